@@ -1,0 +1,44 @@
+"""Node and graph classification with untrained graph neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stillgraph.errors import StillgraphError
+
+if TYPE_CHECKING:
+    from stillgraph.data.pyg import load_dataset
+    from stillgraph.encoders.esn import GraphESN
+    from stillgraph.encoders.gcn import RandomGCN
+    from stillgraph.estimators.graphs import GraphClassifier
+    from stillgraph.estimators.nodes import NodeClassifier
+    from stillgraph.graph.spectrum import spectral_radius
+
+__all__ = [
+    "GraphClassifier",
+    "GraphESN",
+    "NodeClassifier",
+    "RandomGCN",
+    "StillgraphError",
+    "load_dataset",
+    "spectral_radius",
+]
+
+# Resolved on first use: torch takes seconds to import, and most pipeline stages never need it.
+_HOMES = {
+    "GraphClassifier": "estimators.graphs",
+    "GraphESN": "encoders.esn",
+    "NodeClassifier": "estimators.nodes",
+    "RandomGCN": "encoders.gcn",
+    "load_dataset": "data.pyg",
+    "spectral_radius": "graph.spectrum",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stillgraph' has no attribute {name!r}")
+    return getattr(import_module(f"stillgraph.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

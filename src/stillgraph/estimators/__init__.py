@@ -1,0 +1,1 @@
+"""scikit-learn estimators: an encoder with a ridge readout."""

@@ -1,0 +1,74 @@
+"""Atomic writes, versioned JSON, and the location of the packaged configs."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from stillgraph.errors import StillgraphError
+
+PACKAGE = Path(__file__).resolve().parent
+
+# The newest version of each stored format. docs/formats.md describes them.
+FORMATS = {
+    "manifest": 1,
+    "metrics": 1,
+    "result": 1,
+    "selection": 1,
+    "splits": 1,
+    "study": 1,
+    "tracking": 1,
+}
+
+
+def checkout() -> Path | None:
+    """The source tree that this package runs from, or None if it was installed from a wheel."""
+    return None if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1]
+
+
+def conf_dir() -> Path:
+    return (checkout() or PACKAGE) / "conf"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` if the block succeeds, and is removed if not."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, kind: str, content: dict[str, Any], indent: int | None = 2) -> None:
+    stamped = {"format": f"stillgraph-{kind}/{FORMATS[kind]}", **content}
+    write_text(path, json.dumps(stamped, indent=indent, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Read what `write_json` wrote. `remedy` says how to make the file again."""
+    try:
+        content = json.loads(path.read_bytes())
+        name, version = content.pop("format").split("/")
+        newer = int(version) > FORMATS[kind]
+    except FileNotFoundError:
+        raise StillgraphError(f"{path} does not exist; {remedy}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        name, newer = None, False
+    if name == f"stillgraph-{kind}" and newer:
+        raise StillgraphError(f"{path} was written by a newer stillgraph; upgrade to read it")
+    if name != f"stillgraph-{kind}" or any(key not in content for key in needs):
+        raise StillgraphError(f"{path} is damaged, or is not a {kind} file; {remedy}")
+    return content

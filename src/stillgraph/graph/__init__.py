@@ -1,0 +1,1 @@
+"""Validated graphs, their sparse adjacency and its spectral radius."""

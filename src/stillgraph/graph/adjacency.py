@@ -1,0 +1,54 @@
+"""Sparse matrices whose row v lists the nodes that v reads from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.checks import check_choice
+from stillgraph.graph.structure import Graph
+
+DIRECTIONS = ("out", "in", "undirected")
+
+
+def adjacency(graph: Graph, direction: str) -> sp.csr_array:
+    """For an edge v -> u, `out` lets v read from u, `in` lets u read from v, `undirected` both.
+
+    A repeated edge counts once, unless the graph is weighted: then its weights add.
+    """
+    check_choice("direction", direction, DIRECTIONS)
+    key = ("adjacency", direction)
+    if key not in graph.memo:
+        edges = graph.edges[::-1] if direction == "in" else graph.edges
+        matrix = _matrix(edges, graph.weights, graph.nodes)
+        graph.memo[key] = matrix.maximum(matrix.T) if direction == "undirected" else matrix
+    return graph.memo[key]
+
+
+def gcn_operator(graphs: Sequence[Graph]) -> sp.csr_array:
+    """D^(-1/2) (A + I) D^(-1/2) for graphs laid side by side.
+
+    As in PyG's `GCNConv`, targets read from sources and a node that has a loop gets no second one.
+    """
+    matrix = _side_by_side(graphs)
+    matrix = matrix + sp.diags_array((matrix.diagonal() == 0).astype(np.float64))
+    scale = sp.diags_array(matrix.sum(axis=1) ** -0.5)
+    return sp.csr_array(scale @ matrix @ scale).sorted_indices()
+
+
+def _side_by_side(graphs: Sequence[Graph]) -> sp.csr_array:
+    if any(graph.weights is not None for graph in graphs):
+        return sp.block_diag([adjacency(graph, "in") for graph in graphs], format="csr")
+    # One matrix for the whole batch: building one for each small graph costs more than its layers.
+    starts = np.cumsum([0] + [graph.nodes for graph in graphs])
+    edges = np.hstack([graph.edges + start for graph, start in zip(graphs, starts, strict=False)])
+    return _matrix(edges[::-1], None, int(starts[-1]))
+
+
+def _matrix(edges: np.ndarray, weights: np.ndarray | None, nodes: int) -> sp.csr_array:
+    values = np.ones(edges.shape[1]) if weights is None else weights
+    matrix = sp.csr_array((values, (edges[0], edges[1])), shape=(nodes, nodes))
+    if weights is None:
+        matrix.data[:] = 1
+    matrix.eliminate_zeros()
+    return matrix

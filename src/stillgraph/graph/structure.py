@@ -1,0 +1,54 @@
+"""The graph that the rest of the package works on."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+# Below this share of non-zero features, a sparse product beats a dense one.
+_SPARSE_BELOW = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A graph that has passed validation. Treat its arrays as read-only: results are memoised."""
+
+    x: Any  # [nodes, features] float32, an array or CSR
+    edges: np.ndarray  # [2, edges] int64, source then target
+    weights: np.ndarray | None = None  # [edges] float64
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def nodes(self) -> int:
+        return self.x.shape[0]
+
+    @property
+    def features(self) -> int:
+        return self.x.shape[1]
+
+    @cached_property
+    def compact_x(self) -> Any:
+        """The features in the form that multiplies fastest. Sparse ones stay sparse."""
+        if sp.issparse(self.x) or np.count_nonzero(self.x) >= _SPARSE_BELOW * self.x.size:
+            return self.x
+        return sp.csr_array(self.x)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        x = self.compact_x
+        parts = [x.indptr, x.indices, x.data] if sp.issparse(x) else [x]
+        weights = [] if self.weights is None else [self.weights]
+        return digest(np.array(x.shape), *parts, self.edges, *weights)
+
+
+def digest(*arrays: np.ndarray) -> str:
+    """A SHA-256 of the arrays' shapes and values, the same whichever integer type holds them."""
+    sha = hashlib.sha256()
+    for array in arrays:
+        canonical = np.ascontiguousarray(array, "<i8" if array.dtype.kind in "iu" else None)
+        sha.update(f"{canonical.dtype.str}{canonical.shape}".encode())
+        sha.update(canonical.data)
+    return sha.hexdigest()

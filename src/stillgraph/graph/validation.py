@@ -1,0 +1,117 @@
+"""Turn what users pass into a `Graph`, or say what is wrong with it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.structure import Graph
+
+
+def as_array(value: Any) -> np.ndarray:
+    """A NumPy view of a tensor on any device, or of anything array-like."""
+    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+
+
+def as_graph(data: Any, name: str = "the graph") -> Graph:
+    """Read `x`, `edge_index` and `edge_weight` from a PyG `Data`, or anything shaped like one."""
+    if isinstance(data, Graph):
+        return data
+    if not hasattr(data, "edge_index"):
+        raise StillgraphError(
+            f"{name} is a {type(data).__name__}; pass a torch_geometric.data.Data "
+            "with x and edge_index"
+        )
+    x = _features(data, name)
+    edges = _edges(data.edge_index, x.shape[0], name)
+    return Graph(x, edges, _weights(getattr(data, "edge_weight", None), edges.shape[1], name))
+
+
+def listed(graphs: Any) -> list[Any]:
+    """The members of a sequence of graphs, a PyG dataset or a PyG `Batch`."""
+    if hasattr(graphs, "to_data_list"):
+        return graphs.to_data_list()
+    single = hasattr(graphs, "to_heterogeneous")  # a `Data` is iterable too, over its attributes
+    if single or not (isinstance(graphs, Iterable) or hasattr(graphs, "__getitem__")):
+        raise StillgraphError(
+            f"expected a sequence of graphs, not a {type(graphs).__name__}; "
+            "put a single graph in a list"
+        )
+    return list(graphs)
+
+
+def as_graphs(graphs: Any) -> list[Graph]:
+    checked = [as_graph(graph, f"graph {i}") for i, graph in enumerate(listed(graphs))]
+    if not checked:
+        raise StillgraphError("the sequence of graphs is empty; pass at least one")
+    for i, graph in enumerate(checked):
+        if graph.features != checked[0].features:
+            raise StillgraphError(
+                f"graph {i} has {graph.features} features, but graph 0 has "
+                f"{checked[0].features}; give every graph the same columns"
+            )
+    return checked
+
+
+def _features(data: Any, name: str) -> Any:
+    x = getattr(data, "x", None)
+    if x is None:
+        x = np.ones((getattr(data, "num_nodes", None) or 0, 1))
+    elif "sparse" in str(getattr(x, "layout", "")):
+        coo = x.detach().cpu().to_sparse_coo().coalesce()
+        x = sp.coo_array((coo.values().numpy(), tuple(coo.indices().numpy())), shape=coo.shape)
+    elif not sp.issparse(x):
+        x = as_array(x)
+    if x.ndim != 2 or 0 in x.shape or x.dtype.kind not in "biuf":
+        raise StillgraphError(
+            f"x of {name} has shape {list(x.shape)} and type {x.dtype}; "
+            "give numbers as [nodes, features], with at least one of each"
+        )
+    with np.errstate(over="ignore"):  # reported below, as an infinite value
+        if sp.issparse(x):
+            x = sp.csr_array(x, dtype=np.float32, copy=True)
+            x.sum_duplicates()
+            values = x.data
+        else:
+            values = x = np.require(x, np.float32, ["C", "W"])
+    if not np.isfinite(values).all():
+        entries = sp.coo_array(x)
+        bad = np.flatnonzero(~np.isfinite(entries.data))
+        raise StillgraphError(
+            f"x of {name} holds {len(bad)} NaN or infinite value(s), the first at node "
+            f"{entries.row[bad[0]]}, feature {entries.col[bad[0]]}; impute or remove them"
+        )
+    return x
+
+
+def _edges(edge_index: Any, nodes: int, name: str) -> np.ndarray:
+    edges = as_array([] if edge_index is None else edge_index)
+    if edges.size == 0:
+        return np.empty((2, 0), np.int64)
+    if edges.ndim != 2 or len(edges) != 2 or edges.dtype.kind not in "iu":
+        raise StillgraphError(
+            f"edge_index of {name} has shape {list(edges.shape)} and type {edges.dtype}; "
+            "give integers as [2, edges]"
+        )
+    if edges.min() < 0 or edges.max() >= nodes:
+        first = int(((edges < 0) | (edges >= nodes)).any(axis=0).argmax())
+        raise StillgraphError(
+            f"edge {first} of {name} ({edges[0, first]} -> {edges[1, first]}) is out of range; "
+            f"number the nodes from 0 to {nodes - 1}, one for each row of x"
+        )
+    return edges.astype(np.int64, copy=False)
+
+
+def _weights(edge_weight: Any, edges: int, name: str) -> np.ndarray | None:
+    if edge_weight is None:
+        return None
+    weights = as_array(edge_weight)
+    usable = weights.shape == (edges,) and weights.dtype.kind in "biuf"
+    if not (usable and np.isfinite(weights).all() and (weights >= 0).all()):
+        raise StillgraphError(
+            f"edge_weight of {name} must hold one finite number, zero or more, "
+            f"for each of its {edges} edges"
+        )
+    return weights.astype(np.float64, copy=False)

@@ -1,0 +1,80 @@
+"""Solve (G + a I) X = B for many shifts a, where G is positive semi-definite."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
+from scipy.linalg.blas import dgemm
+from scipy.linalg.lapack import dormqr, dpotrf, dpotrs, dptsv, dsytrd
+
+EPS = float(np.finfo(np.float64).eps)
+
+# One reduction to tridiagonal form costs about as much as this many Cholesky factorisations.
+_CHOLESKY_UP_TO = 5
+
+
+def solve_shifted(
+    gram: np.ndarray, rhs: np.ndarray, shifts: Sequence[float], *, spectrum: bool = False
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the solutions, [size, shifts, columns], and G's ascending eigenvalues if asked for.
+
+    `gram` is [size, size] in Fortran order; only its lower triangle is read, and it is overwritten.
+    A shift lost in G's rounding, zero above all, gives the minimum-norm solution.
+    """
+    size = len(gram)
+    if size == 1:  # LAPACK's wrappers refuse empty off-diagonals
+        solutions = [_spectral(gram[0], np.eye(1), rhs, shift) for shift in shifts]
+        return np.stack(solutions, axis=1), gram[0].copy() if spectrum else None
+    safe = size * EPS * np.trace(gram)  # above this shift, G + a I is surely positive definite
+    if len(shifts) <= _CHOLESKY_UP_TO and min(shifts) > safe and not spectrum:
+        return np.stack([_cholesky(gram, rhs, shift) for shift in shifts], axis=1), None
+
+    # G = Q T Q^T is the first half of an eigendecomposition. Each shift then costs O(size), and
+    # the dear half, forming G's eigenvectors, is never needed.
+    packed, diagonal, off, tau, _ = dsytrd(gram, lower=1, lwork=64 * size, overwrite_a=1)
+    reflectors = np.asfortranarray(packed[1:, :-1])
+    rhs = _apply_q(reflectors, tau, rhs, "T")
+    if min(shifts) > safe:
+        solutions = [_checked(*dptsv(diagonal + shift, off, rhs)[2:]) for shift in shifts]
+        values = eigvalsh_tridiagonal(diagonal, off, lapack_driver="sterf") if spectrum else None
+    else:
+        values, vectors = eigh_tridiagonal(diagonal, off, lapack_driver="stevd")
+        rotated = dgemm(1, vectors, rhs, trans_a=1)
+        solutions = [_spectral(values, vectors, rotated, shift) for shift in shifts]
+    stacked = _apply_q(reflectors, tau, np.hstack(solutions), "N")
+    return stacked.reshape(size, len(shifts), -1), values if spectrum else None
+
+
+def noise_floor(eigenvalues: np.ndarray) -> float:
+    """Eigenvalues up to this are rounding noise, and count as zero."""
+    return len(eigenvalues) * EPS * float(eigenvalues[-1])
+
+
+def _cholesky(gram: np.ndarray, rhs: np.ndarray, shift: float) -> np.ndarray:
+    shifted = gram.copy(order="F")
+    shifted[np.diag_indices_from(shifted)] += shift
+    factor = _checked(*dpotrf(shifted, lower=1, clean=0, overwrite_a=1))
+    return _checked(*dpotrs(factor, rhs, lower=1))
+
+
+def _spectral(
+    values: np.ndarray, vectors: np.ndarray, rotated: np.ndarray, shift: float
+) -> np.ndarray:
+    floor = noise_floor(values)
+    kept = (values > floor) | (shift > floor)
+    inverse = np.divide(1, values.clip(0) + shift, out=np.zeros_like(values), where=kept)
+    return dgemm(1, vectors, inverse[:, None] * rotated)
+
+
+def _apply_q(
+    reflectors: np.ndarray, tau: np.ndarray, columns: np.ndarray, trans: str
+) -> np.ndarray:
+    work = 64 * (columns.shape[1] + 65)
+    rest, _, info = dormqr("L", trans, reflectors, tau, columns[1:], work)
+    return np.vstack([columns[:1], _checked(rest, info)])
+
+
+def _checked(result: np.ndarray, info: int) -> np.ndarray:
+    if info:
+        raise np.linalg.LinAlgError(f"LAPACK failed on the Gram matrix (info {info})")
+    return result
