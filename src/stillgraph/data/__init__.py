@@ -1,0 +1,1 @@
+"""The benchmark datasets: sources, checksums, readers and splits."""

@@ -1,0 +1,105 @@
+"""Datasets on disk: raw files under <root>/raw/<name>, splits under <root>/splits/<name>."""
+
+import logging
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from stillgraph.checks import check_choice
+from stillgraph.data import readers
+from stillgraph.data.catalog import DatasetSpec
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.download import defect, download
+from stillgraph.data.splits import Split, flaw, read_splits, save_splits, stratified
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.structure import digest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    dataset: Dataset
+    splits: list[Split]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = [part for split in self.splits for part in vars(split).values()]
+        return digest(np.array(self.dataset.fingerprint.encode()), *parts)
+
+
+def fetch(spec: DatasetSpec, root: Path) -> Dataset:
+    """Download whatever is missing or damaged, read it, and hold it to the expected counts."""
+    check_choice("dataset.reader", spec.reader, readers.READERS)
+    mirror = os.environ.get("STILLGRAPH_MIRROR", "").strip()
+    missing, unpinned = [], []
+    for folder, source in spec.sources.items():
+        base = f"{mirror.rstrip('/')}/{folder}" if mirror else source.url
+        for path, sha256 in source.files.items():
+            target = _raw_path(spec, root, path)
+            if sha256 is None:
+                unpinned.append(target)
+            if defect(target, sha256):
+                missing.append((f"{base}/{path}", target, sha256))
+    if missing:
+        origin = "the mirror" if mirror else "upstream"
+        log.info("%s: fetching %d file(s) from %s", spec.name, len(missing), origin)
+        for address, target, sha256 in tqdm(
+            missing, spec.name, unit="file", leave=False, disable=None
+        ):
+            download(address, target, sha256)
+    try:
+        dataset = readers.READERS[spec.reader](_raw_files(spec, root))
+        for what, expected in spec.counts.items():
+            if (found := dataset.counts.get(what)) != expected:
+                raise StillgraphError(f"it has {found} {what}, not {expected}")
+    except ValueError as error:
+        suspects = ", ".join(map(str, unpinned)) or raw_dir(spec, root)
+        raise StillgraphError(
+            f"{suspects} is not the expected {spec.name} dataset: {error}; "
+            "delete it, and fetch it from another source by setting or unsetting STILLGRAPH_MIRROR"
+        ) from None
+    return dataset
+
+
+def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
+    """Fetch a dataset, and read its stored splits or make and store them."""
+    dataset = fetch(spec, root)
+    path, rows = splits_path(spec, root), len(dataset.labels)
+    sums = [str(sha256) for source in spec.sources.values() for sha256 in source.files.values()]
+    origin = digest(np.array("".join([dataset.fingerprint, *sums]).encode()))
+    splits = read_splits(path, origin, rows)
+    if splits is None:
+        if spec.splits == "stratified":
+            splits = stratified(dataset.labels, spec.n_splits, spec.split_seed)
+        else:
+            splits = [Split(*parts) for parts in readers.published_splits(_raw_files(spec, root))]
+        if not splits:
+            raise StillgraphError(f"{spec.name} has no published splits; use stratified ones")
+        if cause := flaw(splits, rows):
+            raise StillgraphError(f"the {spec.splits} splits of {spec.name} are unusable: {cause}")
+        save_splits(path, splits, origin)
+    return Benchmark(dataset, splits)
+
+
+def raw_dir(spec: DatasetSpec, root: Path) -> Path:
+    return root / "raw" / spec.name
+
+
+def splits_path(spec: DatasetSpec, root: Path) -> Path:
+    recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits == "stratified" else ""
+    return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"
+
+
+def _raw_files(spec: DatasetSpec, root: Path) -> list[Path]:
+    return [
+        _raw_path(spec, root, path) for source in spec.sources.values() for path in source.files
+    ]
+
+
+def _raw_path(spec: DatasetSpec, root: Path, upstream: str) -> Path:
+    return raw_dir(spec, root) / Path(upstream).name
