@@ -1,0 +1,20 @@
+# The graph-agnostic baseline, tanh(W_in x), for nodes. It ignores the edges.
+defaults:
+  - /gesn_schema@_here_
+  - _self_
+
+name: baseline
+reservoir: none
+units: 1024
+input_scale: 0.1
+
+budgets:
+  quick:
+    n_trials: 6
+    space:
+      input_scale: tag(log, interval(0.001, 1.0))
+  paper:
+    n_trials: 100
+    space:
+      units: choice(16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
+      input_scale: tag(log, interval(0.001, 1.0))

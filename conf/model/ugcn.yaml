@@ -1,0 +1,29 @@
+# The untrained graph convolutional network, for graphs.
+defaults:
+  - /ugcn_schema@_here_
+  - _self_
+  - override /readout@_global_.readout: graph
+
+name: ugcn
+units: 500
+layers: 4
+gain: 3.0
+batch_nodes: 4096
+
+budgets:
+  quick:
+    n_trials: 12
+    space:
+      units: choice(128, 256)
+      gain: tag(log, interval(0.5, 10.0))
+    by_dataset:  # small enough for wider layers
+      enzymes:
+        units: choice(512, 1024)
+  paper:
+    n_trials: 100
+    space:
+      units: tag(log, int(interval(10, 10000)))
+      gain: choice(0.01, 0.1, 1, 3, 5, 10, 30, 50)
+    by_dataset:
+      dd:
+        units: tag(log, int(interval(10, 5000)))

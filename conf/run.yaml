@@ -1,0 +1,39 @@
+# `stillgraph run`: one configuration on all splits of one dataset.
+defaults:
+  - schema
+  - _self_
+  - dataset: cora
+  - readout: node
+  - model: gesn
+  - experiment: null
+
+seed: 0  # of the random weights
+n_seeds: 1  # the test score averages over seed, seed + 1, ...
+device: cpu  # where the encoder runs: cpu, cuda or auto
+threads: null  # shared between parallel jobs; null is one a core
+data_dir: data
+mlflow_experiment: stillgraph
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: ${hydra.run.dir}
+  hydra_logging: &logging
+    formatters:
+      simple:
+        format: "%(message)s"
+    root:
+      level: WARNING
+    loggers:
+      stillgraph:
+        level: INFO
+  job_logging: *logging
+  help:
+    template: |
+      usage: stillgraph ${hydra.job.config_name} [group=option ...] [key=value ...]
+
+      Groups:
+      $APP_CONFIG_GROUPS
+
+      Add `--cfg job` to see every key and its value, or `--hydra-help` for Hydra's own flags.

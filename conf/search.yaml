@@ -1,0 +1,20 @@
+# `stillgraph search`: one Optuna study for one dataset and model, then the test score.
+defaults:
+  - run
+  - _self_
+  - search: quick
+  - override hydra/sweeper: optuna
+
+hydra:
+  mode: MULTIRUN
+  sweep:
+    subdir: trials/${hydra.job.num}
+  sweeper:
+    _target_: stillgraph.experiments.sweeper.StudySweeper
+    direction: maximize
+    storage: sqlite:///optuna.db
+    n_trials: ${model.budgets.${search.budget}.n_trials}  # in all, not on top of finished ones
+    n_jobs: 1  # trials sampled at once; it changes the sequence of trials
+    max_failure_rate: 1.0
+    sampler:
+      seed: ${seed}

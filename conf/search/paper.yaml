@@ -1,0 +1,7 @@
+# @package _global_
+# The papers' full ranges, for a cluster. Each model's file holds them, under `budgets.paper`.
+search:
+  budget: paper
+  protocol: shared
+  evaluate: true
+n_seeds: 10

@@ -1,0 +1,97 @@
+# fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then one table.
+# pipelines/demo links to this file, and runs it with a params.yaml of its own.
+stages:
+  fetch-node:
+    foreach: ${node.datasets}
+    do: &fetch
+      cmd: ${root}/pipelines/stillgraph fetch ${item}
+      deps:
+        - ${root}/conf/dataset/${item}.yaml
+        - ${root}/src/stillgraph/data
+      outs:
+        - data/raw/${item}:
+            persist: true # files that pass their check are not downloaded again
+  fetch-graph:
+    foreach: ${graph.datasets}
+    do: *fetch
+
+  split-node:
+    foreach: ${node.datasets}
+    do: &split
+      cmd: ${root}/pipelines/stillgraph split ${item} --splits ${splits}
+      deps:
+        - data/raw/${item}
+        - ${root}/conf/dataset/${item}.yaml
+        - ${root}/src/stillgraph/data
+        - ${root}/src/stillgraph/graph
+      outs:
+        - data/splits/${item}
+  split-graph:
+    foreach: ${graph.datasets}
+    do: *split
+
+  search-node:
+    matrix:
+      dataset: ${node.datasets}
+      model: ${node.models}
+    <<: &search
+      cmd: >-
+        ${root}/pipelines/stillgraph search
+        dataset=${item.dataset} dataset.splits=${splits} model=${item.model}
+        search=${budget} search.protocol=${protocol} search.evaluate=false seed=${seed}
+        hydra.sweep.dir=results/search/${item.dataset}-${item.model} ${overrides}
+      deps:
+        - data/raw/${item.dataset}
+        - data/splits/${item.dataset}
+        - ${root}/conf/run.yaml
+        - ${root}/conf/search.yaml
+        - ${root}/conf/search/${budget}.yaml
+        - ${root}/conf/dataset/${item.dataset}.yaml
+        - ${root}/conf/model/${item.model}.yaml
+        - ${root}/conf/readout
+        - ${root}/src/stillgraph/data
+        - ${root}/src/stillgraph/encoders
+        - ${root}/src/stillgraph/experiments
+        - ${root}/src/stillgraph/graph
+        - ${root}/src/stillgraph/readout
+      outs:
+        - results/search/${item.dataset}-${item.model}/selection.json
+  search-graph:
+    matrix:
+      dataset: ${graph.datasets}
+      model: ${graph.models}
+    <<: *search
+
+  evaluate-node:
+    matrix:
+      dataset: ${node.datasets}
+      model: ${node.models}
+    <<: &evaluate
+      cmd: >-
+        ${root}/pipelines/stillgraph evaluate results/search/${item.dataset}-${item.model}
+        --out results/test/${item.dataset}-${item.model}
+      deps:
+        # It names the study, and that name is a hash of the code, the config and the data.
+        - results/search/${item.dataset}-${item.model}/selection.json
+      outs:
+        - results/test/${item.dataset}-${item.model}/result.json
+        - results/test/${item.dataset}-${item.model}/predictions.csv
+      metrics:
+        - results/test/${item.dataset}-${item.model}/metrics.json
+  evaluate-graph:
+    matrix:
+      dataset: ${graph.datasets}
+      model: ${graph.models}
+    <<: *evaluate
+
+  summary:
+    cmd: ${root}/pipelines/stillgraph report results/test --params params.yaml --out results
+    deps:
+      - results/test
+      - ${root}/src/stillgraph/report.py
+    params:
+      - node
+      - graph
+    outs:
+      - results/summary.md
+      - results/summary.csv

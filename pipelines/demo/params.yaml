@@ -1,0 +1,15 @@
+# The demo: the main pipeline's stages on scikit-learn's digits, which need no download.
+budget: quick
+protocol: shared
+splits: stratified
+seed: 0
+overrides: hydra.sweeper.n_trials=6
+
+node:
+  datasets: [digits_knn]
+  models: [gesn]
+graph:
+  datasets: [digits_pixels]
+  models: [ugcn]
+
+root: ../..

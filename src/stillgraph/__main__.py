@@ -1,0 +1,3 @@
+from stillgraph.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `stillgraph` command. Each subcommand is a module with a `main(arguments)`."""
+
+import argparse
+import logging
+import sys
+from importlib import import_module, metadata
+
+from stillgraph.errors import StillgraphError
+
+_COMMANDS = {
+    "run": "score one configuration on all splits; -m sweeps over several",
+    "search": "select models with Optuna, then score them on test",
+    "evaluate": "score a finished search's models on test",
+    "fetch": "download and check datasets",
+    "split": "store and check the splits of datasets",
+    "report": "gather results in one table",
+    "ui": "browse the recorded runs in MLflow",
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="stillgraph", description="Classify nodes and graphs with untrained GNNs."
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("stillgraph"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    command = parser.parse_args(argv[:1] or ["--help"]).command
+
+    if command not in ("run", "search"):  # Hydra sets up its own logging
+        logging.basicConfig(format="%(message)s", stream=sys.stdout)
+        logging.getLogger("stillgraph").setLevel(logging.INFO)
+    try:
+        import_module(f"stillgraph.cli.{command}").main(argv[1:])
+    except (StillgraphError, OSError) as error:
+        print(f"stillgraph: error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("stillgraph: interrupted", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,7 @@
+"""`stillgraph run`: its arguments are Hydra's."""
+
+from stillgraph.experiments.launch import launch
+
+
+def main(arguments: list[str]) -> None:
+    launch("run", arguments)

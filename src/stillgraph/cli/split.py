@@ -1,0 +1,24 @@
+"""`stillgraph split`"""
+
+from stillgraph.cli.datasets import chosen_specs, dataset_parser
+from stillgraph.data.store import prepare, splits_path
+
+
+def main(arguments: list[str]) -> None:
+    parser = dataset_parser("split", "Store datasets' splits, and check that no parts overlap.")
+    parser.add_argument(
+        "--splits",
+        choices=("published", "stratified"),
+        help="default: the published ones, where they exist",
+    )
+    parser.add_argument("--n-splits", type=int, help="how many stratified splits (default: 10)")
+    parser.add_argument("--split-seed", type=int, help="their seed (default: 0)")
+    options = parser.parse_intermixed_args(arguments)
+    changes = {key: getattr(options, key) for key in ("splits", "n_splits", "split_seed")}
+    for spec in chosen_specs(options.datasets, **changes):
+        splits = prepare(spec, options.data_dir).splits
+        sizes = "/".join(str(len(part)) for part in vars(splits[0]).values())
+        print(
+            f"{spec.name}: {len(splits)} {spec.splits} splits, the first with {sizes} "
+            f"train/val/test rows -> {splits_path(spec, options.data_dir)}"
+        )

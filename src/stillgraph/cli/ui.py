@@ -1,0 +1,17 @@
+"""`stillgraph ui`"""
+
+import argparse
+
+from stillgraph.experiments.mlflow_store import explained_store_errors
+from stillgraph.experiments.ui import serve
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        "stillgraph ui", description="Start the MLflow UI on loopback, and link to the run table."
+    )
+    parser.add_argument("--port", type=int, default=5000, help="default: 5000")
+    parser.add_argument("--experiment", default="stillgraph", help="default: stillgraph")
+    options = parser.parse_args(arguments)
+    with explained_store_errors():
+        serve(options.experiment, options.port)

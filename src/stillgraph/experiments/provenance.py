@@ -1,0 +1,56 @@
+"""Which code, in which versions, produced a result."""
+
+import hashlib
+import json
+import platform
+import subprocess
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from stillgraph.files import PACKAGE, checkout
+
+_PACKAGES = (
+    "stillgraph torch torch-geometric numpy scipy scikit-learn hydra-core hydra-optuna-sweeper "
+    "optuna mlflow"
+)
+# The packages that a trial's numbers can depend on. dvc.yaml lists the same ones.
+_COMPUTING = ("data", "encoders", "experiments", "graph", "readout")
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {name: metadata.version(name) for name in _PACKAGES.split()}
+    return {"python": platform.python_version(), **found}
+
+
+@cache
+def code_fingerprint() -> str:
+    sha = hashlib.sha256()
+    for folder in _COMPUTING:
+        for path in sorted((PACKAGE / folder).rglob("*.py")):
+            sha.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
+    return sha.hexdigest()
+
+
+@cache
+def git_state() -> dict[str, str]:
+    """stillgraph's own commit: the checkout's, or the one that pip installed from."""
+    root = checkout()
+    if root is not None and (root / ".git").exists():
+        commit = _git(root, "rev-parse", "HEAD")
+        changed = _git(root, "status", "--porcelain", "--untracked-files=no")
+    else:
+        origin = json.loads(
+            metadata.distribution("stillgraph").read_text("direct_url.json") or "{}"
+        )
+        commit, changed = origin.get("vcs_info", {}).get("commit_id"), ""
+    return {"commit": commit or "unknown", "dirty": str(bool(changed)).lower()}
+
+
+def _git(root: Path, *arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
+    except FileNotFoundError:
+        return ""
+    return done.stdout.strip() if done.returncode == 0 else ""

@@ -1,0 +1,81 @@
+"""Optuna studies in storage: their names, their locks and their trials' records."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import optuna
+from filelock import FileLock, Timeout
+from optuna.trial import FrozenTrial, TrialState
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments import provenance
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.trial import TrialRecord
+from stillgraph.files import FORMATS
+
+_LOCKS = Path(".stillgraph")
+
+
+def study_name(settings: Settings, prefix: str | None, identity: dict[str, Any]) -> str:
+    """A name that changes with all that a trial's score depends on, so no stale trial is reused."""
+    content = {
+        **{key: settings[key] for key in ("model", "readout", "seed", "device")},
+        "protocol": settings["search"]["protocol"],
+        "data": settings.benchmark().fingerprint,
+        "code": provenance.code_fingerprint(),
+        "versions": provenance.versions(),
+        **identity,
+    }
+    sha = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return f"{prefix or settings.title.replace(' ', '-')}-{sha[:12]}"
+
+
+@contextmanager
+def open_study(name: str, storage: str | None) -> Iterator[optuna.Study]:
+    """Create or load a study, and keep other drivers in this workspace off it."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    _LOCKS.mkdir(exist_ok=True)
+    lock = FileLock(_LOCKS / f"study-{name.rpartition('-')[2]}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise StillgraphError(
+            f"another process is running the study {name}; wait for it, or stop it first"
+        ) from None
+    try:
+        with FileLock(_LOCKS / "optuna.lock"):  # two processes creating the tables would crash
+            study = optuna.create_study(
+                study_name=name, storage=storage, direction="maximize", load_if_exists=True
+            )
+        if "id" not in study.user_attrs:
+            study.set_user_attr("format", f"stillgraph-study/{FORMATS['study']}")
+            study.set_user_attr("id", uuid.uuid4().hex)
+        yield study
+    finally:
+        lock.release()
+
+
+def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord | str) -> None:
+    """Store a trial's record, or with a string, why it failed."""
+    if isinstance(outcome, str):
+        trial.set_user_attr("error", outcome)
+        study.tell(trial, state=TrialState.FAIL)
+        return
+    trial.set_user_attr("record", vars(outcome))
+    try:
+        study.tell(trial, float(outcome))
+    except RuntimeError as error:
+        # After its last point the grid sampler stops the study, which only `optimize` allows.
+        if "Study.stop" not in str(error):
+            raise
+
+
+def outcome_of(trial: FrozenTrial) -> TrialRecord | str:
+    if trial.state == TrialState.COMPLETE:
+        return TrialRecord(**trial.user_attrs["record"])
+    return trial.user_attrs.get("error", "no cause was recorded")
