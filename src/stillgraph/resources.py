@@ -38,7 +38,7 @@ def free_memory(device: torch.device | None = None) -> int:
     for limit in _CGROUP_LIMITS:  # inside a container, psutil reports the host
         with suppress(OSError, ValueError):
             free = min(free, int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
-    return free
+    return max(free, 0)
 
 
 def require_memory(needed: int, work: str, remedy: str, device: torch.device | None = None) -> None:

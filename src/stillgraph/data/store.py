@@ -58,10 +58,11 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
             if (found := dataset.counts.get(what)) != expected:
                 raise StillgraphError(f"it has {found} {what}, not {expected}")
     except ValueError as error:
-        suspects = ", ".join(map(str, unpinned)) or raw_dir(spec, root)
+        for archive in unpinned:  # set aside, or a better source would never be asked
+            archive.replace(f"{archive}.rejected")
         raise StillgraphError(
-            f"{suspects} is not the expected {spec.name} dataset: {error}; "
-            "delete it, and fetch it from another source by setting or unsetting STILLGRAPH_MIRROR"
+            f"what was fetched is not the expected {spec.name} dataset: {error}; "
+            "use another source, by setting or unsetting STILLGRAPH_MIRROR"
         ) from None
     return dataset
 

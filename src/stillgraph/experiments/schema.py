@@ -69,6 +69,6 @@ def model_schema(name: str, encoder: type[Encoder]) -> type:
 
 def register() -> None:
     store = ConfigStore.instance()
-    store.store("schema", Config)
+    store.store("schema", Config, replace=True)
     for name, encoder in ENCODERS.items():
-        store.store(f"{name}_schema", model_schema(name, encoder))
+        store.store(f"{name}_schema", model_schema(name, encoder), replace=True)

@@ -1,5 +1,6 @@
 """The MLflow UI on this workspace's runs."""
 
+import json
 import os
 import signal
 import socket
@@ -16,6 +17,8 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.mlflow_store import open_experiment, sqlite_path, tracking_uri
 
 HOST = "127.0.0.1"
+_METRICS = ("val_accuracy", "test_accuracy", "test_std", "seconds")
+_PARAMS = ("dataset", "model", "model.reservoir", "model.units")
 _PATIENCE = 120  # seconds for the server to answer
 
 
@@ -28,7 +31,7 @@ def serve(experiment: str, port: int) -> None:
             f"there are no runs yet: {path} does not exist; start from the folder that holds "
             "mlflow.db, or make some with `stillgraph run`"
         )
-    table = f"/#/experiments/{open_experiment(experiment)[1]}/runs?workflowType=machine_learning"
+    table = _run_table(experiment)
     parts = urlsplit(uri)
     if parts.scheme in ("http", "https"):
         public = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
@@ -41,6 +44,7 @@ def serve(experiment: str, port: int) -> None:
     # The address may hold a password, which a command line would show to every user. Background
     # jobs serve only MLflow's GenAI features, and start half a dozen processes.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    settings["PYTHONWARNINGS"] = os.environ.get("PYTHONWARNINGS", "ignore")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
     try:
@@ -51,6 +55,20 @@ def serve(experiment: str, port: int) -> None:
                 raise StillgraphError("the MLflow server stopped; its own message is above")
     finally:
         _stop(server)
+
+
+def _run_table(experiment: str) -> str:
+    """The route of the run table, in a saved view: MLflow's own shows no score or parameter."""
+    client, number = open_experiment(experiment)
+    columns = [f"metrics.`{name}`" for name in _METRICS] + [f"params.`{name}`" for name in _PARAMS]
+    view = {
+        "selectedColumns": ["attributes.`Duration`", *columns],
+        "columnWidths": {"attributes.`Run Name`": 420},
+    }
+    client.set_experiment_tag(number, "mlflow.sharedViewState.stillgraph", json.dumps(view))
+    return (
+        f"/#/experiments/{number}/runs?workflowType=machine_learning&viewStateShareKey=stillgraph"
+    )
 
 
 def _require_free(port: int) -> None:

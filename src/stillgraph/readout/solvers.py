@@ -32,7 +32,8 @@ def solve_shifted(
     # G = Q T Q^T is the first half of an eigendecomposition. Each shift then costs O(size), and
     # the dear half, forming G's eigenvectors, is never needed.
     packed, diagonal, off, tau, _ = dsytrd(gram, lower=1, lwork=64 * size, overwrite_a=1)
-    reflectors = np.asfortranarray(packed[1:, :-1])
+    # packed[1:, :-1] as LAPACK wants it, without a copy: the extra last row is never read.
+    reflectors = packed.ravel("F")[1 : 1 - size].reshape(size, size - 1, order="F")
     rhs = _apply_q(reflectors, tau, rhs, "T")
     if min(shifts) > safe:
         solutions = [_checked(*dptsv(diagonal + shift, off, rhs)[2:]) for shift in shifts]

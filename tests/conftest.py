@@ -1,0 +1,75 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from stillgraph.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+MIRROR = os.environ.get("STILLGRAPH_MIRROR")
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    """Every test starts in an empty folder, with an empty mirror: none can reach upstream."""
+    folder = tmp_path / "workspace"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("STILLGRAPH_MIRROR", str(tmp_path / "no-mirror"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    return folder
+
+
+@pytest.fixture
+def mirror(workspace, monkeypatch):
+    if not MIRROR:
+        pytest.skip("needs the real datasets: set STILLGRAPH_MIRROR")
+    monkeypatch.setenv("STILLGRAPH_MIRROR", MIRROR)
+    return MIRROR
+
+
+@pytest.fixture(scope="session")
+def data_root(tmp_path_factory):
+    return Path(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and return what it printed."""
+
+    def run(line, *more):
+        handlers = logging.root.handlers[:]
+        try:
+            main([*line.split(), *more])
+        finally:
+            logging.root.handlers[:] = handlers
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def refusal(cli, capsys):
+    """Run a command that must fail with one line, and return that line."""
+
+    def run(line, *more):
+        with pytest.raises(SystemExit) as stop:
+            cli(line, *more)
+        assert stop.value.code == 1
+        (message,) = capsys.readouterr().err.splitlines()
+        assert message.startswith("stillgraph: error: ")
+        return message
+
+    return run

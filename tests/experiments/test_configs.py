@@ -1,0 +1,52 @@
+import pytest
+from hydra import compose, initialize_config_dir
+
+from stillgraph.data.catalog import dataset_names, find_spec
+from stillgraph.experiments import schema
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.space import build_space
+from stillgraph.files import conf_dir
+
+MODELS = {"node": ["gesn", "baseline"], "graph": ["ugcn"]}
+
+
+def options(group):
+    return sorted(path.stem for path in (conf_dir() / group).glob("*.yaml"))
+
+
+def composed(name, *overrides):
+    schema.register()
+    with initialize_config_dir(str(conf_dir())):
+        return compose(name, list(overrides), return_hydra_config=True)
+
+
+def test_every_model_is_listed_here():
+    assert sorted(MODELS["node"] + MODELS["graph"]) == options("model")
+
+
+@pytest.mark.parametrize("budget", options("search"))
+@pytest.mark.parametrize("dataset", dataset_names())
+def test_every_dataset_model_and_budget_gives_valid_trials(dataset, budget):
+    task = find_spec(dataset).task
+    for model in MODELS[task]:
+        arguments = [f"dataset={dataset}", f"model={model}", f"search={budget}"]
+        config = composed("search", *arguments)
+        assert set(config.model.budgets[budget].by_dataset) <= set(dataset_names())
+        space = build_space(config, arguments)
+        settings = Settings.from_config(composed("search", *space.overrides(space.extremes()[-1])))
+        assert settings["dataset"]["name"] == dataset
+        assert settings.candidate.per_sample == (task == "node")
+
+
+@pytest.mark.parametrize("name", options("experiment"))
+def test_experiments_compose(name):
+    settings = Settings.from_config(composed("run", f"experiment={name}"))
+    assert settings.values != Settings.from_config(composed("run")).values
+
+
+def test_the_command_line_beats_sweeper_params_which_beat_the_budget():
+    params = "+hydra.sweeper.params={model.radius: 'choice(1,2)', model.units: '64'}"
+    config = composed("search", "search=paper", params.replace("+", "++"))
+    space = build_space(config, ["model.reservoir=ring,normal", "model.input_scale=0.5"])
+    assert space.ranges == {"model.reservoir": "ring,normal", "model.radius": "choice(1,2)"}
+    assert space.fixed == ["model.units=64", "model.input_scale=0.5"]

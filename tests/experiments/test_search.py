@@ -1,0 +1,210 @@
+import json
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pytest
+from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read
+
+from stillgraph.data.store import Benchmark
+from stillgraph.experiments import jobs, studies
+from stillgraph.experiments.selection import choose
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.trial import TrialRecord
+
+STORAGE = "sqlite:///optuna.db"
+STEERED = "hydra.sweeper.sampler.n_startup_trials=2"
+
+
+def search(trials, more="", out="out"):
+    return f"search {TINY} hydra.sweeper.n_trials={trials} {more} hydra.sweep.dir={out}"
+
+
+def trials_of(out="out", storage=STORAGE):
+    name = read(f"{out}/selection.json")["study"]["name"]
+    return optuna.load_study(study_name=name, storage=storage).trials
+
+
+def test_each_split_gets_its_best_trial_and_all_is_recorded(cli):
+    cli(search(4))
+    trials, choices = trials_of(), read("out/selection.json")["choices"]
+    val = np.array([trial.user_attrs["record"]["val"] for trial in trials])
+    assert [trial.value for trial in trials] == pytest.approx(val.max(axis=2).mean(axis=1))
+    assert [choice["trial"] for choice in choices] == val.max(axis=2).argmax(axis=0).tolist()
+    for choice in choices:
+        radius = trials[choice["trial"]].params["model.radius"]
+        assert choice["candidate"]["params"]["radius"] == radius
+
+    result = read("out/result.json")
+    assert result["seeds"] == [0, 1, 2]
+    # The first seed is the search's own, so refitting must give back the scores that chose.
+    assert np.array(result["accuracy"]["val"])[:, 0] == pytest.approx(val.max(axis=(0, 2)))
+    assert read("out/metrics.json")["test_accuracy"] > 0.9
+
+    (parent,), children = mlflow_runs("study"), mlflow_runs("trial")
+    assert parent.info.run_name == "digits_knn gesn block (quick, shared)"
+    assert parent.data.params["model.radius"] == "tag(log, interval(0.1, 50.0))"
+    assert parent.data.metrics["test_accuracy"] == result["metrics"]["test_accuracy"]
+    assert {"predictions.csv", "selection.json"} <= {p.name for p in artifacts(parent).iterdir()}
+    for child, trial in zip(children, trials, strict=True):
+        assert child.info.run_name.startswith(f"trial {trial.number:02d} radius=")
+        assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
+        assert child.data.metrics["val_accuracy"] == pytest.approx(trial.value)
+        assert not [key for key in child.data.metrics if "test" in key]
+    assert {run.info.status for run in [parent, *children]} == {"FINISHED"}
+
+
+def test_evaluating_later_gives_the_same_and_checks_the_data(cli, refusal):
+    cli(search(2, "search.evaluate=false"))
+    assert not Path("out/metrics.json").exists()
+    cli("evaluate out --out later")
+    assert "2 already done" in cli(search(2, out="again"))
+    assert Path("later/predictions.csv").read_text() == Path("again/predictions.csv").read_text()
+    assert (len(mlflow_runs("study")), len(mlflow_runs("trial"))) == (1, 2)
+
+    Path("out/selection.json").write_text(
+        json.dumps(read("out/selection.json") | {"data_fingerprint": "other"})
+    )
+    assert "have changed since the search" in refusal("evaluate out")
+    assert "does not exist" in refusal("evaluate nowhere")
+
+
+def test_strict_is_blind_to_a_splits_test_labels(cli, monkeypatch):
+    command = f"{STEERED} search.protocol=strict n_seeds=1"
+    cli(search(6, command, "plain"))
+    load = Settings.benchmark
+
+    def scrambled(settings):
+        benchmark = load(settings)
+        labels, test = benchmark.dataset.labels.copy(), benchmark.splits[0].test
+        labels[test] = np.random.default_rng(0).permutation(labels[test])
+        return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
+
+    monkeypatch.setattr(Settings, "benchmark", scrambled)
+    cli(search(6, command, "scrambled"))
+    folders = ("plain", "scrambled")
+    # The other splits did see the scrambled labels.
+    assert trials_of("scrambled")[0].value < trials_of("plain")[0].value - 0.05
+    tables = [np.loadtxt(f"{out}/predictions.csv", delimiter=",", skiprows=1) for out in folders]
+    one, other = (table[table[:, 0] == 0] for table in tables)
+    assert (one[:, 3] != other[:, 3]).mean() > 0.8
+    np.testing.assert_array_equal(one[:, 4], other[:, 4])
+
+
+@pytest.mark.parametrize("protocol", ["shared", "strict"])
+def test_scores_steer_the_sampler_only_under_shared(cli, monkeypatch, protocol):
+    def points(storage):
+        more = f"{STEERED} search.protocol={protocol} search.evaluate=false"
+        cli(search(3, f"{more} hydra.sweeper.storage={storage}"))
+        return [trial.params for trial in trials_of(storage=storage)]
+
+    upright, objective = points("sqlite:///a.db"), TrialRecord.__float__
+    monkeypatch.setattr(TrialRecord, "__float__", lambda record: -objective(record))
+    assert (points("sqlite:///b.db") == upright) == (protocol == "strict")
+
+
+def test_other_splits_never_break_a_tie():
+    config = {
+        "model": {"name": "gesn", "encoder": "gesn"},
+        "readout": {"penalties": [1, 0.1], "penalty": None, "per_sample": True},
+    }
+    scores = {0: [[0.5, 0.5], [0.1, 0.2]], 1: [[0.5, 0.4], [0.8, 0.9]]}
+    records = {n: TrialRecord(config, [1, 0.1], val, val, {}, 0, 0) for n, val in scores.items()}
+    assert [(c.trial, c.candidate.penalties) for c in choose(records)] == [(0, (1,)), (1, (0.1,))]
+
+
+def test_a_killed_search_ends_like_an_unbroken_one(cli):
+    with subprocess.Popen(
+        [*STILLGRAPH, *search(7, STEERED).split()], stdout=subprocess.PIPE
+    ) as process:
+        assert any(line.startswith(b"[3/7]") for line in process.stdout)
+        process.kill()
+    assert " 0 already done" not in cli(search(7, STEERED))
+    cli(
+        search(7, f"{STEERED} hydra.sweeper.storage=sqlite:///unbroken.db mlflow_experiment=b", "b")
+    )
+    assert read("out/selection.json")["choices"] == read("b/selection.json")["choices"]
+    assert [t.value for t in trials_of()] == [
+        t.value for t in trials_of("b", "sqlite:///unbroken.db")
+    ]
+    finished = [run for run in mlflow_runs("trial") if run.info.status == "FINISHED"]
+    assert sorted(int(run.data.tags["trial"]) for run in finished) == list(range(7))
+
+
+def test_an_interrupted_trial_is_taken_up_again(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "fit_candidate", interrupt)
+        with pytest.raises(SystemExit, match="130"):
+            cli(search(2))
+    assert mlflow_runs("study")[0].info.status == "KILLED"
+    cli(search(2))
+    assert [trial.state.name for trial in trials_of()] == ["COMPLETE"] * 2
+
+
+def test_what_starts_a_new_study(cli, monkeypatch):
+    def name(more="", trials=1):
+        cli(search(trials, f"search.evaluate=false {more}"))
+        return read("out/selection.json")["study"]["name"]
+
+    names = [
+        name(more) for more in ("", "model.bias=0.1", "dataset.split_seed=1", "model.radius=1,2")
+    ]
+    assert name("n_seeds=5", trials=2) == names[0]
+    monkeypatch.setattr(studies.provenance, "code_fingerprint", lambda: "edited")
+    assert len({*names, name()}) == 5
+
+
+def test_the_penalty_can_be_sampled(cli):
+    cli(search(3), "readout.penalty=tag(log, interval(1e-4, 1.0))")
+    for trial in trials_of():
+        assert trial.user_attrs["record"]["penalties"] == [trial.params["readout.penalty"]]
+
+
+def test_a_grid_runs_whole(cli):
+    grid = "hydra/sweeper/sampler=grid model.radius=1,2,3 model.input_scale=0.1,1"
+    cli(f"search {TINY} {grid} model.budgets.quick.n_trials=2 hydra.run.dir=out")
+    assert len({tuple(trial.params.values()) for trial in trials_of()}) == len(trials_of()) == 6
+
+
+@pytest.mark.parametrize("sampler", ["random", "qmc"])
+def test_other_samplers_in_batches(cli, sampler):
+    cli(search(5, f"hydra/sweeper/sampler={sampler} hydra.sweeper.n_jobs=2"))
+    assert len({trial.params["model.radius"] for trial in trials_of()}) == 5
+
+
+def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):
+    grid = "hydra/sweeper/sampler=grid model.radius=1 model.input_scale=1"
+    cli(search(2, f"{grid} model.units=16,1000000000"))
+    (failed,) = [run for run in mlflow_runs("trial") if run.info.status == "FAILED"]
+    assert "lower units" in failed.data.tags["error"]
+    assert read("out/metrics.json")["test_accuracy"] > 0.5
+    assert "2 of 2 trials failed: a readout" in refusal(search(2, "model.units=1000000000", "bad"))
+    assert mlflow_runs("study")[-1].info.status == "FAILED"
+
+
+def test_a_second_driver_is_refused(cli, refusal):
+    cli(search(1))
+    with studies.open_study(read("out/selection.json")["study"]["name"], STORAGE):
+        assert "another process is running the study" in refusal(search(2))
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("dataset=cora,citeseer", "one search for each dataset"),
+        ("seed=0,1", "not seed"),
+        ("model.radius=-1,1", "radius must be"),
+        ("model.raduis=1,2", "unknown key 'model.raduis'"),
+        ("search.protocol=loose", "choose one of shared, strict"),
+        ("hydra.sweeper.n_trials=0", "at least 1"),
+        ("hydra/sweeper/sampler=grid", "a grid cannot cover model.radius"),
+    ],
+)
+def test_a_bad_search_is_refused_before_any_trial(refusal, override, cause):
+    assert cause in refusal(f"search {TINY} {override}")
+    assert not Path("optuna.db").exists()

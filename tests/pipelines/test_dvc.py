@@ -1,0 +1,58 @@
+import csv
+import json
+
+import pytest
+from support import fresh_clone, shell
+
+SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1"
+
+
+@pytest.fixture
+def dvc(workspace, tmp_path):
+    fresh_clone(workspace)
+
+    def run(*arguments, cwd=workspace):
+        # PYTHONPATH makes the stages run the clone's code, and so read the clone's conf/.
+        environment = {"PYTHONPATH": str(workspace / "src"), "DVC_SITE_CACHE_DIR": str(tmp_path)}
+        return shell(["dvc", *arguments], cwd, **environment)
+
+    return run
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def stages_run(output):
+    return [line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")]
+
+
+def test_the_demo_learns_and_reruns_only_what_changed(dvc, workspace):
+    demo = workspace / "pipelines/demo"
+    edit(demo / "params.yaml", "hydra.sweeper.n_trials=6", SMALL)
+    assert len(stages_run(dvc("repro", cwd=demo))) == 9
+    rows = list(csv.DictReader((demo / "results/summary.csv").read_text().splitlines()))
+    assert [row["dataset"] for row in rows] == ["digits_knn", "digits_pixels"]
+    assert all(float(row["test_mean"]) > float(row["majority"]) + 50 for row in rows)
+    assert stages_run(dvc("repro", cwd=demo)) == []
+
+    edit(workspace / "conf/model/ugcn.yaml", "layers: 4", "layers: 2")
+    assert stages_run(dvc("repro", cwd=demo)) == [
+        "search-graph@digits_pixels-ugcn",
+        "evaluate-graph@digits_pixels-ugcn",
+        "summary",
+    ]
+
+
+def test_the_main_pipeline_lists_ten_datasets_and_runs_experiments(dvc, workspace):
+    stages = dvc("stage", "list", "--name-only").split()
+    assert len([stage for stage in stages if stage.startswith("fetch")]) == 10
+
+    changes = ["node.datasets=[digits_knn]", "node.models=[baseline]", "graph.datasets=[]"]
+    changes += ["splits=stratified", "protocol=strict", f"overrides='{SMALL}'"]
+    dvc("exp", "run", "--name", "small", *(f"-S{change}" for change in changes))
+    assert "strict" in (workspace / "results/summary.md").read_text()
+    (metrics,) = json.loads(dvc("metrics", "show", "--json"))[""]["data"].values()
+    assert metrics["data"]["test_accuracy"] > 0.6
+    assert f"{metrics['data']['test_accuracy']:.4f}"[:5] in dvc("exp", "show", "--csv")

@@ -1,0 +1,91 @@
+"""Small graphs, and helpers that several test modules use."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+
+REPO = Path(__file__).resolve().parents[1]
+STILLGRAPH = [sys.executable, "-m", "stillgraph"]
+# A dataset and a model on which a trial takes milliseconds.
+TINY = "dataset=digits_knn dataset.n_splits=3 model.units=32 model.iterations=3"
+
+AWKWARD = {
+    "edgeless": [],
+    "bipartite": [(0, 1), (1, 0), (1, 2), (2, 1)],
+    "acyclic": [(0, 1), (1, 2), (0, 2), (2, 3)],
+    "isolated nodes": [(0, 1), (1, 0)],
+    "loops and repeats": [(0, 0), (0, 1), (0, 1), (1, 0)],
+}
+
+
+def graph_of(edges, nodes=6, features=3, seed=0):
+    x = np.random.default_rng(seed).standard_normal((nodes, features), np.float32)
+    return Data(torch.from_numpy(x), torch.tensor(edges, dtype=torch.long).reshape(-1, 2).T)
+
+
+def random_graph(nodes=30, density=0.15, features=5, seed=0):
+    edges = np.argwhere(np.random.default_rng(seed).random((nodes, nodes)) < density)
+    return graph_of(edges, nodes, features, seed)
+
+
+def dense_adjacency(data):
+    """A[v, u] is the weight of the edge v -> u."""
+    matrix = np.zeros((data.num_nodes, data.num_nodes))
+    matrix[tuple(data.edge_index.numpy())] = 1 if data.edge_weight is None else data.edge_weight
+    return matrix
+
+
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def shell(command, cwd=None, **environment):
+    """Run a process that must succeed, with this Python's scripts first on the path."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | {"PATH": path} | environment,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def fresh_clone(target):
+    """The working tree's sources as a git repository of their own, with no outputs."""
+    for folder in ("conf", "src"):
+        shutil.copytree(
+            REPO / folder, target / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    files = ["pyproject.toml", "README.md", "dvc.yaml", "params.yaml", "pipelines/stillgraph"]
+    files += [".gitignore", "pipelines/demo/dvc.yaml", "pipelines/demo/params.yaml"]
+    for project in (".", "pipelines/demo"):
+        files += [f"{project}/{name}" for name in (".dvcignore", ".dvc/config", ".dvc/.gitignore")]
+    for name in files:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPO / name, target / name, follow_symlinks=False)
+    for step in ("init", "config user.name test", "config user.email test@example.org", "add ."):
+        shell(["git", *step.split()], target)
+    shell(["git", "-c", "commit.gpgsign=false", "commit", "-m", "Sources"], target)
+    return target
+
+
+def mlflow_runs(kind, experiment="stillgraph"):
+    from stillgraph.experiments.mlflow_store import open_experiment
+
+    client, number = open_experiment(experiment)
+    return client.search_runs([number], f"tags.kind = '{kind}'", order_by=["start_time"])
+
+
+def artifacts(run):
+    return Path(run.info.artifact_uri.removeprefix("file://"))
