@@ -18,6 +18,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 MIRROR = os.environ.get("STILLGRAPH_MIRROR")
+if MIRROR and "://" not in MIRROR:  # the tests change folder
+    MIRROR = str(Path(MIRROR).expanduser().absolute())
 
 
 @pytest.fixture(autouse=True)

@@ -28,6 +28,7 @@ class Row:
     test_mean: float
     test_std: float
     test_std_seeds: float
+    folder: str
 
 
 def read_row(path: Path) -> Row:
@@ -35,18 +36,18 @@ def read_row(path: Path) -> Row:
     result = read_json(path, "result", remedy)
     try:
         metrics, study = result["metrics"], result["study"]
-        percent = ("val_accuracy", "test_accuracy", "test_std", "test_std_seeds")
-        scores = [result["majority_accuracy"], *(metrics[key] for key in percent)]
         return Row(
-            result["dataset"],
-            result["model"],
-            result["reservoir"],
-            result["protocol"],
-            result["config"]["search"]["budget"] if study else "",
-            study["n_trials"] if study else 1,
-            len(result["accuracy"]["test"]),
-            len(result["seeds"]),
-            *(100 * score for score in scores),
+            **{key: result[key] for key in ("dataset", "model", "reservoir", "protocol")},
+            budget=result["config"]["search"]["budget"] if study else "",
+            trials=study["n_trials"] if study else 1,
+            splits=len(result["accuracy"]["test"]),
+            seeds=len(result["seeds"]),
+            majority=100 * result["majority_accuracy"],
+            val_mean=100 * metrics["val_accuracy"],
+            test_mean=100 * metrics["test_accuracy"],
+            test_std=100 * metrics["test_std"],
+            test_std_seeds=100 * metrics["test_std_seeds"],
+            folder=path.parent.as_posix(),
         )
     except (KeyError, TypeError):
         raise StillgraphError(f"{path} is damaged; {remedy}") from None
@@ -64,15 +65,18 @@ def collect(folders: list[Path]) -> list[Row]:
 
 
 def markdown(rows: list[Row]) -> str:
-    headers = "dataset,model,reservoir,protocol,budget,trials,seeds,majority %,val %,test %"
+    names = ["dataset", "model", "reservoir", "protocol", "budget"]
+    if len({tuple(getattr(row, name) for name in names) for row in rows}) < len(rows):
+        names.append("folder")  # a multirun's rows may differ in nothing else
+    numbers = ["trials", "seeds", "majority %", "val %", "test %"]
     cells = [
-        [str(cell).replace("|", r"\|") for cell in (r.dataset, r.model, r.reservoir, r.protocol)]
-        + [r.budget, str(r.trials), str(r.seeds), f"{r.majority:.1f}", f"{r.val_mean:.1f}"]
-        + [f"{r.test_mean:.1f} ± {r.test_std:.1f}"]
-        for r in rows
+        [str(getattr(row, name)).replace("|", r"\|") for name in names]
+        + [str(row.trials), str(row.seeds), f"{row.majority:.1f}", f"{row.val_mean:.1f}"]
+        + [f"{row.test_mean:.1f} ± {row.test_std:.1f}"]
+        for row in rows
     ]
-    align = ["left"] * 5 + ["right"] * 5
-    return tabulate(cells, headers.split(","), "pipe", disable_numparse=True, colalign=align) + "\n"
+    align = ["left"] * len(names) + ["right"] * len(numbers)
+    return tabulate(cells, names + numbers, "pipe", disable_numparse=True, colalign=align) + "\n"
 
 
 def write_summary(rows: list[Row], folder: Path) -> None:

@@ -9,6 +9,8 @@ from torch_geometric.io import read_planetoid_data, read_tu_data
 from torch_geometric.utils import coalesce
 
 from stillgraph import load_dataset, spectral_radius
+from stillgraph.data.catalog import find_spec
+from stillgraph.data.store import prepare
 
 pytestmark = pytest.mark.usefixtures("mirror")
 
@@ -61,6 +63,11 @@ def test_graph_datasets_match_the_table(name, data_root):
     batch = Batch.from_data_list(graphs)
     assert (len(graphs), *sizes(batch), first_split(batch)) == GRAPH[name]
     assert (batch.test_mask.sum(dim=1) == 1).all()
+
+
+def test_fewer_published_splits_are_the_first_ones(data_root):
+    few, every = (prepare(find_spec("wisconsin", n_splits=n), data_root).splits for n in (3, 10))
+    assert [s.test.tolist() for s in few] == [s.test.tolist() for s in every[:3]]
 
 
 @pytest.mark.parametrize("name", ["cora", "citeseer"])

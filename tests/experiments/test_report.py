@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,9 @@ def test_the_table_holds_the_results(cli, refusal):
     assert float(plain["test_mean"]) == pytest.approx(100 * metrics["test_accuracy"], abs=0.005)
     assert float(plain["majority"]) == pytest.approx(10, abs=1)
     assert odd["model"] == "'=1|x"
+
+    shutil.copytree("results/a", "again")
+    assert "| again " in cli("report results again")
 
     empty = "{datasets: [], models: []}"
     Path("p.yaml").write_text(

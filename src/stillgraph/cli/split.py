@@ -11,8 +11,8 @@ def main(arguments: list[str]) -> None:
         choices=("published", "stratified"),
         help="default: the published ones, where they exist",
     )
-    parser.add_argument("--n-splits", type=int, help="how many stratified splits (default: 10)")
-    parser.add_argument("--split-seed", type=int, help="their seed (default: 0)")
+    parser.add_argument("--n-splits", type=int, help="how many splits (default: 10)")
+    parser.add_argument("--split-seed", type=int, help="of stratified splits (default: 0)")
     options = parser.parse_intermixed_args(arguments)
     changes = {key: getattr(options, key) for key in ("splits", "n_splits", "split_seed")}
     for spec in chosen_specs(options.datasets, **changes):

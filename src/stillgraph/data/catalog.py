@@ -23,8 +23,8 @@ class DatasetSpec:
     sources: dict[str, Source] = field(default_factory=dict)  # by folder in a mirror
     counts: dict[str, int] = field(default_factory=dict)  # what a correct load gives
     splits: str = "published"  # or "stratified"
-    n_splits: int = 10  # the number of stratified splits
-    split_seed: int = 0  # their seed
+    n_splits: int = 10  # how many stratified splits to draw, or at most how many published to use
+    split_seed: int = 0  # of stratified splits
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "DatasetSpec":

@@ -84,7 +84,7 @@ def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
         if cause := flaw(splits, rows):
             raise StillgraphError(f"the {spec.splits} splits of {spec.name} are unusable: {cause}")
         save_splits(path, splits, origin)
-    return Benchmark(dataset, splits)
+    return Benchmark(dataset, splits[: spec.n_splits])
 
 
 def raw_dir(spec: DatasetSpec, root: Path) -> Path:

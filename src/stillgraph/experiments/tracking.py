@@ -46,7 +46,9 @@ class Tracker:
             name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
             tags = {"kind": "study", "study": study.name, "study_id": study.id}
             run = self._create(name, self.settings, tags, replaced=study.space)
+        # Tags, because a resumed study may change these, and MLflow's parameters cannot change.
         self.client.set_tag(run, "n_trials", study.n_trials)
+        self.client.set_tag(run, "n_seeds", self.settings["n_seeds"])
         return run
 
     @contextmanager
@@ -137,13 +139,15 @@ def _params(settings: Settings) -> dict[str, str]:
     """The keys that set one run apart from another, spelled as their overrides."""
     dataset, model = settings["dataset"], dict(settings["model"])
     params: dict[str, Any] = {"dataset": dataset["name"], "model": model.pop("name")}
-    split_keys = ["splits"] + ["n_splits", "split_seed"] * (dataset["splits"] == "stratified")
+    split_keys = ["splits", "n_splits"] + ["split_seed"] * (dataset["splits"] == "stratified")
     params |= {f"dataset.{key}": dataset[key] for key in split_keys}
     params |= {f"model.{key}": value for key, value in model.items()}
     params |= {f"readout.{key}": value for key, value in settings["readout"].items()}
     if search := settings["search"]:
         params |= {"search": search["budget"], "search.protocol": search["protocol"]}
-    params |= {key: settings[key] for key in ("seed", "n_seeds", "device", "threads")}
+    else:
+        params["n_seeds"] = settings["n_seeds"]
+    params |= {key: settings[key] for key in ("seed", "device", "threads")}
     return {key: str(value) for key, value in params.items() if value is not None}
 
 

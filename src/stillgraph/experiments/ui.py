@@ -61,10 +61,7 @@ def _run_table(experiment: str) -> str:
     """The route of the run table, in a saved view: MLflow's own shows no score or parameter."""
     client, number = open_experiment(experiment)
     columns = [f"metrics.`{name}`" for name in _METRICS] + [f"params.`{name}`" for name in _PARAMS]
-    view = {
-        "selectedColumns": ["attributes.`Duration`", *columns],
-        "columnWidths": {"attributes.`Run Name`": 420},
-    }
+    view = {"selectedColumns": columns}
     client.set_experiment_tag(number, "mlflow.sharedViewState.stillgraph", json.dumps(view))
     return (
         f"/#/experiments/{number}/runs?workflowType=machine_learning&viewStateShareKey=stillgraph"
