@@ -70,7 +70,8 @@ def refusal(cli, capsys):
         with pytest.raises(SystemExit) as stop:
             cli(line, *more)
         assert stop.value.code == 1
-        (message,) = capsys.readouterr().err.splitlines()
+        message, *more_lines = capsys.readouterr().err.splitlines()
+        assert not more_lines, message
         assert message.startswith("stillgraph: error: ")
         return message
 

@@ -42,11 +42,11 @@ def read_row(path: Path) -> Row:
             trials=study["n_trials"] if study else 1,
             splits=len(result["accuracy"]["test"]),
             seeds=len(result["seeds"]),
-            majority=100 * result["majority_accuracy"],
-            val_mean=100 * metrics["val_accuracy"],
-            test_mean=100 * metrics["test_accuracy"],
-            test_std=100 * metrics["test_std"],
-            test_std_seeds=100 * metrics["test_std_seeds"],
+            majority=100.0 * result["majority_accuracy"],
+            val_mean=100.0 * metrics["val_accuracy"],
+            test_mean=100.0 * metrics["test_accuracy"],
+            test_std=100.0 * metrics["test_std"],
+            test_std_seeds=100.0 * metrics["test_std_seeds"],
             folder=path.parent.as_posix(),
         )
     except (KeyError, TypeError):

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import TINY, read
+from support import STILLGRAPH, TINY, read, shell
 
 
 def test_the_table_holds_the_results(cli, refusal):
@@ -20,6 +20,7 @@ def test_the_table_holds_the_results(cli, refusal):
     assert float(plain["majority"]) == pytest.approx(10, abs=1)
     assert odd["model"] == "'=1|x"
 
+    assert " ? " in shell([*STILLGRAPH, "report"], PYTHONIOENCODING="ascii")
     shutil.copytree("results/a", "again")
     assert "| again " in cli("report results again")
 

@@ -130,8 +130,8 @@ def test_bad_input_is_one_message_and_no_result(refusal, workspace, override, ca
 @pytest.mark.parametrize(
     ("overrides", "least"),
     [
-        # Chaotic, so another CPU gives another draw: hence several seeds, and a margin.
-        ("experiment=chameleon_orthogonal n_seeds=3", 0.735),
+        # Chaotic, so another CPU gives another draw: hence several seeds.
+        ("experiment=chameleon_orthogonal n_seeds=5", 0.74),
         ("dataset=enzymes model=ugcn model.units=1000 model.gain=3", 0.63),
         ("dataset=nci1 model=ugcn model.units=500 model.gain=3", 0.78),
     ],

@@ -1,6 +1,7 @@
 """The `stillgraph` command. Each subcommand is a module with a `main(arguments)`."""
 
 import argparse
+import io
 import logging
 import sys
 from importlib import import_module, metadata
@@ -29,6 +30,8 @@ def main(argv: list[str] | None = None) -> None:
         commands.add_parser(name, help=summary)
     command = parser.parse_args(argv[:1] or ["--help"]).command
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal cannot show ±
+        sys.stdout.reconfigure(errors="replace")
     if command not in ("run", "search"):  # Hydra sets up its own logging
         logging.basicConfig(format="%(message)s", stream=sys.stdout)
         logging.getLogger("stillgraph").setLevel(logging.INFO)

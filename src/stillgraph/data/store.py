@@ -58,10 +58,11 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
             if (found := dataset.counts.get(what)) != expected:
                 raise StillgraphError(f"it has {found} {what}, not {expected}")
     except ValueError as error:
+        cause = str(error).partition(";")[0].rstrip(".")  # its own remedy is for other callers
         for archive in unpinned:  # set aside, or a better source would never be asked
             archive.replace(f"{archive}.rejected")
         raise StillgraphError(
-            f"what was fetched is not the expected {spec.name} dataset: {error}; "
+            f"what was fetched is not the expected {spec.name} dataset: {cause}; "
             "use another source, by setting or unsetting STILLGRAPH_MIRROR"
         ) from None
     return dataset

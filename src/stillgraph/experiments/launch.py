@@ -29,8 +29,9 @@ class _Refusal(BaseException):
 
 def _run_job(config: DictConfig) -> float:
     try:
-        return jobs.run_job(config)
-    except StillgraphError as error:
+        with explained_store_errors():
+            return jobs.run_job(config)
+    except (StillgraphError, OSError) as error:
         if HydraConfig.get().mode == RunMode.MULTIRUN:
             raise  # the other jobs go on, and Hydra's line says which one failed
         raise _Refusal(str(error)) from error

@@ -65,8 +65,9 @@ def explained_store_errors() -> Iterator[None]:
     try:
         yield
     except (MlflowException, StorageInternalError, SQLAlchemyError) as error:
-        cause = re.sub(r"://[^/@\s]*@", "://", str(error).strip().partition("\n")[0])[:300]
+        cause = re.sub(r"://[^/@\s]*@", "://", str(error).strip().partition("\n")[0])
+        cause = re.sub(r" with (timeout )?exception .*", ": no answer", cause)[:300]
         raise StillgraphError(
             f"the MLflow or Optuna store failed: {cause}; check MLFLOW_TRACKING_URI and "
             "hydra.sweeper.storage, and that the disk is not full"
-        ) from error
+        ) from None  # Hydra would write the original, address and all, to the job's log
