@@ -27,3 +27,8 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# graphesn goes in a folder of its own, without its dependencies: only the benchmarks use it.
+bench: install
+	test -d .venv/peers/graphesn || $(BIN)/pip install --no-deps --target .venv/peers graphesn==0.2.17
+	PYTHONPATH=.venv/peers $(BIN)/python -m benchmarks $(BENCH)

@@ -1,0 +1,1 @@
+"""Speed and memory of stillgraph beside its peers. `make bench` runs them all."""

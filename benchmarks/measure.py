@@ -1,0 +1,13 @@
+"""Run one measurement in this process, so that the peak memory is its own, and print it."""
+
+import json
+import resource
+import sys
+from importlib import import_module
+
+if __name__ == "__main__":
+    module, function = sys.argv[1].split(".")
+    result = getattr(import_module(f"benchmarks.{module}"), function)(**json.loads(sys.argv[2]))
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
+    print(json.dumps(result | {"seconds": sum(result["laps"].values()), "peak_gib": peak}))

@@ -1,0 +1,109 @@
+"""stillgraph's side of each benchmark. Loading the data is never timed."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import yaml
+
+from stillgraph.data.catalog import find_spec
+from stillgraph.data.dataset import assemble
+from stillgraph.data.splits import stratified
+from stillgraph.data.store import Benchmark, prepare
+from stillgraph.encoders import Encoder, GraphESN, RandomGCN
+from stillgraph.files import conf_dir
+from stillgraph.readout.ridge import fit_paths, predict_all
+from stillgraph.readout.solvers import noise_floor
+
+UNITS, RADIUS, ITERATIONS, GAIN = 4096, 50.0, 30, 3.0
+INPUT_SCALE = {"chameleon": 0.01, "squirrel": 0.003}
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.laps: dict[str, float] = {}
+        self._last = time.perf_counter()
+
+    def lap(self, name: str) -> None:
+        now = time.perf_counter()
+        self.laps[name], self._last = now - self._last, now
+
+
+def load(name: str) -> Benchmark:
+    return prepare(find_spec(name), Path("data"))
+
+
+def penalties(task: str) -> list[float]:
+    return yaml.safe_load((conf_dir() / "readout" / f"{task}.yaml").read_text())["penalties"]
+
+
+def accuracies(benchmark: Benchmark, predictions: list[np.ndarray]) -> dict[str, float]:
+    """Mean accuracies, where validation picks each split's column of [rows, choices] labels."""
+    labels, scores = benchmark.dataset.labels, []
+    for split, predicted in zip(benchmark.splits, predictions, strict=True):
+        hits = predicted == labels[:, None]
+        best = hits[split.val].mean(axis=0).argmax()
+        scores.append([hits[split.val, best].mean(), hits[split.test, best].mean()])
+    return dict(zip(("val", "test"), np.mean(scores, axis=0).tolist(), strict=True))
+
+
+def node_trial(seed: int, dataset: str, reservoir: str, units: int = UNITS) -> dict[str, Any]:
+    scale = INPUT_SCALE[dataset]
+    esn = GraphESN(units, reservoir=reservoir, radius=RADIUS, input_scale=scale, random_state=seed)
+    return _trial(esn, load(dataset))
+
+
+def graph_trial(seed: int, dataset: str, units: int) -> dict[str, Any]:
+    return _trial(RandomGCN(units, gain=GAIN, random_state=seed), load(dataset))
+
+
+def generated_trial(seed: int, nodes: int, units: int = 1024) -> dict[str, Any]:
+    """Ten edges a node, half of them within its class. Node numbers say nothing about either, so
+    the neighbours' states lie all over memory: the worst case for caches."""
+    rng, classes = np.random.default_rng(seed), 10
+    labels = np.arange(nodes) % classes
+    sources, targets = rng.integers(nodes, size=(2, 10 * nodes))
+    within = rng.random(len(sources)) < 0.5
+    targets[within] += (sources[within] % classes) - (targets[within] % classes)
+    x = rng.standard_normal((nodes, 32), np.float32)
+    x[np.arange(nodes), labels] += 1
+    dataset = assemble(x, np.array([sources, targets]), labels)
+    del sources, targets, within
+    esn = GraphESN(units, reservoir="block", radius=3, input_scale=0.1, random_state=seed)
+    return _trial(esn, Benchmark(dataset, stratified(labels, 1, seed)))
+
+
+def bare_products(seed: int, dataset: str, units: int = UNITS) -> dict[str, Any]:
+    """The dense products that the iteration cannot avoid, and nothing else. The first step
+    multiplies zeros, so it has none."""
+    generator = torch.Generator().manual_seed(seed)
+    states = torch.randn(load(dataset).dataset.whole.nodes, units, generator=generator)
+    weights = torch.randn(units, units, generator=generator)
+    out = states @ weights
+    watch = Stopwatch()
+    for _ in range(ITERATIONS - 1):
+        torch.mm(states, weights, out=out)
+    watch.lap("embed")
+    return {"laps": watch.laps}
+
+
+def _trial(encoder: Encoder, benchmark: Benchmark) -> dict[str, Any]:
+    dataset, task = benchmark.dataset, encoder._task
+    inputs, trains = dataset.inputs, [split.train for split in benchmark.splits]
+    watch = Stopwatch()
+    encoder.fit(inputs)
+    watch.lap("draw")
+    features = encoder.transform(inputs)
+    watch.lap("embed")
+    options = {"per_sample": task == "node", "spectrum": task == "graph"}
+    paths = fit_paths(features, dataset.labels, trains, penalties(task), **options)
+    result = accuracies(benchmark, predict_all(paths, features))
+    if task == "graph":
+        spectra = [
+            path.eigenvalues[path.eigenvalues > noise_floor(path.eigenvalues)] for path in paths
+        ]
+        result["log_condition"] = float(np.mean([np.log10(s[-1] / s[0]) for s in spectra]))
+    watch.lap("readout")
+    return {"laps": watch.laps, **result}

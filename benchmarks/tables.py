@@ -1,0 +1,61 @@
+"""Markdown tables from the measurements, which are lists of runs by case key."""
+
+from statistics import mean, median
+from typing import Any
+
+from tabulate import tabulate
+
+from benchmarks.cases import CASES, TARGETS, Target
+
+Runs = list[dict[str, Any]]
+
+
+def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
+    """What was measured, what was wanted, and whether the one meets the other."""
+    bound = target.bound
+    if target.kind == "memory":
+        peak = max(run["peak_gib"] for run in ours)
+        return f"{peak:.1f} GiB", f"under {bound} GiB", peak < bound
+    if target.kind == "gap":
+        gap = 100 * (mean(run["test"] for run in ours) - mean(run["test"] for run in other))
+        return f"{gap:+.2f} points", f"within {bound}", abs(gap) <= bound
+    mine, theirs = (
+        median(
+            run["laps"]["embed"] if target.kind == "embedding" else run["seconds"] for run in runs
+        )
+        for runs in (ours, other)
+    )
+    if target.kind == "speed-up":
+        return f"{theirs / mine:.1f}×", f"at least {bound}×", theirs / mine >= bound
+    return f"{mine / theirs:.2f}×", f"at most {bound}×", mine / theirs <= bound
+
+
+def targets_table(results: dict[str, Runs]) -> str:
+    rows = []
+    for target in TARGETS:
+        if target.ours in results and (target.other is None or target.other in results):
+            measured, wanted, met = judge(
+                target, results[target.ours], results.get(target.other, [])
+            )
+            rows.append([target.claim, measured, wanted, "yes" if met else "**no**"])
+    return tabulate(rows, ["what", "measured", "target", "met"], "github")
+
+
+def cases_table(results: dict[str, Runs]) -> str:
+    rows = []
+    for case in CASES:
+        if runs := results.get(case.key):
+            seconds = [run["seconds"] for run in runs]
+            laps = [
+                f"{median(run['laps'][lap] for run in runs):.1f}" if lap in runs[0]["laps"] else ""
+                for lap in ("draw", "embed", "readout")
+            ]
+            scores = [
+                f"{100 * mean(run[part] for run in runs):.1f}" if part in runs[0] else ""
+                for part in ("val", "test")
+            ]
+            total = [f"{median(seconds):.1f}", f"{min(seconds):.1f} to {max(seconds):.1f}"]
+            peak = f"{max(run['peak_gib'] for run in runs):.1f}"
+            rows.append([case.work, case.system, len(runs), *total, *laps, peak, *scores])
+    headers = "work,system,runs,median s,range s,draw s,embed s,readout s,peak GiB,val %,test %"
+    return tabulate(rows, headers.split(","), "github", disable_numparse=True)

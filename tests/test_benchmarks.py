@@ -1,0 +1,39 @@
+import pytest
+
+from benchmarks import ours, peers
+from benchmarks.cases import CASES, TARGETS, Target
+from benchmarks.tables import judge
+
+
+def test_the_graph_baseline_does_the_same_work_as_we_do():
+    mine, theirs = (
+        trial(0, "digits_pixels", 4) for trial in (ours.graph_trial, peers.pyg_sklearn_trial)
+    )
+    for key in ("val", "test", "log_condition"):
+        assert mine[key] == pytest.approx(theirs[key], abs=0.005)
+
+
+def test_the_generated_graph_can_be_learnt():
+    assert ours.generated_trial(0, nodes=2000, units=64)["test"] > 0.3
+
+
+def test_targets_name_measured_cases():
+    named = {key for target in TARGETS for key in (target.ours, target.other)} - {None}
+    assert named <= {case.key for case in CASES}
+
+
+@pytest.mark.parametrize(
+    ("kind", "measured", "passing", "failing"),
+    [
+        ("speed-up", "5.0×", 4, 6),
+        ("slowdown", "0.20×", 0.3, 0.1),
+        ("embedding", "0.50×", 0.6, 0.4),
+        ("gap", "-2.00 points", 3, 1),
+        ("memory", "9.0 GiB", 10, 8),
+    ],
+)
+def test_verdicts(kind, measured, passing, failing):
+    mine = [{"seconds": s, "laps": {"embed": 1}, "test": 0.7, "peak_gib": s} for s in (1, 2, 9)]
+    theirs = [{"seconds": 10, "laps": {"embed": 2}, "test": 0.72}]
+    for bound, met in ((passing, True), (failing, False)):
+        assert judge(Target("", kind, bound, ""), mine, theirs)[::2] == (measured, met)
