@@ -11,7 +11,7 @@ class Case:
     system: str
     call: str  # module.function in this package
     arguments: dict[str, Any]
-    once: bool = False  # measured for its memory, which does not vary
+    once: bool = False  # too slow to repeat
 
     @property
     def key(self) -> str:
@@ -30,17 +30,17 @@ class Target:
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
     work, on = f"{dataset}, 4096 units", {"dataset": dataset}
     return [
-        Case("node", work, "graphesn", "peers.graphesn_trial", on),
         *(Case("node", work, d, "ours.node_trial", on | {"reservoir": d}) for d in designs),
-        Case("node", work, "trained GCN", "peers.trained_gcn", on),
+        Case("node", work, "graphesn", "peers.graphesn_trial", on),
+        Case("node", work, "trained GCN", "peers.trained_gcn", on, once=True),
     ]
 
 
-def _graph_cases(dataset: str, units: int) -> list[Case]:
+def _graph_cases(dataset: str, units: int, once: bool = False) -> list[Case]:
     work, on = f"{dataset}, {units} units", {"dataset": dataset, "units": units}
     return [
-        Case("graph", work, "PyG + scikit-learn", "peers.pyg_sklearn_trial", on),
-        Case("graph", work, "U-GCN", "ours.graph_trial", on),
+        Case("graph", work, "PyG + scikit-learn", "peers.pyg_sklearn_trial", on, once),
+        Case("graph", work, "U-GCN", "ours.graph_trial", on, once),
     ]
 
 
@@ -57,11 +57,11 @@ CASES = [
     *_node_cases("chameleon", ("uniform", "orthogonal", "block")),
     *_node_cases("squirrel", ("orthogonal", "block")),
     *_graph_cases("enzymes", 1000),
-    *_graph_cases("nci1", 500),
+    *_graph_cases("nci1", 500, once=True),
     _largest("enzymes", 10000),
     _largest("dd", 5000),
     Case("scale", SMALL, "block", "ours.generated_trial", {"nodes": 10**5}),
-    Case("scale", LARGE, "block", "ours.generated_trial", {"nodes": 10**6}),
+    Case("scale", LARGE, "block", "ours.generated_trial", {"nodes": 10**6}, once=True),
 ]
 
 

@@ -86,6 +86,12 @@ def test_constant_features_give_the_class_shares(width, penalties):
     np.testing.assert_allclose(path.scores(np.ones((1, width)))[0], [[0.25, 0.75]] * len(penalties))
 
 
+def test_wide_features_never_form_a_square_of_their_width():
+    features, labels = problem(6, 500_000)  # that square would take 2 TB
+    (path,) = fit_paths(features, labels, [np.arange(6)], [1], per_sample=False)
+    np.testing.assert_array_equal(path.predict(features)[:, 0], labels)
+
+
 def test_predictions_are_those_of_ridge_classifier():
     features, codes = problem(300, 20)
     labels = np.array(["ant", "bee", "cat"])[codes]

@@ -36,10 +36,11 @@ def scatters(features: np.ndarray, row_sets: Sequence[np.ndarray]) -> Iterator[S
     """Yield the scatter of each set of distinct rows. The caller may overwrite it.
 
     The sets are halved again and again, and rows common to a whole half are multiplied only once.
+    Nothing is allocated until the first scatter is asked for.
     """
     width = features.shape[1]
     empty = Scatter(0, np.zeros(width), np.zeros((width, width), order="F"))
-    return _descend(features, row_sets, empty)
+    yield from _descend(features, row_sets, empty)
 
 
 def _descend(
