@@ -13,7 +13,9 @@ from stillgraph.data.dataset import assemble
 from stillgraph.data.splits import stratified
 from stillgraph.data.store import Benchmark, prepare
 from stillgraph.encoders import Encoder, GraphESN, RandomGCN
+from stillgraph.encoders.recurrence import iterated_nodes
 from stillgraph.files import conf_dir
+from stillgraph.graph.adjacency import adjacency
 from stillgraph.readout.ridge import fit_paths, predict_all
 from stillgraph.readout.solvers import noise_floor
 
@@ -76,15 +78,18 @@ def generated_trial(seed: int, nodes: int, units: int = 1024) -> dict[str, Any]:
 
 
 def bare_products(seed: int, dataset: str, units: int = UNITS) -> dict[str, Any]:
-    """The dense products that the iteration cannot avoid, and nothing else. The first step
-    multiplies zeros, so it has none."""
-    generator = torch.Generator().manual_seed(seed)
-    states = torch.randn(load(dataset).dataset.whole.nodes, units, generator=generator)
+    """The dense products that the iteration does, and nothing else. The first step has none, and
+    only the last covers the nodes that no other node reads from."""
+    graph, generator = load(dataset).dataset.whole, torch.Generator().manual_seed(seed)
+    iterated = iterated_nodes(adjacency(graph, "out"))
+    rows = graph.nodes if iterated is None else len(iterated)
+    states = torch.randn(graph.nodes, units, generator=generator)
     weights = torch.randn(units, units, generator=generator)
     out = states @ weights
     watch = Stopwatch()
-    for _ in range(ITERATIONS - 1):
-        torch.mm(states, weights, out=out)
+    for _ in range(ITERATIONS - 2):
+        torch.mm(states[:rows], weights, out=out[:rows])
+    torch.mm(states, weights, out=out)
     watch.lap("embed")
     return {"laps": watch.laps}
 

@@ -15,6 +15,7 @@ from stillgraph import GraphESN, StillgraphError
 from stillgraph.encoders import recurrence
 from stillgraph.encoders.reservoirs import DESIGNS
 from stillgraph.graph.validation import as_graph
+from stillgraph.resources import limited_threads
 
 
 def dense_states(esn, data):
@@ -36,6 +37,19 @@ def test_matches_the_dense_equation(design, direction, radius, iterations, monke
     data, esn = random_graph(), GraphESN(70, input_scale=0.5, bias=0.1, random_state=0)
     esn.set_params(reservoir=design, direction=direction, radius=radius, iterations=iterations)
     np.testing.assert_allclose(esn.fit_transform(data), dense_states(esn, data), atol=2e-5)
+
+
+@pytest.mark.parametrize("design", ["normal", "ring", "block"])
+@pytest.mark.parametrize("iterations", [1, 2, 3, 8])
+@pytest.mark.parametrize("threads", [1, 5])  # each has its own tanh
+def test_nodes_that_none_reads_from(design, iterations, threads, monkeypatch):
+    monkeypatch.setattr(recurrence, "STRIP_ROWS", 7)
+    data = random_graph(density=0.3)
+    data.edge_index = data.edge_index[:, data.edge_index[1] % 3 == 1]
+    assert len(recurrence.iterated_nodes(sp.csr_array(dense_adjacency(data)))) == 10
+    esn = GraphESN(70, reservoir=design, radius=2, iterations=iterations, random_state=0)
+    with limited_threads(threads):
+        np.testing.assert_allclose(esn.fit_transform(data), dense_states(esn, data), atol=2e-5)
 
 
 def test_edge_weights():

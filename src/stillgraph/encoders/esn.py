@@ -9,7 +9,7 @@ import torch
 from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.encoders import recurrence, reservoirs
 from stillgraph.encoders.base import Encoder, check_finite, uniform
-from stillgraph.encoders.products import operand, tensor
+from stillgraph.encoders.products import operand, tanh_, tensor
 from stillgraph.graph.adjacency import DIRECTIONS, adjacency
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph
@@ -98,7 +98,7 @@ class GraphESN(Encoder):
         self._require_memory(graph, drawing=False)
         device = pick_device(self.device)
         x = operand(graph.compact_x, device)
-        neighbours = recurrence.strips(adjacency(graph, self.direction), device)
+        neighbours = recurrence.Neighbours(adjacency(graph, self.direction), device)
         states = np.empty((graph.nodes, len(self.bias_)), np.float32)
         states[:, : head.shape[1]] = head
         for units, mix in self._independent_parts(device):
@@ -107,7 +107,7 @@ class GraphESN(Encoder):
             drive = x @ tensor(self.input_weights_[units], device).T
             drive += tensor(self.bias_[units], device)
             if mix is None:
-                drive.tanh_()
+                tanh_(drive)
             else:
                 drive = recurrence.iterate(drive, neighbours, mix, self.iterations)
             torch.from_numpy(states)[:, units] = drive
@@ -168,7 +168,7 @@ class GraphESN(Encoder):
         units, dense = self._width(), self.reservoir in reservoirs.DENSE
         part = min(units, reservoirs.BLOCK_UNITS) if self.reservoir == "block" else units
         matrix = units * units if dense else 0
-        working = part * (3 * graph.nodes + min(graph.nodes, recurrence.STRIP_ROWS)) + matrix
+        working = part * (4 * graph.nodes + min(graph.nodes, recurrence.STRIP_ROWS)) + matrix
         working += part * graph.features + 2 * graph.edges.shape[1]
         host = graph.nodes * units + drawing * (units * graph.features + 3 * matrix)
         work = f"embedding {graph.nodes:,} nodes in {units:,} units"

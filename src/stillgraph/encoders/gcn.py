@@ -12,7 +12,7 @@ from torch import Tensor
 from stillgraph.checks import check_integer, check_number
 from stillgraph.encoders.base import Encoder, check_finite, uniform
 from stillgraph.encoders.pooling import Pooling
-from stillgraph.encoders.products import CsrMatrix, operand, tensor
+from stillgraph.encoders.products import CsrMatrix, operand, tanh_, tensor
 from stillgraph.graph.adjacency import gcn_operator
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import as_graphs
@@ -138,6 +138,6 @@ def _embed(graphs: list[Graph], weights: list[Tensor]) -> Tensor:
         states = operand(np.vstack(parts), device)
     pooled = []
     for layer in weights:
-        states = (smooth @ (states @ layer)).tanh_()
+        states = tanh_(smooth @ (states @ layer))
         pooled += [pooling.max(states), pooling.ppv(states)]
     return torch.hstack(pooled)

@@ -1,4 +1,4 @@
-"""Products of a fixed matrix with dense tensors."""
+"""The kernels of a layer: a fixed matrix's product with a dense tensor, and tanh."""
 
 from typing import Any
 
@@ -12,6 +12,14 @@ from torch.nn.functional import embedding_bag
 def tensor(array: np.ndarray, device: torch.device) -> Tensor:
     """Share the array's memory where possible. Memory-mapped, read-only arrays are copied."""
     return torch.from_numpy(np.require(array, requirements="W")).to(device)
+
+
+def tanh_(values: Tensor) -> Tensor:
+    """In place. NumPy's runs on one thread, yet on few cores it outruns torch's on all of them."""
+    if values.is_cuda or torch.get_num_threads() > 4:
+        return values.tanh_()
+    np.tanh(values.numpy(), out=values.numpy())
+    return values
 
 
 class CsrMatrix:

@@ -2,22 +2,38 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from stillgraph.encoders.products import CsrMatrix
+from stillgraph.encoders.products import CsrMatrix, tanh_, tensor
 
 # A strip of a block's rows stays in cache from its neighbour sum to its tanh.
 STRIP_ROWS = 8192
+# Above this share of nodes, leaving out the rest saves less than the copies cost.
+_PRUNE_UP_TO = 0.9
 
 Strips = list[tuple[slice, CsrMatrix]]
 Mix = Callable[[Tensor, Tensor, Tensor], object]  # (drive, summed, out): out = drive + W summed
 
 
-def strips(matrix: sp.csr_array, device: torch.device) -> Strips:
-    rows = [slice(start, start + STRIP_ROWS) for start in range(0, matrix.shape[0], STRIP_ROWS)]
-    return [(strip, CsrMatrix(matrix[strip], device)) for strip in rows]
+def iterated_nodes(matrix: sp.csr_array) -> np.ndarray | None:
+    """The nodes that some node reads from, or None if it is cheaper to iterate them all."""
+    read = np.flatnonzero(np.bincount(matrix.indices))
+    return read if 0 < len(read) <= _PRUNE_UP_TO * matrix.shape[0] else None
+
+
+class Neighbours:
+    """An adjacency matrix on a device. A node that none reads from needs only the last step."""
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
+        read = iterated_nodes(matrix)
+        self.iterated = None if read is None else tensor(read, device)
+        if read is not None:
+            matrix = matrix[:, read]
+        self.last = _strips(matrix, device)
+        self.earlier = self.last if read is None else _strips(matrix[read], device)
 
 
 def matrix_mix(weights: Tensor, gain: float) -> Mix:
@@ -35,13 +51,26 @@ def ring_mix(gain: float) -> Mix:
     return shift
 
 
-def iterate(drive: Tensor, neighbours: Strips, mix: Mix, iterations: int) -> Tensor:
+def iterate(drive: Tensor, neighbours: Neighbours, mix: Mix, iterations: int) -> Tensor:
     """Apply h <- tanh(drive + mix(A h)) from h = 0. `drive` and h are [nodes, units]."""
-    state, following = drive.tanh(), torch.empty_like(drive)  # the first step meets only zeros
-    for _ in range(iterations - 1):
-        for rows, matrix in neighbours:
-            out = following[rows]
-            mix(drive[rows], matrix @ state, out)
-            out.tanh_()
-        state, following = following, state
-    return state
+    if iterations == 1:  # the first step meets only zeros
+        return tanh_(drive)
+    pruned = drive if neighbours.iterated is None else drive[neighbours.iterated]
+    state, following = tanh_(pruned.clone()), torch.empty_like(pruned)
+    for _ in range(iterations - 2):
+        state, following = _step(pruned, neighbours.earlier, mix, state, following), state
+    if neighbours.iterated is not None:
+        following = torch.empty_like(drive)
+    return _step(drive, neighbours.last, mix, state, following)
+
+
+def _step(drive: Tensor, strips: Strips, mix: Mix, state: Tensor, out: Tensor) -> Tensor:
+    for rows, matrix in strips:
+        mix(drive[rows], matrix @ state, out[rows])
+        tanh_(out[rows])
+    return out
+
+
+def _strips(matrix: sp.csr_array, device: torch.device) -> Strips:
+    rows = [slice(start, start + STRIP_ROWS) for start in range(0, matrix.shape[0], STRIP_ROWS)]
+    return [(strip, CsrMatrix(matrix[strip], device)) for strip in rows]
