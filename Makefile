@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo papers test lint bench
 
 install: .venv/installed
 
@@ -18,6 +18,10 @@ demo: install
 	@cat pipelines/demo/results/summary.md
 	@echo
 	@echo "Browse the runs with: .venv/bin/stillgraph ui"
+
+papers: install
+	@echo "$$($(BIN)/dvc stage list --name-only pipelines/papers/dvc.yaml | wc -l) stages; a rerun resumes them."
+	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/papers/dvc.yaml
 
 test: install
 	$(BIN)/pytest

@@ -1,4 +1,4 @@
-# fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then one table.
+# fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then the report.
 # pipelines/demo links to this file, and runs it with a params.yaml of its own.
 stages:
   fetch-node:
@@ -53,6 +53,7 @@ stages:
         - ${root}/src/stillgraph/encoders
         - ${root}/src/stillgraph/experiments
         - ${root}/src/stillgraph/graph
+        - ${root}/src/stillgraph/measures
         - ${root}/src/stillgraph/readout
       outs:
         - results/search/${item.dataset}-${item.model}/selection.json
@@ -88,10 +89,14 @@ stages:
     cmd: ${root}/pipelines/stillgraph report results/test --params params.yaml --out results
     deps:
       - results/test
-      - ${root}/src/stillgraph/report.py
+      - ${root}/src/stillgraph/report
     params:
       - node
       - graph
     outs:
       - results/summary.md
       - results/summary.csv
+      - results/accuracy.csv
+      - results/report.html
+      - results/tables
+      - results/figures

@@ -5,6 +5,8 @@ defaults:
   - search: quick
   - override hydra/sweeper: optuna
 
+measures: [renyi_entropy, uncoupled_features, gram_condition, interpolation_threshold]
+
 hydra:
   mode: MULTIRUN
   sweep:

@@ -69,6 +69,7 @@ def fresh_clone(target):
         )
     files = ["pyproject.toml", "README.md", "dvc.yaml", "params.yaml", "pipelines/stillgraph"]
     files += [".gitignore", "pipelines/demo/dvc.yaml", "pipelines/demo/params.yaml"]
+    files += ["pipelines/papers/dvc.yaml", "pipelines/papers/params.yaml"]
     for project in (".", "pipelines/demo"):
         files += [f"{project}/{name}" for name in (".dvcignore", ".dvc/config", ".dvc/.gitignore")]
     for name in files:

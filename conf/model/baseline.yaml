@@ -13,6 +13,16 @@ budgets:
     n_trials: 6
     space:
       input_scale: tag(log, interval(0.001, 1.0))
+  standard:
+    n_trials: 4
+    space:
+      units: 4096
+      input_scale: choice(0.1, 1.0)
+      bias: choice(0.0, 1.0)
+    by_dataset:
+      actor: &narrow
+        units: 2048
+      pubmed: *narrow
   paper:
     n_trials: 100
     space:

@@ -25,6 +25,24 @@ budgets:
       pubmed: *narrow
       squirrel: *narrow
       digits_knn: *narrow
+  standard:
+    n_trials: 18
+    space:
+      units: 512
+      radius: choice(0.1, 0.9, 3.0, 8.0, 20.0, 50.0)
+      input_scale: choice(0.003, 0.1, 1.0)
+    by_dataset:
+      actor: &narrowest
+        units: 256
+      pubmed: *narrowest
+      squirrel: *narrowest
+    confirm: {best: 2, units: 4096}
+    confirm_by_dataset:
+      actor: {units: 1024}
+      pubmed: {best: 1, units: 2048}
+      chameleon_filtered: {units: 2048}
+      squirrel_filtered: {units: 2048}
+    seeds: {uniform: 1, normal: 1, orthogonal: 1, symmetric: 1, antisymmetric: 1}
   paper:
     n_trials: 300
     space:

@@ -19,6 +19,14 @@ budgets:
     by_dataset:  # small enough for wider layers
       enzymes:
         units: choice(512, 1024)
+  standard:
+    n_trials: 5
+    space:
+      units: 128
+      gain: choice(0.1, 1.0, 3.0, 5.0, 10.0)
+    confirm: {best: 1, units: 1000}
+    confirm_by_dataset:
+      enzymes: {best: 2, units: 2000}
   paper:
     n_trials: 100
     space:

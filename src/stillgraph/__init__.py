@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from stillgraph.estimators.graphs import GraphClassifier
     from stillgraph.estimators.nodes import NodeClassifier
     from stillgraph.graph.spectrum import spectral_radius
+    from stillgraph.measures.entropy import renyi_entropy
+    from stillgraph.measures.interpolation import interpolation_threshold
+    from stillgraph.measures.spectrum import gram_condition, uncoupled_features
 
 __all__ = [
     "GraphClassifier",
@@ -19,8 +22,12 @@ __all__ = [
     "NodeClassifier",
     "RandomGCN",
     "StillgraphError",
+    "gram_condition",
+    "interpolation_threshold",
     "load_dataset",
+    "renyi_entropy",
     "spectral_radius",
+    "uncoupled_features",
 ]
 
 # Resolved on first use: torch takes seconds to import, and most pipeline stages never need it.
@@ -29,8 +36,12 @@ _HOMES = {
     "GraphESN": "encoders.esn",
     "NodeClassifier": "estimators.nodes",
     "RandomGCN": "encoders.gcn",
+    "gram_condition": "measures.spectrum",
+    "interpolation_threshold": "measures.interpolation",
     "load_dataset": "data.pyg",
+    "renyi_entropy": "measures.entropy",
     "spectral_radius": "graph.spectrum",
+    "uncoupled_features": "measures.spectrum",
 }
 
 

@@ -47,9 +47,13 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, kind: str, content: dict[str, Any], indent: int | None = 2) -> None:

@@ -4,7 +4,7 @@ from hydra import compose, initialize_config_dir
 from stillgraph.data.catalog import dataset_names, find_spec
 from stillgraph.experiments import schema
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.space import build_space
+from stillgraph.experiments.space import Confirm, build_space
 from stillgraph.files import conf_dir
 
 MODELS = {"node": ["gesn", "baseline"], "graph": ["ugcn"]}
@@ -50,3 +50,16 @@ def test_the_command_line_beats_sweeper_params_which_beat_the_budget():
     space = build_space(config, ["model.reservoir=ring,normal", "model.input_scale=0.5"])
     assert space.ranges == {"model.reservoir": "ring,normal", "model.radius": "choice(1,2)"}
     assert space.fixed == ["model.units=64", "model.input_scale=0.5"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "confirm", "seeds"),
+    [
+        ("dataset=cora", Confirm(2, 4096), 3),
+        ("dataset=pubmed model.reservoir=normal", Confirm(1, 2048), 1),
+        ("model.units=64 model.reservoir=normal n_seeds=4", None, 4),
+    ],
+)
+def test_the_standard_budget(arguments, confirm, seeds):
+    config = composed("search", "search=standard", *arguments.split())
+    assert (build_space(config, arguments.split()).confirm, config.n_seeds) == (confirm, seeds)

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import STILLGRAPH, TINY, read, shell
+from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 
 def test_the_table_holds_the_results(cli, refusal):
@@ -14,7 +14,7 @@ def test_the_table_holds_the_results(cli, refusal):
     metrics = read("results/a/metrics.json")
     assert f"{100 * metrics['test_accuracy']:.1f} ± {100 * metrics['test_std']:.1f}" in printed
     assert r"=1\|x" in printed
-    assert Path("tables/summary.md").read_text() == printed
+    assert printed.startswith(Path("tables/summary.md").read_text())
     plain, odd = csv.DictReader(Path("tables/summary.csv").read_text().splitlines())
     assert float(plain["test_mean"]) == pytest.approx(100 * metrics["test_accuracy"], abs=0.005)
     assert float(plain["majority"]) == pytest.approx(10, abs=1)
@@ -28,6 +28,23 @@ def test_the_table_holds_the_results(cli, refusal):
     Path("p.yaml").write_text(
         f"{{node: {{datasets: [digits_knn], models: [gesn]}}, graph: {empty}}}"
     )
-    assert len(cli("report --params p.yaml").splitlines()) == 3
+    assert "on 1 result(s)" in cli("report --params p.yaml")
     Path("results/b/result.json").write_text('{"format": "stillgraph-result/1"')
     assert "results/b/result.json is damaged" in refusal("report")
+
+
+def test_real_sweeps_become_figures_and_all_is_logged(cli):
+    graphs = "dataset=digits_pixels dataset.n_splits=2 model=ugcn model.units=4,32,160"
+    cli(f"run -m {graphs} measures=[gram_condition] hydra.sweep.dir=results/graphs")
+    nodes = (
+        f"{TINY} model.units=4,8,16 model.radius=1,5 measures=[renyi_entropy,uncoupled_features]"
+    )
+    cli(f"run -m {nodes} hydra.sweep.dir=results/nodes")
+    cli("report")
+    written = {path.relative_to("report") for path in Path("report").rglob("*.*")}
+    for name in ("spectra", "digits_pixels_widths", "digits_knn_richness"):
+        assert {Path(f"figures/{kind}/{name}.{kind}") for kind in ("png", "pdf")} <= written
+    (run,) = mlflow_runs("report")
+    assert {path.relative_to(artifacts(run)) for path in artifacts(run).rglob("*.*")} == written
+    # Only the widest has more features than the 1078 training graphs.
+    assert run.data.metrics == {"interpolation_threshold/digits_pixels/gain_3": 160}

@@ -9,7 +9,7 @@ from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, NodeClassifier, load_dataset
 from stillgraph.encoders import recurrence
-from stillgraph.experiments.trial import forget_embedding
+from stillgraph.experiments.embeddings import forget_embeddings
 
 
 def test_run_agrees_with_the_library_and_is_recorded(cli):
@@ -69,12 +69,12 @@ def test_parallel_jobs_share_the_threads():
 def test_a_sweep_over_units_computes_each_block_once(cli, monkeypatch):
     blocks, iterate = [], recurrence.iterate
     monkeypatch.setattr(recurrence, "iterate", lambda *a: blocks.append(1) or iterate(*a))
-    forget_embedding()
+    forget_embeddings()
     base = TINY.replace("model.units=32", "")
     cli(f"run -m {base} model.radius=9,20 model.units=64,192,128 hydra.sweep.dir=out")
     assert len(blocks) == 6
     for job, units in ((4, 192), (5, 128)):
-        forget_embedding()
+        forget_embeddings()
         cli(f"run {TINY} model.radius=20 model.units={units} hydra.run.dir=alone")
         assert read("alone/result.json")["accuracy"] == read(f"out/{job}/result.json")["accuracy"]
 
@@ -115,6 +115,7 @@ def test_an_absent_tracking_server_is_one_message(refusal, monkeypatch):
         ("model.units=1,2", "add -m"),
         ("model.units", "write key=value"),
         ("readout.penalties=[]", "penalties is empty"),
+        ("measures=[entropy]", "unknown measure 'entropy'; choose one of renyi_entropy"),
         ("n_seeds=0", "n_seeds must be"),
         ("device=tpu", "unknown device"),
         ("dataset=enzymes", "use model=ugcn"),

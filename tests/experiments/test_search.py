@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -6,20 +7,26 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pytest
+from sklearn.preprocessing import scale
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
+from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
 from stillgraph.data.store import Benchmark
 from stillgraph.experiments import jobs, studies
+from stillgraph.experiments.confirmation import nominees
 from stillgraph.experiments.selection import choose
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.trial import TrialRecord
 
 STORAGE = "sqlite:///optuna.db"
 STEERED = "hydra.sweeper.sampler.n_startup_trials=2"
+CONFIRMED = TINY.replace("model.units=32", "search=standard") + "".join(
+    f" model.budgets.standard.{key}" for key in ("space.units=8", "confirm.units=48")
+)
 
 
-def search(trials, more="", out="out"):
-    return f"search {TINY} hydra.sweeper.n_trials={trials} {more} hydra.sweep.dir={out}"
+def search(trials, more="", out="out", base=TINY):
+    return f"search {base} hydra.sweeper.n_trials={trials} {more} hydra.sweep.dir={out}"
 
 
 def trials_of(out="out", storage=STORAGE):
@@ -71,9 +78,13 @@ def test_evaluating_later_gives_the_same_and_checks_the_data(cli, refusal):
     assert "does not exist" in refusal("evaluate nowhere")
 
 
-def test_strict_is_blind_to_a_splits_test_labels(cli, monkeypatch):
+@pytest.mark.parametrize("confirmed", [False, True])
+def test_strict_is_blind_to_a_splits_test_labels(cli, monkeypatch, confirmed):
     command = f"{STEERED} search.protocol=strict n_seeds=1"
-    cli(search(6, command, "plain"))
+    base = TINY
+    if confirmed:
+        base, command = CONFIRMED, command.removeprefix(STEERED)
+    cli(search(6, command, "plain", base))
     load = Settings.benchmark
 
     def scrambled(settings):
@@ -83,7 +94,7 @@ def test_strict_is_blind_to_a_splits_test_labels(cli, monkeypatch):
         return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
 
     monkeypatch.setattr(Settings, "benchmark", scrambled)
-    cli(search(6, command, "scrambled"))
+    cli(search(6, command, "scrambled", base))
     folders = ("plain", "scrambled")
     # The other splits did see the scrambled labels.
     assert trials_of("scrambled")[0].value < trials_of("plain")[0].value - 0.05
@@ -103,6 +114,67 @@ def test_scores_steer_the_sampler_only_under_shared(cli, monkeypatch, protocol):
     upright, objective = points("sqlite:///a.db"), TrialRecord.__float__
     monkeypatch.setattr(TrialRecord, "__float__", lambda record: -objective(record))
     assert (points("sqlite:///b.db") == upright) == (protocol == "strict")
+
+
+def test_the_best_trials_are_confirmed_wide_and_resumed(cli, monkeypatch):
+    command, fit = search(5, "n_seeds=1", base=CONFIRMED), jobs.fit_candidate
+    widths = []
+
+    def interrupted_once(candidate, *rest):
+        widths.append(candidate.params["units"])
+        if len(widths) == 7:
+            raise KeyboardInterrupt
+        return fit(candidate, *rest)
+
+    monkeypatch.setattr(jobs, "fit_candidate", interrupted_once)
+    with pytest.raises(SystemExit, match="130"):
+        cli(command)
+    printed = cli(command)
+    assert "5 trials at 8 units, then the best 2 at 48" in printed
+    assert re.search(r"\[1/5\] .*; about \d+ \w+ left", printed)
+    assert widths == [8] * 5 + [48] * 3
+
+    best = {trial.number for trial in sorted(trials_of(), key=lambda trial: -trial.value)[:2]}
+    wide = {int(run.data.tags["trial"]): run.data for run in mlflow_runs("confirmation")}
+    assert wide.keys() == best
+    for split, choice in enumerate(read("out/selection.json")["choices"]):
+        assert choice["candidate"]["params"]["units"] == 48
+        assert choice["val_accuracy"] == max(
+            w.metrics[f"val_by_split/{split}"] for w in wide.values()
+        )
+
+
+def test_a_width_that_cannot_be_confirmed_is_one_message(refusal):
+    command = search(2, "model.budgets.standard.confirm.units=1000000000", base=CONFIRMED)
+    assert "the best trials failed at 1000000000 units: a readout" in refusal(command)
+
+
+def test_under_strict_each_split_nominates_alone():
+    scores = {0: [[0.9], [0.1]], 1: [[0.6], [0.6]], 2: [[0.1], [0.7]]}
+    records = {n: TrialRecord({}, [1], val, val, {}, 0, 0) for n, val in scores.items()}
+    assert nominees(records, 1, "shared") == [[1], [1]]
+    assert nominees(records, 2, "strict") == [[0, 1], [2, 1]]
+
+
+def test_selected_models_are_measured(cli):
+    cli(search(3, "n_seeds=2"))
+    data, logged = load_dataset("digits_knn"), mlflow_runs("study")[0].data.metrics
+    measures = read("out/result.json")["measures"]
+    for split, choice in enumerate(read("out/selection.json")["choices"]):
+        states = GraphESN(**choice["candidate"]["params"], random_state=0).fit_transform(data)
+        train = scale(states[data.train_mask[:, split]].astype(float))
+        expected = {
+            "renyi_entropy": renyi_entropy(states),
+            "uncoupled_features": uncoupled_features(states),
+            "gram_condition": np.linalg.cond(train) ** 2,
+            "gram_rank": 32,
+        }
+        for name, value in expected.items():
+            assert measures[name][split] == pytest.approx(value, rel=1e-3)
+            assert logged[f"{name}_by_split/{split}"] == measures[name][split]
+    assert logged["renyi_entropy"] == np.median(measures["renyi_entropy"])
+    assert measures["interpolation_threshold"] == [None] * 3  # 32 units cannot fit 1078 nodes
+    assert 0.5 < logged["interpolation_ceiling"] < 1
 
 
 def test_other_splits_never_break_a_tie():

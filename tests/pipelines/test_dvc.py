@@ -1,8 +1,11 @@
 import csv
 import json
+import shlex
+from itertools import product
 
 import pytest
-from support import fresh_clone, shell
+import yaml
+from support import fresh_clone, read, shell
 
 SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1"
 
@@ -43,6 +46,28 @@ def test_the_demo_learns_and_reruns_only_what_changed(dvc, workspace):
         "evaluate-graph@digits_pixels-ugcn",
         "summary",
     ]
+
+
+def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, workspace):
+    pipeline = "pipelines/papers/dvc.yaml"
+    assert len(dvc("stage", "list", "--name-only", pipeline).split()) == 9 * 8 + 3 + 4 + 1
+    params = yaml.safe_load((workspace / "pipelines/papers/params.yaml").read_text())
+    for sweep, budget in product(params["sweeps"], ("standard", "paper")):
+        assert (workspace / f"conf/experiment/{sweep}_{budget}.yaml").exists()
+
+    params |= {"node_datasets": [], "graph_datasets": ["digits_pixels"], "sweeps": ["dd_widths"]}
+    params["overrides"] = "dataset=digits_pixels dataset.n_splits=2 model.gain=1 model.units=4,8,16"
+    (workspace / "pipelines/papers/params.yaml").write_text(yaml.safe_dump(params))
+    assert len(stages_run(dvc("repro", pipeline))) == 3
+    assert stages_run(dvc("repro", pipeline)) == []
+    dvc("plots", "show")
+    assert "digits_pixels_widths.png" in (workspace / "dvc_plots/index.html").read_text()
+
+    table = (workspace / "results/papers/report/accuracy.csv").read_text()
+    (row,) = csv.DictReader(table.splitlines())
+    shell([*shlex.split(row["command"]), "hydra.sweeper.storage=null", "hydra.run.dir=again"])
+    again = 100 * read("again/metrics.json")["test_accuracy"]
+    assert again == pytest.approx(float(row["test_mean"]), abs=0.005)
 
 
 def test_the_main_pipeline_lists_ten_datasets_and_runs_experiments(dvc, workspace):

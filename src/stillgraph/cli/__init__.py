@@ -14,7 +14,7 @@ _COMMANDS = {
     "evaluate": "score a finished search's models on test",
     "fetch": "download and check datasets",
     "split": "store and check the splits of datasets",
-    "report": "gather results in one table",
+    "report": "write the HTML report, its tables and its figures",
     "ui": "browse the recorded runs in MLflow",
 }
 

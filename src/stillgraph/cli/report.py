@@ -1,17 +1,25 @@
 """`stillgraph report`"""
 
 import argparse
+import re
 from pathlib import Path
 
 import yaml
 
 from stillgraph.errors import StillgraphError
-from stillgraph.report import Row, collect, markdown, write_summary
+from stillgraph.experiments.mlflow_store import explained_store_errors
+from stillgraph.experiments.reporting import log_report
+from stillgraph.report.findings import Findings, median_threshold
+from stillgraph.report.formats import markdown
+from stillgraph.report.page import PAGE, write_report
+from stillgraph.report.results import Result, collect
+from stillgraph.report.summary import summary_table
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
-        "stillgraph report", description="Gather results in one table."
+        "stillgraph report",
+        description="Write an HTML report with its tables and figures, and log it.",
     )
     parser.add_argument(
         "folders",
@@ -21,20 +29,31 @@ def main(arguments: list[str]) -> None:
         metavar="FOLDER",
         help="where to look for results (default: results)",
     )
-    parser.add_argument("--out", type=Path, help="also write summary.md and summary.csv here")
+    parser.add_argument("--out", type=Path, default=Path("report"), help="default: report")
+    parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
     parser.add_argument(
         "--params", type=Path, help="keep only the studies that this params.yaml lists"
     )
     options = parser.parse_intermixed_args(arguments)
-    rows = collect(options.folders)
-    if options.params:
-        rows = _listed(rows, options.params)
-    if options.out:
-        write_summary(rows, options.out)
-    print(markdown(rows), end="")
+    results = collect(options.folders)
+    findings = Findings(_listed(results, options.params) if options.params else results)
+    files = write_report(findings, options.out)
+    print(markdown(summary_table(findings.outside_sweeps or findings.results)))
+    print(f"The report on {len(findings.results)} result(s) -> {options.out / PAGE}")
+    with explained_store_errors():
+        log_report(options.experiment, options.out, files, _thresholds(findings))
 
 
-def _listed(rows: list[Row], path: Path) -> list[Row]:
+def _thresholds(findings: Findings) -> dict[str, float]:
+    return {
+        re.sub(r"[^\w./-]", "_", f"interpolation_threshold/{dataset}/gain_{gain:g}"): threshold
+        for dataset, sweep in findings.widths.items()
+        for gain, line in sweep.lines.items()
+        if (threshold := median_threshold(line)) is not None
+    }
+
+
+def _listed(rows: list[Result], path: Path) -> list[Result]:
     """The rows in the file's order. DVC leaves the results of removed stages behind."""
     try:
         params = yaml.safe_load(path.read_bytes())

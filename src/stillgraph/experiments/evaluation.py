@@ -2,18 +2,21 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stillgraph.data.store import Benchmark
+from stillgraph.experiments.measuring import Measured
 from stillgraph.experiments.settings import Candidate, Settings
 from stillgraph.experiments.trial import fit_candidate
 from stillgraph.files import atomic, write_json
 from stillgraph.readout.ridge import check_penalties
 
 FILES = ("metrics.json", "result.json", "predictions.csv")
+_PARTS = ("train", "val", "test")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Evaluation:
     majority: float  # the test accuracy of always answering the commonest training class
     predictions: np.ndarray  # rows of split, seed, row, label, prediction
     seconds: dict[str, float]
+    unpenalised: dict[str, np.ndarray]  # like `accuracy`, at penalty 0; empty if that was not tried
+    measures: dict[str, list[float | None]]  # for each split, of the first seed
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -34,6 +39,11 @@ class Evaluation:
             "test_std": float(test.mean(axis=1).std()),
             "test_std_seeds": float(test.mean(axis=0).std()),
             "seconds": sum(self.seconds.values()),
+            **{
+                name: float(np.median(known))
+                for name, values in self.measures.items()
+                if (known := [value for value in values if value is not None])
+            },
         }
 
     def __str__(self) -> str:
@@ -51,32 +61,46 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
     labels, splits = benchmark.dataset.labels, benchmark.splits
     seeds = [settings["seed"] + i for i in range(settings["n_seeds"])]
     shape = (len(splits), len(seeds))
-    accuracy = {part: np.empty(shape) for part in ("train", "val", "test")}
+    scores, at_zero = np.empty((2, len(_PARTS), *shape))
     penalties, seconds, predictions = np.empty(shape), Counter[str](), {}
+    measured: list[Measured] = [{} for _ in splits]
 
-    for merged, members in _sharing_an_encoder(candidates):
-        for column, seed in enumerate(seeds):
-            chosen = [splits[i] for i in members]
-            fit = fit_candidate(merged, benchmark.dataset, chosen, seed, settings["device"])
-            seconds.update(fit.seconds)
-            for row, i in enumerate(members):
-                allowed = np.isin(merged.penalties, candidates[i].penalties)
-                best = int(np.where(allowed, fit.val[row], -1).argmax())
-                test, predicted = splits[i].test, fit.test_predictions[row][:, best]
-                penalties[i, column] = merged.penalties[best]
-                accuracy["train"][i, column] = fit.train[row, best]
-                accuracy["val"][i, column] = fit.val[row, best]
-                accuracy["test"][i, column] = (predicted == labels[test]).mean()
-                table = np.broadcast_arrays(i, seed, test, labels[test], predicted)
-                predictions[i, seed] = np.column_stack(table)
+    # The first seed goes first, while the search's embeddings are still at hand.
+    for (column, seed), (merged, members) in product(
+        enumerate(seeds), _sharing_an_encoder(candidates)
+    ):
+        chosen, names = [splits[i] for i in members], () if column else settings["measures"]
+        fit = fit_candidate(merged, benchmark.dataset, chosen, seed, settings["device"], names)
+        seconds.update(fit.seconds)
+        for row, i in enumerate(members):
+            allowed = np.isin(merged.penalties, candidates[i].penalties)
+            best = int(np.where(allowed, fit.val[row], -1).argmax())
+            test, predicted = splits[i].test, fit.test_predictions[row]
+            hits = (predicted == labels[test, None]).mean(axis=0)
+            by_penalty = np.array([fit.train[row], fit.val[row], hits])
+            scores[:, i, column], at_zero[:, i, column] = by_penalty[:, best], by_penalty[:, -1]
+            penalties[i, column] = merged.penalties[best]
+            measured[i] |= fit.measures[row]
+            table = np.broadcast_arrays(i, seed, test, labels[test], predicted[:, best])
+            predictions[i, seed] = np.column_stack(table)
 
     majority = [(labels[s.test] == np.bincount(labels[s.train]).argmax()).mean() for s in splits]
-    stacked = np.vstack([predictions[key] for key in sorted(predictions)])
-    return Evaluation(seeds, accuracy, penalties, float(np.mean(majority)), stacked, dict(seconds))
+    tried_zero = all(0 in candidate.penalties for candidate in candidates)
+    return Evaluation(
+        seeds=seeds,
+        accuracy=dict(zip(_PARTS, scores, strict=True)),
+        penalties=penalties,
+        majority=float(np.mean(majority)),
+        predictions=np.vstack([predictions[key] for key in sorted(predictions)]),
+        seconds=dict(seconds),
+        unpenalised=dict(zip(_PARTS, at_zero, strict=True)) if tried_zero else {},
+        measures={name: [split.get(name) for split in measured] for name in measured[0]},
+    )
 
 
 def save_evaluation(folder: Path, evaluation: Evaluation, about: dict[str, Any]) -> None:
     """Write `FILES`. metrics.json comes last, so that it vouches for the others."""
+    (folder / "metrics.json").unlink(missing_ok=True)
     with atomic(folder / "predictions.csv") as scratch:
         header = "split,seed,row,label,prediction"
         np.savetxt(scratch, evaluation.predictions, "%d", ",", header=header, comments="")
@@ -87,6 +111,8 @@ def save_evaluation(folder: Path, evaluation: Evaluation, about: dict[str, Any])
         "seconds": evaluation.seconds,
         "accuracy": {part: scores.tolist() for part, scores in evaluation.accuracy.items()},
         "penalties": evaluation.penalties.tolist(),
+        "unpenalised": {part: scores.tolist() for part, scores in evaluation.unpenalised.items()},
+        "measures": evaluation.measures,
     }
     write_json(folder / "result.json", "result", about | details)
     write_json(folder / "metrics.json", "metrics", evaluation.metrics)

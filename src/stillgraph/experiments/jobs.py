@@ -18,9 +18,14 @@ from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Candidate, Settings
 from stillgraph.experiments.tracking import Tracker
 from stillgraph.experiments.trial import TrialRecord, fit_candidate
+from stillgraph.files import read_json
 from stillgraph.resources import limited_threads, threads_per_job
 
 log = logging.getLogger(__name__)
+
+
+class Resumed(float):
+    """The score of a job that found its result on disk."""
 
 
 def run_job(config: DictConfig) -> float:
@@ -36,9 +41,12 @@ def run_job(config: DictConfig) -> float:
     name = " ".join([settings.title, *changed])
     candidates = [settings.candidate] * len(benchmark.splits)
     folder = Path(hydra.runtime.output_dir)
+    if settings["resume"] and (score := _stored_score(tracker, folder)) is not None:
+        log.info("%s: already done", name)
+        return Resumed(score)
     with tracker.running(tracker.start_run(name)) as run:
         # With one configuration, each split chooses only its own penalty.
-        about = {"protocol": "strict", "study": None}
+        about = {"protocol": "strict", "study": None, "command": provenance.command(hydra)}
         return _score(tracker, run, name, candidates, folder, about, _parallel_jobs())
 
 
@@ -72,6 +80,7 @@ def evaluate_selection(selection: Selection, folder: Path) -> None:
     about = {
         "protocol": settings["search"]["protocol"],
         "study": asdict(selection.study),
+        "command": selection.command,
         "choices": [asdict(choice) for choice in selection.choices],
     }
     candidates = [choice.candidate for choice in selection.choices]
@@ -97,11 +106,10 @@ def _score(
         "dataset": settings["dataset"]["name"],
         "model": settings["model"]["name"],
         "reservoir": "+".join(sorted(reservoirs)),
-        "config": settings.values,
+        **_identity(settings),
+        "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in result.accuracy},
         "threads": threads,
-        "data_fingerprint": benchmark.fingerprint,
         "git": provenance.git_state(),
-        "versions": provenance.versions(),
         "mlflow_run": run,
     }
     save_evaluation(folder, result, header | about)
@@ -111,11 +119,36 @@ def _score(
     return result.metrics["val_accuracy"]
 
 
-def _parallel_jobs() -> int:
-    """How many jobs Hydra runs at once on this machine."""
-    hydra = HydraConfig.get()
-    if hydra.runtime.choices["hydra/launcher"] != "joblib" or hydra.mode != RunMode.MULTIRUN:
+def _identity(settings: Settings) -> dict[str, Any]:
+    return {
+        "config": settings.values,
+        "data_fingerprint": settings.benchmark().fingerprint,
+        "code_fingerprint": provenance.code_fingerprint(),
+        "versions": provenance.versions(),
+    }
+
+
+def _stored_score(tracker: Tracker, folder: Path) -> float | None:
+    """The validation accuracy in a folder, if the same work is whole there and in MLflow."""
+    try:
+        score = read_json(folder / "metrics.json", "metrics", "", ("val_accuracy",))["val_accuracy"]
+        result = read_json(folder / "result.json", "result", "", ("mlflow_run",))
+    except StillgraphError:
+        return None
+    same = all(result.get(key) == value for key, value in _identity(tracker.settings).items())
+    whole = (folder / "predictions.csv").exists() and str(result["mlflow_run"]).isalnum()
+    return score if same and whole and tracker.is_finished(result["mlflow_run"]) else None
+
+
+def launcher_workers(hydra: Any) -> int:
+    """How many processes Hydra's launcher starts on this machine."""
+    if hydra.runtime.choices["hydra/launcher"] != "joblib":
         return 1
     asked = hydra.launcher.n_jobs
-    workers = asked if asked > 0 else max(1, cpu_count() + 1 + asked)
+    return asked if asked > 0 else max(1, cpu_count() + 1 + asked)
+
+
+def _parallel_jobs() -> int:
+    hydra = HydraConfig.get()
+    workers = launcher_workers(hydra) if hydra.mode == RunMode.MULTIRUN else 1
     return min(workers, getattr(hydra.sweeper, "n_jobs", workers))

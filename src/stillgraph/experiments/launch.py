@@ -18,6 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import jobs, schema
 from stillgraph.experiments.mlflow_store import explained_store_errors
+from stillgraph.experiments.multirun import PacedSweeper
 from stillgraph.experiments.space import check_searchable
 from stillgraph.experiments.sweeper import StudySweeper
 from stillgraph.files import conf_dir
@@ -42,7 +43,8 @@ _TASKS: dict[str, Callable[[DictConfig], Any]] = {"run": _run_job, "search": job
 
 def launch(command: str, arguments: list[str]) -> None:
     schema.register()
-    Plugins.instance().register(StudySweeper)
+    for sweeper in (PacedSweeper, StudySweeper):
+        Plugins.instance().register(sweeper)
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
     with _command_line([f"stillgraph {command}", *arguments]), explained_store_errors():
         try:

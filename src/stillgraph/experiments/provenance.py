@@ -3,10 +3,12 @@
 import hashlib
 import json
 import platform
+import shlex
 import subprocess
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from stillgraph.files import PACKAGE, checkout
 
@@ -15,7 +17,26 @@ _PACKAGES = (
     "optuna mlflow"
 )
 # The packages that a trial's numbers can depend on. dvc.yaml lists the same ones.
-_COMPUTING = ("data", "encoders", "experiments", "graph", "readout")
+_COMPUTING = ("data", "encoders", "experiments", "graph", "measures", "readout")
+
+# Overrides that say where a job runs and what it stores. The storage's may hold a password.
+_PLACES = (
+    "hydra.run.",
+    "hydra.sweep.",
+    "hydra.sweeper.storage",
+    "hydra.mode",
+    "hydra.job.",
+    "hydra.launcher.",
+    "hydra/launcher",
+    "data_dir",
+)
+
+
+def command(hydra: Any) -> str:
+    """The command line that repeats a job or a search, from Hydra's own config."""
+    given = [*hydra.overrides.task, *hydra.overrides.hydra]
+    kept = [override for override in given if not override.lstrip("+~").startswith(_PLACES)]
+    return shlex.join(["stillgraph", hydra.job.config_name, *kept])
 
 
 @cache

@@ -19,6 +19,9 @@ class Budget:
     n_trials: int = MISSING
     space: dict[str, str] = MISSING  # a key of the model -> a Hydra sweep, or a fixed value
     by_dataset: dict[str, dict[str, str]] = field(default_factory=dict)  # changes to `space`
+    confirm: dict[str, int] = field(default_factory=dict)  # the `best` trials run again at `units`
+    confirm_by_dataset: dict[str, dict[str, int]] = field(default_factory=dict)
+    seeds: dict[str, int] = field(default_factory=dict)  # by reservoir, for the budget's `n_seeds`
 
 
 @dataclass
@@ -50,6 +53,8 @@ class Config:
     search: SearchConfig | None = None
     seed: int = MISSING
     n_seeds: int = MISSING
+    measures: list[str] = MISSING
+    resume: bool = MISSING
     device: str = MISSING
     threads: int | None = None
     data_dir: str = MISSING

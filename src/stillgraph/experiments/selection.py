@@ -27,6 +27,7 @@ class Study:
     name: str
     space: dict[str, str]  # each searched key and its range
     n_trials: int
+    confirm: dict[str, int] | None  # how many of the best trials ran again, and how wide
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,21 @@ class Selection:
     config: dict[str, Any]
     data_fingerprint: str
     choices: list[Choice]  # one for each split
+    command: str
 
 
-def choose(records: dict[int, TrialRecord]) -> list[Choice]:
+def choose(records: dict[int, TrialRecord], among: list[list[int]] | None = None) -> list[Choice]:
     """Each split's best trial and penalty, by its own validation rows and nothing else.
 
     Ties go to the earlier trial, then the stronger penalty. The mean over splits would be a better
-    tie-breaker, but other splits validate on this one's test rows.
+    tie-breaker, but other splits validate on this one's test rows. `among` limits each split to
+    some of the trials.
     """
     choices = []
     for split in range(len(next(iter(records.values())).val)):
-        number = min(records, key=lambda n: (-max(records[n].val[split]), n))
+        number = min(
+            among[split] if among else records, key=lambda n: (-max(records[n].val[split]), n)
+        )
         record = records[number]
         best = int(np.argmax(record.val[split]))
         candidate = replace(Settings(record.config).candidate, penalties=(record.penalties[best],))

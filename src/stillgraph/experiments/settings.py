@@ -13,6 +13,7 @@ from stillgraph.data.catalog import DatasetSpec
 from stillgraph.data.store import Benchmark, prepare
 from stillgraph.encoders import ENCODERS, Encoder
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.measuring import MEASURES
 from stillgraph.readout.ridge import check_penalties
 
 PROTOCOLS = ("shared", "strict")
@@ -78,6 +79,8 @@ class Settings:
         spec = DatasetSpec.from_dict(self["dataset"])
         check_integer("seed", self["seed"], least=0)
         check_integer("n_seeds", self["n_seeds"])
+        for name in self["measures"]:
+            check_choice("measure", name, MEASURES)
         if self["threads"] is not None:
             check_integer("threads", self["threads"])
         if self["search"] is not None:

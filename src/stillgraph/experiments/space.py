@@ -8,8 +8,14 @@ from hydra_plugins.hydra_optuna_sweeper._impl import create_optuna_distribution_
 from omegaconf import DictConfig
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
-from stillgraph.checks import check_choice
+from stillgraph.checks import check_choice, check_integer
 from stillgraph.errors import StillgraphError
+
+
+@dataclass(frozen=True)
+class Confirm:
+    best: int  # how many trials run again
+    units: int  # and how wide
 
 
 @dataclass(frozen=True)
@@ -17,9 +23,11 @@ class Space:
     distributions: dict[str, BaseDistribution]
     ranges: dict[str, str]  # the same keys, as the user or the config spelled them
     fixed: list[str]  # overrides
+    confirm: Confirm | None
 
     def overrides(self, params: dict[str, Any]) -> list[str]:
-        return [*self.fixed, *(f"{key}={value}" for key, value in params.items())]
+        fixed = [line for line in self.fixed if line.partition("=")[0] not in params]
+        return [*fixed, *(f"{key}={value}" for key, value in params.items())]
 
     def extremes(self) -> list[dict[str, Any]]:
         """A few points that between them hold every choice and both ends of every range."""
@@ -48,7 +56,13 @@ def build_space(config: DictConfig, arguments: list[str]) -> Space:
         check_searchable(key)
         distributions[key] = create_optuna_distribution_from_override(override)
         ranges[key] = str(override.input_line).partition("=")[2]
-    return Space(distributions, ranges, fixed)
+
+    wide = {**budget.confirm, **budget.confirm_by_dataset.get(config.dataset.name, {})}
+    if not wide or any(override.key_or_group == "model.units" for override in parsed[len(space) :]):
+        return Space(distributions, ranges, fixed, None)  # a width that the user gave is final
+    for key in ("best", "units"):
+        check_integer(f"the budget's confirm.{key}", wide.get(key))
+    return Space(distributions, ranges, fixed, Confirm(wide["best"], wide["units"]))
 
 
 def check_searchable(key: str) -> None:

@@ -3,6 +3,7 @@
 import io
 import logging
 from contextlib import redirect_stderr
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,12 @@ from optuna.trial import FrozenTrial
 
 from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import selection, studies
+from stillgraph.experiments import confirmation, provenance, selection, studies
 from stillgraph.experiments.jobs import evaluate_selection
+from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.sampling import Sampling
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.space import Space, build_space
+from stillgraph.experiments.space import Confirm, Space, build_space
 from stillgraph.experiments.tracking import Tracker
 from stillgraph.experiments.trial import TrialRecord
 
@@ -44,15 +46,22 @@ class StudySweeper(OptunaSweeperImpl):
 
         fingerprint = settings.benchmark().fingerprint
         tracker = Tracker(settings, fingerprint)
-        identity = {"space": space.ranges, "sampler": sampling.config}
+        confirm = asdict(space.confirm) if space.confirm else None
+        identity = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
         with studies.open_study(name, self.storage) as study:
-            about = selection.Study(study.user_attrs["id"], name, space.ranges, self.n_trials)
+            about = selection.Study(
+                study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
+            )
+            log.info("%s: %s", settings.title, _size(settings, about))
             with tracker.running(tracker.study_run(about)) as parent:
-                choices = selection.choose(
-                    self._run_trials(study, space, sampling, tracker, parent)
-                )
-                chosen = selection.Selection(about, settings.values, fingerprint, choices)
+                records = self._run_trials(study, space, sampling, tracker, parent)
+                if space.confirm:
+                    choices = self._confirm(study, space, space.confirm, records, tracker, parent)
+                else:
+                    choices = selection.choose(records)
+                command = provenance.command(self.config.hydra)
+                chosen = selection.Selection(about, settings.values, fingerprint, choices, command)
                 selection.save_selection(folder, chosen)
                 tracker.log_file(parent, folder / selection.FILE)
         if settings["search"]["evaluate"]:
@@ -85,6 +94,10 @@ class StudySweeper(OptunaSweeperImpl):
         for number in sorted(outcomes.keys() - tracker.logged_trials(parent)):
             tracker.log_trial(parent, number, _name(stored[number]), outcomes[number])
 
+        width = tracker.settings["model"]["units"]
+        wide = [space.confirm.units] * space.confirm.best if space.confirm else []
+        refits = [max([width, *wide])] * _refits(tracker.settings)
+        progress = Progress([width] * (self.n_trials - len(outcomes)) + wide + refits)
         while pending := [n for n in range(self.n_trials) if n not in outcomes]:
             self._check_failures(outcomes)
             batch = pending[: self.n_jobs]
@@ -101,14 +114,66 @@ class StudySweeper(OptunaSweeperImpl):
                 name = _name(trial)
                 studies.finish_trial(study, trial, outcome)
                 tracker.log_trial(parent, trial.number, name, outcome)
-                log.info("[%d/%d] %s: %s", len(outcomes), self.n_trials, name, _verdict(outcome))
+                left = progress.finish([width] * len(batch)) if trial is trials[-1] else ""
+                verdict = _verdict(outcome) + left
+                log.info("[%d/%d] %s: %s", len(outcomes), self.n_trials, name, verdict)
         self._check_failures(outcomes)
         return {n: outcome for n, outcome in outcomes.items() if not isinstance(outcome, str)}
+
+    def _confirm(
+        self,
+        study: optuna.Study,
+        space: Space,
+        confirm: Confirm,
+        records: dict[int, TrialRecord],
+        tracker: Tracker,
+        parent: str,
+    ) -> list[selection.Choice]:
+        among = confirmation.nominees(records, confirm.best, tracker.settings["search"]["protocol"])
+        numbers, trials = sorted(set().union(*among)), study.get_trials(deepcopy=False)
+        outcomes = confirmation.stored_outcomes(study)
+        logged = tracker.logged_trials(parent, "confirmation")
+        pending = [number for number in numbers if number not in outcomes]
+        progress = Progress([confirm.units] * (len(pending) + _refits(tracker.settings)))
+        for count, number in enumerate(numbers, 1):
+            name = f"{_name(trials[number])}, at {confirm.units} units"
+            if number in pending:
+                overrides = space.overrides(trials[number].params | {"model.units": confirm.units})
+                (returned,) = self.launcher.launch([overrides], self.n_trials + number)
+                outcomes[number] = _outcome(returned)
+                confirmation.store_outcome(study, number, outcomes[number])
+                verdict = _verdict(outcomes[number]) + progress.finish([confirm.units])
+                log.info("[wide %d/%d] %s: %s", count, len(numbers), name, verdict)
+            if number not in logged:
+                tracker.log_trial(parent, number, name, outcomes[number], "confirmation")
+        good = {n: outcome for n, outcome in outcomes.items() if not isinstance(outcome, str)}
+        for nominated in among:
+            if not good.keys() & nominated:
+                raise StillgraphError(
+                    f"the best trials failed at {confirm.units} units: {outcomes[nominated[0]]}"
+                )
+        return selection.choose(good, [[n for n in nominated if n in good] for nominated in among])
 
     def _check_failures(self, outcomes: dict[int, TrialRecord | str]) -> None:
         causes = [outcome for outcome in outcomes.values() if isinstance(outcome, str)]
         if len(causes) == self.n_trials or len(causes) > self.max_failure_rate * self.n_trials:
             raise StillgraphError(f"{len(causes)} of {self.n_trials} trials failed: {causes[-1]}")
+
+
+def _refits(settings: Settings) -> int:
+    """The evaluation's cost, roughly, in trials."""
+    return settings["n_seeds"] if settings["search"]["evaluate"] else 0
+
+
+def _size(settings: Settings, study: selection.Study) -> str:
+    benchmark, wide = settings.benchmark(), study.confirm
+    units = study.space.get("model.units", settings["model"]["units"])
+    again = f", then the best {wide['best']} at {wide['units']}" if wide else ""
+    return (
+        f"{study.n_trials} trials at {units} units{again}; each embeds "
+        f"{benchmark.dataset.whole.nodes:,} nodes and fits {len(benchmark.splits)} splits; "
+        f"{settings['n_seeds']} seed(s) on test"
+    )
 
 
 def _outcome(returned: JobReturn) -> TrialRecord | str:

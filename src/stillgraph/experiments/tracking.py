@@ -17,21 +17,24 @@ from stillgraph.experiments.trial import TrialRecord
 from stillgraph.files import FORMATS
 
 
+def code_tags() -> dict[str, str]:
+    return {
+        "format": f"stillgraph-tracking/{FORMATS['tracking']}",
+        "mlflow.source.name": "stillgraph",
+        "mlflow.source.git.commit": provenance.git_state()["commit"],
+        "git_dirty": provenance.git_state()["dirty"],
+        "code_fingerprint": provenance.code_fingerprint(),
+        **{f"version.{name}": version for name, version in provenance.versions().items()},
+    }
+
+
 class Tracker:
     """Only the process that drives a study writes here; its workers just return their records."""
 
     def __init__(self, settings: Settings, data_fingerprint: str) -> None:
         self.settings = settings
         self.client, self.experiment = open_experiment(settings["mlflow_experiment"])
-        self.tags = {
-            "format": f"stillgraph-tracking/{FORMATS['tracking']}",
-            "mlflow.source.name": "stillgraph",
-            "mlflow.source.git.commit": provenance.git_state()["commit"],
-            "git_dirty": provenance.git_state()["dirty"],
-            "code_fingerprint": provenance.code_fingerprint(),
-            "data_fingerprint": data_fingerprint,
-            **{f"version.{name}": version for name, version in provenance.versions().items()},
-        }
+        self.tags = code_tags() | {"data_fingerprint": data_fingerprint}
 
     def start_run(self, name: str) -> str:
         return self._create(name, self.settings, {"kind": "run"})
@@ -45,7 +48,8 @@ class Tracker:
             search = self.settings["search"]
             name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
             tags = {"kind": "study", "study": study.name, "study_id": study.id}
-            run = self._create(name, self.settings, tags, replaced=study.space)
+            wide = {f"confirm.{key}": str(value) for key, value in (study.confirm or {}).items()}
+            run = self._create(name, self.settings, tags, replaced=study.space | wide)
         # Tags, because a resumed study may change these, and MLflow's parameters cannot change.
         self.client.set_tag(run, "n_trials", study.n_trials)
         self.client.set_tag(run, "n_seeds", self.settings["n_seeds"])
@@ -62,11 +66,15 @@ class Tracker:
             raise
         self.client.set_terminated(run)
 
-    def logged_trials(self, parent: str) -> set[int]:
+    def is_finished(self, run: str) -> bool:
+        found = self.client.search_runs([self.experiment], f"attributes.run_id = '{run}'")
+        return bool(found) and found[0].info.status == "FINISHED"
+
+    def logged_trials(self, parent: str, kind: str = "trial") -> set[int]:
         """The trials that are recorded in full. A child that a kill cut short is discarded."""
         numbers, token = set(), None
         while True:
-            query = f"tags.mlflow.parentRunId = '{parent}'"
+            query = f"tags.mlflow.parentRunId = '{parent}' and tags.kind = '{kind}'"
             page = self.client.search_runs([self.experiment], query, page_token=token)
             for child in page:
                 if child.info.status == "RUNNING":
@@ -76,9 +84,11 @@ class Tracker:
             if not (token := page.token):
                 return numbers
 
-    def log_trial(self, parent: str, number: int, name: str, outcome: TrialRecord | str) -> None:
+    def log_trial(
+        self, parent: str, number: int, name: str, outcome: TrialRecord | str, kind: str = "trial"
+    ) -> None:
         """Record a trial, or with a string, why it failed."""
-        tags = {"kind": "trial", "trial": str(number), "mlflow.parentRunId": parent}
+        tags = {"kind": kind, "trial": str(number), "mlflow.parentRunId": parent}
         if isinstance(outcome, str):
             run = self._create(name, None, tags | {"error": outcome[:2000]})
             self.client.set_terminated(run, "FAILED")
@@ -95,7 +105,11 @@ class Tracker:
 
     def log_evaluation(self, run: str, result: evaluation.Evaluation, folder: Path) -> None:
         accuracy = {part: scores.mean(axis=1) for part, scores in result.accuracy.items()}
-        self._log_scores(run, accuracy, result.penalties[:, 0], result.seconds, result.metrics)
+        more = {f"unpenalised_{part}_accuracy": s.mean() for part, s in result.unpenalised.items()}
+        for name, values in result.measures.items():
+            more |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
+        more |= result.metrics
+        self._log_scores(run, accuracy, result.penalties[:, 0], result.seconds, more)
         for name in evaluation.FILES:
             self.log_file(run, folder / name)
 

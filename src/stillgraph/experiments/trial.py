@@ -1,15 +1,16 @@
 """The unit of work: draw an encoder, embed once, and fit every split and penalty."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.splits import Split
-from stillgraph.encoders import Encoder
+from stillgraph.experiments.embeddings import embed
+from stillgraph.experiments.measuring import Measured, measure
 from stillgraph.experiments.settings import Candidate
 from stillgraph.readout.ridge import fit_paths, predict_all, require_readout_memory
 
@@ -22,6 +23,7 @@ class Fit:
     val: np.ndarray  # [splits, penalties] accuracy
     test_predictions: list[np.ndarray]  # for each split, [test rows, penalties]
     seconds: dict[str, float]  # draw, embed, readout
+    measures: list[Measured]  # for each split
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,12 @@ class TrialRecord:
 
 
 def fit_candidate(
-    candidate: Candidate, dataset: Dataset, splits: list[Split], seed: int, device: str
+    candidate: Candidate,
+    dataset: Dataset,
+    splits: list[Split],
+    seed: int,
+    device: str,
+    measures: Collection[str] = (),
 ) -> Fit:
     encoder, labels = candidate.build(seed, device), dataset.labels
     trains = [split.train for split in splits]
@@ -52,10 +59,15 @@ def fit_candidate(
     clock = [time.perf_counter()]
     encoder.fit(dataset.inputs)
     clock.append(time.perf_counter())
-    features = _embed(encoder, dataset)
+    features = embed(encoder, dataset)
     clock.append(time.perf_counter())
     paths = fit_paths(
-        features, labels, trains, candidate.penalties, per_sample=candidate.per_sample
+        features,
+        labels,
+        trains,
+        candidate.penalties,
+        per_sample=candidate.per_sample,
+        spectrum="gram_condition" in measures,
     )
     predicted = list(zip(predict_all(paths, features), splits, strict=True))
 
@@ -66,28 +78,6 @@ def fit_candidate(
     val = np.array([accuracy(predictions, split.val) for predictions, split in predicted])
     clock.append(time.perf_counter())
     seconds = dict(zip(("draw", "embed", "readout"), np.diff(clock).tolist(), strict=True))
-    return Fit(train, val, [predictions[split.test] for predictions, split in predicted], seconds)
-
-
-# The last embedding of this process, by data and thread count. A sweep over `units` of a block
-# reservoir cuts it down or extends it, and so computes each block once.
-_last: dict[tuple[str, int], tuple[Encoder, np.ndarray]] = {}
-
-
-def forget_embedding() -> None:
-    _last.clear()
-
-
-def _embed(encoder: Encoder, dataset: Dataset) -> np.ndarray:
-    key = (dataset.fingerprint, torch.get_num_threads())
-    shared = encoder._shared_columns(_last[key][0]) if key in _last else 0
-    if shared == encoder._width():
-        return _last[key][1][:, :shared]
-    if shared:
-        features = encoder._transform_after(dataset.inputs, _last[key][1][:, :shared])
-    else:
-        forget_embedding()
-        features = encoder.transform(dataset.inputs)
-    if encoder._shared_columns(encoder):
-        _last[key] = (encoder, features)
-    return features
+    tests = [predictions[split.test] for predictions, split in predicted]
+    measured = measure(measures, encoder, features, labels, trains, paths)
+    return Fit(train, val, tests, seconds, measured)

@@ -1,0 +1,6 @@
+# Hydra's basic sweeper, which also prints a multirun's size, progress and time left.
+defaults:
+  - basic
+  - _self_
+
+_target_: stillgraph.experiments.multirun.PacedSweeper

@@ -1,0 +1,108 @@
+# Both papers: every study and sweep, then the report. The commands fetch their own data, which
+# conf/dataset/ pins, and run in the repository's root, so they share its data and MLflow store.
+stages:
+  designs:
+    matrix:
+      dataset: ${node_datasets}
+      design: ${designs}
+    cmd: >-
+      cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=gesn
+      model.reservoir=${item.design}
+      search=${budget} search.protocol=${protocol} seed=${seed} ${overrides}
+      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-${item.design}
+    deps:
+      - ../../conf/run.yaml
+      - ../../conf/search.yaml
+      - ../../conf/search/${budget}.yaml
+      - ../../conf/dataset/${item.dataset}.yaml
+      - ../../conf/model/gesn.yaml
+      - ../../conf/readout
+      - ../../src/stillgraph/data
+      - ../../src/stillgraph/encoders
+      - ../../src/stillgraph/experiments
+      - ../../src/stillgraph/graph
+      - ../../src/stillgraph/measures
+      - ../../src/stillgraph/readout
+    outs:
+      - ../../results/papers/${budget}/studies/${item.dataset}-${item.design}
+
+  baseline:
+    matrix:
+      dataset: ${node_datasets}
+    cmd: >-
+      cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=baseline
+      search=${budget} search.protocol=${protocol} seed=${seed} ${overrides}
+      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-baseline
+    deps:
+      - ../../conf/run.yaml
+      - ../../conf/search.yaml
+      - ../../conf/search/${budget}.yaml
+      - ../../conf/dataset/${item.dataset}.yaml
+      - ../../conf/model/baseline.yaml
+      - ../../conf/readout
+      - ../../src/stillgraph/data
+      - ../../src/stillgraph/encoders
+      - ../../src/stillgraph/experiments
+      - ../../src/stillgraph/graph
+      - ../../src/stillgraph/measures
+      - ../../src/stillgraph/readout
+    outs:
+      - ../../results/papers/${budget}/studies/${item.dataset}-baseline
+
+  ugcn:
+    matrix:
+      dataset: ${graph_datasets}
+    cmd: >-
+      cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=ugcn
+      search=${budget} search.protocol=${protocol} seed=${seed} ${overrides}
+      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-ugcn
+    deps:
+      - ../../conf/run.yaml
+      - ../../conf/search.yaml
+      - ../../conf/search/${budget}.yaml
+      - ../../conf/dataset/${item.dataset}.yaml
+      - ../../conf/model/ugcn.yaml
+      - ../../conf/readout
+      - ../../src/stillgraph/data
+      - ../../src/stillgraph/encoders
+      - ../../src/stillgraph/experiments
+      - ../../src/stillgraph/graph
+      - ../../src/stillgraph/measures
+      - ../../src/stillgraph/readout
+    outs:
+      - ../../results/papers/${budget}/studies/${item.dataset}-ugcn
+
+  sweep:
+    foreach: ${sweeps}
+    do:
+      cmd: >-
+        cd ../.. && pipelines/stillgraph run experiment=${item}_${budget} seed=${seed} ${overrides}
+        hydra.sweep.dir=results/papers/${budget}/sweeps/${item}
+      deps:
+        - ../../conf/run.yaml
+        - ../../conf/dataset
+        - ../../conf/experiment/${item}_${budget}.yaml
+        - ../../conf/model
+        - ../../conf/readout
+        - ../../src/stillgraph/data
+        - ../../src/stillgraph/encoders
+        - ../../src/stillgraph/experiments
+        - ../../src/stillgraph/graph
+        - ../../src/stillgraph/measures
+        - ../../src/stillgraph/readout
+      outs:
+        - ../../results/papers/${budget}/sweeps/${item}:
+            persist: true # a rerun keeps the jobs whose code, config and data are unchanged
+
+  report:
+    cmd: >-
+      cd ../.. && pipelines/stillgraph report results/papers/${budget}
+      --out results/papers/report
+    deps:
+      - ../../results/papers/${budget}
+      - ../../src/stillgraph/report
+    outs:
+      - ../../results/papers/report
+
+plots:
+  - ../../results/papers/report/figures/png

@@ -1,0 +1,12 @@
+# What `make papers` runs. conf/ says how.
+budget: standard # or paper: the papers' full ranges, for a cluster
+protocol: shared # or strict, which confirms more trials wide and so takes longer
+seed: 0
+overrides: "" # further Hydra overrides for every study
+
+node_datasets:
+  [actor, wisconsin, squirrel, chameleon, cora, citeseer, pubmed, squirrel_filtered, chameleon_filtered]
+designs: [uniform, normal, orthogonal, symmetric, antisymmetric, ring, block]
+graph_datasets: [enzymes, dd, nci1]
+# Files in conf/experiment/, less the budget at the end of their names.
+sweeps: [squirrel_richness, enzymes_widths, dd_widths, nci1_widths]

@@ -1,0 +1,59 @@
+"""The measures of a fitted model, as results record them."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from stillgraph.encoders import Encoder
+from stillgraph.measures.entropy import renyi_entropy
+from stillgraph.measures.interpolation import interpolation_threshold
+from stillgraph.measures.spectrum import condition_of, uncoupled_features
+from stillgraph.readout.ridge import RidgePath
+
+MEASURES = ("renyi_entropy", "uncoupled_features", "gram_condition", "interpolation_threshold")
+# The entropy's cost is quadratic in the rows, so more than these are sampled.
+MOST_ROWS = 20_000
+
+Measured = dict[str, float | None]
+
+
+def measure(
+    names: Collection[str],
+    encoder: Encoder,
+    features: np.ndarray,
+    labels: np.ndarray,
+    trains: list[np.ndarray],
+    paths: list[RidgePath],
+) -> list[Measured]:
+    """For each split, with None where a measure has no value. Only training labels are read."""
+    common: Measured = {}
+    if "renyi_entropy" in names:
+        common["renyi_entropy"] = renyi_entropy(_sample(features))
+    if "uncoupled_features" in names:
+        common["uncoupled_features"] = uncoupled_features(_sample(features))
+    if "interpolation_threshold" in names and len(trains[0]) <= MOST_ROWS:
+        common |= _threshold(encoder, features[trains[0]], labels[trains[0]])
+    return [common | _condition(path) for path in paths]
+
+
+def _sample(features: np.ndarray) -> np.ndarray:
+    if len(features) <= MOST_ROWS:
+        return features
+    return features[np.random.default_rng(0).choice(len(features), MOST_ROWS, replace=False)]
+
+
+def _threshold(encoder: Encoder, features: np.ndarray, labels: np.ndarray) -> Measured:
+    """In units. A unit of a layered encoder has a column in each layer and pooling."""
+    rows, units = len(features), encoder.get_params()["units"]
+    by_unit = features.reshape(rows, -1, units).transpose(0, 2, 1)
+    found = interpolation_threshold(by_unit.reshape(rows, -1), labels)
+    width = None if found.width is None else math.ceil(found.width / by_unit.shape[2])
+    return {"interpolation_threshold": width, "interpolation_ceiling": found.ceiling}
+
+
+def _condition(path: RidgePath) -> Measured:
+    if path.eigenvalues is None:
+        return {}
+    found = condition_of(path.eigenvalues)
+    return {"gram_condition": found.value if found.rank else None, "gram_rank": found.rank}

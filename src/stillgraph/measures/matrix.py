@@ -1,0 +1,42 @@
+"""The input that all measures take."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.errors import StillgraphError
+from stillgraph.resources import require_memory
+
+
+def as_matrix(features: Any) -> np.ndarray:
+    """A finite [rows, columns] array from an array, a sparse matrix or a tensor on any device."""
+    if hasattr(features, "detach"):
+        features = features.detach().cpu().to_dense()
+        features = features.float() if features.element_size() < 4 else features
+    try:
+        matrix = np.asarray(features.toarray() if sp.issparse(features) else features)
+    except ValueError:
+        raise StillgraphError("the rows of the features differ in length") from None
+    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "biuf":
+        raise StillgraphError(
+            "the features must be numbers in at least one row and one column, "
+            f"not {matrix.dtype} of shape {matrix.shape}"
+        )
+    if not np.isfinite([matrix.min(), matrix.max()]).all():
+        raise StillgraphError("the features hold NaN or infinity; remove or fill those values")
+    return matrix
+
+
+def standardised(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The varying columns in float64, centred and of unit length; their numbers; their lengths."""
+    work = f"measuring {len(matrix):,} rows of {matrix.shape[1]:,} features"
+    require_memory(12 * matrix.size, work, "pass fewer rows")
+    varying = np.flatnonzero(matrix.max(axis=0) > matrix.min(axis=0))
+    columns = matrix.take(varying, axis=1).astype(np.float64, copy=False)
+    columns -= columns.mean(axis=0)
+    peaks = np.maximum(columns.max(axis=0), -columns.min(axis=0))
+    columns /= peaks  # so that no square overflows or vanishes
+    lengths = np.sqrt(np.einsum("rc,rc->c", columns, columns))
+    columns /= lengths
+    return columns, varying, lengths * peaks

@@ -1,0 +1,80 @@
+"""A table, and its Markdown, CSV and LaTeX. Whatever a cell holds stays text in each."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+
+from tabulate import tabulate
+
+_NUMBER = re.compile(r"[+-]?\d[\d.]*(e[+-]?\d+)?( ± [\d.]+| to [\d.]+)?( †)?")
+_LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
+    ord("\\"): r"\textbackslash{}",
+    ord("~"): r"\textasciitilde{}",
+    ord("^"): r"\textasciicircum{}",
+    ord("<"): r"\textless{}",
+    ord(">"): r"\textgreater{}",
+    ord("|"): r"\textbar{}",
+    ord("["): "{[}",  # after a row's \\, a bracket would be read as a length
+    ord("*"): "{*}",
+    ord("±"): r"$\pm$",
+    ord("†"): r"$\dagger$",
+    ord("\n"): " ",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds only numbers and blanks."""
+        columns = range(len(self.header))
+        return [all(_NUMBER.fullmatch(row[i] or "0") for row in self.rows) for i in columns]
+
+
+def markdown(table: Table) -> str:
+    cells = [[_markdown(cell) for cell in row] for row in table.rows]
+    align = ["right" if numeric else "left" for numeric in table.numeric] if cells else None
+    body = tabulate(cells, table.header, "pipe", disable_numparse=True, colalign=align)
+    return f"{body}\n\n{_markdown(table.note)}\n" if table.note else f"{body}\n"
+
+
+def csv_text(table: Table) -> str:
+    text = io.StringIO()
+    rows = ([_spreadsheet_safe(cell) for cell in row] for row in table.rows)
+    csv.writer(text, lineterminator="\n").writerows([table.header, *rows])
+    return text.getvalue()
+
+
+def latex(table: Table) -> str:
+    """It needs the booktabs and longtable packages."""
+    lengths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    wrapped = f"p{{{0.66 / max(1, sum(length > 40 for length in lengths)):.2f}\\linewidth}}"
+    columns = [
+        wrapped if length > 40 else "r" if numeric else "l"
+        for length, numeric in zip(lengths, table.numeric, strict=True)
+    ]
+    header, *rows = (
+        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+        for row in [table.header, *table.rows]
+    )
+    caption = f"{table.title}. {table.note}".strip().translate(_LATEX)
+    opening = [rf"\begin{{longtable}}{{{''.join(columns)}}}", rf"\caption{{{caption}}} \\"]
+    lines = [*opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{longtable}"]
+    return "\n".join(["% needs \\usepackage{booktabs,longtable}", *lines, ""])
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\|`*\[]|<(?! )|&(?=#|\w+;)|\b_|_\b", r"\\\g<0>", text).replace("\n", " ")
+
+
+def _spreadsheet_safe(cell: str) -> str:
+    """A spreadsheet would run such a cell as a formula."""
+    risky = cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell

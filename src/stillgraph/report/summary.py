@@ -1,0 +1,51 @@
+"""Tables with one row for each result."""
+
+import numpy as np
+
+from stillgraph.report.formats import Table
+from stillgraph.report.published import TABLE_1
+from stillgraph.report.results import Result
+
+_NAMES = ["dataset", "model", "reservoir", "protocol", "budget"]
+
+
+def spread(values: np.ndarray) -> str:
+    return f"{values.mean():.1f} ± {values.std():.1f}"
+
+
+def span(values: np.ndarray) -> str:
+    low, high = (f"{value:.5g}" for value in (values.min(), values.max()))
+    return "" if np.isnan(values).any() else low if low == high else f"{low} to {high}"
+
+
+def summary_table(results: list[Result]) -> Table:
+    """The short table that a terminal shows."""
+    names = list(_NAMES)
+    if len({tuple(getattr(result, name) for name in names) for result in results}) < len(results):
+        names.append("folder")  # a multirun's rows may differ in nothing else
+    rows = [
+        [str(getattr(result, name)) for name in [*names, "trials", "seeds"]]
+        + [f"{result.majority:.1f}", f"{result.accuracy['val'].mean():.1f}", spread(result.test)]
+        for result in results
+    ]
+    header = [*names, "trials", "seeds", "majority %", "val %", "test %"]
+    return Table("summary", "Summary", header, rows)
+
+
+def accuracy_table(name: str, results: list[Result]) -> Table:
+    """The full table, for programs to read."""
+    counts = ["trials", "seeds", "splits", "units"]
+    scores = ["majority", "val_mean", "test_mean", "test_std", "test_std_seeds"]
+    header = [*_NAMES, *counts, *scores, "published_mean", "published_std", "commit", "command"]
+    rows = []
+    for result in results:
+        test, val = result.test, result.accuracy["val"]
+        measured = [result.majority, val.mean(), test.mean(), test.std(), result.test_std_seeds]
+        paper = TABLE_1.get((result.dataset, result.design)) if result.published_splits else None
+        rows.append(
+            [str(getattr(result, name)) for name in [*_NAMES, "trials", "seeds"]]
+            + [str(len(test)), span(result.param("units")), *(f"{v:.2f}" for v in measured)]
+            + [*map(str, paper or ("", "")), result.commit, result.command]
+        )
+    note = "Accuracies are in percent. A commit that ends in + had uncommitted changes."
+    return Table(name, "Every result, with its command", header, rows, note)

@@ -1,0 +1,56 @@
+import csv
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from stillgraph.report import formats
+from stillgraph.report.findings import Findings
+from stillgraph.report.page import write_report
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing):
+    moved = {part: scores - 2 for part, scores in agreeing[0].accuracy.items()}
+    agreeing[0] = replace(agreeing[0], accuracy=moved, command="<script>alert(1)</script>")
+    files = write_report(Findings(agreeing), Path("out"))
+    assert {Path("out") / file for file in files} == set(Path("out").rglob("*.*"))
+    page = Path("out/report.html").read_text()
+    assert all(
+        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
+    )
+    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 7
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+
+    ours, paper, *_ = rows("out/tables/node_accuracy.csv")
+    assert re.fullmatch(r"32.4 ± 0.\d †", ours["uniform"])
+    assert re.fullmatch(r"34.4 ± 0.\d", ours["normal"])
+    assert (ours["source"], paper["uniform"]) == ("ours (standard, shared)", "34.4 ± 0.6")
+    listed = rows("out/accuracy.csv")
+    assert len(listed) == 9 * 8 + 3
+    assert (listed[0]["test_mean"], listed[0]["published_mean"]) == ("32.40", "34.4")
+
+
+@pytest.mark.parametrize("keep", ["baseline", "ugcn"])
+def test_a_partial_report_without_measures_says_what_is_missing(agreeing, keep):
+    few = [r for r in agreeing if r.design == keep and r.dataset in ("cora", "dd")]
+    write_report(Findings([replace(result, measures={}) for result in few]), Path("out"))
+    page = Path("out/report.html").read_text()
+    assert "<li>NCI1: no study of ugcn; no sweep over widths</li>" in page
+    assert not re.search(r">nan\b", page)
+
+
+def test_text_stays_text():
+    table = formats.Table("t", "T", ["a_b", "n"], [["=1|<b>&%\\", "-1.5 ± 2.0"], ["[x]", ""]])
+    assert formats.csv_text(table).splitlines()[1] == "'=1|<b>&%\\,-1.5 ± 2.0"
+    assert r"=1\|\<b>&%\\ " in formats.markdown(table)
+    latex = formats.latex(table).splitlines()
+    assert latex[1] == r"\begin{longtable}{lr}"
+    assert latex[6] == (
+        r"=1\textbar{}\textless{}b\textgreater{}\&\%\textbackslash{} & -1.5 $\pm$ 2.0 \\"
+    )
