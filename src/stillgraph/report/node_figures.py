@@ -87,7 +87,7 @@ def _selected(findings: Findings, datasets: list[str]) -> Plot:
     labels = ["radius × α", "entropy (nats)", "uncoupled features"]
     for axes, label in zip(panels, labels, strict=True):
         axes.set(ylabel=label, xlim=(-0.5, len(datasets) - 0.5))
-        if axes is not panels[1] and any(line.get_ydata()[0] > 0 for line in axes.lines):  # type: ignore[index, operator]
+        if axes is not panels[1] and any(line.get_ydata()[0] > 0 for line in axes.lines):
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter(style.plain_ticks())
         for x in range(1, len(datasets), 2):

@@ -72,8 +72,9 @@ def plain_ticks() -> FuncFormatter:
 
 
 def legend_above(figure: Figure, columns: int) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    place: Any = "outside upper center"
+    figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
