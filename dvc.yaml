@@ -8,6 +8,7 @@ stages:
       deps:
         - ${root}/conf/dataset/${item}.yaml
         - ${root}/src/stillgraph/data
+        - ${root}/${own_files}
       outs:
         - data/raw/${item}:
             persist: true # files that pass their check are not downloaded again

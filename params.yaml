@@ -12,4 +12,6 @@ graph:
   datasets: [enzymes, dd, nci1]
   models: [ugcn]
 
+# Point this at the folder of your own datasets' files, so that editing them reruns their stages.
+own_files: conf/dataset/files.yaml
 root: . # the repository, as seen from this file

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from torch_geometric.data import Data
 
@@ -90,3 +91,18 @@ def mlflow_runs(kind, experiment="stillgraph"):
 
 def artifacts(run):
     return Path(run.info.artifact_uri.removeprefix("file://"))
+
+
+def export(data, blank=0.4):
+    """Write a node dataset as nodes.csv and edges.csv. Returns the blanked labels, by id."""
+    ids = np.array([f"n{i}" for i in range(data.num_nodes)])
+    truth = pd.Series([f"topic {label}" for label in data.y.tolist()], ids)
+    hidden = np.random.default_rng(0).random(len(ids)) < blank
+    nodes = pd.DataFrame(data.x.numpy(), pd.Index(ids, name="id")).add_prefix("f")
+    pd.concat([nodes, truth.mask(hidden).rename("topic")], axis=1).to_csv(
+        "nodes.csv", index_label="id", float_format="%g"
+    )
+    pd.DataFrame(ids[data.edge_index.T], columns=["source", "target"]).to_csv(
+        "edges.csv", index=False
+    )
+    return truth[hidden]

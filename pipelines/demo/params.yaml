@@ -12,4 +12,5 @@ graph:
   datasets: [digits_pixels]
   models: [ugcn]
 
+own_files: conf/dataset/files.yaml
 root: ../..

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 from stillgraph.errors import StillgraphError
 
 if TYPE_CHECKING:
-    from stillgraph.data.pyg import load_dataset
+    from stillgraph.data.pyg import load_dataset, read_graph
     from stillgraph.encoders.esn import GraphESN
     from stillgraph.encoders.gcn import RandomGCN
     from stillgraph.estimators.graphs import GraphClassifier
     from stillgraph.estimators.nodes import NodeClassifier
+    from stillgraph.estimators.saving import load
     from stillgraph.graph.spectrum import spectral_radius
     from stillgraph.measures.entropy import renyi_entropy
     from stillgraph.measures.interpolation import interpolation_threshold
@@ -24,7 +25,9 @@ __all__ = [
     "StillgraphError",
     "gram_condition",
     "interpolation_threshold",
+    "load",
     "load_dataset",
+    "read_graph",
     "renyi_entropy",
     "spectral_radius",
     "uncoupled_features",
@@ -38,7 +41,9 @@ _HOMES = {
     "RandomGCN": "encoders.gcn",
     "gram_condition": "measures.spectrum",
     "interpolation_threshold": "measures.interpolation",
+    "load": "estimators.saving",
     "load_dataset": "data.pyg",
+    "read_graph": "data.pyg",
     "renyi_entropy": "measures.entropy",
     "spectral_radius": "graph.spectrum",
     "uncoupled_features": "measures.spectrum",

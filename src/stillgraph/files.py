@@ -16,6 +16,7 @@ PACKAGE = Path(__file__).resolve().parent
 FORMATS = {
     "manifest": 1,
     "metrics": 1,
+    "model": 1,
     "result": 1,
     "selection": 1,
     "splits": 1,

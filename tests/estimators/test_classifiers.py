@@ -3,12 +3,17 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from support import AWKWARD, graph_of
+from torch_geometric.data import Data
+from torch_geometric.utils import to_networkx, to_scipy_sparse_matrix
 
 from stillgraph import (
     GraphClassifier,
@@ -18,6 +23,7 @@ from stillgraph import (
     StillgraphError,
     load_dataset,
 )
+from stillgraph.estimators.metrics import METRICS
 
 ESN, GCN = GraphESN(64, iterations=5, random_state=0), RandomGCN(16, gain=1, random_state=0)
 TRAIN, VAL, TEST = np.arange(300), np.arange(300, 600), np.arange(600, 1797)
@@ -63,24 +69,6 @@ def test_masks_and_string_labels(data, dtype):
     by_number = NodeClassifier(ESN).fit(data, train=TRAIN).predict(data)
     by_mask = NodeClassifier(ESN).fit(data, names[data.y], train=mask).predict(data)
     np.testing.assert_array_equal(by_mask, names[by_number])
-
-
-def test_a_chaotic_model_keeps_its_own_graph_and_warns_about_others(data):
-    model = NodeClassifier(clone(ESN).set_params(radius=50)).fit(data, train=TRAIN)
-    before = model.predict(data)
-    model = pickle.loads(pickle.dumps(model))
-    model.encoder_.input_weights_ *= -1  # as if this machine computed other states
-    np.testing.assert_array_equal(model.predict(data.clone()), before)
-    with pytest.warns(UserWarning, match="may be chaotic"):
-        model.predict(data.subgraph(torch.arange(1000)))
-
-
-@pytest.mark.filterwarnings("error::UserWarning")
-def test_a_stable_model_carries_over_to_another_graph(data):
-    model = NodeClassifier(ESN).fit(data, train=TRAIN)
-    order = np.random.default_rng(0).permutation(data.num_nodes)
-    renumbered = data.subgraph(torch.from_numpy(order))
-    np.testing.assert_array_equal(model.predict(renumbered), model.predict(data)[order])
 
 
 @pytest.mark.parametrize("name", AWKWARD)
@@ -139,3 +127,80 @@ def test_grid_search_with_a_ranking_metric(graphs):
     )
     assert search.fit(graphs, y).best_params_ == {"encoder__units": 16}
     assert search.best_score_ > 0.8
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 7.0}])
+@pytest.mark.parametrize("rows", [40, 300])  # dual and primal
+def test_class_weights_match_scikit_learn(data, class_weight, rows):
+    states, y = clone(ESN).fit_transform(data).astype(float), (data.y.numpy() == 3) * 1
+    oracle = make_pipeline(StandardScaler(), RidgeClassifier(0.1 * rows, class_weight=class_weight))
+    expected = oracle.fit(states[:rows], y[:rows]).decision_function(states)
+    model = NodeClassifier(ESN, penalties=0.1, class_weight=class_weight)
+    found = model.fit(data, y, train=np.arange(rows)).decision_function(data)
+    np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:y_pred contains classes")
+@given(st.integers(0, 999))
+def test_metrics_match_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    truth, scores = np.r_[0, 1, rng.integers(3, size=12)], rng.integers(4, size=(14, 4))
+    predicted = scores.argmax(axis=1)
+    areas = [metrics.roc_auc_score(truth == code, scores[:, code]) for code in set(truth)]
+    assert {name: metric(truth, scores) for name, metric in METRICS.items()} == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(truth, predicted),
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
+            "macro_f1": metrics.f1_score(truth, predicted, average="macro", zero_division=0),
+            "roc_auc": np.mean(areas),
+        }
+    )
+
+
+def test_the_metric_chooses_the_penalty(data):
+    y, penalties, chosen = data.y.numpy() == 8, [1e-5, 1e-3, 0.1, 10], set()
+    fits = [NodeClassifier(ESN, penalties=p).fit(data, y, train=TRAIN[:100]) for p in penalties]
+    scores = [fit.decision_function(data)[VAL] for fit in fits]
+    for metric, values in {
+        "balanced_accuracy": [metrics.balanced_accuracy_score(y[VAL], s > 0) for s in scores],
+        "roc_auc": [metrics.roc_auc_score(y[VAL], s) for s in scores],
+        "accuracy": [metrics.accuracy_score(y[VAL], s > 0) for s in scores],
+    }.items():
+        model = NodeClassifier(ESN, penalties=penalties, metric=metric)
+        model.fit(data, y, train=TRAIN[:100], val=VAL)
+        assert values[penalties.index(model.penalty_)] == max(values)
+        assert model.val_score_ == pytest.approx(max(values))
+        chosen.add(model.penalty_)
+    assert len(chosen) > 1
+
+
+def test_both_work_as_the_last_step_of_a_pipeline(data, graphs):
+    nodes = make_pipeline(NodeClassifier(ESN))
+    nodes = clone(nodes).fit(data, data.y, nodeclassifier__train=TRAIN)
+    assert pickle.loads(pickle.dumps(nodes)).score(data, data.y) > 0.8
+    whole = make_pipeline(FunctionTransformer(), GraphClassifier(GCN)).fit(graphs)
+    assert whole.score(graphs) > 0.8
+
+
+def test_batch_size_changes_no_prediction(graphs):
+    one, other = (
+        GraphClassifier(clone(GCN).set_params(batch_nodes=size)).fit(graphs) for size in (1, 10**5)
+    )
+    np.testing.assert_array_equal(one.predict(graphs), other.predict(graphs))
+    assert [one.predict([graph])[0] for graph in graphs[:9]] == one.predict(graphs)[:9].tolist()
+
+
+def test_networkx_graphs_and_sparse_matrices_are_graphs_too(data, graphs):
+    network = to_networkx(data, ["x", "y"])
+    for node in range(300, 1797):
+        del network.nodes[node]["y"]
+    expected = NodeClassifier(ESN).fit(data, train=TRAIN).decision_function(data)
+    np.testing.assert_array_equal(
+        NodeClassifier(ESN).fit(network).decision_function(network), expected
+    )
+
+    bare = Data(edge_index=data.edge_index, num_nodes=1797)
+    matrix = to_scipy_sparse_matrix(data.edge_index)
+    np.testing.assert_array_equal(clone(ESN).fit_transform(matrix), clone(ESN).fit_transform(bare))
+    networks = [to_networkx(graph, ["x"]).to_undirected() for graph in graphs[:20]]
+    np.testing.assert_array_equal(*(clone(GCN).fit_transform(g) for g in (networks, graphs[:20])))

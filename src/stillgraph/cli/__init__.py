@@ -9,6 +9,8 @@ from importlib import import_module, metadata
 from stillgraph.errors import StillgraphError
 
 _COMMANDS = {
+    "fit": "choose, test and save a classifier for your own files",
+    "predict": "label your own files with a saved model",
     "run": "score one configuration on all splits; -m sweeps over several",
     "search": "select models with Optuna, then score them on test",
     "evaluate": "score a finished search's models on test",

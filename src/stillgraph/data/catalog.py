@@ -25,6 +25,12 @@ class DatasetSpec:
     splits: str = "published"  # or "stratified"
     n_splits: int = 10  # how many stratified splits to draw, or at most how many published to use
     split_seed: int = 0  # of stratified splits
+    # With the reader `files`: the arguments of `read_graph`.
+    edges: str | None = None
+    nodes: str | None = None
+    graphs: str | None = None
+    label: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "DatasetSpec":
@@ -38,7 +44,8 @@ class DatasetSpec:
 
 
 def dataset_names() -> list[str]:
-    return sorted(path.stem for path in (conf_dir() / "dataset").glob("*.yaml"))
+    """All but `files`, which is a blank form."""
+    return sorted({path.stem for path in (conf_dir() / "dataset").glob("*.yaml")} - {"files"})
 
 
 def find_spec(name: str, **changes: Any) -> DatasetSpec:

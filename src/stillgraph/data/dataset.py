@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,7 +18,7 @@ class Dataset:
     """One graph with a label a node, or many graphs, laid side by side, with a label each."""
 
     whole: Graph  # its edges are sorted and distinct
-    labels: np.ndarray  # [nodes] or [graphs]
+    labels: np.ndarray  # [nodes] or [graphs], with -1 for no label
     starts: np.ndarray | None = None  # [graphs + 1], each graph's first node
 
     @cached_property
@@ -26,13 +27,13 @@ class Dataset:
         if self.starts is None:
             return self.whole
         x, edges, starts = self.whole.x, self.whole.edges, self.starts
-        first_edge = np.searchsorted(edges[0], starts)
+        weights, links = (
+            self.whole.weights,
+            starmap(slice, pairwise(np.searchsorted(edges[0], starts))),
+        )
         return [
-            Graph(
-                x[starts[i] : starts[i + 1]],
-                edges[:, first_edge[i] : first_edge[i + 1]] - starts[i],
-            )
-            for i in range(len(self.labels))
+            Graph(x[start:end], edges[:, own] - start, None if weights is None else weights[own])
+            for (start, end), own in zip(pairwise(starts), links, strict=True)
         ]
 
     @cached_property
@@ -48,7 +49,7 @@ class Dataset:
             "nodes": self.whole.nodes,
             "edges": self.whole.edges.shape[1],
             "features": self.whole.features,
-            "classes": len(np.unique(self.labels)),
+            "classes": len(np.unique(self.labels[self.labels >= 0])),
         }
 
 

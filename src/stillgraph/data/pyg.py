@@ -1,13 +1,18 @@
-"""The benchmark datasets as PyTorch Geometric objects."""
+"""The benchmark datasets, and users' own, as PyTorch Geometric objects."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from torch_geometric.data import Data
 
 from stillgraph.data.catalog import find_spec
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import read
 from stillgraph.data.splits import PARTS
 from stillgraph.data.store import prepare
+from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Graph
 
 
@@ -34,6 +39,7 @@ def load_dataset(
         return Data(
             x=torch.from_numpy(graph.x),
             edge_index=torch.from_numpy(graph.edges),
+            edge_weight=None if graph.weights is None else torch.from_numpy(graph.weights),
             y=labels[rows].clone(),
             **{f"{part}_mask": mask[rows].clone() for part, mask in zip(PARTS, masks, strict=True)},
         )
@@ -41,3 +47,39 @@ def load_dataset(
     if isinstance(inputs, Graph):
         return convert(inputs, slice(None))
     return [convert(graph, slice(i, i + 1)) for i, graph in enumerate(inputs)]
+
+
+def read_graph(
+    edges: Any, nodes: Any = None, *, graphs: Any = None, like: Any = None, **options: Any
+) -> Data | list[Data]:
+    """Read your own graph as a `Data`, or your own graphs as a list of them.
+
+    `y` holds each label's place in `classes`, or -1 for a blank. `node_id` or `graph_id` holds your
+    ids. The classifiers use all three: they skip the blanks, and predict your label names.
+
+    Parameters
+    ----------
+    edges : A table of edges: a CSV, TSV or Parquet file, or a `DataFrame`. Or a whole dataset: an
+        NPZ file, a TU folder, a NetworkX graph, a `Data` or a SciPy sparse adjacency matrix.
+    nodes : The table of nodes. With an adjacency matrix, the matrix of features.
+    graphs : A table of graph ids and labels, to classify graphs.
+    like : A fitted classifier. Its options, categories and scaling then hold for these files too.
+    options : `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column;
+        `ignore` and `categorical` list columns; `unlabelled` is a label that means none; and
+        `undirected=True` makes every edge run both ways.
+    """
+    encoding = getattr(like, "encoding_", None)
+    if like is not None and (encoding is None or options):
+        raise StillgraphError("`like` takes a classifier that was fitted on tables, and no options")
+    return read(edges, nodes, graphs, Options.of(options), encoding).inputs(_data)
+
+
+def _data(**attributes: Any) -> Data:
+    if attributes["edge_weight"] is not None:
+        attributes["edge_weight"] = attributes["edge_weight"].astype(np.float32)
+    return Data(
+        **{
+            k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v
+            for k, v in attributes.items()
+        }
+    )

@@ -22,12 +22,12 @@ class Split:
 
 
 def stratified(labels: np.ndarray, count: int, seed: int) -> list[Split]:
-    """Independent 60/20/20 splits that keep each class's share."""
+    """Independent 60/20/20 splits that keep each class's share. Unlabelled rows are in no part."""
     splits = []
     for number in range(count):
-        shuffled = np.random.default_rng([seed, number]).permutation(len(labels))
+        shuffled = np.random.default_rng([seed, number]).permutation(np.flatnonzero(labels >= 0))
         dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
-        part = np.resize([0, 1, 0, 2, 0], len(labels))
+        part = np.resize([0, 1, 0, 2, 0], len(dealt))
         splits.append(Split(*(np.sort(dealt[part == i]) for i in range(3))))
     return splits
 

@@ -14,6 +14,7 @@ from stillgraph.data import readers
 from stillgraph.data.catalog import DatasetSpec
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.download import defect, download
+from stillgraph.data.own.options import Options
 from stillgraph.data.splits import Split, flaw, read_splits, save_splits, stratified
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import digest
@@ -34,7 +35,9 @@ class Benchmark:
 
 def fetch(spec: DatasetSpec, root: Path) -> Dataset:
     """Download whatever is missing or damaged, read it, and hold it to the expected counts."""
-    check_choice("dataset.reader", spec.reader, readers.READERS)
+    check_choice("dataset.reader", spec.reader, [*readers.READERS, "files"])
+    if spec.reader == "files":
+        return _own_files(spec)
     mirror = os.environ.get("STILLGRAPH_MIRROR", "").strip()
     missing, unpinned = [], []
     for folder, source in spec.sources.items():
@@ -95,6 +98,18 @@ def raw_dir(spec: DatasetSpec, root: Path) -> Path:
 def splits_path(spec: DatasetSpec, root: Path) -> Path:
     recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits == "stratified" else ""
     return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"
+
+
+def _own_files(spec: DatasetSpec) -> Dataset:
+    from stillgraph.data.own.reading import read  # pandas is slow to import
+
+    if spec.edges is None:
+        raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
+    options = Options.of({"label": spec.label} | spec.options)
+    reading = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True)
+    if (task := reading.encoding.task) != spec.task:
+        raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
+    return reading.dataset
 
 
 def _raw_files(spec: DatasetSpec, root: Path) -> list[Path]:

@@ -32,6 +32,14 @@ class Encoder(TransformerMixin, BaseEstimator):
         """`transform`, given the columns that `_shared_columns` counts."""
         raise NotImplementedError
 
+    def _arrays(self) -> dict[str, np.ndarray]:
+        """All that `fit` drew. Another CPU might round a fresh draw differently."""
+        raise NotImplementedError
+
+    def _restore(self, arrays: dict[str, np.ndarray]) -> None:
+        """Become fitted, from `_arrays`."""
+        raise NotImplementedError
+
     def _seed(self) -> int:
         if self.random_state is None:
             return int(np.random.default_rng().integers(2**63))

@@ -156,6 +156,17 @@ class GraphESN(Encoder):
     def _width(self) -> int:
         return int(self.units)
 
+    def _arrays(self) -> dict[str, np.ndarray]:
+        scales = np.array([self.graph_radius_, self._gain])
+        blocks = {f"block.{i}": block for i, block in enumerate(self._blocks)}
+        return {"input": self.input_weights_, "bias": self.bias_, "scales": scales, **blocks}
+
+    def _restore(self, arrays: dict[str, np.ndarray]) -> None:
+        self.input_weights_, self.bias_ = arrays["input"], arrays["bias"]
+        self.graph_radius_, self._gain = arrays["scales"].tolist()
+        self._blocks = tuple(arrays[f"block.{i}"] for i in range(len(arrays) - 3))
+        self.n_features_in_ = self.input_weights_.shape[1]
+
     def _shared_columns(self, other: Encoder) -> int:
         if self.reservoir != "block" or not isinstance(self.random_state, int):
             return 0

@@ -102,6 +102,13 @@ class RandomGCN(Encoder):
     def _width(self) -> int:
         return 2 * int(self.layers) * int(self.units)
 
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {f"layer.{i}": layer for i, layer in enumerate(self.weights_)}
+
+    def _restore(self, arrays: dict[str, np.ndarray]) -> None:
+        self.weights_ = [arrays[f"layer.{i}"] for i in range(len(arrays))]
+        self.n_features_in_ = len(self.weights_[0])
+
     def _require_memory(self, graphs: list[Graph], *, drawing: bool) -> None:
         units, sizes = int(self.units), [graph.nodes for graph in graphs]
         weights = units * (graphs[0].features + (self.layers - 1) * units)

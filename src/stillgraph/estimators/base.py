@@ -1,21 +1,51 @@
 """What the two classifiers share."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import type_of_target
 
+from stillgraph.checks import check_choice
 from stillgraph.encoders import Encoder
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.validation import as_array
-from stillgraph.readout.ridge import fit_paths
+from stillgraph.estimators.metrics import METRICS
+from stillgraph.estimators.validation import Fold, Readout, dealt_folds, weights_by_class
+from stillgraph.graph.validation import as_array, is_networkx
+from stillgraph.readout.ridge import check_penalties
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
+    _per_sample: ClassVar[bool]
     encoder: Encoder | None
+    penalties: Any
+    metric: str
+    class_weight: Any
+    encoding_: Any
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
+        from stillgraph.estimators.saving import save  # which imports both classifiers
+
+        save(self, Path(path))
+
+    def decision_function(self, data: Any) -> np.ndarray:
+        """Scores, [rows, classes]; for two classes [rows], positive for the second."""
+        scores = self._scores(data)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, data: Any) -> np.ndarray:
+        """One label for each node, or for each graph."""
+        scores = self._scores(data)
+        return self.classes_[scores.argmax(axis=1)]
+
+    def _scores(self, data: Any) -> np.ndarray:
+        raise NotImplementedError
 
     def _fresh_encoder(self, default: Encoder) -> Any:
+        check_penalties(self.penalties)
+        check_choice("metric", self.metric, METRICS)
         encoder = default if self.encoder is None else self.encoder
         if getattr(encoder, "_task", default._task) != default._task:
             raise StillgraphError(
@@ -25,53 +55,59 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return clone(encoder)
 
     def _fit_readout(
-        self,
-        features: np.ndarray,
-        labels: np.ndarray,
-        train: np.ndarray,
-        penalties: tuple[float, ...],
-        *,
-        folds: list[tuple[np.ndarray, np.ndarray]],
-        per_sample: bool,
-    ) -> None:
-        """Fit on `train`, with the penalty that does best on the (train, validation) `folds`."""
-        best, paths = 0, []
-        if folds:
-            paths = fit_paths(
-                features, labels, [f[0] for f in folds], penalties, per_sample=per_sample
-            )
-            hits = [
-                path.predict(features[val]) == labels[val, None]
-                for path, (_, val) in zip(paths, folds, strict=True)
-            ]
-            accuracy = np.vstack(hits).mean(axis=0)
-            best = int(accuracy.argmax())
-        self.val_accuracy_ = float(accuracy[best]) if folds else None
-        self.penalty_ = penalties[best]
-        if folds and folds[0][0] is train:
-            self._readout = paths[0].only(best)
+        self, features: np.ndarray, labels: np.ndarray, train: np.ndarray, val: np.ndarray
+    ) -> np.ndarray:
+        """Choose the penalty on `val`, or if that is empty, on folds of `train`.
+
+        Returns each training row's class number, and -1 for the other rows.
+        """
+        penalties, codes = check_penalties(self.penalties), np.full(len(labels), -1)
+        self.classes_, codes[train] = np.unique(labels[train], return_inverse=True)
+        numbers = {label: code for code, label in enumerate(self.classes_.tolist())}
+        seen, readout = codes.copy(), self._readout()
+        seen[val] = [numbers.get(label, len(numbers)) for label in labels[val].tolist()]
+        folds: list[Fold] = [(train, val)]
+        if not len(val):
+            folds = dealt_folds(codes, train) if len(penalties) > 1 else []
+        best = readout.validate(features, seen, folds, penalties, self.metric) if folds else None
+        self.penalty_ = penalties[best.index if best else 0]
+        self.val_score_ = best.score if best else None
+        self.val_accuracy_ = best.accuracy if best else None
+        self.evaluation_: dict[str, Any] | None = None
+        if best and len(val):
+            self._path = best.first
         else:
-            (self._readout,) = fit_paths(
-                features, labels, [train], self.penalty_, per_sample=per_sample
+            (self._path,) = readout.paths(features, codes, [train], self.penalty_)
+        return codes
+
+    def _readout(self) -> Readout:
+        weights = weights_by_class(self.class_weight, self.classes_)
+        return Readout(len(self.classes_), self._per_sample, weights)
+
+    def _check_encoding(self, data: Any) -> None:
+        theirs = getattr(data, "encoding", None)
+        if theirs and self.encoding_ and not self.encoding_.gives_the_features_of(theirs):
+            raise StillgraphError(
+                "these tables were scaled or encoded unlike the fitted ones; "
+                "read them with read_graph(..., like=model)"
             )
-        self.classes_ = self._readout.classes
-
-    def _decision(self, scores: np.ndarray) -> np.ndarray:
-        """scikit-learn's scorers expect a single column for two classes."""
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
 
-def inner_folds(
-    labels: np.ndarray, rows: np.ndarray, penalties: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Up to five stratified folds of `rows`, or none if there is no penalty to choose."""
-    if penalties == 1:
-        return []
-    # Dealing rows out by class works for classes of any size, unlike `StratifiedKFold`.
-    shuffled = np.random.default_rng(0).permutation(rows)
-    dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    count = min(5, len(rows))
-    return [(np.setdiff1d(rows, dealt[i::count]), dealt[i::count]) for i in range(count)]
+def own_labels(data: Any, whole: bool = False) -> tuple[Any, np.ndarray | None]:
+    """The labels that a graph carries, and which are known if some may be blank.
+
+    `whole` asks for the graph's label and not its nodes'.
+    """
+    if is_networkx(data):
+        labels = [data.graph.get("y")] if whole else [label for _, label in data.nodes(data="y")]
+        known = np.array([label is not None for label in labels])
+        filler = next((label for label in labels if label is not None), None)
+        return None if filler is None else [filler if y is None else y for y in labels], known
+    given = getattr(data, "y", None)
+    if given is None or getattr(data, "encoding", None) is None:
+        return given, None
+    codes = as_array(given)
+    return np.array([*data.classes, ""])[codes], codes >= 0
 
 
 def check_labels(y: Any, count: int, what: str) -> np.ndarray:

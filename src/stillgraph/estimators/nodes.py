@@ -1,7 +1,6 @@
 """Node classification."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.encoders import Encoder, GraphESN
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.base import Classifier, check_classes, check_labels, inner_folds
+from stillgraph.estimators.base import Classifier, check_classes, check_labels, own_labels
+from stillgraph.estimators.guard import FittedGraph, Guard, held_out_score, mean_degree
+from stillgraph.estimators.matching import fingerprint_in_order, node_ids, signatures
 from stillgraph.graph.validation import as_array, as_graph
-from stillgraph.readout.ridge import check_penalties
+from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
 
 
 class NodeClassifier(Classifier):
@@ -22,87 +23,103 @@ class NodeClassifier(Classifier):
     encoder : A node encoder, which is cloned. The default is `GraphESN(random_state=0)`.
     penalties : One ridge penalty, or several to choose from. They are per sample, as in the node
         paper: scikit-learn's `alpha` is the penalty times the number of training nodes.
+    metric : What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1` or `roc_auc`.
+    class_weight : `balanced`, or a weight for each label, as in scikit-learn.
 
     Attributes
     ----------
     encoder_, classes_, penalty_ : The fitted encoder, the classes seen and the chosen penalty.
-    val_accuracy_ : The score that chose the penalty, or None if nothing was validated.
+    val_score_, val_accuracy_ : The metric and the accuracy at that penalty, or None if nothing was
+        validated.
+    sensitivity_ : How far the scores move, against their spread, when the features change by a
+        millionth. About 1 means chaos.
+    carries_over_ : Whether the model may be used on new graphs.
     """
+
+    _per_sample = True
 
     def __init__(
         self,
         encoder: Encoder | None = None,
         *,
         penalties: float | Sequence[float] = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2),
+        metric: str = "accuracy",
+        class_weight: str | Mapping[Any, float] | None = None,
     ) -> None:
         self.encoder = encoder
         self.penalties = penalties
+        self.metric = metric
+        self.class_weight = class_weight
 
     def fit(self, data: Any, y: Any = None, *, train: Any = None, val: Any = None) -> Self:
         """Fit on the `train` nodes of a PyG `Data`, and choose the penalty on the `val` nodes.
 
         `y` defaults to `data.y`; other nodes' labels are not read. `train` and `val` are node
-        numbers or boolean masks, and `train` defaults to every node outside `val`. Without `val`,
-        five-fold cross-validation within `train` chooses the penalty.
+        numbers or boolean masks, and `train` defaults to every labelled node outside `val`.
+        Without `val`, five-fold cross-validation within `train` chooses the penalty.
         """
-        penalties = check_penalties(self.penalties)
         encoder = self._fresh_encoder(GraphESN(random_state=0))
         graph = as_graph(data)
-        labels = check_labels(getattr(data, "y", None) if y is None else y, graph.nodes, "node")
+        ids, (labels, labelled) = node_ids(data, graph.nodes), _labels(data, y, graph.nodes)
         val = np.arange(0) if val is None else _node_numbers(val, graph.nodes, "val")
         if train is None:
-            train = np.setdiff1d(np.arange(graph.nodes), val)
+            train = np.setdiff1d(labelled, val)
         train = _node_numbers(train, graph.nodes, "train")
         if len(both := np.intersect1d(train, val)):
             raise StillgraphError(
                 f"train and val share {len(both)} node(s), such as {both[0]}; keep them apart"
             )
+        if len(blank := np.setdiff1d(np.union1d(train, val), labelled)):
+            raise StillgraphError(f"node {blank[0]} has no label; leave it out of train and val")
         check_classes(labels[train], "training")
         check_classes(labels[val], "validation", least=0)
 
         states = encoder.fit_transform(graph)
-        folds = [(train, val)] if len(val) else inner_folds(labels, train, len(penalties))
-        self._fit_readout(states, labels, train, penalties, folds=folds, per_sample=True)
-        self.encoder_ = encoder
-        # Chaotic states do not survive even a change of rounding, so the fitted graph's scores are
-        # kept and never computed again.
-        self._fitted_graph = graph.fingerprint
-        self._fitted_scores = self._readout.scores(states)[:, 0]
+        codes = self._fit_readout(states, labels, train, val)
+        self.encoder_, self.encoding_ = encoder, getattr(data, "encoding", None)
+        self._fitted = FittedGraph(
+            fingerprint=fingerprint_in_order(graph, np.arange(graph.nodes)),
+            ids=ids,
+            signatures=signatures(graph),
+            degree=mean_degree(graph),
+            scores=self._path.scores(states)[:, 0],
+            codes=codes,
+            held_out=held_out_score(self._readout(), states, codes, self.penalty_),
+        )
+        del states
+        shaken = encoder.transform(nudged(graph, np.random.default_rng(0)))
+        self.sensitivity_ = sensitivity(self._fitted.scores, self._path.scores(shaken)[:, 0])
         return self
 
-    def decision_function(self, data: Any) -> np.ndarray:
-        """Scores, [nodes, classes]; for two classes [nodes], positive for the second."""
-        return self._decision(self._scores(data))
-
-    def predict(self, data: Any) -> np.ndarray:
-        """One label for each node."""
-        scores = self._scores(data)
-        return self.classes_[scores.argmax(axis=1)]
+    @property
+    def carries_over_(self) -> bool:
+        # Above radius 1, even states that ignore rounding may settle elsewhere on another graph.
+        settings = self.encoder_.get_params()
+        stable = settings.get("radius", 0) <= 1 or settings.get("reservoir") == "none"
+        return bool(stable and self.sensitivity_ <= CHAOTIC_ABOVE)
 
     def score(self, data: Any, y: Any = None, *, nodes: Any = None) -> float:
-        """The accuracy on `nodes` (numbers or a mask; by default all) against `y` or `data.y`."""
+        """The accuracy against `y` or `data.y`, on `nodes` or else on all that have a label."""
         predicted = self.predict(data)
-        count = len(predicted)
-        hits = predicted == check_labels(
-            getattr(data, "y", None) if y is None else y, count, "node"
-        )
-        return float((hits if nodes is None else hits[_node_numbers(nodes, count, "nodes")]).mean())
+        labels, labelled = _labels(data, y, len(predicted))
+        rows = _node_numbers(labelled if nodes is None else nodes, len(labels), "nodes")
+        return float((predicted == labels)[rows].mean())
 
     def _scores(self, data: Any) -> np.ndarray:
         check_is_fitted(self)
+        self._check_encoding(data)
         graph = as_graph(data)
-        if graph.fingerprint == self._fitted_graph:
-            return self._fitted_scores.copy()
-        states = self.encoder_.transform(graph)
-        settings = self.encoder_.get_params()
-        if settings.get("radius", 0) > 1 and settings.get("reservoir") != "none":
-            warnings.warn(
-                f"this is not the graph that was fitted, and at radius {settings['radius']} the "
-                "states may be chaotic, so the predictions may be no better than chance; "
-                "fit on this graph, or use a radius below 1",
-                stacklevel=3,
-            )
-        return self._readout.scores(states)[:, 0]
+        guard = Guard(self._fitted, self.encoder_, self._readout(), self._path, self.carries_over_)
+        return guard.scores(graph, node_ids(data, graph.nodes))
+
+
+def _labels(data: Any, y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A label for each node, and the nodes whose label is known."""
+    if y is not None and hasattr(data, "encoding") and np.array_equal(as_array(y), data.y):
+        y = None  # its -1 is a blank, and not a class
+    labels, known = own_labels(data) if y is None else (y, None)
+    labels = check_labels(labels, count, "node")
+    return labels, np.arange(count) if known is None else np.flatnonzero(known)
 
 
 def _node_numbers(nodes: Any, count: int, name: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Turn what users pass into a `Graph`, or say what is wrong with it."""
 
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,23 @@ def as_array(value: Any) -> np.ndarray:
     return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
 
 
+def is_networkx(data: Any) -> bool:
+    return hasattr(type(data), "is_multigraph")
+
+
 def as_graph(data: Any, name: str = "the graph") -> Graph:
-    """Read `x`, `edge_index` and `edge_weight` from a PyG `Data`, or anything shaped like one."""
+    """Read `x`, `edge_index` and `edge_weight` from a PyG `Data`, or anything shaped like one.
+
+    A NetworkX graph gives its nodes' `x` and its edges' `weight`. A sparse matrix is an adjacency.
+    """
     if isinstance(data, Graph):
         return data
+    if is_networkx(data) or sp.issparse(data):
+        data = _shaped_like_data(data, name)
     if not hasattr(data, "edge_index"):
         raise StillgraphError(
             f"{name} is a {type(data).__name__}; pass a torch_geometric.data.Data "
-            "with x and edge_index"
+            "with x and edge_index, a NetworkX graph or a SciPy sparse matrix"
         )
     x = _features(data, name)
     edges = _edges(data.edge_index, x.shape[0], name)
@@ -33,7 +43,8 @@ def listed(graphs: Any) -> list[Any]:
     """The members of a sequence of graphs, a PyG dataset or a PyG `Batch`."""
     if hasattr(graphs, "to_data_list"):
         return graphs.to_data_list()
-    single = hasattr(graphs, "to_heterogeneous")  # a `Data` is iterable too, over its attributes
+    # These are iterable too, over attributes, nodes or rows.
+    single = hasattr(graphs, "to_heterogeneous") or is_networkx(graphs) or sp.issparse(graphs)
     if single or not (isinstance(graphs, Iterable) or hasattr(graphs, "__getitem__")):
         raise StillgraphError(
             f"expected a sequence of graphs, not a {type(graphs).__name__}; "
@@ -53,6 +64,31 @@ def as_graphs(graphs: Any) -> list[Graph]:
                 f"{checked[0].features}; give every graph the same columns"
             )
     return checked
+
+
+def _shaped_like_data(data: Any, name: str) -> SimpleNamespace:
+    if sp.issparse(data):
+        if data.shape[0] != data.shape[-1] or data.ndim != 2:
+            raise StillgraphError(f"{name} has shape {list(data.shape)}; an adjacency is square")
+        entries, nodes, x = sp.coo_array(data), data.shape[0], None
+        edges, weights = np.array(entries.coords), entries.data
+    else:
+        rows, nodes = {node: row for row, node in enumerate(data)}, len(data)
+        links = list(
+            (data if data.is_directed() else data.to_directed(as_view=True)).edges(
+                data="weight", default=1
+            )
+        )
+        edges = np.array([(rows[u], rows[v]) for u, v, _ in links]).T
+        weights = np.array([weight for *_, weight in links])
+        vectors = [None if v is None else as_array(v).ravel() for _, v in data.nodes(data="x")]
+        if len(sizes := {None if v is None else len(v) for v in vectors}) > 1:
+            raise StillgraphError(f"give every node of {name} an x of the same length, or none")
+        x = None if sizes <= {None} else np.array(vectors)
+    plain = weights.dtype.kind in "biuf" and (weights == 1).all()
+    return SimpleNamespace(
+        x=x, edge_index=edges, edge_weight=None if plain else weights, num_nodes=nodes
+    )
 
 
 def _features(data: Any, name: str) -> Any:

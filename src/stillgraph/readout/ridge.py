@@ -125,7 +125,7 @@ def _primal(
     spectrum: bool,
 ) -> _Solved:
     mean, gram = scatter.mean, scatter.matrix
-    scale = _inverse_deviation(gram.diagonal(), mean, len(rows))
+    scale = inverse_deviation(gram.diagonal(), mean, len(rows))
     gram *= scale
     gram *= scale[:, None]
     rhs = np.zeros((len(mean), targets.shape[1]))
@@ -140,7 +140,7 @@ def _dual(train: np.ndarray, targets: np.ndarray, shifts: list[float], spectrum:
     standard = train.astype(np.float64)
     mean = standard.mean(axis=0)
     standard -= mean
-    scale = _inverse_deviation(np.einsum("rf,rf->f", standard, standard), mean, len(train))
+    scale = inverse_deviation(np.einsum("rf,rf->f", standard, standard), mean, len(train))
     standard *= scale
     gram = dsyrk(1, standard.T, trans=1, lower=1)
     duals, eigenvalues = solve_shifted(gram, targets, shifts, spectrum=spectrum)
@@ -148,7 +148,7 @@ def _dual(train: np.ndarray, targets: np.ndarray, shifts: list[float], spectrum:
     return mean, weights.reshape(len(mean), len(shifts), -1), eigenvalues
 
 
-def _inverse_deviation(squares: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:
+def inverse_deviation(squares: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:
     """1 / standard deviation, and 0 for a column that varies no more than its mean's rounding."""
     deviation = np.sqrt(squares / count)
     varies = deviation > count * EPS * np.abs(mean)

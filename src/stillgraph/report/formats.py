@@ -45,6 +45,14 @@ def markdown(table: Table) -> str:
     return f"{body}\n\n{_markdown(table.note)}\n" if table.note else f"{body}\n"
 
 
+def terminal(table: Table) -> str:
+    cells = [
+        ["".join(c if c.isprintable() else "?" for c in cell) for cell in row] for row in table.rows
+    ]
+    align = ["left"] + ["right"] * (len(table.header) - 1)
+    return tabulate(cells, table.header, disable_numparse=True, colalign=align)
+
+
 def csv_text(table: Table) -> str:
     text = io.StringIO()
     rows = ([_spreadsheet_safe(cell) for cell in row] for row in table.rows)

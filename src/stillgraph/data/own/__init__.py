@@ -1,0 +1,1 @@
+"""Users' own graphs. Every kind of input becomes tables, and the tables become a graph."""

@@ -1,0 +1,110 @@
+"""NPZ files, PyG `Data` and SciPy matrices, as tables."""
+
+import logging
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.data.own.table import MOST_CELLS, Table, Tables, check_cells, listing
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.validation import as_array
+
+log = logging.getLogger(__name__)
+
+_ARRAYS = {
+    "edges": ("edge_index", "edges"),
+    "weight": ("edge_weight",),
+    "x": ("x", "node_features", "features"),
+    "label": ("y", "node_labels", "labels"),
+    "id": ("node_id", "ids"),
+    "graph": ("batch",),
+}
+
+
+def from_npz(path: Path) -> Tables:
+    known = {name for names in _ARRAYS.values() for name in names}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size <= 8 * MOST_CELLS:
+            with np.load(path, allow_pickle=False) as stored:
+                arrays = {name: stored[name] for name in stored if name in known}
+                unused = [name for name in stored if name not in known]
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
+        raise StillgraphError(
+            f"{path} is damaged, or holds pickled objects; save plain arrays with numpy.savez"
+        ) from None
+    if size > 8 * MOST_CELLS:
+        raise StillgraphError(f"{path} unpacks to {size:,} bytes; the limit is {8 * MOST_CELLS:,}")
+    if unused:
+        log.warning("%s: the array(s) %s are not used", path, listing(unused))
+    return from_arrays(str(path), arrays)
+
+
+def from_adjacency(matrix: Any, features: Any) -> Tables:
+    if matrix.shape[0] != matrix.shape[-1]:
+        raise StillgraphError(f"the adjacency matrix has shape {matrix.shape}; it must be square")
+    entries = sp.csr_array(matrix, copy=True)
+    entries.eliminate_zeros()
+    entries = entries.tocoo()
+    weights = None if (entries.data == 1).all() else entries.data
+    arrays = {"edge_index": np.array(entries.coords), "edge_weight": weights, "x": features}
+    return from_arrays("the matrix", arrays, matrix.shape[0])
+
+
+def from_arrays(source: str, given: dict[str, Any], count: int | None = None) -> Tables:
+    arrays = {}
+    for role, names in _ARRAYS.items():
+        if name := next((name for name in names if given.get(name) is not None), None):
+            check_cells(source, int(np.prod(np.shape(given[name]))))
+            array = as_array(given[name].toarray() if sp.issparse(given[name]) else given[name])
+            array = array.astype(
+                {"b": np.uint8, "U": object, "S": object}.get(array.dtype.kind, array.dtype)
+            )
+            arrays[role] = array.T if name == "edges" else array
+    edges = arrays.pop("edges", np.empty(0))
+    edges = edges.T if edges.ndim == 2 and len(edges) != 2 else edges
+    weights = arrays.pop("weight", None)
+    if (
+        edges.ndim != 2
+        or len(edges) != 2
+        or (weights is not None and weights.shape != edges.shape[1:])
+    ):
+        raise StillgraphError(
+            f"{source} needs edge_index as [2, edges] or edges as [edges, 2], and any edge_weight "
+            "as [edges]"
+        )
+    labels = np.ravel(arrays.pop("label")) if "label" in arrays else None
+    if labels is not None and labels.dtype.kind in "if" and set(labels.tolist()) != {-1, 1}:
+        labels = np.where(labels < 0, np.nan, labels)  # -1 marks no label, except beside +1 alone
+    per_node = [*arrays.values(), *([] if labels is None or "graph" in arrays else [labels])]
+    sizes = {len(np.atleast_1d(array)) for array in per_node} | ({count} if count else set())
+    if len(sizes) > 1 or any(array.ndim != 1 + (role == "x") for role, array in arrays.items()):
+        raise StillgraphError(f"{source} needs x as [nodes, features], and one label and id a node")
+    if edges.dtype.kind in "iuf":
+        count = sizes.pop() if sizes else int(np.nanmax(edges, initial=0)) + 1
+        check_cells(source, count)
+        arrays.setdefault("id", np.arange(count))
+        if edges.dtype.kind != "f" and ((edges >= 0) & (edges < count)).all():
+            edges = arrays["id"][edges]
+    x = arrays.pop("x", np.empty((0, 0)))
+    columns = {"id": arrays.get("id", np.unique(edges))} | arrays
+    columns |= {f"x{i}": column for i, column in enumerate(x.T)}
+    links = dict(zip(("source", "target"), edges, strict=True))
+    links |= {} if weights is None else {"weight": weights}
+    labelled = {} if labels is None else {"label": labels}
+    if "graph" not in arrays:
+        return Tables(_table(source, links), _table(source, columns | labelled))
+    numbers = np.unique(arrays["graph"]) if labels is None else np.arange(len(labels))
+    graphs = _table(source, {"graph": numbers} | labelled)
+    return Tables(_table(source, links), _table(source, columns), graphs)
+
+
+def _table(source: str, columns: dict[str, np.ndarray]) -> Table:
+    if len({len(column) for column in columns.values()}) > 1:
+        raise StillgraphError(f"the arrays of {source} differ in their number of rows")
+    return Table(source, list(columns), list(columns.values()))

@@ -1,0 +1,119 @@
+"""From a node table's columns to features, in a way that can be stored and repeated."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stillgraph.data.own.numbers import is_numeric, numbers
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.table import Table, check_cells, key, listing, natural
+from stillgraph.errors import StillgraphError
+from stillgraph.resources import require_memory
+
+log = logging.getLogger(__name__)
+
+MOST_CATEGORIES = 1000
+_REMEDY = "correct it, or name the column under `categorical` or `ignore`"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One-hot over `categories`, or with none, (value or `fill` - `shift`) / `scale`."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+    fill: float = 0.0
+    shift: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True, repr=False)
+class Encoding:
+    """All that reading a second graph like the first takes."""
+
+    task: str
+    options: Options
+    columns: tuple[Column, ...]
+    weighted: bool
+
+    def __repr__(self) -> str:
+        return f"Encoding({len(self.columns)} columns)"
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Encoding":
+        columns = [Column(**c | {"categories": tuple(c["categories"])}) for c in stored["columns"]]
+        return cls(
+            stored["task"], Options.of(stored["options"]), tuple(columns), stored["weighted"]
+        )
+
+    def gives_the_features_of(self, other: "Encoding") -> bool:
+        def essence(encoding: Encoding) -> list[Any]:
+            columns = [vars(column) | {"name": key(column.name)} for column in encoding.columns]
+            return [encoding.weighted, encoding.options.undirected, *columns]
+
+        return self is other or essence(self) == essence(other)
+
+
+def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Column, ...]:
+    """A `Column` for each of the table's that is not `taken` and can serve as a feature."""
+    categorical, columns = {table.require(name) for name in options.categorical}, []
+    for number in sorted(set(range(len(table.names))) - taken):
+        name = table.names[number]
+        table.require(name)  # it must be found again at predict time
+        if number not in categorical and is_numeric(table, number):
+            columns.append(_numeric(name, numbers(table, number, _REMEDY)))
+            continue
+        values = table.texts(number)
+        categories = sorted(set(values) - {""}, key=natural)
+        if number not in categorical and len(categories) > max(20, (values != "").sum() / 2):
+            log.warning("%s: left out %r, whose texts seldom repeat", table.source, name)
+        elif len(categories) > MOST_CATEGORIES:
+            raise StillgraphError(
+                f"{table.source}: {name!r} has {len(categories):,} categories, and the limit is "
+                f"{MOST_CATEGORIES:,}; merge some, or name the column under `ignore`"
+            )
+        else:
+            columns.append(Column(name, tuple(categories)))
+    return tuple(columns)
+
+
+def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
+    """[rows, features] in float32. With no column, every node gets the one feature 1."""
+    widths = [len(column.categories) or 1 for column in columns]
+    check_cells(f"{table.source}, once its categories are expanded,", len(table) * sum(widths))
+    require_memory(8 * len(table) * sum(widths), f"encoding {table.source}", "use fewer columns")
+    features, filled = np.zeros((sum(widths), len(table)), np.float32), {}
+    for column, start in zip(columns, np.cumsum([0, *widths]), strict=False):
+        number = table.require(column.name)
+        if column.categories:
+            values, codes = table.distinct(number)
+            places = {category: i for i, category in enumerate(column.categories)}
+            found = np.array([places.get(value, -1) for value in values])[codes]
+            missing = found < 0
+            features[start + found[~missing], ~missing] = 1
+        else:
+            parsed = numbers(table, number).astype(np.float64)
+            missing = np.isnan(parsed)
+            features[start] = (np.where(missing, column.fill, parsed) - column.shift) / column.scale
+        if missing.any():
+            filled[column.name] = int(missing.sum())
+    if filled:
+        log.warning(
+            "%s: %d value(s) in %s are missing or new; a number takes its column's mean, and a "
+            "category counts as none",
+            *(table.source, sum(filled.values()), listing(list(filled))),
+        )
+    return np.ascontiguousarray(features.T) if columns else np.ones((len(table), 1), np.float32)
+
+
+def _numeric(name: str, parsed: np.ndarray) -> Column:
+    values = np.sort(parsed[~np.isnan(parsed)]).astype(np.float64)  # so row order changes no bit
+    if not len(values):
+        return Column(name)
+    mean = float(values.mean())
+    # Standardising flags and counts would fill in their zeros, and blow up the rare ones.
+    if np.isin(values, (0, 1)).all() or 2 * np.count_nonzero(values) < len(values):
+        return Column(name, fill=mean, scale=float(np.abs(values).max()) or 1.0)
+    return Column(name, (), mean, mean, float(values.std()) if values[0] < values[-1] else 1.0)

@@ -1,0 +1,54 @@
+"""What a user may say about their tables, and the column names that need no saying."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from stillgraph.checks import check_choice
+
+# As `table.key` spells them, in order of preference.
+NODE_IDS = ("id", "nodeid", "node", "vertexid", "vertex")
+GRAPH_IDS = ("graphid", "graph")
+SOURCES = ("source", "sourceid", "src", "from", "fromid", "fromnodeid", "node1", "u")
+TARGETS = (
+    "target",
+    "targetid",
+    "dst",
+    "dest",
+    "destination",
+    "to",
+    "toid",
+    "tonodeid",
+    "node2",
+    "v",
+)
+WEIGHTS = ("weight", "edgeweight", "weights")
+LABELS = ("label", "class", "y")
+
+
+@dataclass(frozen=True)
+class Options:
+    label: str | None = None
+    id: str | None = None
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    graph_id: str | None = None
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    unlabelled: str | None = None
+    undirected: bool = False
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        """From keywords, a config or JSON. A column that is named 2024 may arrive as a number."""
+        values: dict[str, Any] = {}
+        for name, value in given.items():
+            check_choice("option", name, [option.name for option in fields(cls)])
+            if name in ("ignore", "categorical"):
+                values[name] = tuple(
+                    map(str, value if isinstance(value, list | tuple) else [value])
+                )
+            elif value is not None:
+                values[name] = bool(value) if name == "undirected" else str(value)
+        return cls(**values)

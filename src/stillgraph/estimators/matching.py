@@ -1,0 +1,94 @@
+"""Find the nodes of a fitted graph in another one, by their ids or else by what they look like."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.structure import Graph
+from stillgraph.graph.validation import as_array, is_networkx
+
+
+def node_ids(data: Any, count: int) -> list[str] | None:
+    given = list(data) if is_networkx(data) else getattr(data, "node_id", None)
+    if given is None:
+        return None
+    ids = [str(name) for name in (given if isinstance(given, list) else as_array(given).tolist())]
+    if len(ids) != count or len(set(ids)) != count:
+        raise StillgraphError(f"node_id must hold a different id for each of the {count} nodes")
+    return ids
+
+
+def fingerprint_in_order(graph: Graph, order: np.ndarray) -> str:
+    """That of the graph whose node i is this one's `order[i]`, whatever the order of the edges."""
+    matrix = adjacency(graph, "out")[order][:, order].sorted_indices().tocoo()
+    return Graph(graph.x[order], np.array(matrix.coords), matrix.data).fingerprint
+
+
+def signatures(graph: Graph) -> np.ndarray:
+    """Hashes that ignore the nodes' order, [4, nodes].
+
+    They cover a node's features; the shape of its surroundings; and both, one and three hops out.
+    Saved models hold them, so they must never change.
+    """
+    links = adjacency(graph, "out").astype(bool).astype(np.uint64)
+
+    def widened(hashes: np.ndarray) -> np.ndarray:
+        return _mix(_mix(hashes + _mix(links @ _mix(hashes))) + links.T @ _mix(hashes))
+
+    features = np.concatenate(
+        [_row_hashes(graph.x[i : i + 4096]) for i in range(0, graph.nodes, 4096)]
+    )
+    near = widened(features)
+    shape = widened(widened(np.zeros_like(features)))
+    return np.array([features, shape, near, widened(widened(near))])
+
+
+def match_ids(fitted: list[str], ids: list[str]) -> np.ndarray:
+    """For each fitted node, its row in the other graph, or -1."""
+    rows = {name: row for row, name in enumerate(ids)}
+    return np.array([rows.get(name, -1) for name in fitted])
+
+
+def match_signatures(fitted: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Like `match_ids`. Rows keep their numbers unless another pairing explains more hashes."""
+    paired = np.full(fitted.shape[1], -1)
+    for level in (3, 2, 0, 1):
+        old, new = np.flatnonzero(paired < 0), np.setdiff1d(np.arange(other.shape[1]), paired)
+        old, new = (
+            old[fitted[level, old].argsort(kind="stable")],
+            new[other[level, new].argsort(kind="stable")],
+        )
+        mine, theirs = fitted[level, old], other[level, new]
+        (start, end), (first, last) = (
+            [hashes.searchsorted(mine, side) for side in ("left", "right")]
+            for hashes in (mine, theirs)
+        )
+        # Nodes that look alike three hops out are as good as interchangeable.
+        sure = (end - start == last - first) & ((end - start == 1) | (level == 3))
+        paired[old[sure]] = new[(first + np.arange(len(old)) - start)[sure]]
+
+    shared = min(fitted.shape[1], other.shape[1])
+    in_place = fitted[:, :shared] == other[:, :shared]
+    explained = (fitted[:, paired >= 0] == other[:, paired[paired >= 0]]).sum()
+    if in_place.any(axis=0).mean() >= 0.5 and in_place.sum() >= explained:
+        paired[:], paired[:shared] = -1, np.arange(shared)
+    return paired
+
+
+def _row_hashes(x: Any) -> np.ndarray:
+    rows = sp.csr_array(x, copy=True)
+    rows.eliminate_zeros()
+    cells = _mix(_mix(rows.indices.astype(np.uint64)) + rows.data.view(np.uint32))
+    summed = sp.csr_array((cells, rows.indices, rows.indptr), shape=rows.shape)
+    return summed @ np.ones(rows.shape[1], np.uint64)
+
+
+def _mix(values: np.ndarray) -> np.ndarray:
+    """SplitMix64's output function."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values ^ (values >> np.uint64(31))

@@ -1,0 +1,94 @@
+"""What `stillgraph fit` tries. The plan follows from the data's size and not from the clock, so
+one input gives one model."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from stillgraph.data.dataset import Dataset
+from stillgraph.encoders import Encoder, GraphESN, RandomGCN
+from stillgraph.graph.adjacency import adjacency
+
+CONFIRMED = 2
+_WIDTHS = {
+    "node": (64, 128, 256, 512, 1024, 2048, 4096),
+    "graph": (16, 32, 64, 128, 256, 512, 1024),
+}
+_MOST_VALUES = 2**29  # in one embedding
+# The estimates below were made on two cores. This much leaves room for a slower machine.
+_MARGIN = 2
+
+# Radius, and the input scale times the features' typical length. The likeliest come first.
+_NODE_POINTS = [
+    *[(3, 0.4), (0.9, 0.4), (50, 0.02), (8, 3), (0.9, 3), (20, 0.02), (8, 0.4), (0.1, 0.4)],
+    *[(3, 3), (20, 0.4), (3, 0.02), (8, 0.02), (50, 0.4), (20, 3), (50, 3)],
+]
+_STABLE_POINTS = [(0.9, 0.4), (0.5, 0.4), (0.9, 3), (0.1, 0.4), (0.5, 3), (0.9, 0.02)]
+_GAINS = (3, 1, 5, 0.3, 10)
+
+
+@dataclass(frozen=True)
+class Plan:
+    narrow: list[Encoder]
+    wide_units: int  # for the best of them
+
+
+def plan(
+    dataset: Dataset, train: int, folds: int, budget: float, inductive: bool, seed: int
+) -> Plan:
+    task = "node" if dataset.starts is None else "graph"
+    encoders = (
+        _graph_encoders(seed) if task == "graph" else _node_encoders(dataset, inductive, seed)
+    )
+
+    def seconds(units: int, embeddings: int, readouts: int) -> float:
+        width = units if task == "node" else 8 * units
+        if width * len(dataset.labels) > _MOST_VALUES:
+            return np.inf
+        small, large = sorted((train, width))
+        readout = 0.003 + small**2 * (large + 3 * small) / 4e10 + train * width * 1e-8
+        return _MARGIN * (embeddings * _embedding_seconds(dataset, units) + readouts * readout)
+
+    def widest(widths: tuple[int, ...], share: float, embeddings: int, readouts: int) -> int:
+        fitting = [w for w in widths if seconds(w, embeddings, readouts) <= share * budget]
+        return max(fitting, default=widths[0])
+
+    count = len(encoders)
+    narrow = widest(_WIDTHS[task][:4], 0.35, count, count * folds)
+    count = max(1, min(count, int(0.35 * budget / seconds(narrow, 1, folds))))
+    # The confirmed ones and the baseline; then the final fit, which embeds twice.
+    wide = widest(_WIDTHS[task], 0.65, CONFIRMED + 3, (CONFIRMED + 1) * folds + 4)
+    return Plan([e.set_params(units=narrow) for e in encoders[:count]], max(narrow, wide))
+
+
+def _graph_encoders(seed: int) -> list[Encoder]:
+    return [RandomGCN(gain=gain, random_state=seed) for gain in _GAINS]
+
+
+def _node_encoders(dataset: Dataset, inductive: bool, seed: int) -> list[Encoder]:
+    links, x = adjacency(dataset.whole, "out"), dataset.whole.x
+    directions = ("undirected", "out", "in") if (links != links.T).nnz else ("out",)
+    length = float(np.sqrt(np.einsum("nf,nf->", x, x, dtype=np.float64) / len(x))) or 1.0
+    return [
+        GraphESN(
+            radius=radius,
+            input_scale=float(f"{scale / length:.2g}"),
+            direction=direction,
+            random_state=seed,
+        )
+        for (radius, scale), direction in product(
+            _STABLE_POINTS if inductive else _NODE_POINTS, directions
+        )
+    ]
+
+
+def _embedding_seconds(dataset: Dataset, units: int) -> float:
+    graph = dataset.whole
+    edges, x = graph.edges.shape[1], graph.compact_x
+    projection = units * x.size * (2e-11 if isinstance(x, np.ndarray) else 3e-10)
+    if dataset.starts is not None:
+        layers = graph.nodes * units * (6e-11 * units + 1.5e-8) + edges * units * 1e-9
+        return projection + layers + 3e-5 * len(dataset.labels)
+    per_edge = 2e-10 if graph.nodes < 50_000 else 7e-10  # large graphs leave the cache
+    return projection + 30 * units * (2.5e-9 * graph.nodes + per_edge * edges + 1e-6)
