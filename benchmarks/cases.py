@@ -50,6 +50,7 @@ def _largest(dataset: str, units: int) -> Case:
 
 
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
+PUBMED = "pubmed, 4096 units"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
 
 CASES = [
@@ -62,6 +63,7 @@ CASES = [
     _largest("dd", 5000),
     Case("scale", SMALL, "block", "ours.generated_trial", {"nodes": 10**5}),
     Case("scale", LARGE, "block", "ours.generated_trial", {"nodes": 10**6}, once=True),
+    Case("entropy", PUBMED, "`renyi_entropy`", "ours.entropy", {"dataset": "pubmed"}, once=True),
 ]
 
 
@@ -94,4 +96,5 @@ TARGETS = [
     _memory("dd, 5000 units", "U-GCN", 6),
     _memory(LARGE, "block", 8),
     Target(f"{LARGE}: time over a tenth's", "slowdown", 15, f"{LARGE} / block", f"{SMALL} / block"),
+    _memory(PUBMED, "`renyi_entropy`", 4),
 ]

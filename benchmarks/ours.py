@@ -16,8 +16,9 @@ from stillgraph.encoders import Encoder, GraphESN, RandomGCN
 from stillgraph.encoders.recurrence import iterated_nodes
 from stillgraph.files import conf_dir
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.measures.entropy import renyi_entropy
+from stillgraph.measures.spectrum import condition_of
 from stillgraph.readout.ridge import fit_paths, predict_all
-from stillgraph.readout.solvers import noise_floor
 
 UNITS, RADIUS, ITERATIONS, GAIN = 4096, 50.0, 30, 3.0
 INPUT_SCALE = {"chameleon": 0.01, "squirrel": 0.003}
@@ -94,6 +95,15 @@ def bare_products(seed: int, dataset: str, units: int = UNITS) -> dict[str, Any]
     return {"laps": watch.laps}
 
 
+def entropy(seed: int, dataset: str, units: int = UNITS) -> dict[str, Any]:
+    esn = GraphESN(units, radius=3, input_scale=1, random_state=seed)
+    states = esn.fit_transform(load(dataset).dataset.whole)
+    watch = Stopwatch()
+    renyi_entropy(states)
+    watch.lap("entropy")
+    return {"laps": watch.laps}
+
+
 def _trial(encoder: Encoder, benchmark: Benchmark) -> dict[str, Any]:
     dataset, task = benchmark.dataset, encoder._task
     inputs, trains = dataset.inputs, [split.train for split in benchmark.splits]
@@ -106,9 +116,7 @@ def _trial(encoder: Encoder, benchmark: Benchmark) -> dict[str, Any]:
     paths = fit_paths(features, dataset.labels, trains, penalties(task), **options)
     result = accuracies(benchmark, predict_all(paths, features))
     if task == "graph":
-        spectra = [
-            path.eigenvalues[path.eigenvalues > noise_floor(path.eigenvalues)] for path in paths
-        ]
-        result["log_condition"] = float(np.mean([np.log10(s[-1] / s[0]) for s in spectra]))
+        conditions = [condition_of(path.eigenvalues).value for path in paths]
+        result["log_condition"] = float(np.log10(conditions).mean())
     watch.lap("readout")
     return {"laps": watch.laps, **result}

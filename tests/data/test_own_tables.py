@@ -90,6 +90,7 @@ def test_files_as_people_save_them(form):
         "# Nodes: 4 Edges: 3\n007\tNA\t0.5\nNA\t7\t2\nZoë\t007\t1.25\n",
         "Who cites whom in May\n007,NA,0.5\nNA,7,2\nZoë,007,1.25\n",
         "007;NA;0,5\nNA;7;2\nZoë;007;1,25\n",
+        "007,NA,0.5\nNA,7,2\nZoe\u0308,007,1.25\n",
         "citing,cited,weight\n007,NA,0.5\nNA,7,2\nZoë,007,1.25\n",
         ",Weight,To,From\n0,0.5,NA,007\n1,2,7,NA\n2,1.25,007,Zoë\n",
     ],
@@ -194,7 +195,7 @@ def test_what_is_wrong_or_ambiguous_is_named(nodes, edges, cause):
 
 
 def test_nothing_is_dropped_or_filled_silently(caplog):
-    nodes = "Title\n# note\nid,n,kind,topic\na,1,x,NA\nb,NA,,u\nc,4,y,v\n"
+    nodes = "Title\n# note\nid,n,kind,topic\na,1,x,NA\nb,NA,,u\nTotal,4,X,U\n"
     data = read(nodes, "source,target,year\na,b,1\na,b,2\n")
     assert data.x[1].tolist() == [0, 0, 0]  # the mean, and no category
     for note in (
@@ -204,9 +205,17 @@ def test_nothing_is_dropped_or_filled_silently(caplog):
         "'year'",
         "1 repeated",
         "'NA' counts",
+        "'x' and 'X' count",
+        "line 5: 'u' and 'U' count",
+        "line 6: 'Total' counts",
     ):
         assert note in caplog.text
-    assert read(nodes, "a b\n", unlabelled="NA").y.tolist() == [-1, 0, 1]
+    assert read(nodes, "a b\n", unlabelled="NA").y.tolist() == [-1, 1, 0]
+
+
+def test_labels_that_mean_none():
+    assert read("id,topic\na,1\nb,NA\nc,-1\nd,2\n", "a b\n").y.tolist() == [1, -1, 0, 2]
+    assert read("id,topic\na,EU\nb,NA\nc,NaN\n", "a b\n").y.tolist() == [0, 1, -1]
 
 
 def test_options():

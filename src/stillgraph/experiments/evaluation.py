@@ -1,4 +1,4 @@
-"""Score chosen models on the test rows: the only place that reads a test label."""
+"""Score chosen models on the test rows: the only place in a study that reads a test label."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -19,9 +19,14 @@ def conditions(results: Iterable[Result]) -> str:
     groups = defaultdict(list)
     for result in results:
         budget = f"{result.budget} budget, " if result.budget else ""
-        counts = f"{len(result.test)} split(s), {result.seeds} seed(s)"
+        counts = ", ".join(
+            f"{count} {what}{'s' * (count > 1)}"
+            for count, what in ((len(result.test), "split"), (result.seeds, "seed"))
+        )
         groups[f"{budget}{result.protocol} protocol, {counts}"].append(result.design)
-    return " ".join(f"{', '.join(dict.fromkeys(names))}: {how}." for how, names in groups.items())
+    return " ".join(
+        f"For {', '.join(dict.fromkeys(names))}: {how}." for how, names in groups.items()
+    )
 
 
 def claims_table(verdicts: list[Verdict]) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 
 from stillgraph.data.own.numbers import is_numeric, numbers
 from stillgraph.data.own.options import Options
-from stillgraph.data.own.table import Table, check_cells, key, listing, natural
+from stillgraph.data.own.table import Table, check_cells, key, listing, natural, note_lookalikes
 from stillgraph.errors import StillgraphError
 from stillgraph.resources import require_memory
 
@@ -75,6 +75,7 @@ def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Colu
                 f"{MOST_CATEGORIES:,}; merge some, or name the column under `ignore`"
             )
         else:
+            note_lookalikes(table, number, categories)
             columns.append(Column(name, tuple(categories)))
     return tuple(columns)
 

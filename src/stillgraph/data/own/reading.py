@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,8 @@ def read(
     id_column = _id_column(table, options, {owner, label if task == "node" else None})
     ids, owners = _filled(table, id_column), None if owner is None else _filled(table, owner)
     index = _unique(table, ids, _scoped(None if links.graph is None else owners, ids))
+    if key(ids[-1]) in ("total", "sum"):
+        log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
     pairs = links.resolve(index, table.source, _scoped)
 
     taken = {id_column, owner, label if task == "node" else None}
@@ -138,7 +141,7 @@ def _graph_column(table: Table, options: Options, otherwise: int | None = None) 
     if (found := otherwise if found is None else found) is None:
         raise StillgraphError(
             f"{table.source} has no column {options.graph_id or 'graph_id'!r} to say which graph "
-            f"each node is in; its columns are {listing(table.names)}"
+            f"each node is in; name one of {listing(table.names)} under `graph_id`"
         )
     return found
 
@@ -180,7 +183,10 @@ def _filled(table: Table, column: int) -> np.ndarray:
 
 def _scoped(graphs: np.ndarray | None, ids: np.ndarray) -> np.ndarray:
     """Where edges name their graph, node ids need to be distinct only within one."""
-    return ids if graphs is None else graphs + "\x1f" + ids
+    keys = ids if graphs is None else graphs + "\x1f" + ids
+    if "".join(keys).isascii():
+        return keys
+    return np.array([normalize("NFC", name) for name in keys], object)  # macOS splits off accents
 
 
 def _unique(table: Table, ids: np.ndarray, keys: np.ndarray) -> pd.Index:

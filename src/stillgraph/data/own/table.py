@@ -1,15 +1,19 @@
 """A table that knows where each of its rows came from."""
 
+import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from stillgraph.errors import StillgraphError
+
+log = logging.getLogger(__name__)
 
 MOST_CELLS = 200_000_000
 
@@ -80,6 +84,17 @@ class Tables:
     edges: Table
     nodes: Table
     graphs: Table | None = None
+
+
+def note_lookalikes(table: Table, column: int, values: list[str]) -> None:
+    """Values that differ only in case or form stay apart, but the user should know."""
+    seen: dict[str, str] = {}
+    for value in values:
+        first = seen.setdefault(normalize("NFKC", value).casefold().rstrip("."), value)
+        if first != value:
+            place = table.place(int((table.texts(column) == value).argmax()))
+            log.warning("%s, %s: %r and %r count as different", table.source, place, value, first)
+            return
 
 
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
