@@ -76,7 +76,7 @@ stages:
     foreach: ${sweeps}
     do:
       cmd: >-
-        cd ../.. && pipelines/stillgraph run experiment=${item}_${budget} seed=${seed} ${overrides}
+        cd ../.. && pipelines/stillgraph run -m experiment=${item}_${budget} seed=${seed} ${overrides}
         hydra.sweep.dir=results/papers/${budget}/sweeps/${item}
       deps:
         - ../../conf/run.yaml
