@@ -1,5 +1,6 @@
 # @package _global_
 # The graph paper's Fig. 2. At 120 units there is a feature for each training graph.
+# Run it with -m.
 defaults:
   - override /dataset: dd
   - override /model: ugcn
@@ -8,7 +9,6 @@ measures: [gram_condition]
 resume: true
 
 hydra:
-  mode: MULTIRUN
   sweep:
     subdir: gain${model.gain}-units${model.units}
   sweeper:

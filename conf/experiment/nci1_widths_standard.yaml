@@ -1,5 +1,6 @@
 # @package _global_
 # The graph paper's Fig. 3. At 416 units there is a feature for each training graph.
+# Run it with -m.
 defaults:
   - override /dataset: nci1
   - override /model: ugcn
@@ -10,7 +11,6 @@ measures: [gram_condition]
 resume: true
 
 hydra:
-  mode: MULTIRUN
   sweep:
     subdir: gain${model.gain}-units${model.units}
   sweeper:

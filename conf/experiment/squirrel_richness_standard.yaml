@@ -1,5 +1,6 @@
 # @package _global_
 # The node paper's Fig. 3: accuracy and richness over radius and units.
+# Run it with -m.
 defaults:
   - override /dataset: squirrel
   - override /model: gesn
@@ -11,7 +12,6 @@ measures: [renyi_entropy, uncoupled_features]
 resume: true
 
 hydra:
-  mode: MULTIRUN
   sweep:
     subdir: radius${model.radius}-units${model.units}
   sweeper:
