@@ -41,9 +41,9 @@ def test_time_left_follows_the_widths(monkeypatch):
     clock = iter([0, 100, 110])
     monkeypatch.setattr(progress.time, "monotonic", lambda: next(clock))
     left = progress.Progress([1000, 100, 550, 4000])
-    assert left.finish([1000]) == "; about 8 min left"  # 10 + 55 + 400 seconds
+    assert left.finish([1000]) == "; about 14 min left"  # 10 + 55 + 800 seconds
     left.finish([100])
-    assert left.seconds_left() == pytest.approx(55 + 400)
+    assert left.seconds_left() == pytest.approx(55 + 800)
 
 
 def test_the_scores_with_no_penalty_are_least_squares(cli):

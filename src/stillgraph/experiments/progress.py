@@ -29,12 +29,12 @@ class Progress:
         self._last = time.monotonic()
 
     def seconds_left(self) -> float:
-        """Interpolated between the widths seen so far, and proportional outside them."""
+        """Interpolated between the widths seen so far. A wider job is part linear, part square."""
         widths = sorted(self._seconds)
         seconds = [mean(self._seconds[width]) for width in widths]
         pending = np.array(self._pending)
         beyond = pending / pending.clip(widths[0], widths[-1])
-        return float((np.interp(pending, widths, seconds) * beyond).sum())
+        return float((np.interp(pending, widths, seconds) * np.maximum(beyond, beyond**1.5)).sum())
 
 
 def duration(seconds: float) -> str:

@@ -74,12 +74,10 @@ def _log_conditions(line: Line) -> np.ndarray:
     return logs
 
 
-def _condition_peaks(line: Line, threshold: float) -> Outcome:
-    logs, widest = _log_conditions(line), _between(line, 2 * threshold, np.inf)[-1]
-    peak = units(line)[logs.argmax()]
-    holds = threshold / 2 <= peak <= 2 * threshold and logs.max() - logs[-1] >= 1
-    last = f"{logs[-1]:.1f} at {units([widest])[0]}"
-    return holds, f"log10 {logs.max():.1f} at {peak} units (threshold {threshold:g}), {last}"
+def _condition_drops(line: Line, threshold: float) -> Outcome:
+    near = _log_conditions(_between(line, threshold / 2, 2 * threshold)).max()
+    past = _log_conditions(_between(line, 2 * threshold, np.inf)).max()
+    return near - past >= 1, f"log10 up to {near:.1f} near the threshold, and {past:.1f} past it"
 
 
 def _stability_predicts(line: Line, threshold: float) -> Outcome:
@@ -128,10 +126,10 @@ CLAIMS = [
     ),
     Claim(
         "The Gram matrix's condition number drops after the threshold.",
-        "At every gain, it peaks within a factor of two of the threshold, and the widest model's "
-        "is at least ten times lower.",
+        "At every gain, its peak within a factor of two of the threshold is at least ten times "
+        "that of any wider model.",
         GRAPH_DATASETS,
-        partial(_at_every_gain, _condition_peaks),
+        partial(_at_every_gain, _condition_drops),
     ),
     Claim(
         "Past the threshold, accuracy rises as the condition number falls.",

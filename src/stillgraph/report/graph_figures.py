@@ -42,7 +42,7 @@ def _widths(dataset: str, sweep: Sweep) -> Plot:
     caption = (
         f"{title(dataset)} against width. Bands are one standard deviation over folds. The "
         "condition number is that of the standardised training features, over the non-zero "
-        f"eigenvalues. {conditions(sweep.points)}"
+        f"eigenvalues, so a singular matrix levels off at 10¹² to 10¹³. {conditions(sweep.points)}"
     )
     return rendered(f"{dataset}_widths", caption, figure)
 
