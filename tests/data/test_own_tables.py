@@ -64,7 +64,7 @@ FORMS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n"),
     "title": lambda text: f"My graph, as of May\n\n{text}",
-    "padded title": lambda text: f"My graph,,,\n,,,\n{text}",
+    "padded title": lambda text: f"Graph,,,\n,,,\n{text}",
     "separator hint": lambda text: "sep=;\n" + text.replace(",", ";"),
     "header case": header(
         lambda line: " " + line.upper().replace(",", " , ").replace("ID", "Node ID")
@@ -216,6 +216,12 @@ def test_nothing_is_dropped_or_filled_silently(caplog):
 def test_labels_that_mean_none():
     assert read("id,topic\na,1\nb,NA\nc,-1\nd,2\n", "a b\n").y.tolist() == [1, -1, 0, 2]
     assert read("id,topic\na,EU\nb,NA\nc,NaN\n", "a b\n").y.tolist() == [0, 1, -1]
+
+
+def test_a_guessed_id_column_is_remembered():
+    model = NodeClassifier(GraphESN(8, random_state=0)).fit(read(NODES.replace("id,", "paper,")))
+    Path("nodes.csv").write_text("size,colour,paper\n1,node,7\n2,red,NA\n3,red,007\n4,red,Zoë\n")
+    assert read_graph("edges.csv", "nodes.csv", like=model).node_id == ["7", "NA", "007", "Zoë"]
 
 
 def test_options():

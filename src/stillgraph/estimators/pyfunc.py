@@ -29,6 +29,7 @@ class Predictor:
                 raise StillgraphError("this model was not fitted on tables; pass it graphs")
             data = read(tables[0], tables[1], None, Options(), self.model.encoding_).inputs()
         scores = self.model._scores(data)
+        ids: list[Any] | None
         if isinstance(data, list):
             ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(data)]
         else:

@@ -164,14 +164,15 @@ def _first_row(records: list[_Record], expected: Expected) -> tuple[int, bool]:
     """Where the table starts, below any title, and whether that row is a known header."""
     top = records[:_TITLE_ROWS]
     width = Counter(len(record.cells) for record in records[:_SAMPLE][::-1]).most_common(1)[0][0]
-    known = [i for i, record in enumerate(top) if _is_header(record, expected)]
-    if known:
-        return next((i for i in known if len(_unmarked(top[i])) == width), known[0]), True
-    for i, record in enumerate(top):
-        # A spreadsheet pads a title with empty cells.
-        if len(record.cells) == width and (width == 1 or "".join(record.cells[1:]).strip()):
-            return (0 if expected.is_data([top[0].cells]) else i), False
-    return 0, False
+    # A spreadsheet pads a title with empty cells.
+    full = [
+        i
+        for i, cells in enumerate(map(_unmarked, top))
+        if len(cells) == width and (width == 1 or "".join(cells[1:]).strip())
+    ]
+    if known := [i for i, record in enumerate(top) if _is_header(record, expected)]:
+        return next((i for i in known if i in full), known[0]), True
+    return (full[0] if full and not expected.is_data([top[0].cells]) else 0), False
 
 
 def _fitted(path: Path, record: _Record, first: _Record) -> Row:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from stillgraph.data.own.delimited import Expected, Row
 from stillgraph.data.own.numbers import numbers
-from stillgraph.data.own.options import GRAPH_IDS, SOURCES, TARGETS, WEIGHTS, Options
+from stillgraph.data.own.options import SOURCES, TARGETS, WEIGHTS, Options
+from stillgraph.data.own.roles import graph_column
 from stillgraph.data.own.table import Table, key, listing
 from stillgraph.errors import StillgraphError
 
@@ -38,8 +39,7 @@ class EdgeColumns:
         self.table = table
         source, target = table.find(options.source, SOURCES), table.find(options.target, TARGETS)
         self.weight = table.find(options.weight, WEIGHTS)
-        graph_names = [key(options.graph_id)] if options.graph_id else GRAPH_IDS
-        self.graph = table.find(None, graph_names) if graphs else None
+        self.graph = graph_column(table, options) if graphs else None
         bare = table.names[0] == "column 1"
         if source is None or target is None:
             free = [

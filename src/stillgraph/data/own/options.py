@@ -23,7 +23,7 @@ TARGETS = (
     "v",
 )
 WEIGHTS = ("weight", "edgeweight", "weights")
-LABELS = ("label", "class", "y")
+LABELS = ("label", "class")
 
 
 @dataclass(frozen=True)

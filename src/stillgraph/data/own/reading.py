@@ -1,9 +1,8 @@
 """From a user's input to a graph, with its ids, labels and encoding."""
 
 import logging
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 from unicodedata import normalize
@@ -12,11 +11,18 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
-from stillgraph.data.own.delimited import Expected
-from stillgraph.data.own.encoding import Encoding, encode, learn_columns
+from stillgraph.data.own.encoding import Encoding, encode
 from stillgraph.data.own.labels import check_learnable, read_labels
 from stillgraph.data.own.links import EdgeColumns, expected_edges
-from stillgraph.data.own.options import GRAPH_IDS, LABELS, NODE_IDS, Options
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.roles import (
+    Roles,
+    assign_roles,
+    expected_nodes,
+    graph_column,
+    id_column,
+    note_unused,
+)
 from stillgraph.data.own.sources import open_table, whole_graph
 from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.errors import StillgraphError
@@ -57,121 +63,73 @@ def read(
 ) -> Reading:
     """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt."""
     options = like.options if like else options
-    tables = whole_graph(edges, nodes) or _open_tables(edges, nodes, graphs, options)
-    task = "graph" if tables.graphs is not None or options.graph_id else "node"
-    if like and task == "graph" != like.task:
-        raise StillgraphError("the model classifies the nodes of one graph, but these are graphs")
-    task, table = like.task if like else task, tables.nodes
-    if not len(table):
-        raise StillgraphError(f"{table.source} has no rows; give one for each node")
+    tables = whole_graph(edges, nodes, graphs) or _open_tables(edges, nodes, graphs, options)
+    table, task = tables.nodes, _task(tables, options, like)
+    roles = assign_roles(tables, task, options, like)
     links = EdgeColumns(tables.edges, options, graphs=task == "graph")
-    if like and like.weighted != (links.weight is not None):
+    weighted = links.weight is not None
+    if like and like.weighted != weighted:
         had = "weights" if like.weighted else "no weights"
         raise StillgraphError(f"the model's edges had {had}; give {links.table.source} the same")
 
-    owner = _graph_column(table, options) if task == "graph" else None
-    label_table = table if task == "node" else tables.graphs
-    if to_fit and label_table is None:
-        raise StillgraphError("the graphs have no labels; give a table of them under `graphs`")
-    label = None if label_table is None else _label_column(label_table, options, like, to_fit)
-    id_column = _id_column(table, options, {owner, label if task == "node" else None})
-    ids, owners = _filled(table, id_column), None if owner is None else _filled(table, owner)
+    ids = _filled(table, roles.id)
+    owners = None if roles.graph is None else _filled(table, roles.graph)
     index = _unique(table, ids, _scoped(None if links.graph is None else owners, ids))
     if key(ids[-1]) in ("total", "sum"):
         log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
     pairs = links.resolve(index, table.source, _scoped)
+    classes, labels = _labels(tables, task, roles, to_fit)
+    x, starts = encode(table, roles.features), None
 
-    taken = {id_column, owner, label if task == "node" else None}
-    columns = (
-        like.columns if like else _columns(table, {i for i in taken if i is not None}, options)
-    )
-    if like:
-        _note_unused(table, taken | {table.require(column.name) for column in columns}, options)
-    if label_table is not None and label is not None:
-        options = replace(options, label=label_table.names[label])
-    encoding = like or Encoding(task, options, columns, links.weight is not None)
-
-    classes, labels = list[str](), np.full(len(label_table or ()), -1)
-    if label_table is not None and label is not None:
-        classes, labels = read_labels(label_table, label, options.unlabelled)
-        if to_fit:
-            check_learnable(label_table, classes, labels)
-    x, weights, starts = encode(table, columns), links.weights(), None
     if owners is not None:
-        ids, member = _members(table, owners, tables.graphs, options, label)
+        ids, member = _members(tables, owners, roles)
         if len(crossing := np.flatnonzero(member[pairs[0]] != member[pairs[1]])):
             raise links.table.error(crossing[0], "the edge joins two graphs; remove it")
         order = np.argsort(member, kind="stable")
         x, pairs = x[order], np.argsort(order)[pairs]
         starts = np.searchsorted(member[order], np.arange(len(ids) + 1))
-        labels = np.pad(labels, (0, len(ids) - len(labels)), constant_values=-1)
-    whole = _merged(Graph(x, pairs, weights), options.undirected, links.table.source)
+    labels = np.pad(labels, (0, len(ids) - len(labels)), constant_values=-1)
+    whole = _merged(Graph(x, pairs, links.weights()), options.undirected, links.table.source)
+    encoding = like or Encoding(task, roles.options, roles.features, weighted)
     return Reading(Dataset(whole, labels, starts), list(ids), classes, encoding)
 
 
 def _open_tables(edges: Any, nodes: Any, graphs: Any, options: Options) -> Tables:
-    given = [name for name in (options.id, options.label, options.graph_id) if name]
-    names = {*NODE_IDS, *GRAPH_IDS, *LABELS, *map(key, given)}
-    expected = Expected(lambda row: any(key(cell) in names for cell in row))
+    expected = expected_nodes(options)
     graph_table = None if graphs is None else open_table(graphs, "graphs", expected)
     if nodes is None:
-        table = open_table(edges, "edges", expected_edges(options, None))
-        ids = EdgeColumns(table, options, graphs=False).ids()
-        return Tables(
-            table, Table(table.source, [options.id or "id"], [ids[ids != ""]]), graph_table
-        )
-    table = open_table(nodes, "nodes", expected)
-    owner = table.find(None, [key(options.graph_id)] if options.graph_id else GRAPH_IDS)
-    known = set(table.texts(_id_column(table, options, {owner}, quiet=True)))
-    return Tables(open_table(edges, "edges", expected_edges(options, known)), table, graph_table)
+        links = open_table(edges, "edges", expected_edges(options, None))
+        ids = EdgeColumns(links, options, graphs=False).ids()
+        table = Table(links.source, [options.id or "id"], [ids[ids != ""]])
+    else:
+        table = open_table(nodes, "nodes", expected)
+        known = set(table.texts(id_column(table, options)))
+        links = open_table(edges, "edges", expected_edges(options, known))
+    return Tables(links, table, graph_table)
 
 
-def _id_column(table: Table, options: Options, taken: set[int | None], quiet: bool = False) -> int:
-    if (found := table.find(options.id, NODE_IDS)) is not None:
-        return found
-    if (found := 1 if 0 in taken else 0) in taken or found == len(table.names):
-        raise StillgraphError(f"{table.source} has no column of node ids; add one named id")
-    if not quiet:
-        log.warning("%s: took the column %r for the node ids", table.source, table.names[found])
-    return found
+def _task(tables: Tables, options: Options, like: Encoding | None) -> str:
+    if not len(tables.nodes):
+        raise StillgraphError(f"{tables.nodes.source} has no rows; give one for each node")
+    many = tables.graphs is not None or options.graph_id is not None
+    if like and like.task == "node" and many:
+        raise StillgraphError("the model classifies the nodes of one graph, but these are graphs")
+    return like.task if like else "graph" if many else "node"
 
 
-def _graph_column(table: Table, options: Options, otherwise: int | None = None) -> int:
-    found = table.find(None, [key(options.graph_id)] if options.graph_id else GRAPH_IDS)
-    if (found := otherwise if found is None else found) is None:
-        raise StillgraphError(
-            f"{table.source} has no column {options.graph_id or 'graph_id'!r} to say which graph "
-            f"each node is in; name one of {listing(table.names)} under `graph_id`"
-        )
-    return found
-
-
-def _label_column(
-    table: Table, options: Options, like: Encoding | None, needed: bool
-) -> int | None:
-    if like:
-        return table.find(None, [key(options.label)] if options.label else [])
-    usual = LABELS[:2] if table.find(None, ["x"]) is not None else LABELS  # or y is a coordinate
-    if (found := table.find(options.label, usual)) is None and needed:
-        raise StillgraphError(
-            f"name the column of labels under `label`; {table.source} has {listing(table.names)}"
-        )
-    return found
-
-
-def _columns(table: Table, taken: set[int], options: Options) -> Any:
-    taken = taken | {table.require(name) for name in options.ignore}
-    for number, name in enumerate(table.names):
-        if number not in taken and re.fullmatch(r"(Unnamed: \d+)?", name):  # a saved row index
-            log.warning("%s: left out column %d, which has no name", table.source, number + 1)
-            taken.add(number)
-    return learn_columns(table, taken, options)
-
-
-def _note_unused(table: Table, used: set[int | None], options: Options) -> None:
-    ignored = set(map(key, options.ignore))
-    if names := [n for i, n in enumerate(table.names) if i not in used and key(n) not in ignored]:
-        log.warning("%s: the model does not use %s", table.source, listing(names))
+def _labels(tables: Tables, task: str, roles: Roles, to_fit: bool) -> tuple[list[str], np.ndarray]:
+    if roles.label is not None:
+        classes, labels = read_labels(*roles.label, roles.options.unlabelled)
+        if to_fit:
+            check_learnable(roles.label[0], classes, labels)
+        return classes, labels
+    if not to_fit:
+        return [], np.arange(0)
+    if (table := tables.nodes if task == "node" else tables.graphs) is None:
+        raise StillgraphError("the graphs have no labels; give a table of them under `graphs`")
+    raise StillgraphError(
+        f"name the column of labels under `label`; {table.source} has {listing(table.names)}"
+    )
 
 
 def _filled(table: Table, column: int) -> np.ndarray:
@@ -198,19 +156,21 @@ def _unique(table: Table, ids: np.ndarray, keys: np.ndarray) -> pd.Index:
     return index
 
 
-def _members(
-    nodes: Table, owners: np.ndarray, graphs: Table | None, options: Options, label: int | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarray, np.ndarray]:
     """The graph ids, those of the graph table first, and each node's place among them."""
-    listed = np.empty(0, object)
+    listed, nodes, graphs = np.empty(0, object), tables.nodes, tables.graphs
     if graphs is not None:
-        column = _graph_column(graphs, options, graphs.find(None, ["id"]) or int(label == 0))
-        listed = _filled(graphs, min(column, len(graphs.names) - 1))
+        labels = {roles.label[1]} if roles.label else set()
+        others = [i for i in range(len(graphs.names)) if i not in labels]
+        choices = [graph_column(graphs, roles.options), graphs.find(None, ["id"]), *others]
+        if (column := next((i for i in choices if i is not None), None)) is None:
+            raise StillgraphError(f"{graphs.source} has no column of graph ids; add graph_id")
+        listed = _filled(graphs, column)
         empty = ~_unique(graphs, listed, listed).isin(owners)
         if empty.any():
             name = listed[empty.argmax()]
             raise graphs.error(empty.argmax(), f"the graph {name!r} has no node in {nodes.source}")
-        _note_unused(graphs, {column, label}, options)
+        note_unused(graphs, {column, *labels}, roles.options)
     places, ids = pd.factorize(np.concatenate([listed, owners]))
     if graphs is not None and len(ids) > len(listed):
         log.warning(

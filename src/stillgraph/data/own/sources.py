@@ -37,12 +37,12 @@ def open_table(source: Any, what: str, expected: Expected) -> Table:
         raise StillgraphError(f"{path} is damaged, or is not Parquet; export it again") from None
 
 
-def whole_graph(source: Any, features: Any) -> Tables | None:
+def whole_graph(source: Any, features: Any, graphs: Any) -> Tables | None:
     """The tables of an input that holds more than edges, or None if it is an edge table."""
     path = Path(source) if isinstance(source, str | Path) else None
     if sp.issparse(source):
-        return from_adjacency(source, features)
-    if path and path.is_dir():
+        tables, features = from_adjacency(source, features), None
+    elif path and path.is_dir():
         tables = from_tu(path)
     elif path and path.suffix.lower() == ".npz":
         tables = from_npz(path)
@@ -52,8 +52,10 @@ def whole_graph(source: Any, features: Any) -> Tables | None:
         tables = from_arrays("the Data", source.to_dict(), source.num_nodes)
     else:
         return None
-    if features is not None:
-        raise StillgraphError(f"{tables.edges.source} holds its own nodes; give no node table")
+    if features is not None or graphs is not None:
+        raise StillgraphError(
+            f"{tables.edges.source} holds its own nodes and labels; give no other table"
+        )
     return tables
 
 

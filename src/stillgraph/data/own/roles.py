@@ -1,0 +1,84 @@
+"""Which columns of the node and graph tables hold ids, labels and features."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+
+from stillgraph.data.own.delimited import Expected
+from stillgraph.data.own.encoding import Column, Encoding, learn_columns
+from stillgraph.data.own.options import GRAPH_IDS, LABELS, NODE_IDS, Options
+from stillgraph.data.own.table import Table, Tables, key, listing
+from stillgraph.errors import StillgraphError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Roles:
+    id: int
+    graph: int | None  # in the node table, for a graph task
+    label: tuple[Table, int] | None
+    features: tuple[Column, ...]
+    options: Options  # with what was guessed, so that later files need no guessing
+
+
+def expected_nodes(options: Options) -> Expected:
+    given = [name for name in (options.id, options.label, options.graph_id) if name]
+    names = {*NODE_IDS, *GRAPH_IDS, "label", *map(key, given)}
+    return Expected(lambda row: any(key(cell) in names for cell in row))
+
+
+def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | None) -> Roles:
+    nodes, graph = tables.nodes, None
+    if task == "graph" and (graph := graph_column(nodes, options)) is None:
+        raise StillgraphError(
+            f"{nodes.source} has no column {options.graph_id or 'graph_id'!r} to say which graph "
+            f"each node is in; name one of {listing(nodes.names)} under `graph_id`"
+        )
+    label, labelled = None, nodes if task == "node" else tables.graphs
+    if labelled is not None and (found := _label_column(labelled, options, like)) is not None:
+        label, options = (labelled, found), replace(options, label=labelled.names[found])
+    own, taken = id_column(nodes, options), {graph, label[1] if label and task == "node" else None}
+    if own in taken:
+        raise StillgraphError(f"{nodes.source} has no column of node ids; add one named id")
+    if nodes.find(options.id, NODE_IDS) is None:
+        log.warning("%s: took the column %r for the node ids", nodes.source, nodes.names[own])
+        options = replace(options, id=nodes.names[own] or None)
+
+    used = {number for number in (own, *taken) if number is not None}
+    if like is None:
+        return Roles(own, graph, label, _features(nodes, used, options), options)
+    note_unused(nodes, used | {nodes.require(column.name) for column in like.columns}, options)
+    return Roles(own, graph, label, like.columns, options)
+
+
+def id_column(nodes: Table, options: Options) -> int:
+    found = nodes.find(options.id, NODE_IDS)
+    second = graph_column(nodes, options) == 0 and len(nodes.names) > 1
+    return int(second) if found is None else found
+
+
+def graph_column(table: Table, options: Options) -> int | None:
+    return table.find(None, [key(options.graph_id)] if options.graph_id else GRAPH_IDS)
+
+
+def note_unused(table: Table, used: set[int], options: Options) -> None:
+    ignored = set(map(key, options.ignore))
+    if names := [n for i, n in enumerate(table.names) if i not in used and key(n) not in ignored]:
+        log.warning("%s: the column(s) %s are not used", table.source, listing(names))
+
+
+def _label_column(table: Table, options: Options, like: Encoding | None) -> int | None:
+    if like:  # later files need no labels
+        return table.find(None, [key(options.label)] if options.label else [])
+    coordinates = table.find(None, ["x"]) is not None
+    return table.find(options.label, LABELS if coordinates else (*LABELS, "y"))
+
+
+def _features(nodes: Table, used: set[int], options: Options) -> tuple[Column, ...]:
+    taken = used | {nodes.require(name) for name in options.ignore}
+    for number, name in enumerate(nodes.names):
+        if number not in taken and re.fullmatch(r"(Unnamed: \d+)?", name):  # a saved row index
+            log.warning("%s: left out column %d, which has no name", nodes.source, number + 1)
+            taken.add(number)
+    return learn_columns(nodes, taken, options)
