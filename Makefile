@@ -24,7 +24,7 @@ papers: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/papers/dvc.yaml
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check

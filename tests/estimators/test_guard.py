@@ -114,16 +114,15 @@ def test_signatures_are_part_of_the_stored_format():
     ]
 
 
-@pytest.mark.filterwarnings("ignore:on this changed graph")
 def test_chameleon_at_radius_50_survives_saving_threads_order_and_edges(mirror, data_root):
     data = load_dataset("chameleon", data_root)
     esn = GraphESN(2048, radius=50, input_scale=0.01, random_state=0)
     with limited_threads(2):
         model = NodeClassifier(esn).fit(data, train=data.train_mask[:, 0], val=data.val_mask[:, 0])
-    before = model.score(data, nodes=data.test_mask[:, 0])
+    before = model.score(data, nodes=~data.train_mask[:, 0])
     assert before > 0.7
     model.save("model")
-    with limited_threads(1):
+    with limited_threads(1), pytest.warns(UserWarning, match="refitted it on"):
         for graph in (data, shuffled(data), with_ten_more_edges(data)):
-            after = load("model").score(graph, nodes=graph.test_mask[:, 0])
+            after = load("model").score(graph, nodes=~graph.train_mask[:, 0])
             assert after == pytest.approx(before, abs=0.03)

@@ -32,7 +32,7 @@ class NodeClassifier(Classifier):
     val_score_, val_accuracy_ : The metric and the accuracy at that penalty, or None if nothing was
         validated.
     sensitivity_ : How far the scores move, against their spread, when the features change by a
-        millionth. About 1 means chaos.
+        millionth. 0.1 or more means chaos.
     carries_over_ : Whether the model may be used on new graphs.
     """
 

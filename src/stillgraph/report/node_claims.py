@@ -99,7 +99,7 @@ def _orthogonal_is_best(findings: Findings, dataset: str) -> Outcome:
     orthogonal = cells.pop("orthogonal")
     rival = max(cells.values(), key=lambda cell: cell.test.mean())
     difference = compare(orthogonal, rival)
-    return difference.points > 0, f"{difference} against {rival.design}"
+    return difference.points > 0, f"orthogonal less {rival.design}: {difference}"
 
 
 def _designs_are_alike(findings: Findings, dataset: str) -> Outcome:
@@ -118,7 +118,7 @@ def _follows_accuracy(measure: str, findings: Findings, dataset: str) -> Outcome
     points = _sweep(findings, dataset).points
     accuracy = [point.test.mean() for point in points]
     correlation = rank_correlation(accuracy, [_median(point, measure) for point in points])
-    return correlation >= 0.7, f"{correlation:+.2f} over {len(points)} settings"
+    return correlation >= 0.7, f"correlation {correlation:+.2f} over {len(points)} settings"
 
 
 def _redundant(findings: Findings, dataset: str) -> Outcome:
