@@ -96,5 +96,5 @@ TARGETS = [
     _memory("dd, 5000 units", "U-GCN", 6),
     _memory(LARGE, "block", 8),
     Target(f"{LARGE}: time over a tenth's", "slowdown", 15, f"{LARGE} / block", f"{SMALL} / block"),
-    _memory(PUBMED, "`renyi_entropy`", 4),
+    Target(f"{PUBMED}: peak memory of `renyi_entropy`", "memory", 4, f"{PUBMED} / `renyi_entropy`"),
 ]

@@ -1,5 +1,6 @@
 # Both papers: every study and sweep, then the report. The commands fetch their own data, which
 # conf/dataset/ pins, and run in the repository's root, so they share its data and MLflow store.
+# The overrides come last: if they are empty, dvc.lock can lose a double space and see a change.
 stages:
   designs:
     matrix:
@@ -8,8 +9,8 @@ stages:
     cmd: >-
       cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=gesn
       model.reservoir=${item.design}
-      search=${budget} search.protocol=${protocol} seed=${seed} ${overrides}
-      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-${item.design}
+      search=${budget} search.protocol=${protocol} seed=${seed}
+      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-${item.design} ${overrides}
     deps:
       - ../../conf/run.yaml
       - ../../conf/search.yaml
@@ -31,8 +32,8 @@ stages:
       dataset: ${node_datasets}
     cmd: >-
       cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=baseline
-      search=${budget} search.protocol=${protocol} seed=${seed} ${overrides}
-      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-baseline
+      search=${budget} search.protocol=${protocol} seed=${seed}
+      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-baseline ${overrides}
     deps:
       - ../../conf/run.yaml
       - ../../conf/search.yaml
@@ -54,8 +55,8 @@ stages:
       dataset: ${graph_datasets}
     cmd: >-
       cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=ugcn
-      search=${budget} search.protocol=${protocol} seed=${seed} ${overrides}
-      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-ugcn
+      search=${budget} search.protocol=${protocol} seed=${seed}
+      hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-ugcn ${overrides}
     deps:
       - ../../conf/run.yaml
       - ../../conf/search.yaml
@@ -76,8 +77,8 @@ stages:
     foreach: ${sweeps}
     do:
       cmd: >-
-        cd ../.. && pipelines/stillgraph run -m experiment=${item}_${budget} seed=${seed} ${overrides}
-        hydra.sweep.dir=results/papers/${budget}/sweeps/${item}
+        cd ../.. && pipelines/stillgraph run -m experiment=${item}_${budget} seed=${seed}
+        hydra.sweep.dir=results/papers/${budget}/sweeps/${item} ${overrides}
       deps:
         - ../../conf/run.yaml
         - ../../conf/dataset

@@ -61,6 +61,8 @@ def node_table(findings: Findings) -> Table:
         f"(Wisconsin: 3). block is stillgraph's addition. {conditions(shown)} The filtered "
         f"datasets lack the originals' duplicate nodes. Trained there: {'; '.join(trained)}."
     )
+    if biased := dict.fromkeys(cell.design for cell in shown if cell.param("bias").max() > 0):
+        note += f" Validation chose an input bias, which the paper omits, for {', '.join(biased)}."
     header = ["dataset", "source", *COLUMNS]
     return Table("node_accuracy", "Node classification, test accuracy in %", header, rows, note)
 
@@ -95,7 +97,7 @@ def graph_table(findings: Findings) -> Table:
 
 
 def selected_table(findings: Findings) -> Table:
-    params = ["units", "radius", "input_scale"]
+    params = ["units", "radius", "input_scale", "bias"]
     measures = ["renyi_entropy", "uncoupled_features", "gram_condition", "gram_rank"]
     measures += ["interpolation_threshold", "interpolation_ceiling"]
     rows = [
