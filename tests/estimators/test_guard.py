@@ -122,7 +122,7 @@ def test_chameleon_at_radius_50_survives_saving_threads_order_and_edges(mirror, 
     before = model.score(data, nodes=~data.train_mask[:, 0])
     assert before > 0.7
     model.save("model")
+    graphs, loaded = (data, shuffled(data), with_ten_more_edges(data)), load("model")
     with limited_threads(1), pytest.warns(UserWarning, match="refitted it on"):
-        for graph in (data, shuffled(data), with_ten_more_edges(data)):
-            after = load("model").score(graph, nodes=~graph.train_mask[:, 0])
-            assert after == pytest.approx(before, abs=0.03)
+        after = [loaded.score(graph, nodes=~graph.train_mask[:, 0]) for graph in graphs]
+    assert after == pytest.approx([before] * 3, abs=0.03)
