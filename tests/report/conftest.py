@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from stillgraph.data.splits import PARTS
 from stillgraph.report import published
-from stillgraph.report.results import PARTS, Result
+from stillgraph.report.results import Result
 
 SPLITS = 10
 
@@ -15,7 +16,6 @@ def made_up(dataset, design, test, params, budget="", unpenalised=None, **measur
     zero = {"train": np.full(SPLITS, unpenalised[0])} if unpenalised else {}
     return Result(
         dataset=dataset,
-        task="graph" if design == "ugcn" else "node",
         model=design if design in ("ugcn", "baseline") else "gesn",
         reservoir={"ugcn": "", "baseline": "none"}.get(design, design),
         protocol="shared",

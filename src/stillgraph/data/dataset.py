@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, starmap
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -27,10 +27,8 @@ class Dataset:
         if self.starts is None:
             return self.whole
         x, edges, starts = self.whole.x, self.whole.edges, self.starts
-        weights, links = (
-            self.whole.weights,
-            starmap(slice, pairwise(np.searchsorted(edges[0], starts))),
-        )
+        weights = self.whole.weights
+        links = [slice(*ends) for ends in pairwise(np.searchsorted(edges[0], starts))]
         return [
             Graph(x[start:end], edges[:, own] - start, None if weights is None else weights[own])
             for (start, end), own in zip(pairwise(starts), links, strict=True)

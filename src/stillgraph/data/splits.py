@@ -21,12 +21,17 @@ class Split:
     test: np.ndarray
 
 
+def shuffled_by_class(labels: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The rows grouped by class and shuffled within each, ready to be dealt out in turn."""
+    shuffled = rng.permutation(rows)
+    return shuffled[np.argsort(labels[shuffled], kind="stable")]
+
+
 def stratified(labels: np.ndarray, count: int, seed: int) -> list[Split]:
     """Independent 60/20/20 splits that keep each class's share. Unlabelled rows are in no part."""
-    splits = []
+    splits, labelled = [], np.flatnonzero(labels >= 0)
     for number in range(count):
-        shuffled = np.random.default_rng([seed, number]).permutation(np.flatnonzero(labels >= 0))
-        dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
+        dealt = shuffled_by_class(labels, labelled, np.random.default_rng([seed, number]))
         part = np.resize([0, 1, 0, 2, 0], len(dealt))
         splits.append(Split(*(np.sort(dealt[part == i]) for i in range(3))))
     return splits

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stillgraph.checks import check_choice, check_number
+from stillgraph.data.splits import shuffled_by_class
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.metrics import METRICS, accuracy
 from stillgraph.readout.ridge import RidgePath, fit_paths
@@ -95,7 +96,6 @@ def weights_by_class(class_weight: Any, classes: np.ndarray) -> str | list[float
 def dealt_folds(codes: np.ndarray, rows: np.ndarray, seed: int = 0) -> list[Fold]:
     """Up to five stratified folds of `rows`."""
     # Dealing rows out by class works for classes of any size, unlike `StratifiedKFold`.
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    dealt = shuffled[np.argsort(codes[shuffled], kind="stable")]
+    dealt = shuffled_by_class(codes, rows, np.random.default_rng(seed))
     count = min(5, len(rows))
     return [(np.setdiff1d(rows, dealt[i::count]), dealt[i::count]) for i in range(count)]

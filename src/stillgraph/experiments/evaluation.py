@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from stillgraph.data.splits import PARTS
 from stillgraph.data.store import Benchmark
 from stillgraph.experiments.measuring import Measured
 from stillgraph.experiments.settings import Candidate, Settings
@@ -16,7 +17,6 @@ from stillgraph.files import atomic, write_json
 from stillgraph.readout.ridge import check_penalties
 
 FILES = ("metrics.json", "result.json", "predictions.csv")
-_PARTS = ("train", "val", "test")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
     labels, splits = benchmark.dataset.labels, benchmark.splits
     seeds = [settings["seed"] + i for i in range(settings["n_seeds"])]
     shape = (len(splits), len(seeds))
-    scores, at_zero = np.empty((2, len(_PARTS), *shape))
+    scores, at_zero = np.empty((2, len(PARTS), *shape))
     penalties, seconds, predictions = np.empty(shape), Counter[str](), {}
     measured: list[Measured] = [{} for _ in splits]
 
@@ -88,12 +88,12 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
     tried_zero = all(0 in candidate.penalties for candidate in candidates)
     return Evaluation(
         seeds=seeds,
-        accuracy=dict(zip(_PARTS, scores, strict=True)),
+        accuracy=dict(zip(PARTS, scores, strict=True)),
         penalties=penalties,
         majority=float(np.mean(majority)),
         predictions=np.vstack([predictions[key] for key in sorted(predictions)]),
         seconds=dict(seconds),
-        unpenalised=dict(zip(_PARTS, at_zero, strict=True)) if tried_zero else {},
+        unpenalised=dict(zip(PARTS, at_zero, strict=True)) if tried_zero else {},
         measures={name: [split.get(name) for split in measured] for name in measured[0]},
     )
 

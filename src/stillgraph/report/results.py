@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.files import read_json
-
-PARTS = ("train", "val", "test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +16,6 @@ class Result:
     """One `run` or `search`. Accuracies are in percent, and arrays have a value for each split."""
 
     dataset: str
-    task: str
     model: str
     reservoir: str
     protocol: str
@@ -64,7 +62,6 @@ def read_result(path: Path) -> Result:
         chosen = [choice["candidate"]["params"] for choice in stored["choices"]] if study else []
         result = Result(
             **{key: str(stored[key]) for key in _TEXTS},
-            task=config["dataset"]["task"],
             budget=str(config["search"]["budget"]) if study else "",
             trials=int(study["n_trials"]) if study else 1,
             seeds=len(stored["seeds"]),

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from stillgraph.data.splits import PARTS
 from stillgraph.report import published
 from stillgraph.report.claims import Verdict
 from stillgraph.report.findings import Findings, median_threshold, thresholds, units_to_match_rows
 from stillgraph.report.formats import Table
 from stillgraph.report.published import COLUMNS, TABLE_1, title
-from stillgraph.report.results import PARTS, Result
+from stillgraph.report.results import Result
 from stillgraph.report.summary import span, spread
 
 
