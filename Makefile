@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo papers test lint bench
+.PHONY: install demo papers test lint bench cluster-check
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("stillgraph needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[pipeline,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[pipeline,postgres,dev]'
 	touch $@
 
 demo: install
@@ -31,6 +31,10 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# docs/cluster.md lists the programs that it needs.
+cluster-check: install
+	$(BIN)/pytest tests/cluster
 
 # graphesn goes in a folder of its own, without its dependencies: only the benchmarks use it.
 bench: install

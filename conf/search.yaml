@@ -14,9 +14,9 @@ hydra:
   sweeper:
     _target_: stillgraph.experiments.sweeper.StudySweeper
     direction: maximize
-    storage: sqlite:///optuna.db
+    storage: ${oc.env:STILLGRAPH_STORAGE,sqlite:///optuna.db}  # or journal:///FILE, or postgresql://...
     n_trials: ${model.budgets.${search.budget}.n_trials}  # in all, not on top of finished ones
-    n_jobs: 1  # trials sampled at once; it changes the sequence of trials
+    n_jobs: ${trials_at_once:}  # 1 unless the launcher is parallel or slurm; it changes the trials
     max_failure_rate: 1.0
     sampler:
       seed: ${seed}

@@ -30,7 +30,8 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("STILLGRAPH_MIRROR", str(tmp_path / "no-mirror"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    for name in ("MLFLOW_TRACKING_URI", "STILLGRAPH_STORAGE"):
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 

@@ -17,6 +17,7 @@ FORMATS = {
     "manifest": 1,
     "metrics": 1,
     "model": 1,
+    "outbox": 1,
     "result": 1,
     "selection": 1,
     "splits": 1,

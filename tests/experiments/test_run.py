@@ -1,4 +1,3 @@
-import socket
 import subprocess
 from pathlib import Path
 
@@ -89,17 +88,6 @@ def test_the_tracking_address_is_honoured(cli, refusal, monkeypatch, workspace):
     assert not (workspace / "mlflow.db").exists()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
     assert "use sqlite:///" in refusal(f"run {TINY}")
-
-
-def test_an_absent_tracking_server_is_one_message(refusal, monkeypatch):
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"http://me:secret@127.0.0.1:{closed.getsockname()[1]}"
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
-        message = refusal(f"run {TINY}")
-    assert "check MLFLOW_TRACKING_URI" in message
-    assert "secret" not in message
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import json
 import re
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -187,24 +186,6 @@ def test_other_splits_never_break_a_tie():
     assert [(c.trial, c.candidate.penalties) for c in choose(records)] == [(0, (1,)), (1, (0.1,))]
 
 
-def test_a_killed_search_ends_like_an_unbroken_one(cli):
-    with subprocess.Popen(
-        [*STILLGRAPH, *search(7, STEERED).split()], stdout=subprocess.PIPE
-    ) as process:
-        assert any(line.startswith(b"[3/7]") for line in process.stdout)
-        process.kill()
-    assert " 0 already done" not in cli(search(7, STEERED))
-    cli(
-        search(7, f"{STEERED} hydra.sweeper.storage=sqlite:///unbroken.db mlflow_experiment=b", "b")
-    )
-    assert read("out/selection.json")["choices"] == read("b/selection.json")["choices"]
-    assert [t.value for t in trials_of()] == [
-        t.value for t in trials_of("b", "sqlite:///unbroken.db")
-    ]
-    finished = [run for run in mlflow_runs("trial") if run.info.status == "FINISHED"]
-    assert sorted(int(run.data.tags["trial"]) for run in finished) == list(range(7))
-
-
 def test_an_interrupted_trial_is_taken_up_again(cli, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -264,12 +245,6 @@ def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):
     assert read("out/metrics.json")["test_accuracy"] > 0.5
     assert "2 of 2 trials failed: a readout" in refusal(search(2, "model.units=1000000000", "bad"))
     assert mlflow_runs("study")[-1].info.status == "FAILED"
-
-
-def test_a_second_driver_is_refused(cli, refusal):
-    cli(search(1))
-    with studies.open_study(read("out/selection.json")["study"]["name"], STORAGE):
-        assert "another process is running the study" in refusal(search(2))
 
 
 @pytest.mark.parametrize(

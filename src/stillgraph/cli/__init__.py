@@ -1,11 +1,13 @@
 """The `stillgraph` command. Each subcommand is a module with a `main(arguments)`."""
 
 import argparse
+import errno
 import io
 import logging
 import sys
 from importlib import import_module, metadata
 
+from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
 
 _COMMANDS = {
@@ -14,9 +16,11 @@ _COMMANDS = {
     "run": "score one configuration on all splits; -m sweeps over several",
     "search": "select models with Optuna, then score them on test",
     "evaluate": "score a finished search's models on test",
+    "rerun": "repeat a recorded run, and compare it with the record",
     "fetch": "download and check datasets",
     "split": "store and check the splits of datasets",
     "report": "write the HTML report, its tables and its figures",
+    "sync": "send MLflow the records that it missed",
     "ui": "browse the recorded runs in MLflow",
 }
 
@@ -34,14 +38,21 @@ def main(argv: list[str] | None = None) -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal cannot show ±
         sys.stdout.reconfigure(errors="replace")
+    logging.raiseExceptions = False  # a log on a full disk would bury the message in tracebacks
     if command not in ("run", "search"):  # Hydra sets up its own logging
         logging.basicConfig(format="%(message)s", stream=sys.stdout)
         logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
         import_module(f"stillgraph.cli.{command}").main(argv[1:])
     except (StillgraphError, OSError) as error:
-        print(f"stillgraph: error: {error}", file=sys.stderr)
+        print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
         print("stillgraph: interrupted", file=sys.stderr)
         sys.exit(130)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk is full ({error}); finished work is kept, so make room and run this again"
+    return without_passwords(str(error))

@@ -2,12 +2,15 @@
 
 import argparse
 import re
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.mlflow_store import explained_store_errors
+from stillgraph.experiments.recorded import download_results
 from stillgraph.experiments.reporting import log_report
 from stillgraph.report.findings import Findings, median_threshold
 from stillgraph.report.formats import markdown
@@ -25,7 +28,6 @@ def main(arguments: list[str]) -> None:
         "folders",
         nargs="*",
         type=Path,
-        default=[Path("results")],
         metavar="FOLDER",
         help="where to look for results (default: results)",
     )
@@ -34,14 +36,27 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--params", type=Path, help="keep only the studies that this params.yaml lists"
     )
+    parser.add_argument(
+        "--from-mlflow", action="store_true", help="read the experiment's results, and no folder"
+    )
     options = parser.parse_intermixed_args(arguments)
-    results = collect(options.folders)
+    if options.from_mlflow and options.folders:
+        raise StillgraphError("give either folders or --from-mlflow")
+    folders = options.folders or [Path("results")]
+    results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
     findings = Findings(_listed(results, options.params) if options.params else results)
     files = write_report(findings, options.out)
     print(markdown(summary_table(findings.outside_sweeps or findings.results)))
     print(f"The report on {len(findings.results)} result(s) -> {options.out / PAGE}")
     with explained_store_errors():
         log_report(options.experiment, options.out, files, _thresholds(findings))
+
+
+def _recorded(experiment: str) -> list[Result]:
+    with tempfile.TemporaryDirectory() as scratch, explained_store_errors():
+        download_results(experiment, Path(scratch))
+        found = [replace(r, folder=Path(r.folder).name) for r in collect([Path(scratch)])]
+    return sorted(found, key=lambda result: (result.dataset, result.design, result.command))
 
 
 def _thresholds(findings: Findings) -> dict[str, float]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from tqdm import tqdm
 
 from stillgraph.checks import check_choice
@@ -51,10 +52,7 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
     if missing:
         origin = "the mirror" if mirror else "upstream"
         log.info("%s: fetching %d file(s) from %s", spec.name, len(missing), origin)
-        for address, target, sha256 in tqdm(
-            missing, spec.name, unit="file", leave=False, disable=None
-        ):
-            download(address, target, sha256)
+        _download(spec, root, missing)
     try:
         dataset = readers.READERS[spec.reader](_raw_files(spec, root))
         for what, expected in spec.counts.items():
@@ -98,6 +96,18 @@ def raw_dir(spec: DatasetSpec, root: Path) -> Path:
 def splits_path(spec: DatasetSpec, root: Path) -> Path:
     recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits == "stratified" else ""
     return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"
+
+
+def _download(spec: DatasetSpec, root: Path, files: list[tuple[str, Path, str | None]]) -> None:
+    """One process at a time, so that any scratch file is one that a kill left behind."""
+    with FileLock(root / "raw" / f".{spec.name}.lock"):
+        for stale in raw_dir(spec, root).glob(".*.part"):
+            stale.unlink()
+        for address, target, sha256 in tqdm(
+            files, spec.name, unit="file", leave=False, disable=None
+        ):
+            if defect(target, sha256):
+                download(address, target, sha256)
 
 
 def _own_files(spec: DatasetSpec) -> Dataset:

@@ -8,7 +8,6 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from joblib import cpu_count
 from omegaconf import DictConfig
 
 from stillgraph.errors import StillgraphError
@@ -16,8 +15,9 @@ from stillgraph.experiments import provenance
 from stillgraph.experiments.evaluation import evaluate, save_evaluation
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Candidate, Settings
-from stillgraph.experiments.tracking import Tracker
+from stillgraph.experiments.tracking import OpenRun, Tracker, tracking
 from stillgraph.experiments.trial import TrialRecord, fit_candidate
+from stillgraph.experiments.workers import Parked, launcher_workers
 from stillgraph.files import read_json
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -31,29 +31,38 @@ class Resumed(float):
 def run_job(config: DictConfig) -> float:
     """Score one configuration. Returns the validation accuracy, which any sweeper may steer by."""
     settings, hydra = Settings.from_config(config), HydraConfig.get()
-    benchmark = settings.benchmark()
-    tracker = Tracker(settings, benchmark.fingerprint)
     changed = [
         override.removeprefix("model.")
         for override in hydra.overrides.task
         if override.partition("=")[0] not in ("dataset", "model", "model.reservoir")
     ]
     name = " ".join([settings.title, *changed])
-    candidates = [settings.candidate] * len(benchmark.splits)
+    candidates = [settings.candidate] * len(settings.benchmark().splits)
     folder = Path(hydra.runtime.output_dir)
-    if settings["resume"] and (score := _stored_score(tracker, folder)) is not None:
-        log.info("%s: already done", name)
-        return Resumed(score)
-    with tracker.running(tracker.start_run(name)) as run:
-        # With one configuration, each split chooses only its own penalty.
-        about = {"protocol": "strict", "study": None, "command": provenance.command(hydra)}
-        return _score(tracker, run, name, candidates, folder, about, _parallel_jobs())
+    with tracking(settings) as tracker:
+        if settings["resume"] and (stored := _stored_score(tracker, folder)) is not None:
+            log.info("%s: already done", name)
+            return Resumed(stored)
+        with tracker.running(tracker.run_entry(name)) as run:
+            # With one configuration, each split chooses only its own penalty.
+            about = {"protocol": "strict", "study": None, "command": provenance.command(hydra)}
+            return score(settings, run, name, candidates, folder, about, _parallel_jobs())
 
 
 def trial_job(config: DictConfig) -> TrialRecord:
-    settings, started = Settings.from_config(config), time.time()
-    benchmark, candidate = settings.benchmark(), settings.candidate
-    with limited_threads(threads_per_job(settings["threads"], _parallel_jobs())):
+    settings = Settings.from_config(config)
+    threads = threads_per_job(settings["threads"], _parallel_jobs())
+    if getattr(HydraConfig.get().sweeper, "n_jobs", 1) == 1:
+        return fit_trial(settings, threads)
+    parked = Parked(settings)
+    record = parked.load() or fit_trial(settings, threads)
+    parked.save(record)
+    return record
+
+
+def fit_trial(settings: Settings, threads: int) -> TrialRecord:
+    benchmark, candidate, started = settings.benchmark(), settings.candidate, time.time()
+    with limited_threads(threads):
         fit = fit_candidate(
             candidate, benchmark.dataset, benchmark.splits, settings["seed"], settings["device"]
         )
@@ -65,6 +74,7 @@ def trial_job(config: DictConfig) -> TrialRecord:
         seconds=fit.seconds,
         started=started,
         ended=time.time(),
+        threads=threads,
     )
 
 
@@ -76,7 +86,6 @@ def evaluate_selection(selection: Selection, folder: Path) -> None:
             f"the data or splits of {settings['dataset']['name']} have changed since the search; "
             "run the search again"
         )
-    tracker = Tracker(settings, selection.data_fingerprint)
     about = {
         "protocol": settings["search"]["protocol"],
         "study": asdict(selection.study),
@@ -84,20 +93,22 @@ def evaluate_selection(selection: Selection, folder: Path) -> None:
         "choices": [asdict(choice) for choice in selection.choices],
     }
     candidates = [choice.candidate for choice in selection.choices]
-    with tracker.running(tracker.study_run(selection.study)) as run:
-        _score(tracker, run, settings.title, candidates, folder, about, jobs=1)
+    with (
+        tracking(settings) as tracker,
+        tracker.running(tracker.study_entry(selection.study)) as run,
+    ):
+        score(settings, run, settings.title, candidates, folder, about, jobs=1)
 
 
-def _score(
-    tracker: Tracker,
-    run: str,
+def score(
+    settings: Settings,
+    run: OpenRun,
     name: str,
     candidates: list[Candidate],
     folder: Path,
     about: dict[str, Any],
     jobs: int,
 ) -> float:
-    settings = tracker.settings
     benchmark, threads = settings.benchmark(), threads_per_job(settings["threads"], jobs)
     with limited_threads(threads):
         result = evaluate(settings, benchmark, candidates)
@@ -110,10 +121,11 @@ def _score(
         "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in result.accuracy},
         "threads": threads,
         "git": provenance.git_state(),
-        "mlflow_run": run,
+        "mlflow_run": run.id,
+        "mlflow_tags": run.entry.identity,
     }
     save_evaluation(folder, result, header | about)
-    tracker.log_evaluation(run, result, folder)
+    run.add_evaluation(result, folder)
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     log.info("%s: %s -> %s", name, result, shown)
     return result.metrics["val_accuracy"]
@@ -131,21 +143,13 @@ def _identity(settings: Settings) -> dict[str, Any]:
 def _stored_score(tracker: Tracker, folder: Path) -> float | None:
     """The validation accuracy in a folder, if the same work is whole there and in MLflow."""
     try:
-        score = read_json(folder / "metrics.json", "metrics", "", ("val_accuracy",))["val_accuracy"]
-        result = read_json(folder / "result.json", "result", "", ("mlflow_run",))
+        metrics = read_json(folder / "metrics.json", "metrics", "", ("val_accuracy",))
+        result = read_json(folder / "result.json", "result", "", ("mlflow_tags",))
     except StillgraphError:
         return None
     same = all(result.get(key) == value for key, value in _identity(tracker.settings).items())
-    whole = (folder / "predictions.csv").exists() and str(result["mlflow_run"]).isalnum()
-    return score if same and whole and tracker.is_finished(result["mlflow_run"]) else None
-
-
-def launcher_workers(hydra: Any) -> int:
-    """How many processes Hydra's launcher starts on this machine."""
-    if hydra.runtime.choices["hydra/launcher"] != "joblib":
-        return 1
-    asked = hydra.launcher.n_jobs
-    return asked if asked > 0 else max(1, cpu_count() + 1 + asked)
+    whole = same and (folder / "predictions.csv").exists()
+    return metrics["val_accuracy"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
 
 
 def _parallel_jobs() -> int:

@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import jobs, schema
+from stillgraph.experiments import jobs, schema, storage
 from stillgraph.experiments.mlflow_store import explained_store_errors
 from stillgraph.experiments.multirun import PacedSweeper
 from stillgraph.experiments.space import check_searchable
@@ -46,6 +46,7 @@ def launch(command: str, arguments: list[str]) -> None:
     for sweeper in (PacedSweeper, StudySweeper):
         Plugins.instance().register(sweeper)
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
+    arguments = [storage.hide_in_override(argument) for argument in arguments]
     with _command_line([f"stillgraph {command}", *arguments]), explained_store_errors():
         try:
             if command == "search":

@@ -8,8 +8,9 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import OmegaConf
 
-from stillgraph.experiments.jobs import Resumed, launcher_workers
+from stillgraph.experiments.jobs import Resumed
 from stillgraph.experiments.progress import Progress
+from stillgraph.experiments.workers import launch, launcher_kind, launcher_workers
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +32,10 @@ class _PacedLauncher:
         log.info("%d jobs", len(overrides))
         # Parallel workers get a few jobs each between reports, and a cluster gets all at once.
         sizes = {"basic": 1, "joblib": 4 * launcher_workers(hydra)}
-        size = sizes.get(hydra.runtime.choices["hydra/launcher"], len(overrides))
+        size = sizes.get(launcher_kind(hydra), len(overrides))
         progress, returns = Progress(widths), list[JobReturn]()
         for start in range(0, len(overrides), size):
-            returns += self.launcher.launch(overrides[start:][:size], initial_job_idx + start)
+            returns += launch(self.launcher, overrides[start:][:size], initial_job_idx + start)
             worked = []
             for width, returned in zip(widths[start:], returns[start:], strict=False):
                 done = returned.status == JobStatus.COMPLETED

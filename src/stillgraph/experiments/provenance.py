@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import platform
 import shlex
 import subprocess
@@ -56,7 +57,7 @@ def code_fingerprint() -> str:
 
 @cache
 def git_state() -> dict[str, str]:
-    """stillgraph's own commit: the checkout's, or the one that pip installed from."""
+    """stillgraph's own commit: the checkout's, the one that pip installed from, or the image's."""
     root = checkout()
     if root is not None and (root / ".git").exists():
         commit = _git(root, "rev-parse", "HEAD")
@@ -66,6 +67,7 @@ def git_state() -> dict[str, str]:
             metadata.distribution("stillgraph").read_text("direct_url.json") or "{}"
         )
         commit, changed = origin.get("vcs_info", {}).get("commit_id"), ""
+        commit = commit or os.environ.get("STILLGRAPH_COMMIT", "")
     return {"commit": commit or "unknown", "dirty": str(bool(changed)).lower()}
 
 

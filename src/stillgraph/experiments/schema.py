@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, make_dataclass
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING
+from omegaconf import MISSING, OmegaConf
 
 from stillgraph.data.catalog import DatasetSpec
 from stillgraph.encoders import ENCODERS, Encoder
+from stillgraph.experiments.workers import trials_at_once
 
 # Encoder arguments that a config sets at its top level, as `seed` and `device`.
 _NOT_MODEL_KEYS = ("random_state", "device")
@@ -73,6 +74,7 @@ def model_schema(name: str, encoder: type[Encoder]) -> type:
 
 
 def register() -> None:
+    OmegaConf.register_resolver("trials_at_once", trials_at_once, replace=True)
     store = ConfigStore.instance()
     store.store("schema", Config, replace=True)
     for name, encoder in ENCODERS.items():

@@ -51,7 +51,7 @@ class Settings:
         values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
         del values["model"]["budgets"]
         settings = cls(values)
-        settings._check()
+        settings.check()
         return settings
 
     def __getitem__(self, key: str) -> Any:
@@ -75,7 +75,7 @@ class Settings:
     def benchmark(self) -> Benchmark:
         return _benchmark(json.dumps(self["dataset"]), Path(self["data_dir"]).absolute())
 
-    def _check(self) -> None:
+    def check(self) -> None:
         spec = DatasetSpec.from_dict(self["dataset"])
         check_integer("seed", self["seed"], least=0)
         check_integer("n_seeds", self["n_seeds"])

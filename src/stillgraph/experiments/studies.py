@@ -1,24 +1,20 @@
-"""Optuna studies in storage: their names, their locks and their trials' records."""
+"""Optuna studies in storage: their names and their trials' records."""
 
 import hashlib
 import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import optuna
-from filelock import FileLock, Timeout
 from optuna.trial import FrozenTrial, TrialState
 
-from stillgraph.errors import StillgraphError
 from stillgraph.experiments import provenance
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.storage import claimed
 from stillgraph.experiments.trial import TrialRecord
 from stillgraph.files import FORMATS
-
-_LOCKS = Path(".stillgraph")
 
 
 def study_name(settings: Settings, prefix: str | None, identity: dict[str, Any]) -> str:
@@ -37,27 +33,16 @@ def study_name(settings: Settings, prefix: str | None, identity: dict[str, Any])
 
 @contextmanager
 def open_study(name: str, storage: str | None) -> Iterator[optuna.Study]:
-    """Create or load a study, and keep other drivers in this workspace off it."""
+    """Create or load a study, and keep other drivers off it."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    _LOCKS.mkdir(exist_ok=True)
-    lock = FileLock(_LOCKS / f"study-{name.rpartition('-')[2]}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise StillgraphError(
-            f"another process is running the study {name}; wait for it, or stop it first"
-        ) from None
-    try:
-        with FileLock(_LOCKS / "optuna.lock"):  # two processes creating the tables would crash
-            study = optuna.create_study(
-                study_name=name, storage=storage, direction="maximize", load_if_exists=True
-            )
+    with claimed(storage, name) as opened:
+        study = optuna.create_study(
+            study_name=name, storage=opened, direction="maximize", load_if_exists=True
+        )
         if "id" not in study.user_attrs:
             study.set_user_attr("format", f"stillgraph-study/{FORMATS['study']}")
             study.set_user_attr("id", uuid.uuid4().hex)
         yield study
-    finally:
-        lock.release()
 
 
 def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord | str) -> None:

@@ -1,27 +1,26 @@
 """Hydra's Optuna sweeper, made resumable, with selection and tracking."""
 
-import io
 import logging
-from contextlib import redirect_stderr
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import optuna
-from hydra.core.utils import JobReturn
 from hydra_plugins.hydra_optuna_sweeper._impl import OptunaSweeperImpl
+from omegaconf import read_write
 from optuna.trial import FrozenTrial
 
 from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import confirmation, provenance, selection, studies
+from stillgraph.experiments import confirmation, provenance, selection, storage, studies
 from stillgraph.experiments.jobs import evaluate_selection
 from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.sampling import Sampling
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.space import Confirm, Space, build_space
-from stillgraph.experiments.tracking import Tracker
+from stillgraph.experiments.tracking import OpenRun, Tracker, tracking
 from stillgraph.experiments.trial import TrialRecord
+from stillgraph.experiments.workers import Parked, run_batch
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +34,7 @@ class StudySweeper(OptunaSweeperImpl):
 
     def sweep(self, arguments: list[str]) -> None:
         self._check_own_keys()
+        self._hide_password()
         space = build_space(self.config, arguments)
         settings = self._settings(space, {})
         for point in space.extremes():  # a bad range fails now, and not trial by trial
@@ -45,16 +45,15 @@ class StudySweeper(OptunaSweeperImpl):
             self.n_trials = min(self.n_trials, sampling.points) if asked else sampling.points
 
         fingerprint = settings.benchmark().fingerprint
-        tracker = Tracker(settings, fingerprint)
         confirm = asdict(space.confirm) if space.confirm else None
         identity = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
-        with studies.open_study(name, self.storage) as study:
+        with studies.open_study(name, self.storage) as study, tracking(settings) as tracker:
             about = selection.Study(
                 study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
             )
             log.info("%s: %s", settings.title, _size(settings, about))
-            with tracker.running(tracker.study_run(about)) as parent:
+            with tracker.running(tracker.study_entry(about)) as parent:
                 records = self._run_trials(study, space, sampling, tracker, parent)
                 if space.confirm:
                     choices = self._confirm(study, space, space.confirm, records, tracker, parent)
@@ -63,11 +62,19 @@ class StudySweeper(OptunaSweeperImpl):
                 command = provenance.command(self.config.hydra)
                 chosen = selection.Selection(about, settings.values, fingerprint, choices, command)
                 selection.save_selection(folder, chosen)
-                tracker.log_file(parent, folder / selection.FILE)
-        if settings["search"]["evaluate"]:
-            evaluate_selection(chosen, folder)
-        else:
-            log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
+                parent.files[selection.FILE] = folder / selection.FILE
+            if settings["search"]["evaluate"]:
+                evaluate_selection(chosen, folder)
+            else:
+                log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
+
+    def _hide_password(self) -> None:
+        """One that a config file holds. Each job's config is composed afresh, and then dumped."""
+        if self.storage and (public := storage.hide_password(self.storage)) != self.storage:
+            hydra = self.config.hydra
+            with read_write(hydra):
+                hydra.sweeper.storage = public
+                hydra.overrides.hydra.append(f"{storage.KEY}='{public}'")
 
     def _check_own_keys(self) -> None:
         check_integer("hydra.sweeper.n_trials", self.n_trials)
@@ -86,13 +93,18 @@ class StudySweeper(OptunaSweeperImpl):
         return Settings.from_config(loader.load_sweep_config(self.config, space.overrides(params)))
 
     def _run_trials(
-        self, study: optuna.Study, space: Space, sampling: Sampling, tracker: Tracker, parent: str
+        self,
+        study: optuna.Study,
+        space: Space,
+        sampling: Sampling,
+        tracker: Tracker,
+        parent: OpenRun,
     ) -> dict[int, TrialRecord]:
         stored = study.get_trials(deepcopy=False)[: self.n_trials]
         outcomes = {t.number: studies.outcome_of(t) for t in stored if t.state.is_finished()}
         log.info("%s: %d trials, %d already done", study.study_name, self.n_trials, len(outcomes))
         for number in sorted(outcomes.keys() - tracker.logged_trials(parent)):
-            tracker.log_trial(parent, number, _name(stored[number]), outcomes[number])
+            tracker.log_trial(parent, number, _name(stored[number]), outcomes[number], new=False)
 
         width = tracker.settings["model"]["units"]
         wide = [space.confirm.units] * space.confirm.best if space.confirm else []
@@ -108,12 +120,13 @@ class StudySweeper(OptunaSweeperImpl):
                 for n in batch
             ]
             overrides = self._configure_trials(trials, space.distributions, {}, space.fixed)
-            returns = self.launcher.launch(overrides, batch[0])
-            for trial, returned in zip(trials, returns, strict=True):
-                outcome = outcomes[trial.number] = _outcome(returned)
-                name = _name(trial)
+            for trial, outcome in zip(
+                trials, run_batch(self.launcher, overrides, batch[0]), strict=True
+            ):
+                outcomes[trial.number], name = outcome, _name(trial)
                 studies.finish_trial(study, trial, outcome)
-                tracker.log_trial(parent, trial.number, name, outcome)
+                self._stored(outcome)
+                tracker.log_trial(parent, trial.number, name, outcome, new=True)
                 left = progress.finish([width] * len(batch)) if trial is trials[-1] else ""
                 verdict = _verdict(outcome) + left
                 log.info("[%d/%d] %s: %s", len(outcomes), self.n_trials, name, verdict)
@@ -127,7 +140,7 @@ class StudySweeper(OptunaSweeperImpl):
         confirm: Confirm,
         records: dict[int, TrialRecord],
         tracker: Tracker,
-        parent: str,
+        parent: OpenRun,
     ) -> list[selection.Choice]:
         among = confirmation.nominees(records, confirm.best, tracker.settings["search"]["protocol"])
         numbers, trials = sorted(set().union(*among)), study.get_trials(deepcopy=False)
@@ -135,17 +148,24 @@ class StudySweeper(OptunaSweeperImpl):
         logged = tracker.logged_trials(parent, "confirmation")
         pending = [number for number in numbers if number not in outcomes]
         progress = Progress([confirm.units] * (len(pending) + _refits(tracker.settings)))
-        for count, number in enumerate(numbers, 1):
-            name = f"{_name(trials[number])}, at {confirm.units} units"
-            if number in pending:
-                overrides = space.overrides(trials[number].params | {"model.units": confirm.units})
-                (returned,) = self.launcher.launch([overrides], self.n_trials + number)
-                outcomes[number] = _outcome(returned)
-                confirmation.store_outcome(study, number, outcomes[number])
-                verdict = _verdict(outcomes[number]) + progress.finish([confirm.units])
-                log.info("[wide %d/%d] %s: %s", count, len(numbers), name, verdict)
-            if number not in logged:
-                tracker.log_trial(parent, number, name, outcomes[number], "confirmation")
+        names = {n: f"{_name(trials[n])}, at {confirm.units} units" for n in numbers}
+        for n in sorted((outcomes.keys() & numbers) - logged):
+            tracker.log_trial(parent, n, names[n], outcomes[n], "confirmation", new=False)
+        for start in range(0, len(pending), self.n_jobs):
+            batch, done = pending[start : start + self.n_jobs], len(numbers) - len(pending) + start
+            jobs = [
+                space.overrides(trials[n].params | {"model.units": confirm.units}) for n in batch
+            ]
+            returned = run_batch(self.launcher, jobs, self.n_trials + done)
+            for count, (n, outcome) in enumerate(zip(batch, returned, strict=True), done + 1):
+                outcomes[n] = outcome
+                confirmation.store_outcome(study, n, outcome)
+                self._stored(outcome)
+                tracker.log_trial(parent, n, names[n], outcome, "confirmation", new=True)
+                left = progress.finish([confirm.units] * len(batch)) if n == batch[-1] else ""
+                log.info(
+                    "[wide %d/%d] %s: %s", count, len(numbers), names[n], _verdict(outcome) + left
+                )
         good = {n: outcome for n, outcome in outcomes.items() if not isinstance(outcome, str)}
         for nominated in among:
             if not good.keys() & nominated:
@@ -153,6 +173,10 @@ class StudySweeper(OptunaSweeperImpl):
                     f"the best trials failed at {confirm.units} units: {outcomes[nominated[0]]}"
                 )
         return selection.choose(good, [[n for n in nominated if n in good] for nominated in among])
+
+    def _stored(self, outcome: TrialRecord | str) -> None:
+        if self.n_jobs > 1 and not isinstance(outcome, str):
+            Parked(Settings(outcome.config)).discard()
 
     def _check_failures(self, outcomes: dict[int, TrialRecord | str]) -> None:
         causes = [outcome for outcome in outcomes.values() if isinstance(outcome, str)]
@@ -174,16 +198,6 @@ def _size(settings: Settings, study: selection.Study) -> str:
         f"{benchmark.dataset.whole.nodes:,} nodes and fits {len(benchmark.splits)} splits; "
         f"{settings['n_seeds']} seed(s) on test"
     )
-
-
-def _outcome(returned: JobReturn) -> TrialRecord | str:
-    try:
-        with redirect_stderr(io.StringIO()):  # Hydra announces the failure; the study's log will
-            return returned.return_value
-    except StillgraphError as error:
-        return str(error)
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
 
 
 def _name(trial: optuna.Trial | FrozenTrial) -> str:

@@ -1,20 +1,27 @@
 """The MLflow record: a run for each `run`, a parent for each study and a child for each trial."""
 
 import time
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mlflow.entities import Metric, Param
+import yaml
 
+from stillgraph.addresses import without_passwords
 from stillgraph.experiments import evaluation, provenance
-from stillgraph.experiments.mlflow_store import open_experiment
+from stillgraph.experiments.delivery import Entry
+from stillgraph.experiments.mlflow_store import all_runs
+from stillgraph.experiments.outbox import Outbox
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.trial import TrialRecord
 from stillgraph.files import FORMATS
+
+CONFIG = "config.yaml"
 
 
 def code_tags() -> dict[str, str]:
@@ -28,125 +35,148 @@ def code_tags() -> dict[str, str]:
     }
 
 
+def new_identity(kind: str) -> dict[str, str]:
+    return {"kind": kind, "key": uuid.uuid4().hex}
+
+
+@dataclass
+class OpenRun:
+    """A run in progress. Its metrics and files are sent when it ends."""
+
+    entry: Entry
+    id: str | None  # None if MLflow was away at the start
+    metrics: dict[str, float] = field(default_factory=dict)
+    files: dict[str, Path] = field(default_factory=dict)
+
+    def add_evaluation(self, result: evaluation.Evaluation, folder: Path) -> None:
+        accuracy = {part: scores.mean(axis=1) for part, scores in result.accuracy.items()}
+        metrics = _scores(accuracy, result.penalties[:, 0], result.seconds)
+        for part, scores in result.unpenalised.items():
+            metrics[f"unpenalised_{part}_accuracy"] = float(scores.mean())
+        for name, values in result.measures.items():
+            metrics |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
+        self.metrics |= metrics | result.metrics
+        self.files |= {name: folder / name for name in evaluation.FILES}
+
+
 class Tracker:
     """Only the process that drives a study writes here; its workers just return their records."""
 
-    def __init__(self, settings: Settings, data_fingerprint: str) -> None:
-        self.settings = settings
-        self.client, self.experiment = open_experiment(settings["mlflow_experiment"])
-        self.tags = code_tags() | {"data_fingerprint": data_fingerprint}
+    def __init__(self, settings: Settings, outbox: Outbox) -> None:
+        self.settings, self.outbox = settings, outbox
+        data = settings.benchmark().fingerprint
+        self.tags = code_tags() | {"data_fingerprint": data, "driver": outbox.driver}
 
-    def start_run(self, name: str) -> str:
-        return self._create(name, self.settings, {"kind": "run"})
+    def run_entry(self, name: str, kind: str = "run", **tags: str) -> Entry:
+        return self._entry(name, new_identity(kind), tags, params=_params(self.settings))
 
-    def study_run(self, study: Study) -> str:
+    def study_entry(self, study: Study) -> Entry:
         """The study's parent run. A resumed study, and its evaluation, find the same one."""
-        query = f"tags.kind = 'study' and tags.study_id = '{study.id}'"
-        if found := self.client.search_runs([self.experiment], query):
-            run = found[0].info.run_id
-        else:
-            search = self.settings["search"]
-            name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
-            tags = {"kind": "study", "study": study.name, "study_id": study.id}
-            wide = {f"confirm.{key}": str(value) for key, value in (study.confirm or {}).items()}
-            run = self._create(name, self.settings, tags, replaced=study.space | wide)
+        search = self.settings["search"]
+        name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
         # Tags, because a resumed study may change these, and MLflow's parameters cannot change.
-        self.client.set_tag(run, "n_trials", study.n_trials)
-        self.client.set_tag(run, "n_seeds", self.settings["n_seeds"])
-        return run
+        tags = {"n_trials": str(study.n_trials), "n_seeds": str(self.settings["n_seeds"])}
+        wide = {f"confirm.{key}": str(value) for key, value in (study.confirm or {}).items()}
+        return self._entry(
+            name,
+            {"kind": "study", "study_id": study.id},
+            tags | {"study": study.name},
+            params=_params(self.settings) | study.space | wide,
+        )
 
     @contextmanager
-    def running(self, run: str) -> Iterator[str]:
-        self.client.update_run(run, "RUNNING")
+    def running(self, entry: Entry) -> Iterator[OpenRun]:
+        entry = replace(entry, status="RUNNING")
+        self.outbox.answer_for(entry)
+        run = OpenRun(entry, self.outbox.post(entry, _config(self.settings)))
         try:
             yield run
         except BaseException as error:
-            self.client.set_tag(run, "error", str(error)[:2000])
-            self.client.set_terminated(run, "FAILED" if isinstance(error, Exception) else "KILLED")
+            status = "FAILED" if isinstance(error, Exception) else "KILLED"
+            with suppress(OSError):  # on a full disk, the first error is the one to show
+                self._end(run, status, {"error": _cause(str(error))})
             raise
-        self.client.set_terminated(run)
+        self._end(run, "FINISHED", {})
 
-    def is_finished(self, run: str) -> bool:
-        found = self.client.search_runs([self.experiment], f"attributes.run_id = '{run}'")
-        return bool(found) and found[0].info.status == "FINISHED"
+    def _end(self, run: OpenRun, status: str, tags: dict[str, str]) -> None:
+        entry = replace(run.entry, tags=run.entry.tags | tags, metrics=run.metrics)
+        self.outbox.post(replace(entry, status=status, ended=time.time()), run.files)
+        self.outbox.answer_for(None)
 
-    def logged_trials(self, parent: str, kind: str = "trial") -> set[int]:
-        """The trials that are recorded in full. A child that a kill cut short is discarded."""
-        numbers, token = set(), None
-        while True:
-            query = f"tags.mlflow.parentRunId = '{parent}' and tags.kind = '{kind}'"
-            page = self.client.search_runs([self.experiment], query, page_token=token)
-            for child in page:
-                if child.info.status == "RUNNING":
-                    self.client.set_terminated(child.info.run_id, "KILLED")
-                else:
-                    numbers.add(int(child.data.tags["trial"]))
-            if not (token := page.token):
-                return numbers
+    def is_finished(self, identity: dict[str, str]) -> bool:
+        """While MLflow is away, the outbox is trusted to hold the run."""
+        if self.outbox.reachable:
+            with self.outbox.tolerating_an_outage():
+                found = self.outbox.courier.find(self._entry("", identity, {}))
+                return found is not None and found.info.status == "FINISHED"
+        return True
+
+    def logged_trials(self, parent: OpenRun, kind: str = "trial") -> set[int]:
+        """The trials that are known to be recorded in full."""
+        if parent.id is not None:
+            with self.outbox.tolerating_an_outage():
+                store = self.outbox.courier.connect(self.outbox.experiment)
+                children = all_runs(*store, {"mlflow.parentRunId": parent.id, "kind": kind})
+                return {int(c.data.tags["trial"]) for c in children if c.info.status != "RUNNING"}
+        return set()
 
     def log_trial(
-        self, parent: str, number: int, name: str, outcome: TrialRecord | str, kind: str = "trial"
-    ) -> None:
-        """Record a trial, or with a string, why it failed."""
-        tags = {"kind": kind, "trial": str(number), "mlflow.parentRunId": parent}
-        if isinstance(outcome, str):
-            run = self._create(name, None, tags | {"error": outcome[:2000]})
-            self.client.set_terminated(run, "FAILED")
-            return
-        run = self._create(name, Settings(outcome.config), tags, started=outcome.started)
-        best = np.argmax(outcome.val, axis=1)
-        splits = np.arange(len(best))
-        accuracy = {
-            "train": np.array(outcome.train)[splits, best],
-            "val": np.array(outcome.val)[splits, best],
-        }
-        self._log_scores(run, accuracy, np.array(outcome.penalties)[best], outcome.seconds)
-        self.client.set_terminated(run, end_time=_milliseconds(outcome.ended))
-
-    def log_evaluation(self, run: str, result: evaluation.Evaluation, folder: Path) -> None:
-        accuracy = {part: scores.mean(axis=1) for part, scores in result.accuracy.items()}
-        more = {f"unpenalised_{part}_accuracy": s.mean() for part, s in result.unpenalised.items()}
-        for name, values in result.measures.items():
-            more |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
-        more |= result.metrics
-        self._log_scores(run, accuracy, result.penalties[:, 0], result.seconds, more)
-        for name in evaluation.FILES:
-            self.log_file(run, folder / name)
-
-    def log_file(self, run: str, path: Path) -> None:
-        self.client.log_artifact(run, str(path))
-
-    def _create(
         self,
+        parent: OpenRun,
+        number: int,
         name: str,
-        settings: Settings | None,
-        tags: dict[str, str],
-        replaced: dict[str, str] | None = None,
-        started: float | None = None,
-    ) -> str:
-        start = _milliseconds(started or time.time())
-        run = self.client.create_run(self.experiment, start, self.tags | tags, name).info.run_id
-        if settings is not None:
-            params = _params(settings) | (replaced or {})
-            self.client.log_batch(run, params=[Param(*item) for item in params.items()])
-            self.client.log_dict(run, settings.values, "config.yaml")
-        return run
-
-    def _log_scores(
-        self,
-        run: str,
-        accuracy: dict[str, np.ndarray],
-        penalties: np.ndarray,
-        seconds: dict[str, float],
-        more: dict[str, float] | None = None,
+        outcome: TrialRecord | str,
+        kind: str = "trial",
+        *,
+        new: bool,
     ) -> None:
-        values = {f"{part}_accuracy": scores.mean() for part, scores in accuracy.items()}
-        for name, by_split in (accuracy | {"penalty": penalties}).items():
-            values |= {f"{name}_by_split/{i}": value for i, value in enumerate(by_split)}
-        values |= {f"seconds_{step}": value for step, value in seconds.items()}
-        values |= {"seconds": sum(seconds.values())} | (more or {})
-        now = _milliseconds(time.time())
-        self.client.log_batch(run, [Metric(k, float(v), now, 0) for k, v in values.items()])
+        """Record a trial, or with a string, why it failed. One that is not `new` may be there."""
+        entry = self._entry(name, {"kind": kind, "trial": str(number)}, {}, parent=parent.entry)
+        if isinstance(outcome, str):
+            tags = entry.tags | {"error": _cause(outcome)}
+            self.outbox.post(replace(entry, tags=tags, status="FAILED"), new=new)
+            return
+        settings = Settings(outcome.config)
+        entry = replace(
+            entry,
+            tags=entry.tags | {"threads": str(outcome.threads)},
+            params=_params(settings),
+            metrics=trial_metrics(outcome),
+            started=outcome.started,
+            ended=outcome.ended,
+        )
+        self.outbox.post(entry, _config(settings), new=new)
+
+    def _entry(
+        self, name: str, identity: dict[str, str], tags: dict[str, str], **more: Any
+    ) -> Entry:
+        return Entry(self.outbox.experiment, name, identity, self.tags | tags, **more)
+
+
+@contextmanager
+def tracking(settings: Settings) -> Iterator[Tracker]:
+    settings.benchmark()  # bad data is refused before any store is made
+    with Outbox(settings["mlflow_experiment"]) as outbox:
+        yield Tracker(settings, outbox)
+
+
+def trial_metrics(record: TrialRecord) -> dict[str, float]:
+    best = np.argmax(record.val, axis=1)
+    accuracy = {
+        part: np.array(getattr(record, part))[np.arange(len(best)), best]
+        for part in ("train", "val")
+    }
+    return _scores(accuracy, np.array(record.penalties)[best], record.seconds)
+
+
+def _scores(
+    accuracy: dict[str, np.ndarray], penalties: np.ndarray, seconds: dict[str, float]
+) -> dict[str, float]:
+    values = {f"{part}_accuracy": scores.mean() for part, scores in accuracy.items()}
+    for name, by_split in (accuracy | {"penalty": penalties}).items():
+        values |= {f"{name}_by_split/{i}": value for i, value in enumerate(by_split)}
+    values |= {f"seconds_{step}": value for step, value in seconds.items()}
+    return {key: float(v) for key, v in (values | {"seconds": sum(seconds.values())}).items()}
 
 
 def _params(settings: Settings) -> dict[str, str]:
@@ -165,5 +195,9 @@ def _params(settings: Settings) -> dict[str, str]:
     return {key: str(value) for key, value in params.items() if value is not None}
 
 
-def _milliseconds(seconds: float) -> int:
-    return int(seconds * 1000)
+def _config(settings: Settings) -> dict[str, str]:
+    return {CONFIG: yaml.safe_dump(settings.values)}
+
+
+def _cause(text: str) -> str:
+    return without_passwords(text)[:2000]

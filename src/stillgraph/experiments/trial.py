@@ -37,6 +37,7 @@ class TrialRecord:
     seconds: dict[str, float]
     started: float
     ended: float
+    threads: int | None = None
 
     def __float__(self) -> float:
         """The objective: each split's best validation accuracy, averaged."""

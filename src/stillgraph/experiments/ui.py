@@ -14,7 +14,7 @@ import psutil
 import requests
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.mlflow_store import open_experiment, sqlite_path, tracking_uri
+from stillgraph.experiments.mlflow_store import open_experiment, open_store, tracking_uri
 
 HOST = "127.0.0.1"
 _METRICS = ("val_accuracy", "test_accuracy", "test_std", "seconds")
@@ -25,12 +25,7 @@ _PATIENCE = 120  # seconds for the server to answer
 def serve(experiment: str, port: int) -> None:
     """Serve on loopback until interrupted, and print the link once the server answers."""
     uri = tracking_uri()
-    path = sqlite_path(uri)
-    if path is not None and not path.exists():
-        raise StillgraphError(
-            f"there are no runs yet: {path} does not exist; start from the folder that holds "
-            "mlflow.db, or make some with `stillgraph run`"
-        )
+    open_store()
     table = _run_table(experiment)
     parts = urlsplit(uri)
     if parts.scheme in ("http", "https"):

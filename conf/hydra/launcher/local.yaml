@@ -1,0 +1,3 @@
+# One job after another, in this process: the default.
+defaults:
+  - basic

@@ -1,0 +1,31 @@
+"""`stillgraph rerun`"""
+
+import argparse
+import time
+from pathlib import Path
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments.mlflow_store import explained_store_errors
+from stillgraph.experiments.rerun import rerun
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        "stillgraph rerun",
+        description="Repeat a recorded run from its stored config. Fails if the metrics differ.",
+    )
+    parser.add_argument("run_id", metavar="RUN_ID", help="of a run, a study or a trial in MLflow")
+    parser.add_argument("--out", type=Path, help="where to write (default: outputs/rerun_<time>)")
+    parser.add_argument("--data-dir", type=Path, help="default: the recorded one")
+    given = parser.parse_args(arguments)
+    folder = given.out or Path("outputs", time.strftime("rerun_%Y-%m-%d_%H-%M-%S"))
+    with explained_store_errors():
+        found = rerun(given.run_id, folder, given.data_dir)
+    for what, changes in found.changes.items():
+        print(f"{what}: {'differs: ' + '; '.join(changes) if changes else 'the same'}")
+    for name in found.differing:
+        then, now = found.metrics[name]
+        print(f"  {name}: {then:.6g} -> {now:.6g}")
+    if found.differing:
+        raise StillgraphError(f"{len(found.differing)} of {len(found.metrics)} metrics differ")
+    print(f"metrics: all {len(found.metrics)} match")

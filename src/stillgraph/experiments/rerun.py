@@ -1,0 +1,135 @@
+"""Repeat a recorded run, and compare it with the record."""
+
+import math
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments import jobs, selection
+from stillgraph.experiments.mlflow_store import open_store
+from stillgraph.experiments.settings import Candidate, Settings
+from stillgraph.experiments.tracking import CONFIG, tracking, trial_metrics
+from stillgraph.files import FORMATS, read_json
+from stillgraph.resources import threads_per_job
+
+_TRIALS = ("trial", "confirmation")
+_COMPARED = {
+    "code": ("code_fingerprint", "mlflow.source.git.commit", "git_dirty"),
+    "data": ("data_fingerprint",),
+}
+# Accuracies and penalties. Timings differ anyway, and a singular matrix's measures are rounding.
+_SCORE = re.compile(r".*_accuracy|test_std.*|(train|val|test|penalty)_by_split/\d+")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: dict[str, list[str]]  # by code, versions and data: what differs
+    metrics: dict[str, tuple[float, float]]  # then and now
+
+    @property
+    def differing(self) -> list[str]:
+        pairs = self.metrics.items()
+        return [name for name, (then, now) in pairs if not math.isclose(then, now, rel_tol=1e-9)]
+
+
+def rerun(run_id: str, folder: Path, data_dir: Path | None) -> Comparison:
+    """A study is not searched again: its selected models are refitted."""
+    client = open_store()
+    run = _recorded(client, run_id)
+    kind = run.data.tags["kind"]
+    with tempfile.TemporaryDirectory() as scratch:
+        stored = Path(client.download_artifacts(run_id, "", scratch))
+        settings, candidates, threads = _stored_work(stored, run)
+    changes = {"threads": threads or settings["threads"], "search": None, "resume": False}
+    if data_dir is not None:
+        changes["data_dir"] = str(data_dir)
+    settings = Settings(settings.values | changes)
+
+    with tracking(settings) as tracker:
+        entry = tracker.run_entry(f"rerun of {run.info.run_name}", "rerun", rerun_of=run_id)
+        with tracker.running(entry) as again:
+            if kind in _TRIALS:
+                record = jobs.fit_trial(settings, threads_per_job(settings["threads"], 1))
+                again.metrics |= trial_metrics(record)
+            else:
+                splits = len(settings.benchmark().splits)
+                if candidates and len(candidates) != splits:
+                    raise StillgraphError("the dataset no longer has the study's number of splits")
+                about = {
+                    "protocol": "rerun",
+                    "study": None,
+                    "command": f"stillgraph rerun {run_id}",
+                }
+                chosen = candidates or [settings.candidate] * splits
+                jobs.score(settings, again, entry.name, chosen, folder, about, jobs=1)
+
+    then, now = run.data.tags, tracker.tags
+    versions = sorted(key for key in then.keys() | now.keys() if key.startswith("version."))
+    return Comparison(
+        {
+            what: [_change(key, then, now) for key in keys if then.get(key) != now.get(key)]
+            for what, keys in (_COMPARED | {"versions": versions}).items()
+        },
+        {
+            name: (value, again.metrics.get(name, math.nan))
+            for name, value in sorted(run.data.metrics.items())
+            if _SCORE.fullmatch(name)
+        },
+    )
+
+
+def _recorded(client: MlflowClient, run_id: str) -> Run:
+    try:
+        run = client.get_run(run_id)
+    except MlflowException as error:
+        if error.get_http_status_code() not in (400, 404):
+            raise
+        raise StillgraphError(
+            f"there is no run {run_id!r}; copy its Run ID from the MLflow UI, and check "
+            "MLFLOW_TRACKING_URI"
+        ) from None
+    tags = run.data.tags
+    version = tags.get("format", "").removeprefix("stillgraph-tracking/")
+    if version.isdigit() and int(version) > FORMATS["tracking"]:
+        raise StillgraphError(f"run {run_id} was made by a newer stillgraph; upgrade to repeat it")
+    if "rerun_of" in tags:
+        raise StillgraphError(f"run {run_id} is itself a rerun; give {tags['rerun_of']}")
+    if tags.get("kind") not in ("run", "study", *_TRIALS):
+        raise StillgraphError(
+            f"run {run_id} has no stored config; give a run, a study or a trial of stillgraph's"
+        )
+    if "val_accuracy" not in run.data.metrics:
+        raise StillgraphError(
+            f"run {run_id} has no scores to compare with; finish or evaluate it first"
+        )
+    return run
+
+
+def _stored_work(folder: Path, run: Run) -> tuple[Settings, list[Candidate], int | None]:
+    """The settings, a study's model for each split, and the thread count, on which bits depend."""
+    remedy = "the run's artifacts are missing; keep mlartifacts/ beside mlflow.db"
+    tags, threads = run.data.tags, run.data.tags.get("threads", "")
+    if tags["kind"] not in _TRIALS:
+        threads = str(read_json(folder / "result.json", "result", remedy, ("threads",))["threads"])
+    count = int(threads) if threads.isdigit() else None
+    if tags["kind"] == "study":
+        chosen = selection.load_selection(folder)
+        return Settings(chosen.config), [choice.candidate for choice in chosen.choices], count
+    try:
+        settings = Settings(yaml.safe_load((folder / CONFIG).read_bytes()))
+        settings.check()
+    except (FileNotFoundError, yaml.YAMLError, KeyError, TypeError):
+        raise StillgraphError(f"{CONFIG} cannot be read: {remedy}") from None
+    return settings, [], count
+
+
+def _change(key: str, then: dict[str, str], now: dict[str, str]) -> str:
+    name = key.rpartition(".")[2].replace("_", " ")
+    return f"{name} {then.get(key, 'none')[:12]} -> {now.get(key, 'none')[:12]}"

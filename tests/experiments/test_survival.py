@@ -1,0 +1,198 @@
+"""Real processes that are killed, crowded or short of disk."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from joblib import Parallel, delayed
+from servers import wait_for
+from support import STILLGRAPH, TINY, mlflow_runs, read
+
+from stillgraph.experiments import jobs, sweeper, workers
+from stillgraph.experiments.selection import load_selection
+
+SEARCH = "search dataset=wisconsin model.units=64 hydra.sweeper.n_trials=6 measures=[]"
+SEARCH += " hydra.sweeper.sampler.n_startup_trials=2 n_seeds=60 dataset.n_splits=2"
+ENDLESS = f"run {TINY} n_seeds=1000000"
+
+
+@contextmanager
+def started(line, **options):
+    """A process that gets kill -9 at the end of the block."""
+    command = [*STILLGRAPH, *line.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def statuses(kind):
+    return [run.info.status for run in mlflow_runs(kind)]
+
+
+@contextmanager
+def stalling_mirror(folder):
+    """It sends half of the second file, and then nothing."""
+    asked, over = [], threading.Event()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def copyfile(self, source, output):
+            asked.append(self.path)
+            content = source.read()
+            output.write(content[: len(content) // len(asked)])
+            if len(asked) > 1:
+                over.wait()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            over.set()
+            server.shutdown()
+
+
+def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
+    line = f"{SEARCH} hydra.sweep.dir=out"
+    with (
+        stalling_mirror(mirror) as (address, asked),
+        started(line, env=os.environ | {"STILLGRAPH_MIRROR": address}),
+    ):
+        wait_for(lambda: len(asked) > 1 and list(Path("data").rglob("*.part")))
+    with started(line) as process:
+        assert any(text.startswith("[3/6]") for text in process.stdout)
+    assert statuses("study") == ["RUNNING"]
+    assert not list(Path("data").rglob("*.part"))
+    with started(line):
+        wait_for(Path("out/selection.json").exists)
+        wait_for(lambda: statuses("study") == ["FINISHED"])
+        wait_for(lambda: statuses("study") == ["RUNNING"])
+    assert not Path("out/metrics.json").exists()
+    assert "6 already done" in cli(line)
+    assert (statuses("study"), statuses("trial")) == (["FINISHED"], ["FINISHED"] * 6)
+
+    cli(f"{SEARCH} hydra.sweep.dir=whole hydra.sweeper.storage=null")
+    assert load_selection(Path("out")).choices == load_selection(Path("whole")).choices
+    assert Path("out/predictions.csv").read_text() == Path("whole/predictions.csv").read_text()
+    assert not list(Path(".stillgraph/outbox").iterdir())
+
+
+def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
+    with started(ENDLESS) as process:
+        wait_for(lambda: statuses("run"))
+        process.send_signal(signal.SIGSTOP)  # silent, but not dead
+        cli(f"run {TINY}")
+        assert statuses("run") == ["RUNNING", "FINISHED"]
+    cli(f"run {TINY}")
+    assert statuses("run") == ["KILLED", "FINISHED", "FINISHED"]
+
+
+@pytest.mark.parametrize("storage", ["sqlite:///optuna.db", "journal:///optuna.journal"])
+def test_four_processes_start_in_an_empty_workspace(mirror, workspace, storage):
+    (workspace / "mlflow.db").unlink()
+    line = f"{SEARCH} n_seeds=1 hydra.sweeper.n_trials=2 hydra.sweeper.storage={storage}"
+    processes = [subprocess.Popen([*STILLGRAPH, *line.split(), f"seed={i}"]) for i in range(4)]
+    assert [process.wait(600) for process in processes] == [0] * 4
+    assert (statuses("study"), statuses("trial")) == (["FINISHED"] * 4, ["FINISHED"] * 8)
+
+
+def test_a_batch_that_is_cut_short_keeps_its_finished_trials(cli, monkeypatch):
+    line, fit, calls = f"search {TINY} hydra.sweeper.n_trials=3", jobs.fit_trial, []
+
+    def third_is_interrupted(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return fit(*arguments)
+
+    monkeypatch.setattr(jobs, "fit_trial", third_is_interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        cli(line, "hydra.sweeper.n_jobs=3")
+    cli(line, "hydra.sweeper.n_jobs=3")
+    assert (len(calls), statuses("trial")) == (4, ["FINISHED"] * 3)
+    assert not list(Path(".stillgraph/trials").iterdir())
+
+
+def test_a_nan_is_a_failed_trial(cli, refusal, monkeypatch):
+    fit = jobs.fit_trial
+
+    def nan_at_radius_one(settings, threads):
+        record = fit(settings, threads)
+        if settings["model"]["radius"] == 1:
+            record.val[0][0] = float("nan")
+        return record
+
+    monkeypatch.setattr(jobs, "fit_trial", nan_at_radius_one)
+    grid = f"search {TINY} hydra/sweeper/sampler=grid model.input_scale=1"
+    assert "failed: its accuracy is NaN" in cli(f"{grid} model.radius=1,2")
+    assert sorted(statuses("trial")) == ["FAILED", "FINISHED"]
+    assert "1 of 1 trials failed" in refusal(f"{grid} model.radius=1")
+
+
+def test_a_trial_that_kills_its_worker_fails_alone():
+    class Launcher:
+        def launch(self, overrides, first):
+            fatal = [job == ["fatal"] for job in overrides]
+            Parallel(2)(delayed(lambda die: die and os._exit(9))(die) for die in fatal)
+            record = sweeper.TrialRecord({}, [1], [[1]], [[1]], {}, 0, 0)
+            return [type("Returned", (), {"return_value": record})] * len(overrides)
+
+    good, bad = workers.run_batch(Launcher(), [["fine"], ["fatal"]], 0)
+    assert float(good) == 1
+    assert "a worker was killed" in bad
+
+
+@contextmanager
+def small_disk(folder):
+    """Yields whether the folder could be made a disk of its own."""
+    folder.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder]
+    if shutil.which("mount") and not subprocess.run(mount, capture_output=True).returncode:
+        try:
+            yield True
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+    else:
+        yield False
+
+
+@pytest.mark.parametrize("room", [0, 100_000])
+def test_a_full_disk_is_one_message_and_damages_nothing(cli, workspace, monkeypatch, room):
+    line, disk = f"search {TINY} n_seeds=1 hydra.sweep.dir=out", workspace / "disk"
+    with small_disk(disk) as mounted:
+        shutil.copy("mlflow.db", disk)
+        monkeypatch.chdir(disk)
+        cli(line, "hydra.sweeper.n_trials=2")
+        before = Path("out/result.json").read_bytes()
+        # Where no disk can be mounted, a limit on the size of files makes writes fail instead.
+        limit = resource.RLIM_INFINITY if mounted else room
+        Path("filler").write_bytes(bytes(mounted * (shutil.disk_usage(".").free - room)))
+        done = subprocess.run(
+            [*STILLGRAPH, *line.split(), "hydra.sweeper.n_trials=8"],
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        )
+        assert done.returncode == 1
+        (message,) = done.stderr.splitlines()
+        assert message.startswith("stillgraph: error: ")
+        assert "full" in message or "too large" in message
+        assert Path("out/result.json").read_bytes() == before
+        assert not list(Path().rglob("*.part"))
+
+        Path("filler").unlink()
+        cli(line, "hydra.sweeper.n_trials=8")
+        assert (statuses("study"), statuses("trial")) == (["FINISHED"], ["FINISHED"] * 8)
+        cli(line, "hydra.sweeper.n_trials=8", "hydra.sweeper.storage=null", "hydra.sweep.dir=b")
+        assert read("out/selection.json")["choices"] == read("b/selection.json")["choices"]
+        assert read("out/metrics.json")["test_accuracy"] > 0.5
+        monkeypatch.chdir(workspace)

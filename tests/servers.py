@@ -1,0 +1,95 @@
+"""Real servers on loopback, for the tests to start and stop."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+
+PASSWORD = "s3cret-w0rd"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up on {condition}"
+        time.sleep(0.02)
+    return found
+
+
+def kill_tree(process):
+    """kill -9 a process that a test started, with its children."""
+    with suppress(psutil.NoSuchProcess):
+        for member in [process, *psutil.Process(process.pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
+
+
+def answers(address):
+    with suppress(requests.RequestException):
+        return requests.get(f"{address}/health", timeout=2).ok
+
+
+@contextmanager
+def mlflow_server(database, artifacts, port):
+    command = [sys.executable, "-m", "mlflow", "server", "--host=127.0.0.1", f"--port={port}"]
+    command += ["--workers=1", f"--backend-store-uri={database}"]
+    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    server = subprocess.Popen(
+        [*command, f"--artifacts-destination={artifacts}"],
+        env=os.environ | settings | {"MLFLOW_MODEL_CATALOG_URI": ""},
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        wait_for(lambda: answers(f"http://127.0.0.1:{port}"))
+        yield server
+    finally:
+        kill_tree(server)
+
+
+@contextmanager
+def postgres(*databases):
+    """Yields the port. The user is stillgraph, and the password is PASSWORD."""
+    debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
+    initdb = shutil.which("initdb") or shutil.which("initdb", path=debian)
+    if not initdb:
+        pytest.skip("needs PostgreSQL's server programs")
+    user, port = "nobody" if os.geteuid() == 0 else None, free_port()  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "password").write_text(PASSWORD)
+
+        def run(program, *arguments):
+            subprocess.run(
+                [Path(initdb).resolve().with_name(program), *arguments],
+                cwd=folder,
+                user=user,
+                env=os.environ | {"PGPASSWORD": PASSWORD},
+                stdout=subprocess.DEVNULL,
+                check=True,
+            )
+
+        run("initdb", "-Ddata", "-Ustillgraph", "--pwfile=password", "-Ascram-sha-256", "-EUTF8")
+        options = f"-h 127.0.0.1 -p {port} -k {folder}"
+        run("pg_ctl", "start", "-Ddata", "-llog", "-o", options)
+        try:
+            for name in databases:
+                run("createdb", "-h127.0.0.1", f"-p{port}", "-Ustillgraph", name)
+            yield port
+        finally:
+            run("pg_ctl", "stop", "-Ddata", "-mimmediate")
