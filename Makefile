@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo papers test lint bench cluster-check
+.PHONY: install demo papers beyond test lint bench cluster-check
 
 install: .venv/installed
 
@@ -22,6 +22,9 @@ demo: install
 papers: install
 	@echo "$$($(BIN)/dvc stage list --name-only pipelines/papers/dvc.yaml | wc -l) stages; a rerun resumes them."
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/papers/dvc.yaml
+
+beyond: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/beyond/dvc.yaml
 
 test: install
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal

@@ -10,7 +10,7 @@ defaults:
 
 seed: 0  # of the random weights
 n_seeds: 1  # the test score averages over seed, seed + 1, ...
-measures: []  # of the fitted model; conf/search.yaml lists them all
+measures: []  # of the fitted model; those of conf/search.yaml, and smoothing_profile
 resume: false  # skip a job whose folder already holds the result of the same code, config and data
 device: cpu  # where the encoder runs: cpu, cuda or auto
 threads: null  # shared between parallel jobs; null is one a core

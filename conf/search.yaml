@@ -5,7 +5,7 @@ defaults:
   - search: quick
   - override hydra/sweeper: optuna
 
-measures: [renyi_entropy, uncoupled_features, gram_condition, interpolation_threshold]
+measures: [renyi_entropy, uncoupled_features, gram_condition, interpolation_threshold, convergence]
 
 hydra:
   mode: MULTIRUN

@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from hydra import compose, initialize_config_dir
 from torch_geometric.data import Data
 
 REPO = Path(__file__).resolve().parents[1]
+RELEASED = REPO / "tests/released"  # files that version 0.1.0 wrote; never make them again
 STILLGRAPH = [sys.executable, "-m", "stillgraph"]
 # A dataset and a model on which a trial takes milliseconds.
 TINY = "dataset=digits_knn dataset.n_splits=3 model.units=32 model.iterations=3"
@@ -70,7 +72,8 @@ def fresh_clone(target):
         )
     files = ["pyproject.toml", "README.md", "dvc.yaml", "params.yaml", "pipelines/stillgraph"]
     files += [".gitignore", "pipelines/demo/dvc.yaml", "pipelines/demo/params.yaml"]
-    files += ["pipelines/papers/dvc.yaml", "pipelines/papers/params.yaml"]
+    for pipeline in ("papers", "beyond"):
+        files += [f"pipelines/{pipeline}/{name}.yaml" for name in ("dvc", "params")]
     for project in (".", "pipelines/demo"):
         files += [f"{project}/{name}" for name in (".dvcignore", ".dvc/config", ".dvc/.gitignore")]
     for name in files:
@@ -80,6 +83,14 @@ def fresh_clone(target):
         shell(["git", *step.split()], target)
     shell(["git", "-c", "commit.gpgsign=false", "commit", "-m", "Sources"], target)
     return target
+
+
+def composed(name, *overrides):
+    from stillgraph.experiments import schema
+
+    schema.register()
+    with initialize_config_dir(str(REPO / "conf")):
+        return compose(name, list(overrides), return_hydra_config=True)
 
 
 def mlflow_runs(kind, experiment="stillgraph"):

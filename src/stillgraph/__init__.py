@@ -9,18 +9,25 @@ if TYPE_CHECKING:
     from stillgraph.data.pyg import load_dataset, read_graph
     from stillgraph.encoders.esn import GraphESN
     from stillgraph.encoders.gcn import RandomGCN
+    from stillgraph.encoders.gcn_rw import GCNRW
+    from stillgraph.encoders.multiresolution import MultiResolutionReservoir
+    from stillgraph.encoders.pooled_esn import PooledESN
     from stillgraph.estimators.graphs import GraphClassifier
     from stillgraph.estimators.nodes import NodeClassifier
     from stillgraph.estimators.saving import load
     from stillgraph.graph.spectrum import spectral_radius
     from stillgraph.measures.entropy import renyi_entropy
     from stillgraph.measures.interpolation import interpolation_threshold
+    from stillgraph.measures.smoothing import smoothing_profile
     from stillgraph.measures.spectrum import gram_condition, uncoupled_features
 
 __all__ = [
+    "GCNRW",
     "GraphClassifier",
     "GraphESN",
+    "MultiResolutionReservoir",
     "NodeClassifier",
+    "PooledESN",
     "RandomGCN",
     "StillgraphError",
     "gram_condition",
@@ -29,15 +36,19 @@ __all__ = [
     "load_dataset",
     "read_graph",
     "renyi_entropy",
+    "smoothing_profile",
     "spectral_radius",
     "uncoupled_features",
 ]
 
 # Resolved on first use: torch takes seconds to import, and most pipeline stages never need it.
 _HOMES = {
+    "GCNRW": "encoders.gcn_rw",
     "GraphClassifier": "estimators.graphs",
     "GraphESN": "encoders.esn",
+    "MultiResolutionReservoir": "encoders.multiresolution",
     "NodeClassifier": "estimators.nodes",
+    "PooledESN": "encoders.pooled_esn",
     "RandomGCN": "encoders.gcn",
     "gram_condition": "measures.spectrum",
     "interpolation_threshold": "measures.interpolation",
@@ -45,6 +56,7 @@ _HOMES = {
     "load_dataset": "data.pyg",
     "read_graph": "data.pyg",
     "renyi_entropy": "measures.entropy",
+    "smoothing_profile": "measures.smoothing",
     "spectral_radius": "graph.spectrum",
     "uncoupled_features": "measures.spectrum",
 }

@@ -13,6 +13,11 @@ def check_choice(name: str, value: Any, options: Collection[str]) -> None:
         raise StillgraphError(f"unknown {name} {value!r}; choose one of {', '.join(options)}")
 
 
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool):
+        raise StillgraphError(f"{name} must be true or false, not {value!r}")
+
+
 def check_integer(name: str, value: Any, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise StillgraphError(f"{name} must be a whole number of at least {least}, not {value!r}")

@@ -51,6 +51,15 @@ def require_memory(needed: int, work: str, remedy: str, device: torch.device | N
         )
 
 
+def require_values(host: int, working: int, device: torch.device, work: str, remedy: str) -> None:
+    """`require_memory` for float32 values, of which the `working` ones lie on the device."""
+    if device.type == "cpu":
+        host += working
+    else:
+        require_memory(4 * working, f"{work} on the GPU", remedy, device)
+    require_memory(4 * host, work, remedy)
+
+
 def threads_per_job(total: int | None, jobs: int) -> int:
     """Share `total` threads, by default one for each core, between `jobs` processes."""
     if total is not None:

@@ -9,7 +9,6 @@ from torch_geometric.nn import GCNConv, global_max_pool, global_mean_pool
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 from stillgraph import RandomGCN, StillgraphError
-from stillgraph.encoders import gcn
 
 
 def some_graphs():
@@ -57,9 +56,9 @@ def test_weights_are_glorot_with_a_gain():
 
 @pytest.mark.parametrize("most", [1, 10, 40])
 def test_batches_are_bounded_and_change_nothing(most, monkeypatch):
-    graphs, seen, embed = some_graphs(), [], gcn._embed
+    graphs, seen, embed = some_graphs(), [], RandomGCN._states
     whole = RandomGCN(16, random_state=0).fit_transform(graphs)
-    monkeypatch.setattr(gcn, "_embed", lambda batch, w: seen.append(batch) or embed(batch, w))
+    monkeypatch.setattr(RandomGCN, "_states", lambda e, b, d: seen.append(b) or embed(e, b, d))
     batched = RandomGCN(16, batch_nodes=most, random_state=0).fit_transform(graphs)
     np.testing.assert_allclose(batched, whole, atol=1e-5)
     assert all(len(batch) == 1 or sum(g.nodes for g in batch) <= most for batch in seen)

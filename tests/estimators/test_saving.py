@@ -3,9 +3,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import random_graph
+from support import RELEASED, random_graph, read
 
-from stillgraph import GraphClassifier, GraphESN, NodeClassifier, RandomGCN, StillgraphError, load
+from stillgraph import (
+    GCNRW,
+    GraphClassifier,
+    GraphESN,
+    MultiResolutionReservoir,
+    NodeClassifier,
+    PooledESN,
+    RandomGCN,
+    StillgraphError,
+    load,
+)
 from stillgraph.encoders.reservoirs import DESIGNS
 from stillgraph.estimators import saving
 
@@ -92,3 +102,32 @@ def test_damage_is_named(pattern, change, cause):
         file.unlink()
     with pytest.raises(StillgraphError, match=cause):
         load("model")
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        GraphESN(70, layers=2, direction="both", hops=1, scaling="standard", ensemble=2),
+        GCNRW(4, scaling="unit"),
+        PooledESN(4, layers=2, reservoir="ring", scaling="standard"),
+        MultiResolutionReservoir(4, ensemble=2),
+    ],
+)
+def test_every_encoder_comes_back(encoder):
+    nodes = encoder._task == "node"
+    data = DATA if nodes else [random_graph(seed=seed) for seed in range(30)]
+    model = (NodeClassifier if nodes else GraphClassifier)(encoder).fit(data, LABELS)
+    model.save("model")
+    loaded = load("model")
+    np.testing.assert_array_equal(loaded.encoder_.transform(data), model.encoder_.transform(data))
+    np.testing.assert_array_equal(loaded.predict(data), model.predict(data))
+
+
+def test_models_of_the_first_release_open():
+    expected = read(RELEASED / "expected.json")
+    nodes, graphs = load(RELEASED / "node_model"), load(RELEASED / "graph_model")
+    states = nodes.encoder_.transform(random_graph(seed=1))
+    np.testing.assert_allclose(states[:3], expected["node_states"], atol=1e-6)
+    assert nodes.predict(DATA).tolist() == expected["node_labels"]
+    scores = graphs.decision_function([random_graph(seed=seed) for seed in range(12)])
+    np.testing.assert_allclose(scores, expected["graph_scores"], atol=1e-4)

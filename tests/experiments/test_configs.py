@@ -1,27 +1,23 @@
 import pytest
-from hydra import compose, initialize_config_dir
+from support import composed
 
 from stillgraph.data.catalog import dataset_names, find_spec
-from stillgraph.experiments import schema
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.space import Confirm, build_space
 from stillgraph.files import conf_dir
 
-MODELS = {"node": ["gesn", "baseline"], "graph": ["ugcn"]}
+MODELS = {
+    "node": ["gesn", "baseline", "deep_gesn", "gcn_rw", "auto"],
+    "graph": ["ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn", "auto"],
+}
 
 
 def options(group):
     return sorted(path.stem for path in (conf_dir() / group).glob("*.yaml"))
 
 
-def composed(name, *overrides):
-    schema.register()
-    with initialize_config_dir(str(conf_dir())):
-        return compose(name, list(overrides), return_hydra_config=True)
-
-
 def test_every_model_is_listed_here():
-    assert sorted(MODELS["node"] + MODELS["graph"]) == options("model")
+    assert sorted({*MODELS["node"], *MODELS["graph"]}) == options("model")
 
 
 @pytest.mark.parametrize("budget", options("search"))
@@ -35,7 +31,7 @@ def test_every_dataset_model_and_budget_gives_valid_trials(dataset, budget):
         space = build_space(config, arguments)
         settings = Settings.from_config(composed("search", *space.overrides(space.extremes()[-1])))
         assert settings["dataset"]["name"] == dataset
-        assert settings.candidate.per_sample == (task == "node")
+        assert settings.candidate.per_sample == (task == "node" and model != "auto")
 
 
 @pytest.mark.parametrize("name", options("experiment"))

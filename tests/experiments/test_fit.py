@@ -63,8 +63,9 @@ def test_from_two_files_to_predictions_and_a_record(cli, blanks):
         served.predict({"edges": "edges.csv", "nodes": "nodes.csv"})
 
 
-def test_held_out_labels_choose_nothing(cli, blanks, monkeypatch):
-    cli(f"{FIT} --out plain")
+@pytest.mark.parametrize("model", ["auto", "gesn"])
+def test_held_out_labels_choose_nothing(cli, blanks, monkeypatch, model):
+    cli(f"{FIT} --model {model} --out plain")
     start = tuning.Tuner.__init__
 
     def scrambled(tuner, reading, goal):
@@ -72,19 +73,21 @@ def test_held_out_labels_choose_nothing(cli, blanks, monkeypatch):
         tuner.codes[tuner.test] = np.random.default_rng(0).permutation(tuner.codes[tuner.test])
 
     monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)
-    cli(f"{FIT} --out scrambled")
+    cli(f"{FIT} --model {model} --out scrambled")
     one, other = read("plain/model.json"), read("scrambled/model.json")
     assert other["evaluation_"]["test"]["model"]["accuracy"] < 0.3
+    assert one["encoder"]["kind"] == model
     assert all(one[key] == other[key] for key in ("encoder", "penalty_", "val_score_"))
 
 
+@pytest.mark.parametrize("model", ["auto", "gesn"])
 def test_an_inductive_model_serves_new_ids_and_a_short_budget_is_said(
-    cli, blanks, monkeypatch, caplog
+    cli, blanks, monkeypatch, caplog, model
 ):
     ticks = iter(range(0, 10**6, 99))
     monkeypatch.setattr(tuning, "monotonic", lambda: next(ticks))
-    assert "It carries over to new graphs" in cli(f"{FIT} --inductive")
-    assert "The budget ran short" in caplog.text
+    assert "It carries over to new graphs" in cli(f"{FIT} --model {model} --inductive")
+    assert ("The budget ran short" in caplog.text) == (model == "gesn")
     for path in (Path("edges.csv"), Path("nodes.csv")):
         path.write_text(re.sub(r"\bn(\d)", r"=m\1", path.read_text()))
     cli(f"predict model {FILES}")
@@ -96,6 +99,8 @@ def test_a_larger_budget_plans_more(data_root):
     short, long = (planning.plan(dataset, 1000, 5, budget, False, 0) for budget in (0.01, 600))
     assert (len(short.narrow), short.wide_units) == (1, 64)
     assert (len(long.narrow), long.wide_units) == (45, 4096)
+    short, long = (planning.plan_auto(dataset, 1000, 5, time, False, 0) for time in (0.01, 600))
+    assert (short.units, short.landmarks, long.units, long.landmarks) == (16, 256, 1024, 4096)
 
 
 def test_bad_input_is_one_message_and_loses_nothing(cli, refusal, blanks):
@@ -104,6 +109,7 @@ def test_bad_input_is_one_message_and_loses_nothing(cli, refusal, blanks):
     for line, cause in {
         f"fit {FILES}": "name the column of labels",
         "fit --edges edges.csv": "--nodes",
+        f"{FIT} --model ugcn": "cannot label nodes",
         f"{FIT} --budget 0": "--budget must be a positive number",
         f"{FIT} --out nodes.csv": "is a file",
         f"{FIT} --edges absent.csv": "absent.csv is not a file",
@@ -160,6 +166,8 @@ def test_enzymes_as_a_tu_folder_and_as_tables(cli, mirror, data_root):
     )
     cli("fit --data tu --budget 10 --out a")
     cli(f"fit {FILES} --graphs graphs.csv --budget 10 --out b")
+    cli("fit --data tu --budget 3 --model ugcn --out c")
+    assert load("c").evaluation_["test"]["model"]["accuracy"] > 0.35
     cli("predict a --data tu --out a.csv")
     cli(f"predict b {FILES} --out b.csv")
     assert Path("a.csv").read_text() == Path("b.csv").read_text()

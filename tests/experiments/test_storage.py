@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import PASSWORD, postgres
-from support import STILLGRAPH, TINY, mlflow_runs, read, shell
+from support import STILLGRAPH, TINY, composed, mlflow_runs, read, shell
 
 from stillgraph.addresses import without_passwords
 from stillgraph.experiments import storage, studies
@@ -100,8 +100,7 @@ def test_a_journal_that_ends_in_half_a_line_goes_on(cli):
 def test_one_override_makes_a_search_parallel(cli):
     line = f"{SEARCH} hydra.sweeper.n_trials=2 threads=1 hydra.sweeper.storage=null"
     for preset, jobs in (("local", 1), ("joblib", 1), ("slurm", 16)):
-        shown = cli(f"{line} hydra/launcher={preset} --cfg hydra --resolve -p hydra.sweeper")
-        assert f"n_jobs: {jobs}\n" in shown
+        assert composed("search", f"hydra/launcher={preset}").hydra.sweeper.n_jobs == jobs
     shell([*STILLGRAPH, *line.split(), "hydra/launcher=parallel", "hydra.launcher.n_jobs=2"])
     parallel = read("out/selection.json")["choices"]
     cli(f"{line} hydra.sweeper.n_jobs=2")

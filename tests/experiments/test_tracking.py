@@ -51,7 +51,7 @@ def test_records_wait_for_their_own_store(cli, refusal, monkeypatch):
     with socket.socket() as closed, monkeypatch.context() as patch:
         closed.bind(("127.0.0.1", 0))
         patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        cli(f"run {TINY} hydra.run.dir=out")
+        cli(f"run {TINY} hydra.run.dir=out resume=true")
         assert "already done" in cli(f"run {TINY} hydra.run.dir=out resume=true")
     assert "records wait for http://127.0.0.1" in refusal("sync")
     assert not mlflow_runs("run")
@@ -82,8 +82,8 @@ def test_a_moved_workspace_keeps_its_artifacts(cli, workspace, monkeypatch):
     monkeypatch.chdir(moved)
     cli(f"run {TINY}")
     for run in mlflow_runs("run"):
-        path = Path(open_store().download_artifacts(run.info.run_id, "result.json"))
-        assert path.is_relative_to(moved)
+        assert run.info.artifact_uri.startswith(moved.as_uri())
+        assert read(open_store().download_artifacts(run.info.run_id, "result.json", str(moved)))
     assert not workspace.exists()
 
 

@@ -11,7 +11,7 @@ from stillgraph.data.own.reading import read
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.metrics import METRICS
-from stillgraph.estimators.tuning import Goal, Tuner
+from stillgraph.estimators.tuning import MODELS, Goal, Tuner
 from stillgraph.experiments.mlflow_store import explained_store_errors
 from stillgraph.experiments.reporting import log_fit
 from stillgraph.report.fitted import describe_fit, describe_reading
@@ -65,6 +65,12 @@ def _parser() -> argparse.ArgumentParser:
     columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
 
     search = parser.add_argument_group("search")
+    search.add_argument(
+        "--model",
+        choices=MODELS,
+        default=Goal.model,
+        help="auto (default), or a paper's: gesn for nodes, ugcn for graphs",
+    )
     search.add_argument(
         "--budget", type=float, default=Goal.budget, metavar="SECONDS", help="default: 60"
     )

@@ -1,28 +1,35 @@
-"""The graph echo state network."""
+"""The graph echo state network, for nodes."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 
-from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.checks import check_choice, check_flag, check_integer
 from stillgraph.encoders import recurrence, reservoirs
-from stillgraph.encoders.base import Encoder, check_finite, uniform
-from stillgraph.encoders.products import operand, tanh_, tensor
-from stillgraph.graph.adjacency import DIRECTIONS, adjacency
+from stillgraph.encoders.base import Arrays, Encoder, Network, check_finite
+from stillgraph.encoders.layers import Stack, check_reservoir, weight_count
+from stillgraph.encoders.products import operand, tanh_
+from stillgraph.encoders.scaling import dense
+from stillgraph.graph.adjacency import DIRECTIONS, NORMALISATIONS, adjacency, normalised
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import as_graph
-from stillgraph.resources import pick_device, require_memory
+from stillgraph.resources import pick_device, require_values
+
+_REMEDY = "scale the features down, or lower input_scale or radius"
 
 
-class GraphESN(Encoder):
+class GraphESN(Network):
     """Embed the nodes of one graph with a fixed random reservoir.
 
     From h = 0, each iteration sets
 
         h_v = tanh(W_in x_v + b + sum of W h_u over the neighbours u of v).
+
+    The output columns are, for each direction, the states of each layer; then the node's own
+    features; then, for each direction, the features of each hop.
 
     Parameters
     ----------
@@ -35,17 +42,26 @@ class GraphESN(Encoder):
     input_scale : W_in is uniform on ±`input_scale`.
     iterations : The number of steps.
     direction : For an edge v -> u, `out` lets v read from u (the reverse of PyG's layers), `in`
-        lets u read from v, and `undirected` does both.
+        lets u read from v, and `undirected` does both. `both` runs `out` and `in` side by side.
     bias : b is uniform on ±`bias`.
+    layers : The number of reservoirs. Each takes the final states of the one below as its x.
+    layer_scale : The size of a higher layer's W_in x, against that of its x.
+    normalize : `mean` or `symmetric` normalises the adjacency by the degrees, and takes α as 1.
+    own_features : Add x to the output.
+    hops : Add the means of x over the neighbours, the means of those, and so on, this often.
+    scaling : Of x: `none`, `unit` rows, or `standard` columns.
+    ensemble : The number of seeds. Their columns lie side by side, and a classifier averages a
+        readout of each.
     random_state : The seed of all weights.
     device : `cpu`, `cuda` or `auto`.
 
     Attributes
     ----------
-    input_weights_ : W_in, [units, features].
-    bias_ : b, [units].
-    recurrent_weights_ : W as a dense [units, units] array, built when asked for.
+    input_weights_ : The first layer's W_in, [units, features].
+    bias_ : Its b, [units].
+    recurrent_weights_ : Its W as a dense [units, units] array, built when asked for.
     graph_radius_ : α as measured, so 0 for a graph with no cycle.
+    members_ : In an ensemble, the encoders that have those attributes.
     """
 
     _task = "node"
@@ -60,6 +76,13 @@ class GraphESN(Encoder):
         iterations: int = 30,
         direction: str = "out",
         bias: float = 0.0,
+        layers: int = 1,
+        layer_scale: float = 1.0,
+        normalize: str = "none",
+        own_features: bool = False,
+        hops: int = 0,
+        scaling: str = "none",
+        ensemble: int = 1,
         random_state: int | np.random.RandomState | None = None,
         device: str = "cpu",
     ) -> None:
@@ -70,105 +93,115 @@ class GraphESN(Encoder):
         self.iterations = iterations
         self.direction = direction
         self.bias = bias
+        self.layers = layers
+        self.layer_scale = layer_scale
+        self.normalize = normalize
+        self.own_features = own_features
+        self.hops = hops
+        self.scaling = scaling
+        self.ensemble = ensemble
         self.random_state = random_state
         self.device = device
 
-    def fit(self, data: Any, y: Any = None) -> Self:
-        """Draw the weights for a PyG `Data`. Labels are not read."""
-        self._check_params()
-        graph = as_graph(data)
-        self._require_memory(graph, drawing=True)
-        seed = self._seed()
-        shape = (self.units, graph.features)
-        self.input_weights_ = uniform(shape, self.input_scale, np.random.default_rng([seed, 1]))
-        self.bias_ = uniform((self.units,), self.bias, np.random.default_rng([seed, 2]))
-        self.graph_radius_ = spectral_radius(graph, self.direction)
-        self._blocks = reservoirs.diagonal_blocks(self.reservoir, int(self.units), seed)
-        self._gain = float(self.radius) / (self.graph_radius_ or 1.0)
-        self.n_features_in_ = graph.features
-        return self
+    @property
+    def input_weights_(self) -> np.ndarray:
+        return self._stack.layers[0].input_weights
 
-    def transform(self, data: Any) -> np.ndarray:
-        """The states of a PyG `Data`'s nodes: [nodes, units], float32."""
-        return self._transform_after(data, np.empty((1, 0), np.float32))
-
-    def _transform_after(self, data: Any, head: np.ndarray) -> np.ndarray:
-        graph = as_graph(data)
-        self._check_fitted_on(graph.features)
-        self._require_memory(graph, drawing=False)
-        device = pick_device(self.device)
-        x = operand(graph.compact_x, device)
-        neighbours = recurrence.Neighbours(adjacency(graph, self.direction), device)
-        states = np.empty((graph.nodes, len(self.bias_)), np.float32)
-        states[:, : head.shape[1]] = head
-        for units, mix in self._independent_parts(device):
-            if units.start < head.shape[1]:
-                continue
-            drive = x @ tensor(self.input_weights_[units], device).T
-            drive += tensor(self.bias_[units], device)
-            if mix is None:
-                tanh_(drive)
-            else:
-                drive = recurrence.iterate(drive, neighbours, mix, self.iterations)
-            torch.from_numpy(states)[:, units] = drive
-        check_finite(states, "scale the features down, or lower input_scale or radius")
-        return states
-
-    def fit_transform(self, data: Any, y: Any = None) -> np.ndarray:
-        graph = as_graph(data)
-        return self.fit(graph).transform(graph)
+    @property
+    def bias_(self) -> np.ndarray:
+        return self._stack.layers[0].bias
 
     @property
     def recurrent_weights_(self) -> np.ndarray:
-        identity = torch.eye(len(self.bias_))
-        transposed = torch.zeros_like(identity)
-        for units, mix in self._independent_parts(identity.device):
-            if mix is not None:
-                block = transposed[units, units]
-                mix(torch.zeros_like(block), identity[units, units], block)
-        return transposed.T.numpy()
+        return self._stack.layers[0].recurrent_weights()
 
-    def _independent_parts(
-        self, device: torch.device
-    ) -> Iterator[tuple[slice, recurrence.Mix | None]]:
-        """Ranges of units that read only from themselves, so that each runs all its steps alone."""
-        if not self._blocks:
-            yield (
-                slice(0, None),
-                recurrence.ring_mix(self._gain) if self.reservoir == "ring" else None,
-            )
-        start = 0
-        for block in self._blocks:
-            mix = recurrence.matrix_mix(tensor(block, device), self._gain)
-            yield slice(start, start + len(block)), mix
-            start += len(block)
+    @property
+    def graph_radius_(self) -> float:
+        return self._stack.graph_radius
 
-    def _check_params(self) -> None:
-        check_integer("units", self.units)
-        check_choice("reservoir", self.reservoir, reservoirs.DESIGNS)
-        check_number("radius", self.radius)
-        check_number("input_scale", self.input_scale)
+    def _draw(self, graph: Graph, seed: int) -> None:
+        self._require_memory(graph, drawing=True)
+        plain = self.normalize == "none"
+        radius = spectral_radius(graph, self._directions()[0]) if plain else 1.0
+        self._stack = Stack.draw(self, graph.features, radius, seed)
+
+    def _transform_after(self, data: Any, head: np.ndarray) -> np.ndarray:
+        return self._embed(self._scaler(self._fitted_inputs(data)), head)
+
+    def _embed(self, graph: Graph, head: np.ndarray | None = None) -> np.ndarray:
+        self._require_memory(graph, drawing=False)
+        device, done = pick_device(self.device), 0 if head is None else head.shape[1]
+        output, start = np.empty((graph.nodes, self._columns(graph.features)), np.float32), 0
+        if head is not None:
+            output[:, :done] = head
+        for matrix in self._matrices(graph):
+            neighbours, x = recurrence.Neighbours(matrix, device), graph.compact_x
+            for layer in self._stack.layers:
+                states = output[:, start : start + len(layer.bias)]
+                for units, drive, mix in layer.parts(operand(x, device), device, done):
+                    if mix is None:
+                        tanh_(drive)
+                    else:
+                        drive = recurrence.iterate(drive, neighbours, mix, self.iterations)
+                    torch.from_numpy(states)[:, units] = drive
+                x, start = states, start + len(layer.bias)
+        for features in self._beside(graph):
+            output[:, start : start + graph.features] = features
+            start += graph.features
+        check_finite(output, _REMEDY)
+        return output
+
+    def _beside(self, graph: Graph) -> Iterator[np.ndarray]:
+        if self.own_features:
+            yield dense(graph.x)
+        for direction in self._directions() if self.hops else ():
+            mean, features = normalised(adjacency(graph, direction), "mean"), dense(graph.x)
+            for _ in range(self.hops):
+                yield (features := mean @ features)
+
+    def _trace(self, graph: Graph) -> Iterator[tuple[str, Any]]:
+        """In the first direction."""
+        device = pick_device(self.device)
+        matrix, x = operand(self._matrices(graph)[0], device), operand(graph.compact_x, device)
+        for depth, layer in enumerate(self._stack.layers, 1):
+            runs = [
+                recurrence.steps(drive, matrix, mix) for _, drive, mix in layer.parts(x, device)
+            ]
+            for step in range(1, self.iterations + 1):
+                x = torch.hstack([next(run) for run in runs])
+                yield f"layer {depth}, " * (self.layers > 1) + f"iteration {step}", x
+
+    def _directions(self) -> tuple[str, ...]:
+        return ("out", "in") if self.direction == "both" else (self.direction,)
+
+    def _matrices(self, graph: Graph) -> list[sp.csr_array]:
+        return [normalised(adjacency(graph, way), self.normalize) for way in self._directions()]
+
+    def _check_own_params(self) -> None:
+        check_reservoir(self)
         check_integer("iterations", self.iterations)
-        check_choice("direction", self.direction, DIRECTIONS)
-        check_number("bias", self.bias)
-        pick_device(self.device)
+        check_choice("direction", self.direction, (*DIRECTIONS, "both"))
+        check_choice("normalize", self.normalize, NORMALISATIONS)
+        check_flag("own_features", self.own_features)
+        check_integer("hops", self.hops, least=0)
 
-    def _width(self) -> int:
-        return int(self.units)
+    def _columns(self, features: int | None = None) -> int:
+        ways, features = len(self._directions()), features or getattr(self, "n_features_in_", 0)
+        return int(
+            ways * self.layers * self.units + (self.own_features + ways * self.hops) * features
+        )
 
-    def _arrays(self) -> dict[str, np.ndarray]:
-        scales = np.array([self.graph_radius_, self._gain])
-        blocks = {f"block.{i}": block for i, block in enumerate(self._blocks)}
-        return {"input": self.input_weights_, "bias": self.bias_, "scales": scales, **blocks}
+    def _weights(self) -> Arrays:
+        return self._stack.arrays()
 
-    def _restore(self, arrays: dict[str, np.ndarray]) -> None:
-        self.input_weights_, self.bias_ = arrays["input"], arrays["bias"]
-        self.graph_radius_, self._gain = arrays["scales"].tolist()
-        self._blocks = tuple(arrays[f"block.{i}"] for i in range(len(arrays) - 3))
-        self.n_features_in_ = self.input_weights_.shape[1]
+    def _set_weights(self, arrays: Arrays) -> int:
+        self._stack = Stack.restore(self, arrays)
+        return self.input_weights_.shape[1]
 
     def _shared_columns(self, other: Encoder) -> int:
         if self.reservoir != "block" or not isinstance(self.random_state, int):
+            return 0
+        if self._width() != self.units:
             return 0
         if other.get_params() != self.get_params() | {"units": other._width()}:
             return 0
@@ -176,17 +209,13 @@ class GraphESN(Encoder):
         return narrower - narrower % reservoirs.BLOCK_UNITS
 
     def _require_memory(self, graph: Graph, *, drawing: bool) -> None:
-        units, dense = self._width(), self.reservoir in reservoirs.DENSE
+        units = int(self.units)
         part = min(units, reservoirs.BLOCK_UNITS) if self.reservoir == "block" else units
-        matrix = units * units if dense else 0
-        working = part * (4 * graph.nodes + min(graph.nodes, recurrence.STRIP_ROWS)) + matrix
+        working = part * (4 * graph.nodes + min(graph.nodes, recurrence.STRIP_ROWS))
+        working += units * units * (self.reservoir in reservoirs.DENSE)
         working += part * graph.features + 2 * graph.edges.shape[1]
-        host = graph.nodes * units + drawing * (units * graph.features + 3 * matrix)
+        host = graph.nodes * self._columns(graph.features)
+        host += drawing * weight_count(self, graph.features)
         work = f"embedding {graph.nodes:,} nodes in {units:,} units"
         remedy = "lower units" + ("" if self.reservoir == "block" else ", or use reservoir 'block'")
-        device = pick_device(self.device)
-        if device.type == "cpu":
-            host += working
-        else:
-            require_memory(4 * working, f"{work} on the GPU", remedy, device)
-        require_memory(4 * host, work, remedy)
+        require_values(host, working, pick_device(self.device), work, remedy)

@@ -7,6 +7,8 @@ from torch import Tensor
 
 from stillgraph.encoders.products import CsrMatrix, tensor
 
+POOLINGS = ("sum", "mean", "max", "ppv")
+
 
 class Pooling:
     """Pools [nodes, units] to [graphs, units], for graphs whose nodes lie one after another."""
@@ -18,10 +20,16 @@ class Pooling:
         self._owner = tensor(np.repeat(np.arange(len(sizes)), sizes), device)[:, None]
         self._sizes = tensor(np.array(sizes, np.float32), device)[:, None]
 
+    def sum(self, states: Tensor) -> Tensor:
+        return self._members @ states
+
+    def mean(self, states: Tensor) -> Tensor:
+        return self.sum(states) / self._sizes
+
     def max(self, states: Tensor) -> Tensor:
         pooled = states.new_full((len(self._sizes), states.shape[1]), -torch.inf)
         return pooled.scatter_reduce_(0, self._owner.expand_as(states), states, "amax")
 
     def ppv(self, states: Tensor) -> Tensor:
         """The share of each graph's nodes on which a unit is positive."""
-        return self._members @ torch.gt(states, 0, out=torch.empty_like(states)) / self._sizes
+        return self.mean(torch.gt(states, 0, out=torch.empty_like(states)))

@@ -1,6 +1,7 @@
 """The iteration of a graph echo state network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -62,6 +63,29 @@ def iterate(drive: Tensor, neighbours: Neighbours, mix: Mix, iterations: int) ->
     if neighbours.iterated is not None:
         following = torch.empty_like(drive)
     return _step(drive, neighbours.last, mix, state, following)
+
+
+def steps(drive: Tensor, matrix: Any, mix: Mix | None) -> Iterator[Tensor]:
+    """The states after each iteration, without end, for all nodes."""
+    state = tanh_(drive.clone())
+    while True:
+        yield state
+        if mix is not None:
+            mix(drive, matrix @ state, state := torch.empty_like(drive))
+            tanh_(state)
+
+
+def settle(
+    drive: Tensor, matrix: Any, mix: Mix | None, tolerance: float, most: int
+) -> tuple[Tensor, int, float]:
+    """The fixed point, the iterations that it took, and the largest change in the last of them."""
+    before = torch.zeros_like(drive)
+    for count, state in enumerate(steps(drive, matrix, mix), 1):
+        change = float((state - before).abs_().max())
+        if not change > tolerance or count == most:  # NaN ends it too
+            break
+        before = state
+    return state, count, change
 
 
 def _step(drive: Tensor, strips: Strips, mix: Mix, state: Tensor, out: Tensor) -> Tensor:

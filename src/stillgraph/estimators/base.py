@@ -8,17 +8,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import type_of_target
 
 from stillgraph.checks import check_choice
-from stillgraph.encoders import Encoder
+from stillgraph.encoders import Encoder, Mixture
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.metrics import METRICS
 from stillgraph.estimators.validation import Fold, Readout, dealt_folds, weights_by_class
 from stillgraph.graph.validation import as_array, is_networkx
+from stillgraph.readout.mixing import choose_weights
 from stillgraph.readout.ridge import check_penalties
+
+AUTO_LANDMARKS = 4096
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
     _per_sample: ClassVar[bool]
-    encoder: Encoder | None
+    encoder: Encoder | str | None
     penalties: Any
     metric: str
     class_weight: Any
@@ -46,6 +50,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _fresh_encoder(self, default: Encoder) -> Any:
         check_penalties(self.penalties)
         check_choice("metric", self.metric, METRICS)
+        if isinstance(self.encoder, str):
+            check_choice("encoder", self.encoder, ["auto"])
+            return Mixture(task=default._task, landmarks=AUTO_LANDMARKS, random_state=0)
         encoder = default if self.encoder is None else self.encoder
         if getattr(encoder, "_task", default._task) != default._task:
             raise StillgraphError(
@@ -54,18 +61,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
         return clone(encoder)
 
-    def _fit_readout(
-        self, features: np.ndarray, labels: np.ndarray, train: np.ndarray, val: np.ndarray
-    ) -> np.ndarray:
-        """Choose the penalty on `val`, or if that is empty, on folds of `train`.
+    def _fit(
+        self, encoder: Any, inputs: Any, labels: np.ndarray, train: np.ndarray, val: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the encoder, and choose the penalty on `val`, or else on folds of `train`.
 
-        Returns each training row's class number, and -1 for the other rows.
+        Returns the features, and each training row's class number, with -1 for the other rows.
         """
-        penalties, codes = check_penalties(self.penalties), np.full(len(labels), -1)
+        penalties = check_penalties(1 if isinstance(self.encoder, str) else self.penalties)
+        codes = np.full(len(labels), -1)
         self.classes_, codes[train] = np.unique(labels[train], return_inverse=True)
         numbers = {label: code for code, label in enumerate(self.classes_.tolist())}
-        seen, readout = codes.copy(), self._readout()
+        seen, readout = codes.copy(), self._readout(encoder)
         seen[val] = [numbers.get(label, len(numbers)) for label in labels[val].tolist()]
+        features = encode(encoder, inputs, seen, train, val)
         folds: list[Fold] = [(train, val)]
         if not len(val):
             folds = dealt_folds(codes, train) if len(penalties) > 1 else []
@@ -78,11 +87,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self._path = best.first
         else:
             (self._path,) = readout.paths(features, codes, [train], self.penalty_)
-        return codes
+        self.encoder_ = encoder
+        return features, codes
 
-    def _readout(self) -> Readout:
+    def _readout(self, encoder: Any) -> Readout:
         weights = weights_by_class(self.class_weight, self.classes_)
-        return Readout(len(self.classes_), self._per_sample, weights)
+        return Readout(len(self.classes_), self._per_sample, weights).suiting(encoder)
 
     def _check_encoding(self, data: Any) -> None:
         theirs = getattr(data, "encoding", None)
@@ -91,6 +101,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 "these tables were scaled or encoded unlike the fitted ones; "
                 "read them with read_graph(..., like=model)"
             )
+
+
+def encode(
+    encoder: Any, inputs: Any, codes: np.ndarray, train: np.ndarray, val: np.ndarray
+) -> np.ndarray:
+    """Fit the encoder, and give the features. Only a mixture with no weights reads any label."""
+    if not isinstance(encoder, Mixture):
+        return encoder.fit_transform(inputs)
+    views = encoder.views(inputs)
+    if not encoder.weights:
+        encoder.weights = choose_weights(encoder, Grams(views, reuse=False), codes, train, val)
+    return encoder.anchor(views, train).features(views)
 
 
 def own_labels(data: Any, whole: bool = False) -> tuple[Any, np.ndarray | None]:

@@ -21,6 +21,7 @@ class GraphClassifier(Classifier):
     Parameters
     ----------
     encoder : A graph encoder, which is cloned. The default is `RandomGCN(random_state=0)`.
+        `"auto"` chooses a mixture of views, and with it the penalty, so `penalties` is not used.
     penalties : One ridge penalty, or several for five-fold cross-validation to choose from. They
         are scikit-learn's `alpha`, as in the graph paper.
     metric : What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1` or `roc_auc`.
@@ -40,7 +41,7 @@ class GraphClassifier(Classifier):
 
     def __init__(
         self,
-        encoder: Encoder | None = None,
+        encoder: Encoder | str | None = None,
         *,
         penalties: float | Sequence[float] = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5),
         metric: str = "accuracy",
@@ -59,9 +60,9 @@ class GraphClassifier(Classifier):
         labels, known = _labels(graphs, y)
         labels, checked = labels[known], [checked[i] for i in known]
         check_classes(labels, "training")
-        features, rows = encoder.fit_transform(checked), np.arange(len(labels))
-        self._fit_readout(features, labels, rows, rows[:0])
-        self.encoder_, self.encoding_ = encoder, getattr(graphs[0], "encoding", None)
+        rows = np.arange(len(labels))
+        features, _ = self._fit(encoder, checked, labels, rows, rows[:0])
+        self.encoding_ = getattr(graphs[0], "encoding", None)
 
         rng = np.random.default_rng(0)
         probed = rng.permutation(rows)[:_PROBED]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from stillgraph.encoders import Mixture
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import matching
 from stillgraph.estimators.validation import Readout, dealt_folds
@@ -52,7 +53,7 @@ class Guard:
         scores = self.path.scores(states)[:, 0]
         flips = fitted.scores[known].argmax(axis=1) != scores[rows[known]].argmax(axis=1)
         if 2 * known.sum() < graph.nodes or flips.mean() > _MOST_FLIPS:
-            refitted, obstacle = self._refit(states, rows, flips)
+            refitted, obstacle = self._refit(graph, states, rows, flips)
             if refitted is None:
                 self._check_new_graph(graph, scores, obstacle)
                 return scores
@@ -66,7 +67,7 @@ class Guard:
         return matching.match_signatures(self.fitted.signatures, matching.signatures(graph))
 
     def _refit(
-        self, states: np.ndarray, rows: np.ndarray, flips: np.ndarray
+        self, graph: Graph, states: np.ndarray, rows: np.ndarray, flips: np.ndarray
     ) -> tuple[np.ndarray | None, str]:
         """Scores from the stored training labels, or else why there are none."""
         trained, codes = self.fitted.codes >= 0, np.full(len(states), -1)
@@ -76,6 +77,8 @@ class Guard:
         enough = len(train) >= min(100, trained.sum() / 2)
         if not enough or len(np.unique(codes[train])) < self.readout.classes:
             return None, f"this one has only {present}, too few to refit on every class"
+        if isinstance(self.encoder, Mixture):
+            states = self.encoder.anchored_again(graph, train)
         # Another graph may use the same ids. Its states would then say nothing about the labels.
         now, then = held_out_score(self.readout, states, codes, penalty), self.fitted.held_out
         change = f"held-out balanced accuracy {100 * now:.0f} %, and {100 * then:.0f} % at first"

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.hashing import mix, row_hashes
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import as_array, is_networkx
 
@@ -36,10 +36,10 @@ def signatures(graph: Graph) -> np.ndarray:
     links = adjacency(graph, "out").astype(bool).astype(np.uint64)
 
     def widened(hashes: np.ndarray) -> np.ndarray:
-        return _mix(_mix(hashes + _mix(links @ _mix(hashes))) + links.T @ _mix(hashes))
+        return mix(mix(hashes + mix(links @ mix(hashes))) + links.T @ mix(hashes))
 
     features = np.concatenate(
-        [_row_hashes(graph.x[i : i + 4096]) for i in range(0, graph.nodes, 4096)]
+        [row_hashes(graph.x[i : i + 4096]) for i in range(0, graph.nodes, 4096)]
     )
     near = widened(features)
     shape = widened(widened(np.zeros_like(features)))
@@ -76,19 +76,3 @@ def match_signatures(fitted: np.ndarray, other: np.ndarray) -> np.ndarray:
     if in_place.any(axis=0).mean() >= 0.5 and in_place.sum() >= explained:
         paired[:], paired[:shared] = -1, np.arange(shared)
     return paired
-
-
-def _row_hashes(x: Any) -> np.ndarray:
-    rows = sp.csr_array(x, copy=True)
-    rows.eliminate_zeros()
-    cells = _mix(_mix(rows.indices.astype(np.uint64)) + rows.data.view(np.uint32))
-    summed = sp.csr_array((cells, rows.indices, rows.indptr), shape=rows.shape)
-    return summed @ np.ones(rows.shape[1], np.uint64)
-
-
-def _mix(values: np.ndarray) -> np.ndarray:
-    """SplitMix64's output function."""
-    values = values + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
-    return values ^ (values >> np.uint64(31))

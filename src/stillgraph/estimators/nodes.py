@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from stillgraph.encoders import Encoder, GraphESN
+from stillgraph.encoders import Encoder, GraphESN, Mixture
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Classifier, check_classes, check_labels, own_labels
 from stillgraph.estimators.guard import FittedGraph, Guard, held_out_score, mean_degree
@@ -21,6 +21,7 @@ class NodeClassifier(Classifier):
     Parameters
     ----------
     encoder : A node encoder, which is cloned. The default is `GraphESN(random_state=0)`.
+        `"auto"` chooses a mixture of views, and with it the penalty, so `penalties` is not used.
     penalties : One ridge penalty, or several to choose from. They are per sample, as in the node
         paper: scikit-learn's `alpha` is the penalty times the number of training nodes.
     metric : What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1` or `roc_auc`.
@@ -40,7 +41,7 @@ class NodeClassifier(Classifier):
 
     def __init__(
         self,
-        encoder: Encoder | None = None,
+        encoder: Encoder | str | None = None,
         *,
         penalties: float | Sequence[float] = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2),
         metric: str = "accuracy",
@@ -74,9 +75,8 @@ class NodeClassifier(Classifier):
         check_classes(labels[train], "training")
         check_classes(labels[val], "validation", least=0)
 
-        states = encoder.fit_transform(graph)
-        codes = self._fit_readout(states, labels, train, val)
-        self.encoder_, self.encoding_ = encoder, getattr(data, "encoding", None)
+        states, codes = self._fit(encoder, graph, labels, train, val)
+        self.encoding_ = getattr(data, "encoding", None)
         self._fitted = FittedGraph(
             fingerprint=fingerprint_in_order(graph, np.arange(graph.nodes)),
             ids=ids,
@@ -84,7 +84,7 @@ class NodeClassifier(Classifier):
             degree=mean_degree(graph),
             scores=self._path.scores(states)[:, 0],
             codes=codes,
-            held_out=held_out_score(self._readout(), states, codes, self.penalty_),
+            held_out=held_out_score(self._readout(encoder), states, codes, self.penalty_),
         )
         del states
         shaken = encoder.transform(nudged(graph, np.random.default_rng(0)))
@@ -96,6 +96,8 @@ class NodeClassifier(Classifier):
         # Above radius 1, even states that ignore rounding may settle elsewhere on another graph.
         settings = self.encoder_.get_params()
         stable = settings.get("radius", 0) <= 1 or settings.get("reservoir") == "none"
+        if isinstance(self.encoder_, Mixture):
+            stable = self.encoder_.settles
         return bool(stable and self.sensitivity_ <= CHAOTIC_ABOVE)
 
     def score(self, data: Any, y: Any = None, *, nodes: Any = None) -> float:
@@ -109,7 +111,8 @@ class NodeClassifier(Classifier):
         check_is_fitted(self)
         self._check_encoding(data)
         graph = as_graph(data)
-        guard = Guard(self._fitted, self.encoder_, self._readout(), self._path, self.carries_over_)
+        readout = self._readout(self.encoder_)
+        guard = Guard(self._fitted, self.encoder_, readout, self._path, self.carries_over_)
         return guard.scores(graph, node_ids(data, graph.nodes))
 
 

@@ -1,13 +1,14 @@
 """What `stillgraph fit` tries. The plan follows from the data's size and not from the clock, so
 one input gives one model."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from stillgraph.data.dataset import Dataset
-from stillgraph.encoders import Encoder, GraphESN, RandomGCN
+from stillgraph.encoders import Encoder, GraphESN, Mixture, RandomGCN
 from stillgraph.graph.adjacency import adjacency
 
 CONFIRMED = 2
@@ -46,8 +47,7 @@ def plan(
         width = units if task == "node" else 8 * units
         if width * len(dataset.labels) > _MOST_VALUES:
             return np.inf
-        small, large = sorted((train, width))
-        readout = 0.003 + small**2 * (large + 3 * small) / 4e10 + train * width * 1e-8
+        readout = _readout_seconds(train, width)
         return _MARGIN * (embeddings * _embedding_seconds(dataset, units) + readouts * readout)
 
     def widest(widths: tuple[int, ...], share: float, embeddings: int, readouts: int) -> int:
@@ -60,6 +60,49 @@ def plan(
     # The confirmed ones and the baseline; then the final fit, which embeds twice.
     wide = widest(_WIDTHS[task], 0.65, CONFIRMED + 3, (CONFIRMED + 1) * folds + 4)
     return Plan([e.set_params(units=narrow) for e in encoders[:count]], max(narrow, wide))
+
+
+def plan_auto(
+    dataset: Dataset, train: int, folds: int, budget: float, inductive: bool, seed: int
+) -> Mixture:
+    """The largest mixture that the budget allows."""
+    rows, graph, nodes = len(dataset.labels), dataset.whole, dataset.starts is None
+
+    def most(sizes: Sequence[int], share: float, seconds: Callable[[int], float]) -> int:
+        return max((s for s in sizes if _MARGIN * seconds(s) <= share * budget), default=sizes[0])
+
+    def fitting(sizes: Sequence[int], columns: int) -> Sequence[int]:
+        return [size for size in sizes if size * columns * rows <= _MOST_VALUES] or sizes[:1]
+
+    widths = fitting(_WIDTHS["graph"], 4 if nodes else 32)
+    units = most(widths, 0.35, lambda units: 5 * _embedding_seconds(dataset, units))
+    spread = nodes * (4e-7 * graph.nodes + 1e-8 * graph.edges.shape[1]) / 4
+    width = most(fitting(_WIDTHS["node"], 8), 0.15, lambda w: min(w, graph.features) * spread)
+    columns = min(width, graph.features) + units * (1 if nodes else 4)
+
+    def searching(size: int) -> float:
+        size = min(size, train)
+        return size**2 * (1.2e-9 * size + 1e-6 + 2e-10 * columns)
+
+    def anchoring(size: int) -> float:
+        size = min(size, train)
+        features = rows * size * (2e-8 + (size + 4 * columns) / 1.2e11)
+        return 4 * features + (2 * folds + 4) * _readout_seconds(train, size) / 2
+
+    return Mixture(
+        units,
+        stable=inductive,
+        width=width,
+        search_rows=most((200, 400, 600, 800, 1200, 1600), 0.25, searching),
+        landmarks=most(fitting(range(256, 4097, 256), 1), 0.5, anchoring),
+        task="node" if nodes else "graph",
+        random_state=seed,
+    )
+
+
+def _readout_seconds(train: int, width: int) -> float:
+    small, large = sorted((train, width))
+    return 0.003 + small**2 * (large + 3 * small) / 4e10 + train * width * 1e-8
 
 
 def _graph_encoders(seed: int) -> list[Encoder]:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.encoders import ENCODERS
+from stillgraph.encoders.base import under
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.graphs import GraphClassifier
 from stillgraph.estimators.guard import FittedGraph
@@ -49,6 +50,8 @@ def save(model: Any, folder: Path) -> list[Path]:
     arrays = {f"encoder.{name}": array for name, array in encoder._arrays().items()}
     arrays |= {"readout.weights": model._path.weights, "readout.intercept": model._path.intercept}
     params = model.get_params(deep=False) | {"encoder": None}
+    if isinstance(model.encoder, str):
+        params["encoder"] = model.encoder
     if isinstance(params["class_weight"], dict):  # JSON's keys are only strings
         params["class_weight"] = list(params["class_weight"].items())
     content = {
@@ -100,25 +103,24 @@ def load(path: str | Path) -> NodeClassifier | GraphClassifier:
 
 
 def _restored(content: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
-    def under(prefix: str) -> dict[str, Any]:
-        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-
     kind, settings = ENCODERS[content["encoder"]["kind"]], content["encoder"]["params"]
     if settings["device"] == "cuda":  # the next machine may have no GPU
         settings["device"] = "auto"
-    params = content["params"] | {"encoder": kind(**settings)}
+    params = content["params"] | {"encoder": content["params"]["encoder"] or kind(**settings)}
     if isinstance(params["class_weight"], list):
         params["class_weight"] = dict(params["class_weight"])
     model = _CLASSIFIERS[content["task"]](**params)
     model.encoder_ = kind(**settings)
-    model.encoder_._restore(under("encoder."))
+    model.encoder_._restore(under("encoder", arrays))
     model.classes_ = np.array(content["classes"])
     model.encoding_ = content["encoding"] and Encoding.from_json(content["encoding"])
     for name in _SCALARS:
         setattr(model, name, content[name])
-    model._path = RidgePath((model.penalty_,), np.arange(len(model.classes_)), **under("readout."))
+    model._path = RidgePath(
+        (model.penalty_,), np.arange(len(model.classes_)), **under("readout", arrays)
+    )
     if content["task"] == "node":
-        model._fitted = FittedGraph(**content["graph"], **under("graph."))
+        model._fitted = FittedGraph(**content["graph"] | under("graph", arrays))
     return model
 
 

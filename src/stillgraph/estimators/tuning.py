@@ -11,17 +11,21 @@ from sklearn.base import clone
 from stillgraph.data.own.reading import Reading
 from stillgraph.encoders import Encoder
 from stillgraph.errors import StillgraphError
+from stillgraph.estimators.base import encode
 from stillgraph.estimators.graphs import GraphClassifier
 from stillgraph.estimators.metrics import METRICS, by_class
 from stillgraph.estimators.nodes import NodeClassifier
-from stillgraph.estimators.planning import CONFIRMED, plan
+from stillgraph.estimators.planning import CONFIRMED, plan, plan_auto
 from stillgraph.estimators.validation import Readout, Validated, dealt_folds
 from stillgraph.graph.structure import Graph
 from stillgraph.readout.ridge import check_penalties
 
 log = logging.getLogger(__name__)
 
-_ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
+MODELS = ("auto", "gesn", "ugcn")
+# Rows: a fifth of these validates well enough. The folds of `auto` choose at most the penalty.
+_ONE_FOLD_ABOVE = {"auto": 1500, "gesn": 5000, "ugcn": 5000}
+_USING_EDGES = {"node": "diffusion+hops+degrees+reservoirs", "graph": "subtrees+convolutions"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Goal:
     class_weight: str | None = None
     inductive: bool = False
     seed: int = 0
+    model: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -49,27 +54,24 @@ class Tuner:
         self.classifier: Any = NodeClassifier if nodes else GraphClassifier
         self.penalties = check_penalties(self.classifier().penalties)
         self.readout = Readout(len(reading.classes), nodes, goal.class_weight)
+        if goal.model == "auto":
+            # Its weights hold a penalty that suits the plain squared error.
+            plain = goal.metric == "accuracy" and goal.class_weight is None
+            self.penalties = (1.0,) if plain else (4.0, 1.0, 0.25)
+        elif (goal.model == "gesn") != nodes:
+            raise StillgraphError(
+                f"--model {goal.model} cannot label {reading.encoding.task}s; leave it out"
+            )
         labelled = np.flatnonzero(self.codes >= 0)
         self.rest, self.test = dealt_folds(self.codes, labelled, goal.seed)[0]
         folds = dealt_folds(self.codes, self.rest, goal.seed)
-        self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE else folds
+        self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE[goal.model] else folds
         self.trials = 0
 
     def fit(self) -> NodeClassifier | GraphClassifier:
         """The best model, refitted on every labelled row, with its `evaluation_`."""
-        goal, sizes = self.goal, (len(self.folds[0][0]), len(self.folds))
-        planned = plan(self.reading.dataset, *sizes, goal.budget, goal.inductive, goal.seed)
-        log.info(
-            "Trying %d setting(s) at %d units, then the best at %d",
-            *(len(planned.narrow), planned.narrow[0].get_params()["units"], planned.wide_units),
-        )
-        narrow = self._ranked(planned.narrow, until=0.6, keep=False)[:CONFIRMED]
-        encoders = [clone(trial.encoder).set_params(units=planned.wide_units) for trial in narrow]
-        best = self._ranked(encoders, until=0.8, keep=True)[0]
-        blind = self._graph_agnostic(best.encoder)
-        if self.classifier is NodeClassifier and blind.validated.score > best.validated.score:
-            best = blind
-
+        goal = self.goal
+        best, blind = self._mix() if goal.model == "auto" else self._search()
         options = {"metric": goal.metric, "class_weight": goal.class_weight}
         penalty = self.penalties[best.validated.index]
         evaluation = self._evaluation(best, blind)
@@ -85,6 +87,29 @@ class Tuner:
         model.evaluation_ = evaluation | {"seconds": monotonic() - self.started}
         return model
 
+    def _mix(self) -> tuple[_Trial, _Trial]:
+        """The best model, and the best that ignores the edges."""
+        goal, dataset, sizes = self.goal, self.reading.dataset, (len(self.rest), len(self.folds))
+        mixture = plan_auto(dataset, *sizes, goal.budget, goal.inductive, goal.seed)
+        log.info("Mixing views, with networks of %d units", mixture.units)
+        blind = clone(mixture).set_params(without=_USING_EDGES[mixture.task])
+        return self._try(mixture, dataset.inputs, True), self._try(blind, dataset.inputs, True)
+
+    def _search(self) -> tuple[_Trial, _Trial]:
+        goal, sizes = self.goal, (len(self.folds[0][0]), len(self.folds))
+        planned = plan(self.reading.dataset, *sizes, goal.budget, goal.inductive, goal.seed)
+        log.info(
+            "Trying %d setting(s) at %d units, then the best at %d",
+            *(len(planned.narrow), planned.narrow[0].get_params()["units"], planned.wide_units),
+        )
+        narrow = self._ranked(planned.narrow, until=0.6, keep=False)[:CONFIRMED]
+        encoders = [clone(trial.encoder).set_params(units=planned.wide_units) for trial in narrow]
+        best = self._ranked(encoders, until=0.8, keep=True)[0]
+        blind = self._graph_agnostic(best.encoder)
+        if self.classifier is NodeClassifier and blind.validated.score > best.validated.score:
+            best = blind
+        return best, blind
+
     def _ranked(self, encoders: list[Encoder], until: float, keep: bool) -> list[_Trial]:
         trials: list[_Trial] = []
         for encoder in encoders:
@@ -99,11 +124,12 @@ class Tuner:
 
     def _try(self, encoder: Encoder, inputs: Any, keep: bool) -> _Trial:
         self.trials += 1
-        features = clone(encoder).fit_transform(inputs)
-        arguments = (self.codes, self.folds, self.penalties, self.goal.metric)
-        return _Trial(
-            encoder, self.readout.validate(features, *arguments), features if keep else None
+        fitted, readout = clone(encoder), self.readout.suiting(encoder)
+        features = encode(fitted, inputs, self.codes, self.rest, self.rest[:0])
+        validated = readout.validate(
+            features, self.codes, self.folds, self.penalties, self.goal.metric
         )
+        return _Trial(clone(fitted), validated, features if keep else None)
 
     def _graph_agnostic(self, encoder: Encoder) -> _Trial:
         """A model as wide that ignores the edges."""
@@ -134,5 +160,7 @@ class Tuner:
     def _held_out(self, trial: _Trial) -> np.ndarray:
         assert trial.features is not None
         penalty = self.penalties[trial.validated.index]
-        (path,) = self.readout.paths(trial.features, self.codes, [self.rest], penalty)
+        (path,) = self.readout.suiting(trial.encoder).paths(
+            trial.features, self.codes, [self.rest], penalty
+        )
         return self.readout.scores(path, trial.features[self.test])[:, 0]

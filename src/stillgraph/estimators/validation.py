@@ -1,16 +1,17 @@
 """Fit readouts on folds of labelled rows, and choose the penalty."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from stillgraph.checks import check_choice, check_number
 from stillgraph.data.splits import shuffled_by_class
+from stillgraph.encoders import Encoder, Mixture
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.metrics import METRICS, accuracy
-from stillgraph.readout.ridge import RidgePath, fit_paths
+from stillgraph.readout.ridge import RidgePath, averaged, fit_paths
 from stillgraph.readout.weighted import fit_weighted_path
 
 Fold = tuple[np.ndarray, np.ndarray]  # training rows and validation rows
@@ -31,22 +32,30 @@ class Readout:
     classes: int
     per_sample: bool
     class_weight: str | Sequence[float] | None = None  # "balanced", or one for each class
+    standardise: bool = True
+    members: int = 1  # of an ensemble
+
+    def suiting(self, encoder: Any) -> "Readout":
+        if isinstance(encoder, Mixture):  # its weights have set the scale
+            return replace(self, per_sample=False, standardise=False)
+        return replace(self, members=encoder._members() if isinstance(encoder, Encoder) else 1)
 
     def paths(
         self, features: np.ndarray, codes: np.ndarray, trains: list[np.ndarray], penalties: Any
     ) -> list[RidgePath]:
-        if self.class_weight is None:
-            return fit_paths(features, codes, trains, penalties, per_sample=self.per_sample)
-        return [
-            fit_weighted_path(
-                features[rows],
-                codes[rows],
-                self._weights(codes[rows]),
-                penalties,
-                per_sample=self.per_sample,
-            )
-            for rows in trains
-        ]
+        how = {"per_sample": self.per_sample, "standardise": self.standardise}
+
+        def fit(part: np.ndarray) -> list[RidgePath]:
+            if self.class_weight is None:
+                return fit_paths(part, codes, trains, penalties, **how)
+            return [
+                fit_weighted_path(
+                    part[rows], codes[rows], self._weights(codes[rows]), penalties, **how
+                )
+                for rows in trains
+            ]
+
+        return averaged(fit, features, self.members)
 
     def scores(self, path: RidgePath, features: np.ndarray) -> np.ndarray:
         """[rows, penalties, classes]. A class that the fit never saw scores lowest."""

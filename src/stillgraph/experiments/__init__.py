@@ -1,5 +1,6 @@
 """Trials, selection, studies and tracking: the only place that knows Hydra, Optuna or MLflow."""
 
+import logging
 import os
 
 # MLflow reads these when it is imported, and calls home unless told not to.
@@ -12,3 +13,4 @@ os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # it announces each retry

@@ -29,6 +29,8 @@ class Evaluation:
     seconds: dict[str, float]
     unpenalised: dict[str, np.ndarray]  # like `accuracy`, at penalty 0; empty if that was not tried
     measures: dict[str, list[float | None]]  # for each split, of the first seed
+    weights: list[dict[str, float]]  # likewise; empty but for `auto`
+    profile: list[dict[str, Any]]  # of the first split's model, if it was measured
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -64,6 +66,8 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
     scores, at_zero = np.empty((2, len(PARTS), *shape))
     penalties, seconds, predictions = np.empty(shape), Counter[str](), {}
     measured: list[Measured] = [{} for _ in splits]
+    weights: dict[int, dict[str, float]] = {}
+    profile: list[dict[str, Any]] = []
 
     # The first seed goes first, while the search's embeddings are still at hand.
     for (column, seed), (merged, members) in product(
@@ -72,6 +76,8 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
         chosen, names = [splits[i] for i in members], () if column else settings["measures"]
         fit = fit_candidate(merged, benchmark.dataset, chosen, seed, settings["device"], names)
         seconds.update(fit.seconds)
+        weights = dict(zip(members, fit.weights or (), strict=False)) | weights
+        profile = profile or fit.profile
         for row, i in enumerate(members):
             allowed = np.isin(merged.penalties, candidates[i].penalties)
             best = int(np.where(allowed, fit.val[row], -1).argmax())
@@ -95,6 +101,8 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
         seconds=dict(seconds),
         unpenalised=dict(zip(PARTS, at_zero, strict=True)) if tried_zero else {},
         measures={name: [split.get(name) for split in measured] for name in measured[0]},
+        weights=[weights[i] for i in sorted(weights)],
+        profile=profile,
     )
 
 
@@ -113,6 +121,8 @@ def save_evaluation(folder: Path, evaluation: Evaluation, about: dict[str, Any])
         "penalties": evaluation.penalties.tolist(),
         "unpenalised": {part: scores.tolist() for part, scores in evaluation.unpenalised.items()},
         "measures": evaluation.measures,
+        "weights": evaluation.weights,
+        "smoothing_profile": evaluation.profile,
     }
     write_json(folder / "result.json", "result", about | details)
     write_json(folder / "metrics.json", "metrics", evaluation.metrics)

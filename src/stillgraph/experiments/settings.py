@@ -17,6 +17,7 @@ from stillgraph.experiments.measuring import MEASURES
 from stillgraph.readout.ridge import check_penalties
 
 PROTOCOLS = ("shared", "strict")
+_USUAL = {"node": "gesn", "graph": "ugcn"}
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,9 @@ class Settings:
             check_choice("search.protocol", self["search"]["protocol"], PROTOCOLS)
         task = self.candidate.build(self["seed"], self["device"])._task
         if task != spec.task:
-            fitting = [name for name, encoder in ENCODERS.items() if encoder._task == spec.task]
             raise StillgraphError(
                 f"model {self['model']['name']} classifies {task}s, but {spec.name} is a "
-                f"{spec.task} dataset; use model={fitting[0]}"
+                f"{spec.task} dataset; use model={_USUAL[spec.task]}"
             )
 
 

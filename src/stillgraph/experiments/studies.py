@@ -47,13 +47,13 @@ def open_study(name: str, storage: str | None) -> Iterator[optuna.Study]:
 
 def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord | str) -> None:
     """Store a trial's record, or with a string, why it failed."""
-    if isinstance(outcome, str):
-        trial.set_user_attr("error", outcome)
-        study.tell(trial, state=TrialState.FAIL)
-        return
-    trial.set_user_attr("record", vars(outcome))
     try:
-        study.tell(trial, float(outcome))
+        if isinstance(outcome, str):
+            trial.set_user_attr("error", outcome)
+            study.tell(trial, state=TrialState.FAIL)
+        else:
+            trial.set_user_attr("record", vars(outcome))
+            study.tell(trial, float(outcome))
     except RuntimeError as error:
         # After its last point the grid sampler stops the study, which only `optimize` allows.
         if "Study.stop" not in str(error):

@@ -192,7 +192,7 @@ def _params(settings: Settings) -> dict[str, str]:
     else:
         params["n_seeds"] = settings["n_seeds"]
     params |= {key: settings[key] for key in ("seed", "device", "threads")}
-    return {key: str(value) for key, value in params.items() if value is not None}
+    return {key: str(value) for key, value in params.items() if value not in (None, "")}
 
 
 def _config(settings: Settings) -> dict[str, str]:

@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.splits import Split
+from stillgraph.encoders import Mixture
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments.auto import fit_mixtures
 from stillgraph.experiments.embeddings import embed
-from stillgraph.experiments.measuring import Measured, measure
+from stillgraph.experiments.measuring import Measured, measure, profile
 from stillgraph.experiments.settings import Candidate
-from stillgraph.readout.ridge import fit_paths, predict_all, require_readout_memory
+from stillgraph.readout.ridge import averaged, fit_paths, predict_all, require_readout_memory
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,10 @@ class Fit:
     train: np.ndarray  # [splits, penalties] accuracy
     val: np.ndarray  # [splits, penalties] accuracy
     test_predictions: list[np.ndarray]  # for each split, [test rows, penalties]
-    seconds: dict[str, float]  # draw, embed, readout
+    seconds: dict[str, float]  # by step
     measures: list[Measured]  # for each split
+    weights: list[dict[str, float]] | None = None  # those of `auto`, for each split
+    profile: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class TrialRecord:
     started: float
     ended: float
     threads: int | None = None
+    weights: list[dict[str, float]] | None = None
 
     def __float__(self) -> float:
         """The objective: each split's best validation accuracy, averaged."""
@@ -53,32 +60,51 @@ def fit_candidate(
     measures: Collection[str] = (),
 ) -> Fit:
     encoder, labels = candidate.build(seed, device), dataset.labels
+    if isinstance(encoder, Mixture):
+        if candidate.per_sample:
+            raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
+        mixed = fit_mixtures(encoder, dataset, splits, candidate.penalties)
+        scored = _scored(mixed.predictions, labels, splits)
+        return Fit(*scored, mixed.seconds, [{} for _ in splits], mixed.weights)
+
     trains = [split.train for split in splits]
-    width = encoder._width()
-    require_readout_memory(max(map(len, trains)), width, len(trains), held=4 * len(labels) * width)
+    width, members = encoder._width(), encoder._members()
+    held = 4 * len(labels) * width
+    require_readout_memory(max(map(len, trains)), width // members, len(trains), held)
 
     clock = [time.perf_counter()]
     encoder.fit(dataset.inputs)
     clock.append(time.perf_counter())
     features = embed(encoder, dataset)
     clock.append(time.perf_counter())
-    paths = fit_paths(
-        features,
-        labels,
-        trains,
-        candidate.penalties,
+    fit = partial(
+        fit_paths,
+        labels=labels,
+        trains=trains,
+        penalties=candidate.penalties,
         per_sample=candidate.per_sample,
         spectrum="gram_condition" in measures,
     )
-    predicted = list(zip(predict_all(paths, features), splits, strict=True))
-
-    def accuracy(predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return (predictions[rows] == labels[rows, None]).mean(axis=0)
-
-    train = np.array([accuracy(predictions, split.train) for predictions, split in predicted])
-    val = np.array([accuracy(predictions, split.val) for predictions, split in predicted])
+    paths = averaged(fit, features, members)
+    scored = _scored(predict_all(paths, features), labels, splits)
     clock.append(time.perf_counter())
     seconds = dict(zip(("draw", "embed", "readout"), np.diff(clock).tolist(), strict=True))
-    tests = [predictions[split.test] for predictions, split in predicted]
-    measured = measure(measures, encoder, features, labels, trains, paths)
-    return Fit(train, val, tests, seconds, measured)
+    measured = measure(measures, encoder, dataset, features, trains, paths)
+    steps = profile(encoder, dataset) if "smoothing_profile" in measures else []
+    return Fit(*scored, seconds, measured, profile=steps)
+
+
+def _scored(
+    predictions: list[np.ndarray], labels: np.ndarray, splits: list[Split]
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The training and validation accuracies, and the test rows' predictions."""
+    pairs = list(zip(predictions, splits, strict=True))
+
+    def accuracy(predicted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return (predicted[rows] == labels[rows, None]).mean(axis=0)
+
+    return (
+        np.array([accuracy(predicted, split.train) for predicted, split in pairs]),
+        np.array([accuracy(predicted, split.val) for predicted, split in pairs]),
+        [predicted[split.test] for predicted, split in pairs],
+    )

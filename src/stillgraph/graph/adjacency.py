@@ -9,6 +9,7 @@ from stillgraph.checks import check_choice
 from stillgraph.graph.structure import Graph
 
 DIRECTIONS = ("out", "in", "undirected")
+NORMALISATIONS = ("none", "mean", "symmetric")
 
 
 def adjacency(graph: Graph, direction: str) -> sp.csr_array:
@@ -25,18 +26,28 @@ def adjacency(graph: Graph, direction: str) -> sp.csr_array:
     return graph.memo[key]
 
 
-def gcn_operator(graphs: Sequence[Graph]) -> sp.csr_array:
-    """D^(-1/2) (A + I) D^(-1/2) for graphs laid side by side.
+def normalised(matrix: sp.csr_array, kind: str) -> sp.csr_array:
+    """`mean` divides by the row sums, and `symmetric` by the roots of the row and column sums."""
+    if kind == "none":
+        return matrix
+    rows, columns = (
+        np.where(sums > 0, sums, 1) for sums in (matrix.sum(axis=1), matrix.sum(axis=0))
+    )
+    if kind == "mean":
+        return sp.csr_array(sp.diags_array(1 / rows) @ matrix).sorted_indices()
+    scaled = sp.diags_array(rows**-0.5) @ matrix @ sp.diags_array(columns**-0.5)
+    return sp.csr_array(scaled).sorted_indices()
 
-    As in PyG's `GCNConv`, targets read from sources and a node that has a loop gets no second one.
-    """
-    matrix = _side_by_side(graphs)
+
+def gcn_normalised(matrix: sp.csr_array) -> sp.csr_array:
+    """D^(-1/2) (A + I) D^(-1/2). As in PyG's `GCNConv`, a node with a loop gets no second one."""
     matrix = matrix + sp.diags_array((matrix.diagonal() == 0).astype(np.float64))
     scale = sp.diags_array(matrix.sum(axis=1) ** -0.5)
     return sp.csr_array(scale @ matrix @ scale).sorted_indices()
 
 
-def _side_by_side(graphs: Sequence[Graph]) -> sp.csr_array:
+def side_by_side(graphs: Sequence[Graph]) -> sp.csr_array:
+    """One adjacency for many graphs. As in PyG's layers, targets read from sources."""
     if any(graph.weights is not None for graph in graphs):
         return sp.block_diag([adjacency(graph, "in") for graph in graphs], format="csr")
     # One matrix for the whole batch: building one for each small graph costs more than its layers.

@@ -12,6 +12,7 @@ from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.validation import as_graph
 
 _TOLERANCE = 1e-10
+_DENSE_UP_TO = 128
 
 
 def spectral_radius(data: Any, direction: str = "out") -> float:
@@ -22,7 +23,13 @@ def spectral_radius(data: Any, direction: str = "out") -> float:
     graph = as_graph(data)
     key = ("radius", direction)
     if key not in graph.memo:
-        graph.memo[key] = _perron_root(adjacency(graph, direction))
+        matrix = adjacency(graph, direction)
+        # Sets of small graphs come by the thousand, and the sparse solver has a fixed cost.
+        small = matrix.toarray() if graph.nodes <= _DENSE_UP_TO else None
+        if small is not None and (small == small.T).all():
+            graph.memo[key] = float(np.linalg.eigvalsh(small)[-1])
+        else:
+            graph.memo[key] = _perron_root(matrix)
     return graph.memo[key]
 
 

@@ -1,6 +1,7 @@
 """The graph that the rest of the package works on."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -29,6 +30,12 @@ class Graph:
     def features(self) -> int:
         return self.x.shape[1]
 
+    def with_features(self, x: Any) -> "Graph":
+        """It shares the memo, which holds only what follows from the edges."""
+        other = Graph(x, self.edges, self.weights)
+        object.__setattr__(other, "memo", self.memo)
+        return other
+
     @cached_property
     def compact_x(self) -> Any:
         """The features in the form that multiplies fastest. Sparse ones stay sparse."""
@@ -42,6 +49,14 @@ class Graph:
         parts = [x.indptr, x.indices, x.data] if sp.issparse(x) else [x]
         weights = [] if self.weights is None else [self.weights]
         return digest(np.array(x.shape), *parts, self.edges, *weights)
+
+
+def stacked_features(graphs: Sequence[Graph]) -> Any:
+    """The features of graphs laid side by side, sparse if any graph's are."""
+    parts = [graph.x for graph in graphs]
+    if any(sp.issparse(part) for part in parts):
+        return sp.vstack([sp.csr_array(part) for part in parts], format="csr")
+    return np.vstack(parts)
 
 
 def digest(*arrays: np.ndarray) -> str:

@@ -1,6 +1,6 @@
 """Ridge regression on one-hot targets, over standardised features, with a free intercept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,6 +72,7 @@ def fit_paths(
     *,
     per_sample: bool,
     spectrum: bool = False,
+    standardise: bool = True,
 ) -> list[RidgePath]:
     """Fit one path for each set of training rows. No other row's features or label is read.
 
@@ -90,13 +91,29 @@ def fit_paths(
         targets -= prior
         shifts = [penalty * len(rows) if per_sample else penalty for penalty in penalties]
         if len(rows) > width:
-            solved = _primal(features, rows, next(shared), targets, shifts, spectrum)
+            solved = _primal(features, rows, next(shared), targets, shifts, spectrum, standardise)
         else:
-            solved = _dual(features[rows], targets, shifts, spectrum)
+            solved = _dual(features[rows], targets, shifts, spectrum, standardise)
         mean, weights, eigenvalues = solved
         intercept = prior - np.einsum("f,fpc->pc", mean, weights)
         paths.append(RidgePath(penalties, classes, weights, intercept, eigenvalues))
     return paths
+
+
+def averaged(
+    fit: Callable[[np.ndarray], list[RidgePath]], features: np.ndarray, members: int
+) -> list[RidgePath]:
+    """Fit each equal part of the columns alone. The paths give the mean of the parts' scores."""
+    if members == 1:
+        return fit(features)
+    return [
+        replace(
+            parts[0],
+            weights=np.concatenate([part.weights for part in parts]) / members,
+            intercept=np.mean([part.intercept for part in parts], axis=0),
+        )
+        for parts in zip(*map(fit, np.hsplit(features, members)), strict=True)
+    ]
 
 
 def predict_all(paths: Sequence[RidgePath], features: np.ndarray) -> list[np.ndarray]:
@@ -123,9 +140,10 @@ def _primal(
     targets: np.ndarray,
     shifts: list[float],
     spectrum: bool,
+    standardise: bool,
 ) -> _Solved:
     mean, gram = scatter.mean, scatter.matrix
-    scale = inverse_deviation(gram.diagonal(), mean, len(rows))
+    scale = inverse_deviation(gram.diagonal(), mean, len(rows), standardise)
     gram *= scale
     gram *= scale[:, None]
     rhs = np.zeros((len(mean), targets.shape[1]))
@@ -136,11 +154,15 @@ def _primal(
     return mean, weights * scale[:, None, None], eigenvalues
 
 
-def _dual(train: np.ndarray, targets: np.ndarray, shifts: list[float], spectrum: bool) -> _Solved:
+def _dual(
+    train: np.ndarray, targets: np.ndarray, shifts: list[float], spectrum: bool, standardise: bool
+) -> _Solved:
     standard = train.astype(np.float64)
     mean = standard.mean(axis=0)
     standard -= mean
-    scale = inverse_deviation(np.einsum("rf,rf->f", standard, standard), mean, len(train))
+    scale = inverse_deviation(
+        np.einsum("rf,rf->f", standard, standard), mean, len(train), standardise
+    )
     standard *= scale
     gram = dsyrk(1, standard.T, trans=1, lower=1)
     duals, eigenvalues = solve_shifted(gram, targets, shifts, spectrum=spectrum)
@@ -148,8 +170,12 @@ def _dual(train: np.ndarray, targets: np.ndarray, shifts: list[float], spectrum:
     return mean, weights.reshape(len(mean), len(shifts), -1), eigenvalues
 
 
-def inverse_deviation(squares: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:
+def inverse_deviation(
+    squares: np.ndarray, mean: np.ndarray, count: int, standardise: bool
+) -> np.ndarray:
     """1 / standard deviation, and 0 for a column that varies no more than its mean's rounding."""
+    if not standardise:
+        return np.ones_like(mean)
     deviation = np.sqrt(squares / count)
     varies = deviation > count * EPS * np.abs(mean)
     return np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)

@@ -21,6 +21,7 @@ def fit_weighted_path(
     penalties: Any,
     *,
     per_sample: bool,
+    standardise: bool = True,
 ) -> RidgePath:
     """As scikit-learn's scaler and then its weighted ridge, on all rows of `features`."""
     penalties, (rows, width) = check_penalties(penalties), features.shape
@@ -33,7 +34,7 @@ def fit_weighted_path(
     design = features.astype(np.float64, order="C")
     mean = design.mean(axis=0)
     design -= mean
-    scale = inverse_deviation(np.einsum("rf,rf->f", design, design), mean, rows)
+    scale = inverse_deviation(np.einsum("rf,rf->f", design, design), mean, rows, standardise)
     offset = np.einsum("r,rf->f", share, design)
     design -= offset
     design *= scale

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -32,9 +33,31 @@ class Findings:
     @cached_property
     def cells(self) -> dict[tuple[str, str], Result]:
         """By dataset and design, the study on the published splits with the largest budget."""
-        studies = [r for r in self.results if r.budget and r.published_splits]
-        studies.sort(key=lambda r: (_BUDGETS.get(r.budget, 0), r.trials, r.seeds))
+        studies = [r for r in self.results if r.budget and r.published_splits and not r.varied]
+        studies.sort(key=_size)
         return {(study.dataset, study.design): study for study in studies}
+
+    @cached_property
+    def auto(self) -> dict[str, Result]:
+        """By dataset, the study of the whole of `auto` with the largest budget."""
+        studies = [r for r in self.results if r.model == "auto" and r.budget and not r.varied]
+        found = {study.dataset: study for study in sorted(studies, key=_size)}
+        order = [*published.NODE_DATASETS, *published.GRAPH_DATASETS, *found]
+        return {name: found[name] for name in order if name in found}
+
+    def ablations(self, whole: Result) -> dict[str, Result]:
+        """By the part that it lacks, each result that otherwise has the whole's settings."""
+
+        def settings(result: Result) -> list[Any]:
+            given = result.dataset_config | result.params[0] | {"seed": result.seed}
+            free = ("name", "encoder", "n_splits", "weights", "without")
+            return [result.dataset, {k: v for k, v in given.items() if k not in free}]
+
+        return {
+            result.params[0]["without"]: result
+            for result in self.results
+            if result.model == "auto" and result.varied and settings(result) == settings(whole)
+        }
 
     @cached_property
     def widths(self) -> dict[str, Sweep]:
@@ -68,6 +91,10 @@ class Findings:
                 parts.append("no sweep over radius and units")
             if parts:
                 yield f"{published.title(dataset)}: {'; '.join(parts)}"
+
+
+def _size(study: Result) -> tuple[int, ...]:
+    return _BUDGETS.get(study.budget, 0), study.trials, study.seeds
 
 
 def units(line: list[Result]) -> np.ndarray:

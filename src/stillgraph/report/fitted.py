@@ -28,14 +28,22 @@ def describe_reading(reading: Reading) -> str:
     return text
 
 
-def describe_fit(model: Any) -> str:
-    found, params = model.evaluation_, model.encoder_.get_params()
-    rows, kind = found["rows"]["test"], model.encoder_._task
-    keys = ["units", "radius", "input_scale", "direction"] if kind == "node" else ["units", "gain"]
+def _chosen(model: Any) -> str:
+    params = model.encoder_.get_params()
+    if weights := params.get("weights"):
+        terms, total = sorted(weights, key=weights.get, reverse=True), sum(weights.values())
+        return ", ".join(f"{100 * weights[term] / total:.0f} % {term}" for term in terms)
+    keys = (
+        ["units", "radius", "input_scale", "direction"] if "radius" in params else ["units", "gain"]
+    )
     if params.get("reservoir") == "none":
         keys = ["reservoir", "units", "input_scale"]
-    chosen = ", ".join(f"{key} {params[key]}" for key in keys)
+    return ", ".join([*(f"{key} {params[key]}" for key in keys), f"penalty {model.penalty_:g}"])
 
+
+def describe_fit(model: Any) -> str:
+    found = model.evaluation_
+    rows, kind = found["rows"]["test"], model.encoder_._task
     systems = []
     for name, scores in found["test"].items():
         low, high = binomtest(round(scores["accuracy"] * rows), rows).proportion_ci(method="wilson")
@@ -56,7 +64,7 @@ def describe_fit(model: Any) -> str:
         reach = "Its scores may change on another machine."
     return "\n\n".join(
         [
-            f"Chose {chosen}, penalty {model.penalty_:g} in {found['seconds']:.0f} s.",
+            f"Chose {_chosen(model)} in {found['seconds']:.0f} s.",
             f"In percent, on {rows:,} labelled {kind}s that chose nothing:",
             terminal(Table("", "", header, systems)),
             terminal(Table("", "", ["class", "precision", "recall", "F1", f"{kind}s"], classes)),

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections import Counter
 from importlib import metadata
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import jinja2
@@ -11,10 +11,12 @@ import matplotlib.style
 
 from stillgraph.files import write_bytes
 from stillgraph.report import formats, graph_claims, node_claims, published, style, tables
+from stillgraph.report.beyond import beyond_tables
 from stillgraph.report.claims import FAILS, HOLDS, NOT_TESTED, judge
 from stillgraph.report.findings import Findings
 from stillgraph.report.graph_figures import graph_figures
 from stillgraph.report.node_figures import node_figures
+from stillgraph.report.smoothing_figure import smoothing_figures
 from stillgraph.report.summary import accuracy_table, summary_table
 
 PAGE = "report.html"
@@ -30,9 +32,11 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
     builders = [tables.node_table, tables.graph_table, tables.selected_table]
     builders += [tables.threshold_table, tables.widths_table, tables.richness_table]
     built = [tables.claims_table(verdicts), *(build(findings) for build in builders), accuracy]
-    filled = {table.name: table for table in built if table.rows}
+    beyond = list(beyond_tables(findings))
+    filled = {table.name: table for table in built + beyond if table.rows}
     with matplotlib.style.context(["default", style.RC]):
         plots = {"nodes": list(node_figures(findings)), "graphs": list(graph_figures(findings))}
+        plots["beyond"] = list(smoothing_figures(findings))
 
     texts = {
         "summary.md": formats.markdown(summary_table(findings.results)),
@@ -49,13 +53,16 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
         commits=sorted({result.commit for result in findings.results}),
         missing=list(findings.missing()),
         claims=[list(same) for _, same in groupby(verdicts, lambda verdict: verdict.claim)],
-        counts={p: {v: counts[p, v] for v in (HOLDS, FAILS, NOT_TESTED)} for p in plots},
+        counts={
+            p: {v: counts[p, v] for v in (HOLDS, FAILS, NOT_TESTED)} for p in ("nodes", "graphs")
+        },
+        beyond=bool(plots["beyond"]) or any(table.rows for table in beyond),
         tables=filled,
         plots=plots,
     )
 
     files = {name: text.encode() for name, text in texts.items()}
-    for plot in [*plots["nodes"], *plots["graphs"]]:
+    for plot in chain(*plots.values()):
         files[f"figures/png/{plot.name}.png"] = plot.png
         files[f"figures/pdf/{plot.name}.pdf"] = plot.pdf
     for name, content in files.items():

@@ -29,12 +29,34 @@ NODE_DATASETS = (
 PAPER_DATASETS = tuple(_TABLE_1)
 GRAPH_DATASETS = ("enzymes", "dd", "nci1")
 
-# Trained networks on the same splits, for datasets on which the papers give no number.
+# The other untrained systems, each list after the model of its paper.
+FAMILY = {
+    "nodes": ("block", "deep_gesn", "gcn_rw"),
+    "graphs": ("ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn"),
+}
+
+_LUAN = {
+    "H2GCN": (35.70, 87.65, 36.48, 60.11, 87.87, 77.11, 89.49),
+    "LINKX": (36.10, 75.49, 61.81, 68.42, 84.64, 73.19, 87.86),
+    "GloGNN": (37.35, 87.06, 57.54, 69.78, 88.31, 77.41, 89.62),
+    "ACM-GCN": (36.63, 88.43, 55.19, 69.14, 87.91, 77.32, 90.00),
+}
+TRAINED_MODELS = {name: dict(zip(_TABLE_1, row, strict=True)) for name, row in _LUAN.items()} | {
+    "Dir-GNN": {"squirrel": 75.31, "chameleon": 79.71},
+    "GCN": {"squirrel_filtered": 45.0, "chameleon_filtered": 46.3},
+    "GIN": {"dd": 75.3, "nci1": 80.0},
+}
+_SOURCES = dict.fromkeys(_LUAN, "Luan et al. 2022") | {
+    "Dir-GNN": "Rossi et al. 2023",
+    "GCN": "Luo et al. 2024",
+    "GIN": "Errica et al. 2020",
+}
+TRAINED_SOURCES = "Published figures: " + "; ".join(f"{k}, {v}" for k, v in _SOURCES.items()) + "."
+# For the datasets on which the papers give no number.
 TRAINED = {
-    "squirrel_filtered": "45.0 (GCN, Luo et al. 2024)",
-    "chameleon_filtered": "46.3 (GCN, Luo et al. 2024)",
-    "dd": "75.3 (GIN, Errica et al. 2020)",
-    "nci1": "80.0 (GIN, Errica et al. 2020)",
+    dataset: f"{score} ({name}, {_SOURCES[name]})"
+    for name in ("GCN", "GIN")
+    for dataset, score in TRAINED_MODELS[name].items()
 }
 
 _TITLES = {"enzymes": "ENZYMES", "dd": "D&D", "nci1": "NCI1"} | {

@@ -1,6 +1,6 @@
 """Result files, read and checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,9 @@ import numpy as np
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.files import read_json
+
+_PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
+_PLAIN_GESN = {"layers": 1, "normalize": "none", "own_features": False, "hops": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,11 @@ class Result:
     commit: str
     command: str
     folder: str
+    first_seed: dict[str, np.ndarray] = field(default_factory=dict)  # like `accuracy`
+    seed: int = 0  # the first
+    dataset_config: dict[str, Any] = field(default_factory=dict)
+    weights: list[dict[str, float]] = field(default_factory=list)  # of `auto`, for each split
+    profile: list[dict[str, Any]] = field(default_factory=list)  # a name and measures for each step
 
     @property
     def test(self) -> np.ndarray:
@@ -43,6 +51,15 @@ class Result:
     def design(self) -> str:
         """A column of the tables: a reservoir design, or else the model."""
         return self.reservoir if self.model == "gesn" else self.model
+
+    @property
+    def varied(self) -> bool:
+        """Whether it turns on an option that its model, as published, lacks."""
+        plain = _PLAIN | (_PLAIN_GESN if self.model in ("gesn", "baseline") else {})
+        differs = any(
+            p.get(key, value) != value for p in self.params for key, value in plain.items()
+        )
+        return differs or any(p.get("direction") == "both" for p in self.params)
 
     def param(self, name: str) -> np.ndarray:
         """NaN where the model has no use for it."""
@@ -75,6 +92,14 @@ def read_result(path: Path) -> Result:
             rows={part: float(np.mean(stored["rows"][part])) for part in PARTS},
             commit=stored["git"]["commit"][:10] + "+" * (stored["git"]["dirty"] == "true"),
             folder=path.parent.as_posix(),
+            first_seed={p: 100 * np.array(stored["accuracy"][p], float)[:, 0] for p in PARTS},
+            seed=int(stored["seeds"][0]),
+            dataset_config=dict(config["dataset"]),
+            weights=[{k: float(v) for k, v in w.items()} for w in stored.get("weights", [])],
+            profile=[
+                {key: kind(step[key]) for key, kind in _STEP.items()}
+                for step in stored.get("smoothing_profile", [])
+            ],
         )
         arrays = [*accuracy.values(), *result.unpenalised.values(), *result.measures.values()]
         if any(array.shape != (splits,) for array in [*arrays, result.param("units")]):
@@ -95,6 +120,7 @@ def collect(folders: list[Path]) -> list[Result]:
     return [read_result(path) for path in {path.resolve(): path for path in paths}.values()]
 
 
+_STEP = {"name": str, "entropy": float, "uncoupled_features": int}
 _TEXTS = ("dataset", "model", "reservoir", "protocol", "data_fingerprint", "command")
 
 

@@ -41,7 +41,11 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
     for result in results:
         test, val = result.test, result.accuracy["val"]
         measured = [result.majority, val.mean(), test.mean(), test.std(), result.test_std_seeds]
-        paper = TABLE_1.get((result.dataset, result.design)) if result.published_splits else None
+        paper = (
+            TABLE_1.get((result.dataset, result.design))
+            if result.published_splits and not result.varied
+            else None
+        )
         rows.append(
             [str(getattr(result, name)) for name in [*_NAMES, "trials", "seeds"]]
             + [str(len(test)), span(result.param("units")), *(f"{v:.2f}" for v in measured)]

@@ -1,0 +1,81 @@
+# auto, its ablation, the other untrained systems and the over-smoothing profiles, then the report.
+# As in pipelines/papers, the commands run in the repository's root, and the overrides come last.
+stages:
+  auto-node:
+    foreach: ${node_datasets}
+    do: &auto
+      cmd: >-
+        cd ../.. && pipelines/stillgraph search dataset=${item} model=auto
+        search=${budget} search.protocol=strict seed=${seed}
+        hydra.sweep.dir=results/beyond/${budget}/auto/${item} ${overrides}
+      deps: &code
+        - ../../conf
+        - ../../src/stillgraph/data
+        - ../../src/stillgraph/encoders
+        - ../../src/stillgraph/experiments
+        - ../../src/stillgraph/graph
+        - ../../src/stillgraph/measures
+        - ../../src/stillgraph/readout
+      outs:
+        - ../../results/beyond/${budget}/auto/${item}
+  auto-graph:
+    foreach: ${graph_datasets}
+    do: *auto
+
+  ablation-node:
+    foreach: ${node_datasets}
+    do:
+      cmd: >-
+        cd ../.. && pipelines/stillgraph run -m dataset=${item} model=auto ${node_ablation}
+        resume=true seed=${seed}
+        hydra.sweep.dir=results/beyond/${budget}/ablation/${item} ${overrides}
+      deps: *code
+      outs: &ablation
+        - ../../results/beyond/${budget}/ablation/${item}:
+            persist: true
+  ablation-graph:
+    foreach: ${graph_datasets}
+    do:
+      cmd: >-
+        cd ../.. && pipelines/stillgraph run -m dataset=${item} model=auto ${graph_ablation}
+        resume=true seed=${seed}
+        hydra.sweep.dir=results/beyond/${budget}/ablation/${item} ${overrides}
+      deps: *code
+      outs: *ablation
+
+  system-node:
+    matrix:
+      dataset: ${node_datasets}
+      model: ${node_systems}
+    <<: &system
+      cmd: >-
+        cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=${item.model}
+        search=${budget} seed=${seed} measures=[convergence]
+        hydra.sweep.dir=results/beyond/${budget}/systems/${item.dataset}-${item.model} ${overrides}
+      deps: *code
+      outs:
+        - ../../results/beyond/${budget}/systems/${item.dataset}-${item.model}
+  system-graph:
+    matrix:
+      dataset: ${graph_datasets}
+      model: ${graph_systems}
+    <<: *system
+
+  profile:
+    foreach: ${profiles}
+    do:
+      cmd: >-
+        cd ../.. && pipelines/stillgraph run -m ${item} measures=[smoothing_profile] seed=${seed}
+        hydra.sweep.dir=results/beyond/${budget}/profiles/${key} ${overrides}
+      deps: *code
+      outs:
+        - ../../results/beyond/${budget}/profiles/${key}
+
+  report:
+    cmd: >-
+      cd ../.. && pipelines/stillgraph report results/beyond/${budget} --out results/beyond/report
+    deps:
+      - ../../results/beyond/${budget}
+      - ../../src/stillgraph/report
+    outs:
+      - ../../results/beyond/report

@@ -1,0 +1,100 @@
+"""The graph convolutional network with random weights, for nodes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.encoders.base import Arrays, Network, check_finite, uniform
+from stillgraph.encoders.products import operand, tensor
+from stillgraph.graph.adjacency import DIRECTIONS, adjacency, gcn_normalised
+from stillgraph.graph.structure import Graph
+from stillgraph.resources import pick_device, require_values
+
+
+class GCNRW(Network):
+    """Embed the nodes of one graph with Huang et al.'s GCN-RW.
+
+        H = sigmoid(S^hops X W),  S = D^(-1/2) (A + I) D^(-1/2)
+
+    Parameters
+    ----------
+    units : The width of H.
+    hops : The power of S.
+    input_scale : W is uniform on ±`input_scale`.
+    direction : `out`, `in` or `undirected`, as for `GraphESN`.
+    scaling, ensemble, random_state, device : As for `GraphESN`.
+
+    Attributes
+    ----------
+    weights_ : W, [features, units].
+    """
+
+    _task = "node"
+
+    def __init__(
+        self,
+        units: int = 1024,
+        *,
+        hops: int = 2,
+        input_scale: float = 1.0,
+        direction: str = "undirected",
+        scaling: str = "none",
+        ensemble: int = 1,
+        random_state: int | np.random.RandomState | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.units = units
+        self.hops = hops
+        self.input_scale = input_scale
+        self.direction = direction
+        self.scaling = scaling
+        self.ensemble = ensemble
+        self.random_state = random_state
+        self.device = device
+
+    def _draw(self, graph: Graph, seed: int) -> None:
+        self._require_memory(graph)
+        shape = (graph.features, self.units)
+        self.weights_ = uniform(shape, self.input_scale, np.random.default_rng(seed))
+
+    def _embed(self, graph: Graph) -> np.ndarray:
+        self._require_memory(graph)
+        for smoothed in self._powers(graph):
+            states = smoothed
+        features = states.sigmoid_().cpu().numpy()
+        check_finite(features, "scale the features down, or lower input_scale")
+        return features
+
+    def _trace(self, graph: Graph) -> Iterator[tuple[str, Any]]:
+        for hop, smoothed in enumerate(self._powers(graph), 1):
+            yield f"hop {hop}", smoothed.sigmoid()
+
+    def _powers(self, graph: Graph) -> Iterator[Any]:
+        device = pick_device(self.device)
+        smooth = operand(gcn_normalised(adjacency(graph, self.direction)), device)
+        states = operand(graph.compact_x, device) @ tensor(self.weights_, device)
+        for _ in range(self.hops):
+            yield (states := smooth @ states)
+
+    def _check_own_params(self) -> None:
+        check_integer("units", self.units)
+        check_integer("hops", self.hops)
+        check_number("input_scale", self.input_scale)
+        check_choice("direction", self.direction, DIRECTIONS)
+
+    def _columns(self) -> int:
+        return int(self.units)
+
+    def _weights(self) -> Arrays:
+        return {"input": self.weights_}
+
+    def _set_weights(self, arrays: Arrays) -> int:
+        self.weights_ = arrays["input"]
+        return len(self.weights_)
+
+    def _require_memory(self, graph: Graph) -> None:
+        units, work = self._columns(), f"embedding {graph.nodes:,} nodes in {self.units:,} units"
+        host, device = units * (graph.nodes + graph.features), pick_device(self.device)
+        require_values(host, 2 * units * graph.nodes, device, work, "lower units")

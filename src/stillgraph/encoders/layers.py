@@ -1,0 +1,106 @@
+"""The weights of stacked reservoirs, for nodes and for whole graphs alike."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.encoders import recurrence, reservoirs
+from stillgraph.encoders.base import Arrays, derived_seed, joined, under, uniform
+from stillgraph.encoders.products import tensor
+
+
+@dataclass(frozen=True)
+class Layer:
+    design: str
+    input_weights: np.ndarray  # [units, inputs]
+    bias: np.ndarray  # [units]
+    blocks: tuple[np.ndarray, ...]  # of W, before the gain
+    gain: float
+
+    def parts(
+        self, x: Any, device: torch.device, first: int = 0
+    ) -> Iterator[tuple[slice, Tensor, recurrence.Mix | None]]:
+        """The range, drive and recurrence of each set of units that reads only from itself, and
+        so runs all its steps alone. Those before unit `first` are left out."""
+        for units, mix in self._mixes(device):
+            if units.start >= first:
+                drive = x @ tensor(self.input_weights[units], device).T
+                drive += tensor(self.bias[units], device)
+                yield units, drive, mix
+
+    def recurrent_weights(self) -> np.ndarray:
+        identity = torch.eye(len(self.bias))
+        transposed = torch.zeros_like(identity)
+        for units, mix in self._mixes(identity.device):
+            if mix is not None:
+                block = transposed[units, units]
+                mix(torch.zeros_like(block), identity[units, units], block)
+        return transposed.T.numpy()
+
+    def _mixes(self, device: torch.device) -> Iterator[tuple[slice, recurrence.Mix | None]]:
+        if not self.blocks:
+            yield slice(0, None), recurrence.ring_mix(self.gain) if self.design == "ring" else None
+        start = 0
+        for block in self.blocks:
+            mix = recurrence.matrix_mix(tensor(block, device), self.gain)
+            yield slice(start, start + len(block)), mix
+            start += len(block)
+
+
+@dataclass(frozen=True)
+class Stack:
+    layers: list[Layer]
+    graph_radius: float
+
+    @classmethod
+    def draw(cls, settings: Any, features: int, graph_radius: float, seed: int) -> "Stack":
+        """`settings` is an encoder with the parameters that `check_reservoir` reads."""
+        units, gain = int(settings.units), float(settings.radius) / (graph_radius or 1.0)
+        shape, bound, layers = (units, features), settings.input_scale, []
+        for depth in range(settings.layers):
+            own = derived_seed(seed, 3, depth) if depth else seed
+            weights = uniform(shape, bound, np.random.default_rng([own, 1]))
+            bias = uniform((units,), settings.bias, np.random.default_rng([own, 2]))
+            blocks = reservoirs.diagonal_blocks(settings.reservoir, units, own)
+            layers.append(Layer(settings.reservoir, weights, bias, blocks, gain))
+            shape, bound = (units, units), settings.layer_scale * math.sqrt(3 / units)
+        return cls(layers, graph_radius)
+
+    def arrays(self) -> Arrays:
+        first, *rest = (
+            {"input": layer.input_weights, "bias": layer.bias}
+            | {f"block.{i}": block for i, block in enumerate(layer.blocks)}
+            for layer in self.layers
+        )
+        scales = np.array([self.graph_radius, self.layers[0].gain])
+        return first | joined("above", rest) | {"scales": scales}
+
+    @classmethod
+    def restore(cls, settings: Any, arrays: Arrays) -> "Stack":
+        graph_radius, gain = arrays["scales"].tolist()
+        layers = []
+        for own in [arrays, *(under(f"above.{i}", arrays) for i in range(settings.layers - 1))]:
+            blocks = tuple(own[f"block.{i}"] for i in range(len(under("block", own))))
+            layers.append(Layer(settings.reservoir, own["input"], own["bias"], blocks, gain))
+        return cls(layers, graph_radius)
+
+
+def check_reservoir(settings: Any) -> None:
+    check_integer("units", settings.units)
+    check_choice("reservoir", settings.reservoir, reservoirs.DESIGNS)
+    check_integer("layers", settings.layers)
+    for name in ("radius", "input_scale", "bias", "layer_scale"):
+        check_number(name, getattr(settings, name))
+
+
+def weight_count(settings: Any, features: int) -> int:
+    """How many values drawing a stack holds at once, at most."""
+    units, dense = int(settings.units), settings.reservoir in reservoirs.DENSE
+    matrices = settings.layers - 1 + dense * (settings.layers + 2)
+    return units * (features + matrices * units)

@@ -1,0 +1,182 @@
+"""The graph echo state network for whole graphs: a fixed point, pooled."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.encoders import recurrence
+from stillgraph.encoders.base import Arrays
+from stillgraph.encoders.batched import PooledNetwork
+from stillgraph.encoders.layers import Stack, check_reservoir, weight_count
+from stillgraph.encoders.pooling import POOLINGS
+from stillgraph.encoders.products import operand
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.adjacency import side_by_side
+from stillgraph.graph.spectrum import spectral_radius
+from stillgraph.graph.structure import Graph, stacked_features
+
+_Runs = list[tuple[int, float]]  # the iterations and the last change, each time that units settle
+
+
+@dataclass(frozen=True)
+class Convergence:
+    converged: bool
+    iterations: int  # the most that any layer took on any graph
+    residual: float  # the largest change of a state in its last iteration
+    stability: float  # the largest of the graphs' spectral radii, times W's; below 1 is stable
+
+
+class PooledESN(PooledNetwork):
+    """Embed whole graphs with reservoirs that run to their fixed point.
+
+    From h = 0, each layer repeats
+
+        h_v = tanh(W_in x_v + b + sum of W h_u over the edges u -> v)
+
+    until it settles, is pooled over each graph's nodes, and serves as the next layer's x. One
+    layer is Gallicchio and Micheli's GraphESN, several are their FDGNN, and `reservoir="ring"`
+    gives the graph ring reservoir.
+
+    Parameters
+    ----------
+    radius : Below 1. W has spectral radius `radius / α`, where α is the largest spectral radius
+        among the graphs given to `fit`.
+    pooling : `sum`, `mean`, `max` or `ppv`, or several joined by `+`.
+    tolerance : A layer has settled once no state changes by more than this.
+    iterations : The most steps of a layer. `transform` warns if they do not suffice, and if a
+        graph's own spectral radius makes the reservoir unstable.
+    units, reservoir, input_scale, bias, layers, layer_scale, scaling, ensemble, random_state,
+    device : As for `GraphESN`.
+    batch_nodes : As for `RandomGCN`.
+
+    Attributes
+    ----------
+    graph_radius_ : α.
+    """
+
+    _overflow_remedy = "scale the features down, or lower input_scale"
+
+    def __init__(
+        self,
+        units: int = 256,
+        *,
+        reservoir: str = "block",
+        radius: float = 0.9,
+        input_scale: float = 1.0,
+        bias: float = 0.0,
+        layers: int = 1,
+        layer_scale: float = 1.0,
+        pooling: str = "sum+mean+max",
+        tolerance: float = 1e-3,
+        iterations: int = 100,
+        batch_nodes: int = 4096,
+        scaling: str = "none",
+        ensemble: int = 1,
+        random_state: int | np.random.RandomState | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.units = units
+        self.reservoir = reservoir
+        self.radius = radius
+        self.input_scale = input_scale
+        self.bias = bias
+        self.layers = layers
+        self.layer_scale = layer_scale
+        self.pooling = pooling
+        self.tolerance = tolerance
+        self.iterations = iterations
+        self.batch_nodes = batch_nodes
+        self.scaling = scaling
+        self.ensemble = ensemble
+        self.random_state = random_state
+        self.device = device
+
+    @property
+    def graph_radius_(self) -> float:
+        return self._stack.graph_radius
+
+    def convergence(self, graphs: Any) -> Convergence:
+        """How the iteration fares on a sequence of PyG `Data`."""
+        graphs, runs = self._fitted_inputs(graphs), _Runs()
+        for member in self.members_ if self.ensemble > 1 else [self]:
+            member._pooled(member._scaler(graphs), partial(member._states, runs=runs))
+        return member._report(graphs, runs)
+
+    def _draw(self, graphs: list[Graph], seed: int) -> None:
+        self._require_memory(graphs, drawing=True)
+        self._stack = Stack.draw(self, graphs[0].features, _largest_radius(graphs), seed)
+
+    def _embed(self, graphs: list[Graph]) -> np.ndarray:
+        runs = _Runs()
+        features = self._pooled(graphs, partial(self._states, runs=runs))
+        found = self._report(graphs, runs)
+        if found.stability >= 1:
+            warnings.warn(
+                "a graph has a larger spectral radius than those in `fit`, which puts the "
+                f"reservoir's at {found.stability:.3g}; its fixed point may not be unique, so "
+                "lower radius",
+                stacklevel=3,
+            )
+        elif not found.converged:
+            warnings.warn(
+                f"the states still moved by {found.residual:.2g} after {found.iterations} "
+                "iterations; raise iterations, or lower radius",
+                stacklevel=3,
+            )
+        return features
+
+    def _report(self, graphs: list[Graph], runs: _Runs) -> Convergence:
+        steps, residual = (max(values) for values in zip(*runs, strict=True))
+        stability = self._stack.layers[0].gain * _largest_radius(graphs)
+        return Convergence(residual <= self.tolerance, steps, residual, stability)
+
+    def _states(
+        self, batch: list[Graph], device: torch.device, runs: _Runs | None = None
+    ) -> Iterator[Tensor]:
+        matrix, x = operand(side_by_side(batch), device), operand(stacked_features(batch), device)
+        for layer in self._stack.layers:
+            settled = [
+                recurrence.settle(drive, matrix, mix, self.tolerance, self.iterations)
+                for _, drive, mix in layer.parts(x, device)
+            ]
+            if runs is not None:
+                runs += [run[1:] for run in settled]
+            yield (x := torch.hstack([run[0] for run in settled]))
+
+    def _check_own_params(self) -> None:
+        check_reservoir(self)
+        if self.radius >= 1:
+            raise StillgraphError(
+                f"radius must be below 1 for the states to have one fixed point, not {self.radius}"
+            )
+        for name in self._poolings():
+            check_choice("pooling", name, POOLINGS)
+        check_number("tolerance", self.tolerance, allow_zero=False)
+        check_integer("iterations", self.iterations)
+
+    def _layers(self) -> int:
+        return int(self.layers)
+
+    def _poolings(self) -> tuple[str, ...]:
+        return tuple(str(self.pooling).split("+"))
+
+    def _weight_count(self, features: int) -> int:
+        return weight_count(self, features)
+
+    def _weights(self) -> Arrays:
+        return self._stack.arrays()
+
+    def _set_weights(self, arrays: Arrays) -> int:
+        self._stack = Stack.restore(self, arrays)
+        return arrays["input"].shape[1]
+
+
+def _largest_radius(graphs: list[Graph]) -> float:
+    return max(map(spectral_radius, graphs))

@@ -1,0 +1,22 @@
+"""Hashes of nodes. Saved models hold them, so they must never change."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def row_hashes(x: Any) -> np.ndarray:
+    rows = sp.csr_array(x, copy=True)
+    rows.eliminate_zeros()
+    cells = mix(mix(rows.indices.astype(np.uint64)) + rows.data.view(np.uint32))
+    summed = sp.csr_array((cells, rows.indices, rows.indptr), shape=rows.shape)
+    return summed @ np.ones(rows.shape[1], np.uint64)
+
+
+def mix(values: np.ndarray) -> np.ndarray:
+    """SplitMix64's output function."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values ^ (values >> np.uint64(31))

@@ -1,0 +1,97 @@
+"""The models beyond the papers', through Hydra."""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import RELEASED, TINY, mlflow_runs, read
+
+from stillgraph import NodeClassifier, load_dataset
+from stillgraph.data.store import Benchmark
+from stillgraph.encoders import Mixture
+from stillgraph.experiments.settings import Settings
+
+AUTO = "model=auto dataset.n_splits=2 model.units=16 model.search_rows=200 n_seeds=1"
+
+
+def predictions(folder):
+    table = np.loadtxt(f"{folder}/predictions.csv", int, delimiter=",", skiprows=1)
+    return table[table[:, 0] == 0]
+
+
+def table(name):
+    return list(csv.DictReader(Path(f"report/tables/{name}.csv").read_text().splitlines()))
+
+
+def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, monkeypatch):
+    line = f"search dataset=digits_knn {AUTO} search.protocol=strict hydra.sweep.dir="
+    cli(f"{line}plain")
+    weights = [c["candidate"]["params"]["weights"] for c in read("plain/selection.json")["choices"]]
+    assert read("plain/result.json")["weights"] == weights
+    assert read("plain/metrics.json")["test_accuracy"] > 0.95
+    assert "match" in cli(f"rerun {mlflow_runs('study')[0].info.run_id}")
+
+    data, plain = load_dataset("digits_knn"), predictions("plain")
+    model = NodeClassifier(Mixture(16, weights=weights[0], random_state=0), penalties=1)
+    labels = model.fit(data, train=data.train_mask[:, 0]).predict(data)
+    assert (labels[plain[:, 2]] == plain[:, 4]).mean() > 0.99
+    cli(f"run dataset=digits_knn {AUTO} model.landmarks=500 hydra.run.dir=approximate")
+    assert (predictions("approximate")[:, 4] == plain[:, 4]).mean() > 0.97
+
+    load = Settings.benchmark
+
+    def scrambled(settings):
+        benchmark = load(settings)
+        labels, test = benchmark.dataset.labels.copy(), benchmark.splits[0].test
+        labels[test] = np.random.default_rng(0).permutation(labels[test])
+        return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
+
+    monkeypatch.setattr(Settings, "benchmark", scrambled)
+    cli(f"{line}scrambled")
+    assert (predictions("scrambled")[:, 3] != plain[:, 3]).mean() > 0.8
+    np.testing.assert_array_equal(predictions("scrambled")[:, 4], plain[:, 4])
+
+
+def test_ablations_and_profiles_reach_the_report(cli, refusal):
+    pixels = f"dataset=digits_pixels {AUTO}"
+    cli(f"search {pixels} hydra.sweep.dir=results/auto")
+    cli(f"run -m {pixels} model.without=convolutions,mixing hydra.sweep.dir=results/without")
+    assert [len(w) for w in read("results/without/1/result.json")["weights"]] == [1, 1]
+    assert "gcn" not in str(read("results/without/0/result.json")["weights"])
+    cli(f"run -m {TINY} model.radius=1,9 measures=[smoothing_profile] hydra.sweep.dir=results/s")
+    assert len(read("results/s/0/result.json")["smoothing_profile"]) == 3
+    cli("report")
+    whole, less = (
+        read(f"results/{f}/metrics.json")["test_accuracy"] for f in ("auto", "without/0")
+    )
+    (row,) = table("ablation_graphs")
+    assert row["convolutions"].endswith(f"/ {100 * (less - whole):+.1f}")
+    assert Path("report/figures/png/smoothing.png").exists()
+    assert "leaves no view" in refusal(f"run {pixels} model.without=totals+subtrees+convolutions")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "model"),
+    [
+        ("digits_knn", "deep_gesn"),
+        ("digits_knn", "gcn_rw"),
+        ("digits_knn", "gesn model.hops=1 model.direction=both model.ensemble=2"),
+        ("digits_pixels", "ring_reservoir"),
+        ("digits_pixels", "mrgnn model.scaling=standard"),
+    ],
+)
+def test_each_system_is_searched_and_learns(cli, dataset, model):
+    small = "dataset.n_splits=1 model.units=32 n_seeds=1 hydra.sweeper.n_trials=2"
+    cli(f"search dataset={dataset} model={model} {small} hydra.sweep.dir=out")
+    metrics = read("out/metrics.json")
+    assert metrics["test_accuracy"] > 0.7
+    assert (metrics.get("convergence_residual", 1) <= 1e-3) == (model == "ring_reservoir")
+
+
+def test_a_selection_and_a_result_of_the_first_release_open(cli):
+    cli(f"evaluate {RELEASED}/search --out now")
+    then = read(RELEASED / "search/result.json")["metrics"]["test_accuracy"]
+    assert read("now/metrics.json")["test_accuracy"] == pytest.approx(then, abs=0.02)
+    assert f"{100 * then:.1f} ± " in cli(f"report {RELEASED}/search")
