@@ -8,7 +8,7 @@ defaults:
 name: auto
 task: ${dataset.task}
 units: 1024  # of the views that are reservoirs or convolutions
-without: ""  # for ablations: families of views, kernels or mixing, joined by +
+without: ""  # for ablations: families of views, kernels, mixing or prior_shift, joined by +
 search_rows: 1600  # the most training rows that choose the weights
 landmarks: 10000  # with more training rows than this, the kernel is approximated
 

@@ -10,8 +10,8 @@ node_systems: [deep_gesn, gcn_rw]
 graph_systems: [pooled_gesn, fdgnn, ring_reservoir, mrgnn]
 
 # The parts of auto that the ablation leaves out, one at a time, and on how many splits.
-node_ablation: dataset.n_splits=5 model.without=features,diffusion,hops,degrees,reservoirs,kernels,mixing
-graph_ablation: model.without=totals,subtrees,convolutions,kernels,mixing
+node_ablation: dataset.n_splits=5 model.without=features,diffusion,hops,degrees,reservoirs,kernels,mixing,prior_shift
+graph_ablation: dataset.n_splits=5 model.without=features,subtrees,convolutions,reservoirs,kernels,mixing,prior_shift
 
 profiles:
   cora: dataset=cora model.units=256 model.radius=0.9,8,50

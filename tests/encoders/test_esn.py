@@ -132,7 +132,7 @@ def test_seeds_clones_and_pickles():
         ({"radius": -1}, "radius must be zero or a positive number, not -1"),
         ({"input_scale": np.nan}, "input_scale must be"),
         ({"units": 2.5}, "units must be a whole number"),
-        ({"direction": "both"}, "unknown direction"),
+        ({"direction": "up"}, "unknown direction"),
         ({"random_state": -1}, "random_state must be"),
         ({"units": 10**7, "reservoir": "normal"}, "GiB is free; lower units, or use .*block"),
     ],

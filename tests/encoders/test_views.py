@@ -109,7 +109,7 @@ def test_every_term_gives_features_whose_products_are_the_kernel(task):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"without": "totals"}, "unknown part of auto 'totals'"),
+        ({"without": "subtrees"}, "unknown part of auto 'subtrees'"),
         ({"weights": {"own/cubic": 1}}, "unknown kernel"),
         ({"weights": {"mine/linear": 1}}, "unknown view"),
         ({"weights": {"own/linear": -1}}, "must be a positive number"),

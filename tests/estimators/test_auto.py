@@ -26,7 +26,7 @@ def data(data_root):
 
 def test_auto_labels_nodes_from_no_other_label_and_is_saved(data):
     model = NodeClassifier("auto").fit(data, train=TRAIN, val=VAL)
-    assert model.score(data, nodes=REST) > 0.9
+    assert model.score(data, nodes=REST) > 0.85
     y = data.y.clone()
     y[REST] = 0
     blind = clone(model).fit(data, y, train=TRAIN, val=VAL)

@@ -28,13 +28,14 @@ def table(name):
 def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, monkeypatch):
     line = f"search dataset=digits_knn {AUTO} search.protocol=strict hydra.sweep.dir="
     cli(f"{line}plain")
-    weights = [c["candidate"]["params"]["weights"] for c in read("plain/selection.json")["choices"]]
-    assert read("plain/result.json")["weights"] == weights
+    chosen = read("plain/result.json")["mixtures"]
+    for choice, mixture in zip(read("plain/selection.json")["choices"], chosen, strict=True):
+        assert choice["candidate"]["params"].items() >= mixture.items()
     assert read("plain/metrics.json")["test_accuracy"] > 0.95
     assert "match" in cli(f"rerun {mlflow_runs('study')[0].info.run_id}")
 
     data, plain = load_dataset("digits_knn"), predictions("plain")
-    model = NodeClassifier(Mixture(16, weights=weights[0], random_state=0), penalties=1)
+    model = NodeClassifier(Mixture(16, **chosen[0], random_state=0), penalties=1)
     labels = model.fit(data, train=data.train_mask[:, 0]).predict(data)
     assert (labels[plain[:, 2]] == plain[:, 4]).mean() > 0.99
     cli(f"run dataset=digits_knn {AUTO} model.landmarks=500 hydra.run.dir=approximate")
@@ -54,12 +55,22 @@ def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, monkeypat
     np.testing.assert_array_equal(predictions("scrambled")[:, 4], plain[:, 4])
 
 
+def test_a_prior_shift_favours_small_classes_alike_in_both_solvers(cli, mirror, data_root):
+    line = f"run dataset=wisconsin data_dir={data_root} {AUTO} +model.weights={{own/linear:1}}"
+    for name, more in {"a": "0", "b": "0.5", "c": "0.5 model.landmarks=119"}.items():
+        cli(f"{line} model.prior_shift={more} hydra.run.dir={name}")
+    plain, exact, approximate = (predictions(name)[:, 4] for name in "abc")
+    largest = np.bincount(plain).argmax()
+    assert (exact == largest).sum() < (plain == largest).sum() - 3
+    assert (exact != approximate).sum() <= 1
+
+
 def test_ablations_and_profiles_reach_the_report(cli, refusal):
     pixels = f"dataset=digits_pixels {AUTO}"
     cli(f"search {pixels} hydra.sweep.dir=results/auto")
     cli(f"run -m {pixels} model.without=convolutions,mixing hydra.sweep.dir=results/without")
-    assert [len(w) for w in read("results/without/1/result.json")["weights"]] == [1, 1]
-    assert "gcn" not in str(read("results/without/0/result.json")["weights"])
+    assert [len(m["weights"]) for m in read("results/without/1/result.json")["mixtures"]] == [1, 1]
+    assert "gcn" not in str(read("results/without/0/result.json")["mixtures"])
     cli(f"run -m {TINY} model.radius=1,9 measures=[smoothing_profile] hydra.sweep.dir=results/s")
     assert len(read("results/s/0/result.json")["smoothing_profile"]) == 3
     cli("report")
@@ -69,7 +80,9 @@ def test_ablations_and_profiles_reach_the_report(cli, refusal):
     (row,) = table("ablation_graphs")
     assert row["convolutions"].endswith(f"/ {100 * (less - whole):+.1f}")
     assert Path("report/figures/png/smoothing.png").exists()
-    assert "leaves no view" in refusal(f"run {pixels} model.without=totals+subtrees+convolutions")
+    assert "leaves no view" in refusal(
+        f"run {pixels} model.without=features+subtrees+convolutions+reservoirs"
+    )
 
 
 @pytest.mark.parametrize(

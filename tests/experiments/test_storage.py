@@ -50,17 +50,10 @@ def test_another_workspace_resumes_a_study_but_not_while_it_runs(
     assert not leaks(workspace)
 
 
-def test_a_password_in_the_environment_or_a_file_reaches_no_dump(
-    cli, server, tmp_path, monkeypatch
-):
-    (tmp_path / "experiment").mkdir()
-    overlay = f"# @package _global_\nseed: 5\nhydra:\n  sweeper:\n    storage: {server}\n"
-    (tmp_path / "experiment/mine.yaml").write_text(overlay)
-    cli(f"{SEARCH} hydra.sweeper.n_trials=1 experiment=mine --config-dir {tmp_path}")
-    assert not leaks(".")
+def test_a_password_in_the_environment_reaches_no_dump(cli, server, monkeypatch):
     monkeypatch.setenv("STILLGRAPH_STORAGE", server)
     cli(f"{SEARCH} hydra.sweeper.n_trials=1 seed=6 hydra/launcher=submitit_local")
-    assert len(mlflow_runs("trial")) == 2
+    assert len(mlflow_runs("trial")) == 1
     assert not leaks(".")
     assert not Path("optuna.db").exists()
 

@@ -183,7 +183,8 @@ def test_a_full_disk_is_one_message_and_damages_nothing(cli, workspace, monkeypa
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         )
         assert done.returncode == 1
-        (message,) = done.stderr.splitlines()
+        message, *more = done.stderr.splitlines()
+        assert not more, done.stderr
         assert message.startswith("stillgraph: error: ")
         assert "full" in message or "too large" in message
         assert Path("out/result.json").read_bytes() == before

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillgraph import RandomGCN, StillgraphError, interpolation_threshold
+from stillgraph.data.dataset import Dataset
 from stillgraph.experiments.measuring import measure
 from stillgraph.measures import interpolation
 from stillgraph.readout.ridge import fit_paths
@@ -61,7 +62,8 @@ def test_a_layered_models_threshold_counts_units():
     features, labels = problem(1)  # as if from 2 layers and 2 poolings of 10 units
     rows, encoder = [np.arange(23)], RandomGCN(10, layers=2)
     paths = fit_paths(features, labels, rows, 0, per_sample=False)
-    (found,) = measure(["interpolation_threshold"], encoder, features, labels, rows, paths)
+    dataset = Dataset(None, labels)
+    (found,) = measure(["interpolation_threshold"], encoder, dataset, features, rows, paths)
     first = [features[:, np.arange(40) % 10 < units] for units in range(11)]
     least = [accuracy_by_width(columns, labels)[-1] for columns in first].index(1)
     assert found == {"interpolation_threshold": least, "interpolation_ceiling": 1}

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.linear_model import Ridge
+from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from stillgraph.readout import mixing
 from stillgraph.readout.kernel import fit_kernel, one_hot
 from stillgraph.readout.mixing import greedy, held_out_error
 from stillgraph.readout.ridge import fit_paths
@@ -19,8 +22,9 @@ def test_the_fit_and_its_errors_are_scikit_learns():
     np.testing.assert_allclose(fit.scores(kernel), ridge.predict(X), atol=1e-3)
     left_out = cross_val_predict(ridge, X[:30], TARGETS[:30], cv=LeaveOneOut())
     np.testing.assert_allclose(fit.left_out, TARGETS[:30] - left_out, atol=1e-3)
-    errors = np.vstack([left_out, ridge.predict(X[30:])]) - TARGETS
-    assert held_out_error(kernel, TARGETS) == pytest.approx(np.square(errors).sum() / 40, rel=1e-3)
+    scores = np.vstack([left_out, ridge.predict(X[30:])]).astype(float)
+    brier = min(brier_score_loss(LABELS, softmax(s * scores, axis=1)) for s in mixing._SHARPNESS)
+    assert held_out_error(kernel, TARGETS) == pytest.approx(brier, rel=1e-3)
 
 
 @pytest.mark.parametrize("rows", [3, 30])

@@ -21,6 +21,7 @@ from stillgraph.graph.structure import Graph
 from stillgraph.resources import pick_device, require_memory
 
 _VIEWS: dict[str, type[Views]] = {"node": NodeViews, "graph": GraphViews}
+PARTS = ("kernels", "mixing", "prior_shift")  # those that are no family of views
 _JITTER = 1e-4  # of the mean diagonal: well above float32's rounding, and below any penalty
 _CHUNK_ROWS = 4096
 
@@ -35,8 +36,10 @@ class Mixture(Encoder):
     ----------
     units : The width of the views that are networks.
     weights : Of each `view/kernel`. `auto` chooses them if there are none.
+    prior_shift : The readout lowers each class's score by this much of its share of the training
+        rows, since a penalty favours the large classes. It is chosen with the weights.
     without : What the choice leaves out, joined by `+`: families of views, `kernels` (all but the
-        linear one) or `mixing` (all but the best term).
+        linear one), `mixing` (all but the best term) or `prior_shift`.
     stable : Use only reservoirs that carry over to new graphs.
     width : More features than this are hashed down to it.
     search_rows : The most training rows, and validation rows, that choose the weights.
@@ -51,6 +54,7 @@ class Mixture(Encoder):
         units: int = 1024,
         *,
         weights: dict[str, float] | None = None,
+        prior_shift: float = 0.0,
         without: str = "",
         stable: bool = False,
         width: int = 4096,
@@ -62,6 +66,7 @@ class Mixture(Encoder):
     ) -> None:
         self.units = units
         self.weights = weights
+        self.prior_shift = prior_shift
         self.without = without
         self.stable = stable
         self.width = width
@@ -89,7 +94,7 @@ class Mixture(Encoder):
         options = Options(int(self.units), int(self.width), self.stable, seed, self.device)
         nodes = self.task == "node"
         columns = 10 * min(feature_count(inputs), self.width) * nodes
-        columns += (3 if nodes else 32) * int(self.units)
+        columns += (3 if nodes else 42) * int(self.units)
         work, remedy = f"the views of {_rows(inputs):,} {self.task}s", "lower units or width"
         require_memory(4 * _rows(inputs) * columns, work, remedy)
         return _VIEWS[self.task](inputs, options, dict(state or {}))
@@ -161,10 +166,11 @@ class Mixture(Encoder):
         for name in ("units", "width", "landmarks"):
             check_integer(name, getattr(self, name))
         check_integer("search_rows", self.search_rows, least=2)
+        check_number("prior_shift", self.prior_shift)
         check_flag("stable", self.stable)
         families = _VIEWS[self.task].FAMILIES
         for name in filter(None, str(self.without).split("+")):
-            check_choice("part of auto", name, [*families, "kernels", "mixing"])
+            check_choice("part of auto", name, [*families, *PARTS])
         for term, weight in (self.weights or {}).items():
             view, _, kernel = term.partition("/")
             check_choice("view", view, [view for views in families.values() for view in views])

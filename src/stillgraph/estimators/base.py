@@ -14,7 +14,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.metrics import METRICS
 from stillgraph.estimators.validation import Fold, Readout, dealt_folds, weights_by_class
 from stillgraph.graph.validation import as_array, is_networkx
-from stillgraph.readout.mixing import choose_weights
+from stillgraph.readout.mixing import choose_mixture
 from stillgraph.readout.ridge import check_penalties
 
 AUTO_LANDMARKS = 4096
@@ -72,9 +72,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         codes = np.full(len(labels), -1)
         self.classes_, codes[train] = np.unique(labels[train], return_inverse=True)
         numbers = {label: code for code, label in enumerate(self.classes_.tolist())}
-        seen, readout = codes.copy(), self._readout(encoder)
+        seen = codes.copy()
         seen[val] = [numbers.get(label, len(numbers)) for label in labels[val].tolist()]
         features = encode(encoder, inputs, seen, train, val)
+        readout = self._readout(encoder)
         folds: list[Fold] = [(train, val)]
         if not len(val):
             folds = dealt_folds(codes, train) if len(penalties) > 1 else []
@@ -111,7 +112,7 @@ def encode(
         return encoder.fit_transform(inputs)
     views = encoder.views(inputs)
     if not encoder.weights:
-        encoder.weights = choose_weights(encoder, Grams(views, reuse=False), codes, train, val)
+        encoder.set_params(**choose_mixture(encoder, Grams(views, reuse=False), codes, train, val))
     return encoder.anchor(views, train).features(views)
 
 

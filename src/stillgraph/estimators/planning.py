@@ -74,8 +74,10 @@ def plan_auto(
     def fitting(sizes: Sequence[int], columns: int) -> Sequence[int]:
         return [size for size in sizes if size * columns * rows <= _MOST_VALUES] or sizes[:1]
 
-    widths = fitting(_WIDTHS["graph"], 4 if nodes else 32)
-    units = most(widths, 0.35, lambda units: 5 * _embedding_seconds(dataset, units))
+    widths = fitting(_WIDTHS["graph"], 4 if nodes else 42)
+    units = most(
+        widths, 0.35, lambda units: (5 if nodes else 8) * _embedding_seconds(dataset, units)
+    )
     spread = nodes * (4e-7 * graph.nodes + 1e-8 * graph.edges.shape[1]) / 4
     width = most(fitting(_WIDTHS["node"], 8), 0.15, lambda w: min(w, graph.features) * spread)
     columns = min(width, graph.features) + units * (1 if nodes else 4)

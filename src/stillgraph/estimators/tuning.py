@@ -25,7 +25,10 @@ log = logging.getLogger(__name__)
 MODELS = ("auto", "gesn", "ugcn")
 # Rows: a fifth of these validates well enough. The folds of `auto` choose at most the penalty.
 _ONE_FOLD_ABOVE = {"auto": 1500, "gesn": 5000, "ugcn": 5000}
-_USING_EDGES = {"node": "diffusion+hops+degrees+reservoirs", "graph": "subtrees+convolutions"}
+_USING_EDGES = {
+    "node": "diffusion+hops+degrees+reservoirs",
+    "graph": "subtrees+convolutions+reservoirs",
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Tuner:
         self.penalties = check_penalties(self.classifier().penalties)
         self.readout = Readout(len(reading.classes), nodes, goal.class_weight)
         if goal.model == "auto":
-            # Its weights hold a penalty that suits the plain squared error.
+            # Its weights hold a penalty that suits the plain accuracy.
             plain = goal.metric == "accuracy" and goal.class_weight is None
             self.penalties = (1.0,) if plain else (4.0, 1.0, 0.25)
         elif (goal.model == "gesn") != nodes:
@@ -124,9 +127,9 @@ class Tuner:
 
     def _try(self, encoder: Encoder, inputs: Any, keep: bool) -> _Trial:
         self.trials += 1
-        fitted, readout = clone(encoder), self.readout.suiting(encoder)
+        fitted = clone(encoder)
         features = encode(fitted, inputs, self.codes, self.rest, self.rest[:0])
-        validated = readout.validate(
+        validated = self.readout.suiting(fitted).validate(
             features, self.codes, self.folds, self.penalties, self.goal.metric
         )
         return _Trial(clone(fitted), validated, features if keep else None)

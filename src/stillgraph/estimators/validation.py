@@ -34,10 +34,13 @@ class Readout:
     class_weight: str | Sequence[float] | None = None  # "balanced", or one for each class
     standardise: bool = True
     members: int = 1  # of an ensemble
+    prior_shift: float = 0.0  # class weights take its place
 
     def suiting(self, encoder: Any) -> "Readout":
         if isinstance(encoder, Mixture):  # its weights have set the scale
-            return replace(self, per_sample=False, standardise=False)
+            return replace(
+                self, per_sample=False, standardise=False, prior_shift=encoder.prior_shift
+            )
         return replace(self, members=encoder._members() if isinstance(encoder, Encoder) else 1)
 
     def paths(
@@ -47,7 +50,8 @@ class Readout:
 
         def fit(part: np.ndarray) -> list[RidgePath]:
             if self.class_weight is None:
-                return fit_paths(part, codes, trains, penalties, **how)
+                paths = zip(fit_paths(part, codes, trains, penalties, **how), trains, strict=True)
+                return [path.shifted(self.prior_shift, codes[rows]) for path, rows in paths]
             return [
                 fit_weighted_path(
                     part[rows], codes[rows], self._weights(codes[rows]), penalties, **how

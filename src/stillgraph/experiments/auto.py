@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
 from stillgraph.readout.kernel import fit_kernel, one_hot
-from stillgraph.readout.mixing import choose_weights
+from stillgraph.readout.mixing import choose_mixture
 from stillgraph.readout.ridge import fit_paths
 from stillgraph.resources import require_memory
 
@@ -25,7 +26,7 @@ _latest: dict[str, Grams] = {}  # the views of the last data and seed, for the n
 @dataclass(frozen=True)
 class Mixed:
     predictions: list[np.ndarray]  # for each split, [rows, penalties]; -1 for a row in no part
-    weights: list[dict[str, float]]
+    chosen: list[dict[str, Any]]  # for each split, its weights and prior shift
     seconds: dict[str, float]
 
 
@@ -39,19 +40,13 @@ def fit_mixtures(
     predictions, chosen, labels = [], [], dataset.labels
     for split in splits:
         clock = [time.perf_counter()]
-        weights = mixture.weights or choose_weights(mixture, grams, labels, split.train, split.val)
+        own = {"weights": mixture.weights, "prior_shift": mixture.prior_shift}
+        if not mixture.weights:
+            own = choose_mixture(mixture, grams, labels, split.train, split.val)
         clock.append(time.perf_counter())
-        if len(split.train) <= mixture.landmarks:
-            predictions.append(_exact(grams, weights, labels, split, penalties))
-        else:
-            encoder = clone(mixture).set_params(weights=weights).anchor(grams.views, split.train)
-            features, how = (
-                encoder.features(grams.views),
-                {"per_sample": False, "standardise": False},
-            )
-            (path,) = fit_paths(features, labels, [split.train], penalties, **how)
-            predictions.append(path.predict(features))
-        chosen.append(dict(weights))
+        fit = _exact if len(split.train) <= mixture.landmarks else _approximate
+        predictions.append(fit(clone(mixture).set_params(**own), grams, labels, split, penalties))
+        chosen.append(own)
         seconds.update({"mix": clock[1] - clock[0], "readout": time.perf_counter() - clock[1]})
     return Mixed(predictions, chosen, dict(seconds))
 
@@ -65,13 +60,20 @@ def _grams(mixture: Mixture, dataset: Dataset) -> Grams:
     return _latest[key]
 
 
-def _exact(
-    grams: Grams,
-    weights: dict[str, float],
-    labels: np.ndarray,
-    split: Split,
-    penalties: tuple[float, ...],
+def _approximate(
+    mixture: Mixture, grams: Grams, labels: np.ndarray, split: Split, penalties: tuple[float, ...]
 ) -> np.ndarray:
+    features = mixture.anchor(grams.views, split.train).features(grams.views)
+    (path,) = fit_paths(
+        features, labels, [split.train], penalties, per_sample=False, standardise=False
+    )
+    return path.shifted(mixture.prior_shift, labels[split.train]).predict(features)
+
+
+def _exact(
+    mixture: Mixture, grams: Grams, labels: np.ndarray, split: Split, penalties: tuple[float, ...]
+) -> np.ndarray:
+    weights = mixture.weights or {}
     train, others = split.train, np.r_[split.val, split.test]
     require_memory(20 * len(train) ** 2, f"a kernel on {len(train):,} rows", "lower landmarks")
     classes, codes = np.unique(labels[train], return_inverse=True)
@@ -80,11 +82,16 @@ def _exact(
         fits = [fit_kernel(gram.copy(), targets, penalty) for penalty in penalties]
     except np.linalg.LinAlgError as error:
         raise StillgraphError(str(error)) from None
-    predicted = np.full((len(labels), len(penalties)), -1)
-    for i, fit in enumerate(fits):
-        predicted[train, i] = classes[fit.scores(gram).argmax(axis=1)]
+    shift, predicted = (
+        mixture.prior_shift * targets.mean(axis=0),
+        np.full((len(labels), len(fits)), -1),
+    )
+
+    def labelled(kernel: np.ndarray) -> np.ndarray:
+        return np.transpose([classes[(fit.scores(kernel) - shift).argmax(axis=1)] for fit in fits])
+
+    predicted[train] = labelled(gram)
     for start in range(0, len(others), _CHUNK_ROWS):
         rows = others[start : start + _CHUNK_ROWS]
-        kernel = grams.mixed(weights, rows, train)
-        predicted[rows] = np.transpose([classes[fit.scores(kernel).argmax(axis=1)] for fit in fits])
+        predicted[rows] = labelled(grams.mixed(weights, rows, train))
     return predicted

@@ -29,7 +29,7 @@ class Evaluation:
     seconds: dict[str, float]
     unpenalised: dict[str, np.ndarray]  # like `accuracy`, at penalty 0; empty if that was not tried
     measures: dict[str, list[float | None]]  # for each split, of the first seed
-    weights: list[dict[str, float]]  # likewise; empty but for `auto`
+    mixtures: list[dict[str, Any]]  # likewise, what `auto` chose
     profile: list[dict[str, Any]]  # of the first split's model, if it was measured
 
     @property
@@ -66,7 +66,7 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
     scores, at_zero = np.empty((2, len(PARTS), *shape))
     penalties, seconds, predictions = np.empty(shape), Counter[str](), {}
     measured: list[Measured] = [{} for _ in splits]
-    weights: dict[int, dict[str, float]] = {}
+    mixtures: dict[int, dict[str, Any]] = {}
     profile: list[dict[str, Any]] = []
 
     # The first seed goes first, while the search's embeddings are still at hand.
@@ -76,7 +76,7 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
         chosen, names = [splits[i] for i in members], () if column else settings["measures"]
         fit = fit_candidate(merged, benchmark.dataset, chosen, seed, settings["device"], names)
         seconds.update(fit.seconds)
-        weights = dict(zip(members, fit.weights or (), strict=False)) | weights
+        mixtures = dict(zip(members, fit.chosen or (), strict=False)) | mixtures
         profile = profile or fit.profile
         for row, i in enumerate(members):
             allowed = np.isin(merged.penalties, candidates[i].penalties)
@@ -101,7 +101,7 @@ def evaluate(settings: Settings, benchmark: Benchmark, candidates: list[Candidat
         seconds=dict(seconds),
         unpenalised=dict(zip(PARTS, at_zero, strict=True)) if tried_zero else {},
         measures={name: [split.get(name) for split in measured] for name in measured[0]},
-        weights=[weights[i] for i in sorted(weights)],
+        mixtures=[mixtures[i] for i in sorted(mixtures)],
         profile=profile,
     )
 
@@ -121,7 +121,7 @@ def save_evaluation(folder: Path, evaluation: Evaluation, about: dict[str, Any])
         "penalties": evaluation.penalties.tolist(),
         "unpenalised": {part: scores.tolist() for part, scores in evaluation.unpenalised.items()},
         "measures": evaluation.measures,
-        "weights": evaluation.weights,
+        "mixtures": evaluation.mixtures,
         "smoothing_profile": evaluation.profile,
     }
     write_json(folder / "result.json", "result", about | details)

@@ -75,7 +75,7 @@ def fit_trial(settings: Settings, threads: int) -> TrialRecord:
         started=started,
         ended=time.time(),
         threads=threads,
-        weights=fit.weights,
+        chosen=fit.chosen,
     )
 
 

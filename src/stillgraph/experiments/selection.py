@@ -54,8 +54,8 @@ def choose(records: dict[int, TrialRecord], among: list[list[int]] | None = None
         record = records[number]
         best = int(np.argmax(record.val[split]))
         candidate = replace(Settings(record.config).candidate, penalties=(record.penalties[best],))
-        if record.weights:
-            candidate.params["weights"] = record.weights[split]
+        if record.chosen:
+            candidate.params.update(record.chosen[split])
         choices.append(Choice(number, candidate, record.val[split][best]))
     return choices
 

@@ -28,7 +28,7 @@ class Fit:
     test_predictions: list[np.ndarray]  # for each split, [test rows, penalties]
     seconds: dict[str, float]  # by step
     measures: list[Measured]  # for each split
-    weights: list[dict[str, float]] | None = None  # those of `auto`, for each split
+    chosen: list[dict[str, Any]] | None = None  # the settings that `auto` chose for each split
     profile: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -44,7 +44,7 @@ class TrialRecord:
     started: float
     ended: float
     threads: int | None = None
-    weights: list[dict[str, float]] | None = None
+    chosen: list[dict[str, Any]] | None = None
 
     def __float__(self) -> float:
         """The objective: each split's best validation accuracy, averaged."""
@@ -65,7 +65,7 @@ def fit_candidate(
             raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
         mixed = fit_mixtures(encoder, dataset, splits, candidate.penalties)
         scored = _scored(mixed.predictions, labels, splits)
-        return Fit(*scored, mixed.seconds, [{} for _ in splits], mixed.weights)
+        return Fit(*scored, mixed.seconds, [{} for _ in splits], mixed.chosen)
 
     trains = [split.train for split in splits]
     width, members = encoder._width(), encoder._members()

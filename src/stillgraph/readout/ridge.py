@@ -33,6 +33,11 @@ class RidgePath:
             intercept=self.intercept[keep],
         )
 
+    def shifted(self, amount: float, labels: np.ndarray) -> "RidgePath":
+        """With each class's score lowered by `amount` times its share of the training labels."""
+        shares = np.unique(labels, return_counts=True)[1] / len(labels)
+        return replace(self, intercept=self.intercept - amount * shares)
+
     def scores(self, features: np.ndarray) -> np.ndarray:
         """[rows, penalties, classes]"""
         weights = np.asfortranarray(self.weights.reshape(len(self.weights), -1))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stillgraph.encoders.mixture import PARTS
 from stillgraph.encoders.views.graphs import GraphViews
 from stillgraph.encoders.views.nodes import NodeViews
 from stillgraph.report import published
@@ -16,7 +17,7 @@ from stillgraph.report.summary import spread
 from stillgraph.report.tables import conditions
 
 _PARTS = {
-    task: (*views.FAMILIES, "kernels", "mixing")
+    task: (*views.FAMILIES, *PARTS)
     for task, views in (("nodes", NodeViews), ("graphs", GraphViews))
 }
 
@@ -48,7 +49,7 @@ def _views(findings: Findings) -> Table:
         shares: Counter[str] = Counter()
         for weights in result.weights:
             total = sum(weights.values()) * len(result.weights)
-            shares.update({term: 100 * weight / total for term, weight in weights.items()})  # type: ignore[arg-type]
+            shares.update({term: 100 * weight / total for term, weight in weights.items()})
         top = [f"{term} {share:.0f}" for term, share in shares.most_common(4)]
         rows.append([title(dataset), ", ".join(top)])
     header = ["dataset", "the heaviest terms, in % of the weight, as means over splits"]
@@ -65,8 +66,8 @@ def _ablation(findings: Findings, task: str) -> Table:
             rows.append([title(dataset), str(splits), *changes])
     note = (
         "The change in points of validation / test accuracy when the weights are chosen again "
-        "without a family of views, with only linear kernels, or with no mixing (the best term "
-        "alone). Both sides use the first seed and the same splits."
+        "without a family of views, with only linear kernels, with no mixing (the best term "
+        "alone), or with no prior shift. Both sides use the first seed and the same splits."
     )
     header = ["dataset", "splits", *_PARTS[task]]
     return Table(f"ablation_{task}", f"auto on {task}, without each part", header, rows, note)
@@ -83,7 +84,7 @@ def _change(less: Result | None, whole: Result, splits: int) -> str:
 
 
 def _family(findings: Findings, task: str, datasets: tuple[str, ...]) -> Table:
-    rows, shown = [], []
+    rows, shown = [], list[Result]()
     for dataset in datasets:
         cells = [findings.cells.get((dataset, model)) for model in FAMILY[task]]
         if any(cells[1:]):  # the first is the paper's own, to compare with

@@ -50,7 +50,7 @@ class Findings:
 
         def settings(result: Result) -> list[Any]:
             given = result.dataset_config | result.params[0] | {"seed": result.seed}
-            free = ("name", "encoder", "n_splits", "weights", "without")
+            free = ("name", "encoder", "n_splits", "weights", "prior_shift", "without")
             return [result.dataset, {k: v for k, v in given.items() if k not in free}]
 
         return {

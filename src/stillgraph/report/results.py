@@ -95,7 +95,9 @@ def read_result(path: Path) -> Result:
             first_seed={p: 100 * np.array(stored["accuracy"][p], float)[:, 0] for p in PARTS},
             seed=int(stored["seeds"][0]),
             dataset_config=dict(config["dataset"]),
-            weights=[{k: float(v) for k, v in w.items()} for w in stored.get("weights", [])],
+            weights=[
+                {k: float(v) for k, v in m["weights"].items()} for m in stored.get("mixtures", [])
+            ],
             profile=[
                 {key: kind(step[key]) for key, kind in _STEP.items()}
                 for step in stored.get("smoothing_profile", [])

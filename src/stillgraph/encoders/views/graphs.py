@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.encoders.gcn import RandomGCN
+from stillgraph.encoders.pooled_esn import PooledESN
 from stillgraph.encoders.scaling import binary_columns, unit_rows
 from stillgraph.encoders.views.base import Views
 from stillgraph.graph.adjacency import side_by_side
@@ -20,15 +21,17 @@ _BUCKETS = 2**22  # for the subtrees' hashes, so that a new graph needs no vocab
 
 class GraphViews(Views):
     FAMILIES: ClassVar = {
-        "totals": ("sums", "standard_sums", "means"),
+        "features": ("sums", "standard_sums", "means", "set"),
         "subtrees": tuple(f"{unit}subtrees_{d}" for unit in ("", "unit_") for d in _DEPTHS),
         "convolutions": tuple(_GAINS),
+        "reservoirs": ("reservoir",),
     }
     inputs: list[Graph]
 
     def kernels(self) -> dict[str, tuple[str, ...]]:
         broad = ("linear", "gaussian", "laplacian")
-        found: dict[str, tuple[str, ...]] = dict.fromkeys(("sums", "standard_sums", *_GAINS), broad)
+        views = ("sums", "standard_sums", "set", "reservoir", *_GAINS)
+        found: dict[str, tuple[str, ...]] = dict.fromkeys(views, broad)
         found["means"] = ("gaussian", "narrow_gaussian", "laplacian")
         for depth in _DEPTHS:
             found[f"subtrees_{depth}"] = ("linear", "gaussian")
@@ -39,6 +42,14 @@ class GraphViews(Views):
         if view in _GAINS:
             network = RandomGCN(self.options.units, gain=_GAINS[view])
             return self._embedded(view, network, self._scaled)
+        if view == "set":  # the same network with no edges
+            sets = [Graph(graph.x, graph.edges[:, :0]) for graph in self._scaled]
+            return self._embedded(view, RandomGCN(self.options.units, layers=2, gain=6), sets)
+        if view == "reservoir":
+            reservoir = PooledESN(
+                self.options.units, radius=0.7, input_scale=0.5, layers=2, tolerance=0.01
+            )
+            return self._embedded(view, reservoir, self._scaled)
         if "subtrees" in view:
             counts = sum(self._subtrees[: int(view.rpartition("_")[2]) + 1])
             return unit_rows(counts) if view.startswith("unit") else counts
