@@ -138,6 +138,13 @@ def test_a_nan_is_a_failed_trial(cli, refusal, monkeypatch):
     assert "1 of 1 trials failed" in refusal(f"{grid} model.radius=1")
 
 
+def test_a_worker_with_other_code_adds_no_trial(refusal, monkeypatch):
+    monkeypatch.setattr(jobs.provenance, "code_fingerprint", lambda: "the driver's")
+    line = f"search {TINY} hydra.sweeper.n_trials=1 hydra/launcher=submitit_local"
+    assert "a worker has other code" in refusal(line)
+    assert not statuses("trial")
+
+
 def test_a_trial_that_kills_its_worker_fails_alone():
     class Launcher:
         def launch(self, overrides, first):

@@ -14,3 +14,5 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # it announces each retry
+# It logs a traceback and then raises the same error, which gets a line of its own.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)

@@ -75,6 +75,7 @@ def fit_trial(settings: Settings, threads: int) -> TrialRecord:
         started=started,
         ended=time.time(),
         threads=threads,
+        source=provenance.source(benchmark.fingerprint),
         chosen=fit.chosen,
     )
 

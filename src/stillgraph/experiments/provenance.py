@@ -55,6 +55,12 @@ def code_fingerprint() -> str:
     return sha.hexdigest()
 
 
+def source(data_fingerprint: str) -> str:
+    """A hash of the data, the code and the package versions."""
+    parts = [data_fingerprint, code_fingerprint(), versions()]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
 @cache
 def git_state() -> dict[str, str]:
     """stillgraph's own commit: the checkout's, the one that pip installed from, or the image's."""

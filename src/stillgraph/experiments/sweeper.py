@@ -121,7 +121,7 @@ class StudySweeper(OptunaSweeperImpl):
             ]
             overrides = self._configure_trials(trials, space.distributions, {}, space.fixed)
             for trial, outcome in zip(
-                trials, run_batch(self.launcher, overrides, batch[0]), strict=True
+                trials, self._launch(overrides, batch[0], tracker), strict=True
             ):
                 outcomes[trial.number], name = outcome, _name(trial)
                 studies.finish_trial(study, trial, outcome)
@@ -156,7 +156,7 @@ class StudySweeper(OptunaSweeperImpl):
             jobs = [
                 space.overrides(trials[n].params | {"model.units": confirm.units}) for n in batch
             ]
-            returned = run_batch(self.launcher, jobs, self.n_trials + done)
+            returned = self._launch(jobs, self.n_trials + done, tracker)
             for count, (n, outcome) in enumerate(zip(batch, returned, strict=True), done + 1):
                 outcomes[n] = outcome
                 confirmation.store_outcome(study, n, outcome)
@@ -173,6 +173,16 @@ class StudySweeper(OptunaSweeperImpl):
                     f"the best trials failed at {confirm.units} units: {outcomes[nominated[0]]}"
                 )
         return selection.choose(good, [[n for n in nominated if n in good] for nominated in among])
+
+    def _launch(self, jobs: Any, first: int, tracker: Tracker) -> list[TrialRecord | str]:
+        outcomes = run_batch(self.launcher, jobs, first)
+        own = provenance.source(tracker.settings.benchmark().fingerprint)
+        if any(outcome.source != own for outcome in outcomes if not isinstance(outcome, str)):
+            raise StillgraphError(
+                "a worker has other code, versions or data than this study began with; "
+                "run the search again"
+            )
+        return outcomes
 
     def _stored(self, outcome: TrialRecord | str) -> None:
         if self.n_jobs > 1 and not isinstance(outcome, str):

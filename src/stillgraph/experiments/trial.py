@@ -44,6 +44,7 @@ class TrialRecord:
     started: float
     ended: float
     threads: int | None = None
+    source: str | None = None  # `provenance.source` in the process that ran it
     chosen: list[dict[str, Any]] | None = None
 
     def __float__(self) -> float:

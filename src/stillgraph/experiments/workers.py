@@ -95,8 +95,7 @@ class Parked:
     killed meanwhile would otherwise lose it."""
 
     def __init__(self, settings: Settings) -> None:
-        work = [settings.values, settings.benchmark().fingerprint]
-        work += [provenance.code_fingerprint(), provenance.versions()]
+        work = [settings.values, provenance.source(settings.benchmark().fingerprint)]
         key = hashlib.sha256(json.dumps(work, sort_keys=True).encode()).hexdigest()[:32]
         self._path = Path(".stillgraph/trials", f"{key}.json")
 
