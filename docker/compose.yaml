@@ -1,19 +1,10 @@
 # POSTGRES_PASSWORD=... docker compose -f docker/compose.yaml up --build
 name: stillgraph
 
-x-image: &image
-  image: stillgraph
-  pull_policy: never
-  build:
-    context: ..
-    dockerfile: docker/Dockerfile
-    args:
-      TORCH: ${TORCH:-cpu}
-      COMMIT: ${COMMIT:-unknown}
-  init: true
-
 x-worker: &worker
-  <<: *image
+  image: stillgraph  # the mlflow service builds it
+  pull_policy: never
+  init: true
   restart: on-failure:3  # a restart resumes the study
   depends_on:
     mlflow:
@@ -45,7 +36,15 @@ services:
       retries: 40
 
   mlflow:
-    <<: *image
+    image: stillgraph
+    pull_policy: build
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+      args:
+        TORCH: ${TORCH:-cpu}
+        COMMIT: ${COMMIT:-unknown}
+    init: true
     restart: unless-stopped
     depends_on:
       postgres:

@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -123,9 +124,12 @@ def test_every_encoder_comes_back(encoder):
     np.testing.assert_array_equal(loaded.predict(data), model.predict(data))
 
 
-def test_models_of_the_first_release_open():
+@pytest.mark.parametrize("pickled", [False, True])
+def test_models_of_the_first_release_open(pickled):
     expected = read(RELEASED / "expected.json")
     nodes, graphs = load(RELEASED / "node_model"), load(RELEASED / "graph_model")
+    if pickled:
+        nodes, graphs = pickle.loads((RELEASED / "models.pickle").read_bytes())
     states = nodes.encoder_.transform(random_graph(seed=1))
     np.testing.assert_allclose(states[:3], expected["node_states"], atol=1e-6)
     assert nodes.predict(DATA).tolist() == expected["node_labels"]

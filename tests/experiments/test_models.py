@@ -57,7 +57,7 @@ def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, monkeypat
 
 def test_a_prior_shift_favours_small_classes_alike_in_both_solvers(cli, mirror, data_root):
     line = f"run dataset=wisconsin data_dir={data_root} {AUTO} +model.weights={{own/linear:1}}"
-    for name, more in {"a": "0", "b": "0.5", "c": "0.5 model.landmarks=119"}.items():
+    for name, more in {"a": "0", "b": "1.5", "c": "1.5 model.landmarks=119"}.items():
         cli(f"{line} model.prior_shift={more} hydra.run.dir={name}")
     plain, exact, approximate = (predictions(name)[:, 4] for name in "abc")
     largest = np.bincount(plain).argmax()

@@ -86,12 +86,14 @@ class Encoder(TransformerMixin, BaseEstimator):
 class Network(Encoder):
     """An untrained network. This class adds feature scaling and seed ensembles to any of them."""
 
-    scaling: str
-    ensemble: int
+    # Pickles and subclasses from before these options existed get them from here.
+    scaling: str = "none"
+    ensemble: int = 1
+    _scaler = Scaler("none", {})
     device: str
 
     def fit(self, data: Any, y: Any = None) -> Self:
-        """Draw the weights for a PyG `Data`, or for a sequence of them. Labels are not read."""
+        """Draw the weights for a PyG `Data`. Labels are not read."""
         self._check_params()
         inputs, seed = self._inputs(data), self._seed()
         if self.ensemble > 1:

@@ -1,7 +1,7 @@
 """What the encoders of whole graphs share: node states in batches, then pooling."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -21,6 +21,10 @@ class PooledNetwork(Network):
     _overflow_remedy: str
     units: int
     batch_nodes: int
+
+    def fit(self, graphs: Any, y: Any = None) -> Self:
+        """Draw the weights for a sequence of PyG `Data`. Labels are not read."""
+        return super().fit(graphs)
 
     def _layers(self) -> int:
         raise NotImplementedError

@@ -10,7 +10,7 @@ import torch
 from stillgraph.checks import check_choice, check_flag, check_integer
 from stillgraph.encoders import recurrence, reservoirs
 from stillgraph.encoders.base import Arrays, Encoder, Network, check_finite
-from stillgraph.encoders.layers import Stack, check_reservoir, weight_count
+from stillgraph.encoders.layers import Layer, Stack, check_reservoir, weight_count
 from stillgraph.encoders.products import operand, tanh_
 from stillgraph.encoders.scaling import dense
 from stillgraph.graph.adjacency import DIRECTIONS, NORMALISATIONS, adjacency, normalised
@@ -65,6 +65,7 @@ class GraphESN(Network):
     """
 
     _task = "node"
+    layers, layer_scale, normalize, own_features, hops = 1, 1.0, "none", False, 0  # as in `Network`
 
     def __init__(
         self,
@@ -107,9 +108,17 @@ class GraphESN(Network):
     def input_weights_(self) -> np.ndarray:
         return self._stack.layers[0].input_weights
 
+    @input_weights_.setter
+    def input_weights_(self, weights: np.ndarray) -> None:
+        self._stack.layers[0].input_weights = weights
+
     @property
     def bias_(self) -> np.ndarray:
         return self._stack.layers[0].bias
+
+    @bias_.setter
+    def bias_(self, bias: np.ndarray) -> None:
+        self._stack.layers[0].bias = bias
 
     @property
     def recurrent_weights_(self) -> np.ndarray:
@@ -118,6 +127,12 @@ class GraphESN(Network):
     @property
     def graph_radius_(self) -> float:
         return self._stack.graph_radius
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_gain" in state:  # a pickle from before there were layers
+            drawn = (state.pop(name) for name in ("input_weights_", "bias_", "_blocks", "_gain"))
+            state["_stack"] = Stack([Layer(state["reservoir"], *drawn)], state.pop("graph_radius_"))
+        super().__setstate__(state)
 
     def _draw(self, graph: Graph, seed: int) -> None:
         self._require_memory(graph, drawing=True)

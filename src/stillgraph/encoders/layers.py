@@ -15,7 +15,7 @@ from stillgraph.encoders.base import Arrays, derived_seed, joined, under, unifor
 from stillgraph.encoders.products import tensor
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layer:
     design: str
     input_weights: np.ndarray  # [units, inputs]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import optuna
+from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from stillgraph.experiments import provenance
@@ -43,6 +44,24 @@ def open_study(name: str, storage: str | None) -> Iterator[optuna.Study]:
             study.set_user_attr("format", f"stillgraph-study/{FORMATS['study']}")
             study.set_user_attr("id", uuid.uuid4().hex)
         yield study
+
+
+def sampled(
+    study: optuna.Study, space: dict[str, BaseDistribution], killed: FrozenTrial | None
+) -> optuna.Trial:
+    """A new trial with its values, or the one that a kill left running, with the same values."""
+    if killed is None:
+        trial = study.ask()
+    else:
+        study.sampler.before_trial(study, killed)  # where the grid sampler gives it its point
+        trial = optuna.Trial(study, killed._trial_id)
+    for key, distribution in space.items():
+        drawn = killed and key in killed.params and not distribution.single()
+        if killed and drawn and key not in trial.relative_params:
+            # Repeat the draw, so that the later values get the random numbers that they would have.
+            study.sampler.sample_independent(study, killed, key, distribution)
+        trial._suggest(key, distribution)
+    return trial
 
 
 def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord | str) -> None:
