@@ -18,7 +18,7 @@ def run_studies(tmp_path):
     stub = tmp_path / "stillgraph"
     stub.write_text('#!/bin/sh\necho "$*"\ncase "$*" in *bad*) exit 1;; esac\n')
     stub.chmod(0o755)
-    Path("list").write_text("# comment\na=1 b=*\n\nc=$(id)\r\nbad\nd=4")
+    Path("list").write_text("\ufeff# comment\na=1 b=*\n\nc=$(id)\r\nbad\nd=4")
     settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "STUDIES": "list"}
 
     def run(*arguments):

@@ -1,7 +1,6 @@
 """The models beyond the papers', through Hydra."""
 
 import csv
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,7 @@ import pytest
 from support import RELEASED, TINY, mlflow_runs, read
 
 from stillgraph import NodeClassifier, load_dataset
-from stillgraph.data.store import Benchmark
 from stillgraph.encoders import Mixture
-from stillgraph.experiments.settings import Settings
 
 AUTO = "model=auto dataset.n_splits=2 model.units=16 model.search_rows=200 n_seeds=1"
 
@@ -25,7 +22,7 @@ def table(name):
     return list(csv.DictReader(Path(f"report/tables/{name}.csv").read_text().splitlines()))
 
 
-def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, monkeypatch):
+def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, scramble_test_labels):
     line = f"search dataset=digits_knn {AUTO} search.protocol=strict hydra.sweep.dir="
     cli(f"{line}plain")
     chosen = read("plain/result.json")["mixtures"]
@@ -41,15 +38,7 @@ def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, monkeypat
     cli(f"run dataset=digits_knn {AUTO} model.landmarks=500 hydra.run.dir=approximate")
     assert (predictions("approximate")[:, 4] == plain[:, 4]).mean() > 0.97
 
-    load = Settings.benchmark
-
-    def scrambled(settings):
-        benchmark = load(settings)
-        labels, test = benchmark.dataset.labels.copy(), benchmark.splits[0].test
-        labels[test] = np.random.default_rng(0).permutation(labels[test])
-        return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
-
-    monkeypatch.setattr(Settings, "benchmark", scrambled)
+    scramble_test_labels()
     cli(f"{line}scrambled")
     assert (predictions("scrambled")[:, 3] != plain[:, 3]).mean() > 0.8
     np.testing.assert_array_equal(predictions("scrambled")[:, 4], plain[:, 4])

@@ -1,6 +1,5 @@
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,9 @@ from sklearn.preprocessing import scale
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
-from stillgraph.data.store import Benchmark
 from stillgraph.experiments import jobs, studies
 from stillgraph.experiments.confirmation import nominees
 from stillgraph.experiments.selection import choose
-from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.trial import TrialRecord
 
 STORAGE = "sqlite:///optuna.db"
@@ -78,21 +75,13 @@ def test_evaluating_later_gives_the_same_and_checks_the_data(cli, refusal):
 
 
 @pytest.mark.parametrize("confirmed", [False, True])
-def test_strict_is_blind_to_a_splits_test_labels(cli, monkeypatch, confirmed):
+def test_strict_is_blind_to_a_splits_test_labels(cli, scramble_test_labels, confirmed):
     command = f"{STEERED} search.protocol=strict n_seeds=1"
     base = TINY
     if confirmed:
         base, command = CONFIRMED, command.removeprefix(STEERED)
     cli(search(6, command, "plain", base))
-    load = Settings.benchmark
-
-    def scrambled(settings):
-        benchmark = load(settings)
-        labels, test = benchmark.dataset.labels.copy(), benchmark.splits[0].test
-        labels[test] = np.random.default_rng(0).permutation(labels[test])
-        return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
-
-    monkeypatch.setattr(Settings, "benchmark", scrambled)
+    scramble_test_labels()
     cli(search(6, command, "scrambled", base))
     folders = ("plain", "scrambled")
     # The other splits did see the scrambled labels.

@@ -1,11 +1,17 @@
 import csv
 import json
+import os
+import re
 import shlex
+import subprocess
+import sys
 from itertools import product
+from pathlib import Path
 
 import pytest
 import yaml
-from support import fresh_clone, read, shell
+from servers import kill_tree
+from support import fresh_clone, mlflow_runs, read, shell
 
 SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1"
 
@@ -68,6 +74,23 @@ def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, works
     shell([*shlex.split(row["command"]), "hydra.sweeper.storage=null", "hydra.run.dir=again"])
     again = 100 * read("again/metrics.json")["test_accuracy"]
     assert again == pytest.approx(float(row["test_mean"]), abs=0.005)
+
+
+def test_a_killed_pipeline_of_auto_resumes(dvc, workspace, tmp_path):
+    pipeline, file = "pipelines/beyond/dvc.yaml", workspace / "pipelines/beyond/params.yaml"
+    params = yaml.safe_load(file.read_text())
+    params |= {"node_datasets": ["digits_knn"], "graph_datasets": [], "node_systems": ["gcn_rw"]}
+    params |= {"profiles": {}, "node_ablation": "model.without=mixing"}
+    file.write_text(yaml.safe_dump(params | {"overrides": "dataset.n_splits=1 model.units=16"}))
+    settings = {"PYTHONPATH": str(workspace / "src"), "DVC_SITE_CACHE_DIR": str(tmp_path)}
+    settings["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = ["dvc", "repro", f"{pipeline}:system-node"]
+    with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE) as process:
+        assert any(line.startswith(b"[2/6]") for line in process.stdout)
+        kill_tree(process)
+    assert re.search(r"gcn_rw-\w+: 6 trials, [2-6] already done", dvc("repro", pipeline))
+    assert {run.info.status for run in mlflow_runs("study")} == {"FINISHED"}
+    assert "without each part" in (workspace / "results/beyond/report/report.html").read_text()
 
 
 def test_the_main_pipeline_lists_ten_datasets_and_runs_experiments(dvc, workspace):

@@ -63,7 +63,7 @@ class StudySweeper(OptunaSweeperImpl):
                 log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
 
     def _hide_password(self) -> None:
-        """One from the environment or a file. Each job's config is composed afresh, and then dumped."""
+        """One from the environment or a file. Each job composes its config afresh, and dumps it."""
         if self.storage and (public := storage.hide_password(self.storage)) != self.storage:
             hydra = self.config.hydra
             with read_write(hydra):
