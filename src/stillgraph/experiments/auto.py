@@ -82,10 +82,8 @@ def _exact(
         fits = [fit_kernel(gram.copy(), targets, penalty) for penalty in penalties]
     except np.linalg.LinAlgError as error:
         raise StillgraphError(str(error)) from None
-    shift, predicted = (
-        mixture.prior_shift * targets.mean(axis=0),
-        np.full((len(labels), len(fits)), -1),
-    )
+    shift = mixture.prior_shift * targets.mean(axis=0)
+    predicted = np.full((len(labels), len(fits)), -1)
 
     def labelled(kernel: np.ndarray) -> np.ndarray:
         return np.transpose([classes[(fit.scores(kernel) - shift).argmax(axis=1)] for fit in fits])
