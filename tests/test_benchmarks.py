@@ -2,6 +2,7 @@ import pytest
 
 from benchmarks import ours, peers
 from benchmarks.cases import CASES, TARGETS, Target
+from benchmarks.overhead import overheads
 from benchmarks.tables import judge
 
 
@@ -15,6 +16,12 @@ def test_the_graph_baseline_does_the_same_work_as_we_do():
 
 def test_the_generated_graph_can_be_learnt():
     assert ours.generated_trial(0, nodes=2000, units=64)["test"] > 0.3
+
+
+def test_the_overhead_is_what_is_left_of_each_trial():
+    seconds = overheads(3)
+    assert len(seconds) == 3
+    assert (seconds > 0).all()
 
 
 def test_targets_name_measured_cases():

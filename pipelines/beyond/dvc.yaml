@@ -23,23 +23,23 @@ stages:
     do: *auto
 
   ablation-node:
-    foreach: ${node_datasets}
+    foreach: ${node_ablation.splits}
     do:
       cmd: >-
-        cd ../.. && pipelines/stillgraph run -m dataset=${item} model=auto ${node_ablation}
-        resume=true seed=${seed}
-        hydra.sweep.dir=results/beyond/${budget}/ablation/${item} ${overrides}
+        cd ../.. && pipelines/stillgraph run -m dataset=${key} model=auto
+        dataset.n_splits=${item} model.without=${node_ablation.parts} resume=true seed=${seed}
+        hydra.sweep.dir=results/beyond/${budget}/ablation/${key} ${overrides}
       deps: *code
       outs: &ablation
-        - ../../results/beyond/${budget}/ablation/${item}:
+        - ../../results/beyond/${budget}/ablation/${key}:
             persist: true
   ablation-graph:
-    foreach: ${graph_datasets}
+    foreach: ${graph_ablation.splits}
     do:
       cmd: >-
-        cd ../.. && pipelines/stillgraph run -m dataset=${item} model=auto ${graph_ablation}
-        resume=true seed=${seed}
-        hydra.sweep.dir=results/beyond/${budget}/ablation/${item} ${overrides}
+        cd ../.. && pipelines/stillgraph run -m dataset=${key} model=auto
+        dataset.n_splits=${item} model.without=${graph_ablation.parts} resume=true seed=${seed}
+        hydra.sweep.dir=results/beyond/${budget}/ablation/${key} ${overrides}
       deps: *code
       outs: *ablation
 

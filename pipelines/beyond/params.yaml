@@ -9,9 +9,23 @@ graph_datasets: [enzymes, dd, nci1]
 node_systems: [deep_gesn, gcn_rw]
 graph_systems: [pooled_gesn, fdgnn, ring_reservoir, mrgnn]
 
-# The parts of auto that the ablation leaves out, one at a time, and on how many splits.
-node_ablation: dataset.n_splits=5 model.without=features,diffusion,hops,degrees,reservoirs,kernels,mixing,prior_shift
-graph_ablation: dataset.n_splits=5 model.without=features,subtrees,convolutions,reservoirs,kernels,mixing,prior_shift
+# The parts of auto that the ablation leaves out, one at a time, and on how many splits. The datasets
+# with the most validation rows take the fewest.
+node_ablation:
+  parts: features,diffusion,hops,degrees,reservoirs,kernels,mixing,prior_shift
+  splits:
+    actor: 2
+    wisconsin: 5
+    squirrel: 2
+    chameleon: 5
+    cora: 5
+    citeseer: 5
+    pubmed: 2
+    squirrel_filtered: 5
+    chameleon_filtered: 5
+graph_ablation:
+  parts: features,subtrees,convolutions,reservoirs,kernels,mixing,prior_shift
+  splits: {enzymes: 5, dd: 5, nci1: 2}
 
 profiles:
   cora: dataset=cora model.units=256 model.radius=0.9,8,50

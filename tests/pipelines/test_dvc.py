@@ -80,7 +80,8 @@ def test_a_killed_pipeline_of_auto_resumes(dvc, workspace, tmp_path):
     pipeline, file = "pipelines/beyond/dvc.yaml", workspace / "pipelines/beyond/params.yaml"
     params = yaml.safe_load(file.read_text())
     params |= {"node_datasets": ["digits_knn"], "graph_datasets": [], "node_systems": ["gcn_rw"]}
-    params |= {"profiles": {}, "node_ablation": "model.without=mixing"}
+    params |= {"profiles": {}, "node_ablation": {"parts": "mixing", "splits": {"digits_knn": 1}}}
+    params["graph_ablation"]["splits"] = {}
     file.write_text(yaml.safe_dump(params | {"overrides": "dataset.n_splits=1 model.units=16"}))
     settings = {"PYTHONPATH": str(workspace / "src"), "DVC_SITE_CACHE_DIR": str(tmp_path)}
     settings["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
