@@ -1,7 +1,7 @@
 """Hydra's Optuna sweeper, made resumable, with selection and tracking."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,14 @@ from omegaconf import read_write
 from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import provenance, selection, storage, studies
+from stillgraph.experiments.composing import TrialConfigs
 from stillgraph.experiments.driver import Driver
 from stillgraph.experiments.jobs import evaluate_selection
 from stillgraph.experiments.sampling import Sampling
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.space import Space, build_space
 from stillgraph.experiments.tracking import tracking
+from stillgraph.experiments.workers import launcher_kind
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,9 @@ class StudySweeper(OptunaSweeperImpl):
         settings = self._settings(space, {})
         for point in space.extremes():  # a bad range fails now, and not trial by trial
             self._settings(space, point)
+        if launcher_kind(self.config.hydra) == "basic":  # the others compose in their workers
+            configs = TrialConfigs(self.hydra_context.config_loader, space.distributions)
+            self.launcher.hydra_context = replace(self.hydra_context, config_loader=configs)
         sampling = Sampling(self.sampler, settings["search"]["protocol"], space)
         if sampling.points is not None:  # a grid is run whole, unless the user asks for less
             asked = any("sweeper.n_trials=" in line for line in self.config.hydra.overrides.hydra)
