@@ -15,7 +15,10 @@ EXAMPLES = [
 def test_examples_run_and_learn(code):
     names = {}
     exec(code, names)
-    assert names["accuracy"] > 0.8
+    if "smoothing_profile" in code:
+        assert len(names["rows"]) == 5 + 2
+    else:
+        assert names["accuracy"] > 0.8
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

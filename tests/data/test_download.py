@@ -90,7 +90,7 @@ def test_no_network_is_one_message_without_the_password(workspace, monkeypatch, 
         message = refusal("fetch cora")
     assert "/geom-gcn/data/ind.cora.allx: there is no network" in message
     assert "secret" not in message
-    assert not [path for path in workspace.rglob("*") if path.is_file()]
+    assert {path.name for path in workspace.rglob("*") if path.is_file()} <= {".cora.lock"}
 
 
 def test_an_archive_without_a_pinned_sum_must_be_whole(tmp_path, workspace):

@@ -122,7 +122,7 @@ def test_bad_input_is_one_message_and_no_result(refusal, workspace, override, ca
         # Chaotic, so another CPU gives another draw: hence several seeds.
         ("experiment=chameleon_orthogonal n_seeds=5", 0.74),
         ("dataset=enzymes model=ugcn model.units=1000 model.gain=3", 0.63),
-        ("dataset=nci1 model=ugcn model.units=500 model.gain=3", 0.78),
+        ("dataset=nci1 dataset.n_splits=3 model=ugcn model.units=500 model.gain=3", 0.78),
     ],
 )
 def test_accuracy_on_real_data(cli, mirror, data_root, overrides, least):

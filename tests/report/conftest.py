@@ -14,6 +14,7 @@ def made_up(dataset, design, test, params, budget="", unpenalised=None, **measur
     noise = np.random.default_rng(list(f"{dataset}{design}{params}".encode())).normal(size=SPLITS)
     noise = 0.3 * (noise - noise.mean())
     zero = {"train": np.full(SPLITS, unpenalised[0])} if unpenalised else {}
+    layers = 4 if design == "ugcn" else 1
     return Result(
         dataset=dataset,
         model=design if design in ("ugcn", "baseline") else "gesn",
@@ -28,7 +29,7 @@ def made_up(dataset, design, test, params, budget="", unpenalised=None, **measur
         unpenalised=zero and zero | dict.fromkeys(PARTS[1:], unpenalised[1] + noise),
         test_std_seeds=0,
         measures={name: np.full(SPLITS, float(value)) for name, value in measures.items()},
-        params=[{"units": 64, "layers": 4, "input_scale": 0.1} | params] * SPLITS,
+        params=[{"units": 64, "layers": layers, "input_scale": 0.1} | params] * SPLITS,
         rows={"train": 480, "val": 60, "test": 60},
         data_fingerprint=dataset,
         commit="abc",
