@@ -14,7 +14,7 @@ from stillgraph import (
     load,
     load_dataset,
 )
-from stillgraph.encoders import Mixture
+from stillgraph.encoders import Mixture, mixture
 
 TRAIN, VAL, REST = np.arange(200), np.arange(200, 300), np.arange(300, 600)
 
@@ -71,3 +71,13 @@ def test_an_ensemble_averages_the_scores_of_its_seeds():
         for member in model.encoder_.members_
     ]
     np.testing.assert_allclose(model.decision_function(data), np.mean(alone, axis=0), atol=1e-6)
+
+
+def test_a_kernel_that_rounding_made_indefinite_is_still_factorised():
+    noise = np.random.default_rng(0).normal(scale=1e-5, size=(400, 400))
+    kernel = (1 + noise + noise.T).astype(np.float32)  # of rows that are all alike
+    assert np.linalg.eigvalsh(kernel.astype(np.float64))[0] < -mixture._JITTERS[0]
+    factor = mixture._factorised(kernel)
+    np.testing.assert_allclose(factor @ factor.T, kernel, atol=2e-3)
+    with pytest.raises(StillgraphError, match="lower landmarks"):
+        mixture._factorised(np.array([[1, 9], [9, 1]], np.float32))

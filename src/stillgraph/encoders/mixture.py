@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from stillgraph.resources import pick_device, require_memory
 
 _VIEWS: dict[str, type[Views]] = {"node": NodeViews, "graph": GraphViews}
 PARTS = ("kernels", "mixing", "prior_shift")  # those that are no family of views
-_JITTER = 1e-4  # of the mean diagonal: well above float32's rounding, and below any penalty
+_JITTERS = (1e-4, 1e-3, 1e-2, 1e-1, 1)  # of the mean diagonal; the first is below any penalty
 _CHUNK_ROWS = 4096
 
 
@@ -116,9 +117,7 @@ class Mixture(Encoder):
         work = f"a kernel on {len(rows):,} landmarks"
         require_memory(24 * len(rows) ** 2, work, "lower landmarks")
         self._landmarks = {view: views[view].take(rows) for view in by_view(self._given())}
-        gram = self._kernel(views, rows).astype(np.float64)
-        gram[np.diag_indices_from(gram)] += _JITTER * (gram.diagonal().mean() or 1)
-        self._factor = cholesky(gram.T, lower=True, overwrite_a=True).astype(np.float32)
+        self._factor = _factorised(self._kernel(views, rows))
         unused = [f"network.{view}." for view in views.kernels() if view not in self._landmarks]
         self._state = {k: v for k, v in views.state.items() if not k.startswith(tuple(unused))}
         self.n_features_in_ = feature_count(views.inputs)
@@ -203,6 +202,17 @@ class Mixture(Encoder):
                 stored = (parts["data"], parts["indices"], parts["indptr"])
                 parts["values"] = sp.csr_array(stored, tuple(parts["shape"]))
             self._landmarks[view] = Points(parts["values"])
+
+
+def _factorised(kernel: np.ndarray) -> np.ndarray:
+    """The Cholesky factor. Rows that are nearly alike share their rounding errors, which then add
+    up to a negative eigenvalue, so the jitter grows until it covers that."""
+    for jitter in _JITTERS:
+        gram = kernel.astype(np.float64)
+        gram[np.diag_indices_from(gram)] += jitter * (gram.diagonal().mean() or 1)
+        with suppress(np.linalg.LinAlgError):
+            return cholesky(gram.T, lower=True, overwrite_a=True).astype(np.float32)
+    raise StillgraphError("the kernel on the landmarks is lost in rounding; lower landmarks")
 
 
 def _rows(inputs: Graph | list[Graph]) -> int:
