@@ -29,6 +29,7 @@ def overheads(trials: int) -> np.ndarray:
 
 
 def main() -> None:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     parser = argparse.ArgumentParser("python -m benchmarks.overhead", description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     seconds = overheads(parser.parse_args().trials)

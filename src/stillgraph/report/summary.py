@@ -18,14 +18,25 @@ def span(values: np.ndarray) -> str:
     return "" if np.isnan(values).any() else low if low == high else f"{low} to {high}"
 
 
+def _cells(result: Result, names: list[str]) -> list[str]:
+    """An ablation is named as one, so that it is not taken for the whole model."""
+    cells = {name: str(getattr(result, name)) for name in names}
+    if without := result.params[0].get("without"):
+        cells["model"] += f" without {without}"
+    return list(cells.values())
+
+
 def summary_table(results: list[Result]) -> Table:
     """The short table that a terminal shows."""
     names = list(_NAMES)
-    if len({tuple(getattr(result, name) for name in names) for result in results}) < len(results):
+    if len({tuple(_cells(result, names)) for result in results}) < len(results):
         names.append("folder")  # a multirun's rows may differ in nothing else
     rows = [
-        [str(getattr(result, name)) for name in [*names, "trials", "seeds"]]
-        + [f"{result.majority:.1f}", f"{result.accuracy['val'].mean():.1f}", spread(result.test)]
+        [
+            *_cells(result, [*names, "trials", "seeds"]),
+            *(f"{score:.1f}" for score in (result.majority, result.accuracy["val"].mean())),
+            spread(result.test),
+        ]
         for result in results
     ]
     header = [*names, "trials", "seeds", "majority %", "val %", "test %"]
@@ -47,9 +58,11 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
             else None
         )
         rows.append(
-            [str(getattr(result, name)) for name in [*_NAMES, "trials", "seeds"]]
-            + [str(len(test)), span(result.param("units")), *(f"{v:.2f}" for v in measured)]
-            + [*map(str, paper or ("", "")), result.commit, result.command]
+            [
+                *_cells(result, [*_NAMES, "trials", "seeds"]),
+                *(str(len(test)), span(result.param("units")), *(f"{v:.2f}" for v in measured)),
+                *(*map(str, paper or ("", "")), result.commit, result.command),
+            ]
         )
     note = "Accuracies are in percent. A commit that ends in + had uncommitted changes."
     return Table(name, "Every result, with its command", header, rows, note)
