@@ -56,6 +56,7 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
         counts={
             p: {v: counts[p, v] for v in (HOLDS, FAILS, NOT_TESTED)} for p in ("nodes", "graphs")
         },
+        papers=any(verdict.verdict != NOT_TESTED for verdict in verdicts),
         beyond=bool(plots["beyond"]) or any(table.rows for table in beyond),
         tables=filled,
         plots=plots,
