@@ -10,7 +10,7 @@ node_systems: [deep_gesn, gcn_rw]
 graph_systems: [pooled_gesn, fdgnn, ring_reservoir, mrgnn]
 
 # The parts of auto that the ablation leaves out, one at a time, and on how many splits. The datasets
-# with the most validation rows take the fewest.
+# whose splits cost the most take the fewest.
 node_ablation:
   parts: features,diffusion,hops,degrees,reservoirs,kernels,mixing,prior_shift
   splits:
