@@ -2,10 +2,12 @@
 
 import argparse
 import errno
+import gc
 import io
 import logging
 import sys
 from importlib import import_module, metadata
+from types import ModuleType
 
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
@@ -26,6 +28,7 @@ _COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> None:
+    load = _import_for_good if argv is None else import_module
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
         prog="stillgraph", description="Classify nodes and graphs with untrained GNNs."
@@ -43,13 +46,24 @@ def main(argv: list[str] | None = None) -> None:
         logging.basicConfig(format="%(message)s", stream=sys.stdout)
         logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
-        import_module(f"stillgraph.cli.{command}").main(argv[1:])
+        load(f"stillgraph.cli.{command}").main(argv[1:])
     except (StillgraphError, OSError) as error:
         print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
         print("stillgraph: interrupted", file=sys.stderr)
         sys.exit(130)
+
+
+def _import_for_good(name: str) -> ModuleType:
+    """Hide what torch and MLflow build on import from the garbage collector. It would otherwise
+    walk all of it again and again, for a quarter of a short command's time."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _explain(error: Exception) -> str:
