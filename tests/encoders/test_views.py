@@ -67,6 +67,17 @@ def test_kernels_have_their_form_and_unit_variance(kernel, formula, reuse):
     np.testing.assert_allclose(ours, 3 * expected[5:, :9], rtol=1e-3)
 
 
+@pytest.mark.parametrize("reuse", [False, True])
+@pytest.mark.parametrize("count", [1, 512, 1100])
+def test_a_gram_matrix_built_in_strips_is_whole(count, reuse):
+    views = views_of(random_graph(nodes=1200, density=0.002))
+    rows = np.random.default_rng(0).permutation(1200)[:count]
+    points, (mean_square, variance) = views["own"].values[rows], views.spread("own/gaussian")
+    expected = 2 * np.exp(-cdist(points, points, "sqeuclidean") / mean_square) / variance
+    ours = Grams(views, reuse=reuse).among({"own/gaussian": 2}, rows)
+    np.testing.assert_allclose(ours, expected, rtol=1e-3)
+
+
 def test_subtree_products_count_the_colours_that_networkx_can_pair_off():
     graphs, counts = [coloured(seed) for seed in range(6)], []
     for graph in graphs:

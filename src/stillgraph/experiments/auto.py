@@ -77,7 +77,7 @@ def _exact(
     train, others = split.train, np.r_[split.val, split.test]
     require_memory(20 * len(train) ** 2, f"a kernel on {len(train):,} rows", "lower landmarks")
     classes, codes = np.unique(labels[train], return_inverse=True)
-    gram, targets = grams.mixed(weights, train, train), one_hot(codes, len(classes))
+    gram, targets = grams.among(weights, train), one_hot(codes, len(classes))
     try:
         fits = [fit_kernel(gram.copy(), targets, penalty) for penalty in penalties]
     except np.linalg.LinAlgError as error:

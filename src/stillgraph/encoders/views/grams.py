@@ -9,6 +9,7 @@ from stillgraph.encoders.views.base import Views
 from stillgraph.encoders.views.kernels import apply
 
 _WHOLE_UP_TO = 6000  # rows: all of a view's products then take at most 144 MB
+_STRIP_ROWS = 512
 
 
 class Grams:
@@ -35,6 +36,15 @@ class Grams:
             matrix *= weights[term]
             total += matrix
         return total
+
+    def among(self, weights: Mapping[str, float], rows: np.ndarray) -> np.ndarray:
+        """`mixed` between the rows and themselves, from one triangle."""
+        gram = np.empty((len(rows), len(rows)), np.float32)
+        for start in range(0, len(rows), _STRIP_ROWS):
+            end = start + _STRIP_ROWS
+            strip = self.mixed(weights, rows[start:end], rows[:end])
+            gram[:end, start:end], gram[start:end, :end] = strip.T, strip
+        return gram
 
     def _products(self, view: str, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         points = self.views[view]
