@@ -46,6 +46,12 @@ def test_time_left_follows_the_widths(monkeypatch):
     assert left.seconds_left() == pytest.approx(55 + 800)
 
 
+def test_time_left_leaves_out_work_that_is_done_once(monkeypatch):
+    clock = iter([0, 100])
+    monkeypatch.setattr(progress.time, "monotonic", lambda: next(clock))
+    assert progress.Progress([8] * 4).finish([8], once=90) == "; about 30 s left"
+
+
 def test_the_scores_with_no_penalty_are_least_squares(cli):
     cli("run dataset=digits_pixels dataset.n_splits=1 model=ugcn model.units=4 hydra.run.dir=out")
     graphs, (path,) = load_dataset("digits_pixels"), Path("data/splits").rglob("*-1-*.json")

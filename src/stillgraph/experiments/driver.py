@@ -66,7 +66,8 @@ class Driver:
                 outcomes[trial.number], name = outcome, _name(trial)
                 studies.finish_trial(study, trial, outcome)
                 tracker.log_trial(self.parent, trial.number, name, outcome, new=True)
-                left = progress.finish([width] * len(batch)) if trial is trials[-1] else ""
+                once = _mixing_seconds(outcome) if batch == pending else 0
+                left = progress.finish([width] * len(batch), once) if trial is trials[-1] else ""
                 verdict = _verdict(outcome) + left
                 log.info("[%d/%d] %s: %s", len(outcomes), self.n_trials, name, verdict)
         self._check_failures(outcomes)
@@ -130,6 +131,11 @@ def _good(outcomes: dict[int, TrialRecord | str]) -> dict[int, TrialRecord]:
 def _refits(settings: Settings) -> int:
     """The evaluation's cost, roughly, in trials."""
     return settings["n_seeds"] if settings["search"]["evaluate"] else 0
+
+
+def _mixing_seconds(outcome: TrialRecord | str) -> float:
+    """A trial of `auto` spends these on choosing its weights, which its refits are given."""
+    return 0 if isinstance(outcome, str) else outcome.seconds.get("mix", 0)
 
 
 def _name(trial: optuna.Trial | FrozenTrial) -> str:

@@ -14,12 +14,15 @@ class Progress:
         self._seconds: dict[int, list[float]] = defaultdict(list)
         self._last = time.monotonic()
 
-    def finish(self, widths: Sequence[int]) -> str:
-        """Note that jobs have ended, and describe what is left, as the end of a log line."""
+    def finish(self, widths: Sequence[int], once: float = 0) -> str:
+        """Note that jobs have ended, and describe what is left, as the end of a log line.
+
+        `once` is the seconds of their work that later jobs do not repeat.
+        """
         now = time.monotonic()
         for width in widths:
             self._pending.remove(width)
-            self._seconds[width].append((now - self._last) / len(widths))
+            self._seconds[width].append(max(now - self._last - once, 0) / len(widths))
         self._last = now
         return f"; about {duration(self.seconds_left())} left" if self._pending else ""
 
