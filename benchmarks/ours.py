@@ -8,10 +8,10 @@ import numpy as np
 import torch
 import yaml
 
-from stillgraph.data.catalog import find_spec
+from stillgraph.data.benchmarks.catalog import find_spec
+from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.data.dataset import assemble
 from stillgraph.data.splits import stratified
-from stillgraph.data.store import Benchmark, prepare
 from stillgraph.encoders import Encoder, GraphESN, RandomGCN
 from stillgraph.encoders.recurrence import iterated_nodes
 from stillgraph.files import conf_dir

@@ -12,7 +12,7 @@ hydra:
   sweep:
     subdir: trials/${hydra.job.num}
   sweeper:
-    _target_: stillgraph.experiments.sweeper.StudySweeper
+    _target_: stillgraph.experiments.launching.sweeper.StudySweeper
     direction: maximize
     storage: ${oc.env:STILLGRAPH_STORAGE,sqlite:///optuna.db}  # or journal:///FILE, or postgresql://...
     n_trials: ${model.budgets.${search.budget}.n_trials}  # in all, not on top of finished ones

@@ -86,7 +86,7 @@ def fresh_clone(target):
 
 
 def composed(name, *overrides):
-    from stillgraph.experiments import schema
+    from stillgraph.experiments.launching import schema
 
     schema.register()
     with initialize_config_dir(str(REPO / "conf")):
@@ -94,7 +94,7 @@ def composed(name, *overrides):
 
 
 def mlflow_runs(kind, experiment="stillgraph"):
-    from stillgraph.experiments.mlflow_store import open_experiment
+    from stillgraph.experiments.tracking.store import open_experiment
 
     client, number = open_experiment(experiment)
     return client.search_runs([number], f"tags.kind = '{kind}'", order_by=["start_time"])

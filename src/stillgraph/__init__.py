@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from stillgraph import _released
 from stillgraph.errors import StillgraphError
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ _HOMES = {
     "spectral_radius": "graph.spectrum",
     "uncoupled_features": "measures.spectrum",
 }
+
+_released.install()
 
 
 def __getattr__(name: str) -> Any:

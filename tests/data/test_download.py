@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from stillgraph import StillgraphError
-from stillgraph.data import download as module
-from stillgraph.data.download import download
+from stillgraph.data.benchmarks import download as module
+from stillgraph.data.benchmarks.download import download
 
 BODY = bytes(range(256)) * 1000
 SHA = hashlib.sha256(BODY).hexdigest()

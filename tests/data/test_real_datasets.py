@@ -9,8 +9,8 @@ from torch_geometric.io import read_planetoid_data, read_tu_data
 from torch_geometric.utils import coalesce
 
 from stillgraph import load_dataset, spectral_radius
-from stillgraph.data.catalog import find_spec
-from stillgraph.data.store import prepare
+from stillgraph.data.benchmarks.catalog import find_spec
+from stillgraph.data.benchmarks.store import prepare
 
 pytestmark = pytest.mark.usefixtures("mirror")
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support import read
 
 from stillgraph import StillgraphError, load_dataset
-from stillgraph.data.catalog import DatasetSpec, Source, find_spec
+from stillgraph.data.benchmarks.catalog import DatasetSpec, Source, find_spec
+from stillgraph.data.benchmarks.store import fetch, prepare, splits_path
 from stillgraph.data.splits import stratified
-from stillgraph.data.store import fetch, prepare, splits_path
 
 ROOT = Path("data")
 TOY = DatasetSpec("toy", "graph", "tu", {"tu": Source("unused", {"T.zip": None})}, {"edges": 4})

@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stillgraph.data.store import Benchmark
-from stillgraph.experiments.mlflow_store import open_experiment
+from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.tracking.store import open_experiment
 
 
 @pytest.fixture(scope="session")

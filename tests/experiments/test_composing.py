@@ -5,7 +5,7 @@ import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from support import TINY
 
-from stillgraph.experiments.composing import TrialConfigs
+from stillgraph.experiments.launching.composing import TrialConfigs
 
 
 def dumps():

@@ -1,9 +1,9 @@
 import pytest
 from support import composed
 
-from stillgraph.data.catalog import dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.space import Confirm, build_space
+from stillgraph.experiments.study.space import Confirm, build_space
 from stillgraph.files import conf_dir
 
 MODELS = {

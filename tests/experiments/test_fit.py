@@ -10,8 +10,8 @@ from mlflow import pyfunc
 from support import REPO, artifacts, export, mlflow_runs, read, shell
 
 from stillgraph import StillgraphError, load, load_dataset, read_graph
-from stillgraph.data.catalog import find_spec
-from stillgraph.data.store import fetch
+from stillgraph.data.benchmarks.catalog import find_spec
+from stillgraph.data.benchmarks.store import fetch
 from stillgraph.estimators import planning, tuning
 
 FILES = "--edges edges.csv --nodes nodes.csv"

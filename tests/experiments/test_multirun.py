@@ -9,7 +9,7 @@ from support import TINY, mlflow_runs, read
 
 from stillgraph import RandomGCN, load_dataset
 from stillgraph.experiments import progress, provenance
-from stillgraph.experiments.mlflow_store import open_experiment
+from stillgraph.experiments.tracking.store import open_experiment
 
 SWEEP = f"run -m {TINY} model.radius=1,2,3 hydra.sweep.dir=out"
 

@@ -9,9 +9,10 @@ from sklearn.preprocessing import scale
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
-from stillgraph.experiments import jobs, studies
-from stillgraph.experiments.confirmation import nominees
+from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.selection import choose
+from stillgraph.experiments.study import studies
+from stillgraph.experiments.study.confirmation import nominees
 from stillgraph.experiments.trial import TrialRecord
 
 STORAGE = "sqlite:///optuna.db"

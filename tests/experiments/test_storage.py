@@ -9,7 +9,7 @@ from servers import PASSWORD, postgres
 from support import STILLGRAPH, TINY, composed, mlflow_runs, read, shell
 
 from stillgraph.addresses import without_passwords
-from stillgraph.experiments import storage, studies
+from stillgraph.experiments.study import storage, studies
 
 SEARCH = f"search {TINY} n_seeds=1 hydra.sweep.dir=out"
 

@@ -21,8 +21,9 @@ from optuna.storages import InMemoryStorage
 from servers import wait_for
 from support import STILLGRAPH, TINY, mlflow_runs, read
 
-from stillgraph.experiments import jobs, studies, workers
+from stillgraph.experiments.launching import jobs, workers
 from stillgraph.experiments.selection import load_selection
+from stillgraph.experiments.study import studies
 
 SEARCH = "search dataset=wisconsin model.units=64 hydra.sweeper.n_trials=6 measures=[]"
 SEARCH += " hydra.sweeper.sampler.n_startup_trials=2 n_seeds=60 dataset.n_splits=2"

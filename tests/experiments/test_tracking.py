@@ -9,9 +9,9 @@ from servers import PASSWORD, free_port, kill_tree, mlflow_server
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read
 
 from stillgraph.experiments import provenance
-from stillgraph.experiments.delivery import Courier, Entry
-from stillgraph.experiments.mlflow_store import open_store
-from stillgraph.experiments.outbox import Outbox
+from stillgraph.experiments.tracking.delivery import Courier, Entry
+from stillgraph.experiments.tracking.outbox import Outbox
+from stillgraph.experiments.tracking.store import open_store
 
 
 def test_a_server_that_stops_in_mid_study_gets_every_trial(cli, refusal, tmp_path, monkeypatch):

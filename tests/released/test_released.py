@@ -10,12 +10,11 @@ import optuna
 import pandas as pd
 import pytest
 import yaml
-from hydra.utils import get_class
-from support import RELEASED, artifacts, mlflow_runs, read
+from support import RELEASED, TINY, artifacts, mlflow_runs, read
 
 from stillgraph import load, load_dataset, read_graph
 from stillgraph.experiments.selection import choose, load_selection
-from stillgraph.experiments.studies import outcome_of
+from stillgraph.experiments.study.studies import outcome_of
 
 SEEDED = read(RELEASED / "7ba1464/seeded.json")
 MODELS = ["node_gesn", "node_auto", "node_chaotic", "graph_ugcn", "graph_auto"]
@@ -124,11 +123,15 @@ def test_splits_and_the_manifest_still_fit_their_data(cli):
     assert drawn.tolist() == read(path)["splits"][1]["test"]
 
 
-@pytest.mark.parametrize("folder", ["multirun", "gesn"])
-def test_a_dumped_config_names_a_sweeper_that_exists(folder):
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [("multirun", "run -m"), ("gesn", "search hydra.sweeper.n_trials=1")],
+)
+def test_the_sweeper_that_a_dumped_config_names_still_runs(cli, folder, command):
     dumped = yaml.safe_load(next(Path("results", folder).rglob("hydra.yaml")).read_text())
     target = dumped["hydra"]["sweeper"]["_target_"]
-    assert get_class(target).__name__ == target.rpartition(".")[2]
+    cli(f"{command} {TINY} hydra.sweeper._target_={target} hydra.sweep.dir=out")
+    assert read(next(Path("out").rglob("metrics.json")))["test_accuracy"] > 0.8
 
 
 @pytest.mark.parametrize("line", SEEDED)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stillgraph.data.splits import PARTS
-from stillgraph.report import published
+from stillgraph.report.papers import published
 from stillgraph.report.results import Result
 
 SPLITS = 10

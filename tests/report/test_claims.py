@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from stillgraph.report import graph_claims, node_claims
-from stillgraph.report.claims import judge
-from stillgraph.report.findings import Findings, thresholds
-from stillgraph.report.paired import Difference, holm, paired
+from stillgraph.evaluation.paired import Difference, holm, paired
+from stillgraph.report.papers import graph_claims, node_claims
+from stillgraph.report.papers.claims import judge
+from stillgraph.report.papers.findings import Findings, thresholds
 
 
 def verdicts(results):

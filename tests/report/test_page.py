@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from stillgraph.report import formats
-from stillgraph.report.findings import Findings
 from stillgraph.report.page import write_report
+from stillgraph.report.papers.findings import Findings
 
 
 def rows(path):

@@ -3,4 +3,4 @@ defaults:
   - basic
   - _self_
 
-_target_: stillgraph.experiments.multirun.PacedSweeper
+_target_: stillgraph.experiments.launching.multirun.PacedSweeper

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from stillgraph.data.catalog import DatasetSpec, dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import DatasetSpec, dataset_names, find_spec
 
 
 def dataset_parser(command: str, description: str) -> argparse.ArgumentParser:

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from stillgraph.experiments.jobs import evaluate_selection
-from stillgraph.experiments.mlflow_store import explained_store_errors
+from stillgraph.experiments.launching.jobs import evaluate_selection
 from stillgraph.experiments.selection import load_selection
+from stillgraph.experiments.tracking.store import explained_store_errors
 
 
 def main(arguments: list[str]) -> None:

@@ -1,7 +1,7 @@
 """`stillgraph fetch`"""
 
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
-from stillgraph.data.store import fetch, raw_dir
+from stillgraph.data.benchmarks.store import fetch, raw_dir
 from stillgraph.files import write_json
 
 

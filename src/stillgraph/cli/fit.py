@@ -12,8 +12,8 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.metrics import METRICS
 from stillgraph.estimators.tuning import MODELS, Goal, Tuner
-from stillgraph.experiments.mlflow_store import explained_store_errors
-from stillgraph.experiments.reporting import log_fit
+from stillgraph.experiments.tracking.reporting import log_fit
+from stillgraph.experiments.tracking.store import explained_store_errors
 from stillgraph.report.fitted import describe_fit, describe_reading
 from stillgraph.resources import limited_threads, threads_per_job
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import yaml
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.mlflow_store import explained_store_errors
-from stillgraph.experiments.recorded import download_results
-from stillgraph.experiments.reporting import log_report
-from stillgraph.report.findings import Findings, median_threshold
+from stillgraph.experiments.tracking.recorded import download_results
+from stillgraph.experiments.tracking.reporting import log_report
+from stillgraph.experiments.tracking.store import explained_store_errors
 from stillgraph.report.formats import markdown
 from stillgraph.report.page import PAGE, write_report
+from stillgraph.report.papers.findings import Findings, median_threshold
 from stillgraph.report.results import Result, collect
 from stillgraph.report.summary import summary_table
 

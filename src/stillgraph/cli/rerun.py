@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.mlflow_store import explained_store_errors
 from stillgraph.experiments.rerun import rerun
+from stillgraph.experiments.tracking.store import explained_store_errors
 
 
 def main(arguments: list[str]) -> None:

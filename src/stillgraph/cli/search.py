@@ -1,6 +1,6 @@
 """`stillgraph search`: its arguments are Hydra's."""
 
-from stillgraph.experiments.launch import launch
+from stillgraph.experiments.launching.launch import launch
 
 
 def main(arguments: list[str]) -> None:

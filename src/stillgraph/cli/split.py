@@ -1,7 +1,7 @@
 """`stillgraph split`"""
 
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
-from stillgraph.data.store import prepare, splits_path
+from stillgraph.data.benchmarks.store import prepare, splits_path
 
 
 def main(arguments: list[str]) -> None:

@@ -3,9 +3,9 @@
 import argparse
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.delivery import Courier
-from stillgraph.experiments.mlflow_store import explained_store_errors, open_local_store
-from stillgraph.experiments.outbox import send_leftovers
+from stillgraph.experiments.tracking.delivery import Courier
+from stillgraph.experiments.tracking.outbox import send_leftovers
+from stillgraph.experiments.tracking.store import explained_store_errors, open_local_store
 
 
 def main(arguments: list[str]) -> None:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from stillgraph.experiments.mlflow_store import explained_store_errors
-from stillgraph.experiments.ui import serve
+from stillgraph.experiments.tracking.store import explained_store_errors
+from stillgraph.experiments.tracking.ui import serve
 
 
 def main(arguments: list[str]) -> None:

@@ -1,1 +1,1 @@
-"""The benchmark datasets: sources, checksums, readers and splits."""
+"""Labelled datasets and their splits: the benchmarks, and users' own files."""

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from stillgraph.data.catalog import find_spec
+from stillgraph.data.benchmarks.catalog import find_spec
+from stillgraph.data.benchmarks.store import prepare
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.data.splits import PARTS
-from stillgraph.data.store import prepare
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Graph
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.data.splits import PARTS
-from stillgraph.data.store import Benchmark
 from stillgraph.experiments.measuring import Measured
 from stillgraph.experiments.settings import Candidate, Settings
 from stillgraph.experiments.trial import fit_candidate

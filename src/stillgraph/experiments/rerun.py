@@ -12,10 +12,11 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import jobs, selection
-from stillgraph.experiments.mlflow_store import open_store
+from stillgraph.experiments import selection
+from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.settings import Candidate, Settings
-from stillgraph.experiments.tracking import CONFIG, tracking, trial_metrics
+from stillgraph.experiments.tracking.store import open_store
+from stillgraph.experiments.tracking.tracker import CONFIG, tracking, trial_metrics
 from stillgraph.files import FORMATS, read_json
 from stillgraph.resources import threads_per_job
 

@@ -9,8 +9,8 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.data.catalog import DatasetSpec
-from stillgraph.data.store import Benchmark, prepare
+from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.encoders import ENCODERS, Encoder
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.measuring import MEASURES

@@ -5,6 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 
+import numpy as np
 from tabulate import tabulate
 
 _NUMBER = re.compile(r"[+-]?\d[\d.]*(e[+-]?\d+)?( ± [\d.]+| to [\d.]+)?( †)?")
@@ -36,6 +37,15 @@ class Table:
         """For each column, whether it holds only numbers and blanks."""
         columns = range(len(self.header))
         return [all(_NUMBER.fullmatch(row[i] or "0") for row in self.rows) for i in columns]
+
+
+def spread(values: np.ndarray) -> str:
+    return f"{values.mean():.1f} ± {values.std():.1f}"
+
+
+def span(values: np.ndarray) -> str:
+    low, high = (f"{value:.5g}" for value in (values.min(), values.max()))
+    return "" if np.isnan(values).any() else low if low == high else f"{low} to {high}"
 
 
 def markdown(table: Table) -> str:

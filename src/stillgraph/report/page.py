@@ -10,13 +10,14 @@ import jinja2
 import matplotlib.style
 
 from stillgraph.files import write_bytes
-from stillgraph.report import formats, graph_claims, node_claims, published, style, tables
-from stillgraph.report.beyond import beyond_tables
-from stillgraph.report.claims import FAILS, HOLDS, NOT_TESTED, judge
-from stillgraph.report.findings import Findings
-from stillgraph.report.graph_figures import graph_figures
-from stillgraph.report.node_figures import node_figures
-from stillgraph.report.smoothing_figure import smoothing_figures
+from stillgraph.report import formats, style
+from stillgraph.report.papers import graph_claims, node_claims, published, tables
+from stillgraph.report.papers.beyond import beyond_tables
+from stillgraph.report.papers.claims import FAILS, HOLDS, NOT_TESTED, judge
+from stillgraph.report.papers.findings import Findings
+from stillgraph.report.papers.graph_figures import graph_figures
+from stillgraph.report.papers.node_figures import node_figures
+from stillgraph.report.papers.smoothing_figure import smoothing_figures
 from stillgraph.report.summary import accuracy_table, summary_table
 
 PAGE = "report.html"

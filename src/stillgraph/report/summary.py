@@ -1,21 +1,10 @@
 """Tables with one row for each result."""
 
-import numpy as np
-
-from stillgraph.report.formats import Table
-from stillgraph.report.published import TABLE_1
+from stillgraph.report.formats import Table, span, spread
+from stillgraph.report.papers.published import TABLE_1
 from stillgraph.report.results import Result
 
 _NAMES = ["dataset", "model", "reservoir", "protocol", "budget"]
-
-
-def spread(values: np.ndarray) -> str:
-    return f"{values.mean():.1f} ± {values.std():.1f}"
-
-
-def span(values: np.ndarray) -> str:
-    low, high = (f"{value:.5g}" for value in (values.min(), values.max()))
-    return "" if np.isnan(values).any() else low if low == high else f"{low} to {high}"
 
 
 def _cells(result: Result, names: list[str]) -> list[str]:

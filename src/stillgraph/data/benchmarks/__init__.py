@@ -1,0 +1,1 @@
+"""The benchmark datasets: their catalogue, downloads and readers."""

@@ -1,0 +1,132 @@
+"""Datasets on disk: raw files under <root>/raw/<name>, splits under <root>/splits/<name>."""
+
+import logging
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+
+from stillgraph.checks import check_choice
+from stillgraph.data.benchmarks import readers
+from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.benchmarks.download import defect, download
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.options import Options
+from stillgraph.data.splits import Split, flaw, read_splits, save_splits, stratified
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.structure import digest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    dataset: Dataset
+    splits: list[Split]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = [part for split in self.splits for part in vars(split).values()]
+        return digest(np.array(self.dataset.fingerprint.encode()), *parts)
+
+
+def fetch(spec: DatasetSpec, root: Path) -> Dataset:
+    """Download whatever is missing or damaged, read it, and hold it to the expected counts."""
+    check_choice("dataset.reader", spec.reader, [*readers.READERS, "files"])
+    if spec.reader == "files":
+        return _own_files(spec)
+    mirror = os.environ.get("STILLGRAPH_MIRROR", "").strip()
+    missing, unpinned = [], []
+    for folder, source in spec.sources.items():
+        base = f"{mirror.rstrip('/')}/{folder}" if mirror else source.url
+        for path, sha256 in source.files.items():
+            target = _raw_path(spec, root, path)
+            if sha256 is None:
+                unpinned.append(target)
+            if defect(target, sha256):
+                missing.append((f"{base}/{path}", target, sha256))
+    if missing:
+        origin = "the mirror" if mirror else "upstream"
+        log.info("%s: fetching %d file(s) from %s", spec.name, len(missing), origin)
+        _download(spec, root, missing)
+    try:
+        dataset = readers.READERS[spec.reader](_raw_files(spec, root))
+        for what, expected in spec.counts.items():
+            if (found := dataset.counts.get(what)) != expected:
+                raise StillgraphError(f"it has {found} {what}, not {expected}")
+    except ValueError as error:
+        cause = str(error).partition(";")[0].rstrip(".")  # its own remedy is for other callers
+        for archive in unpinned:  # set aside, or a better source would never be asked
+            archive.replace(f"{archive}.rejected")
+        raise StillgraphError(
+            f"what was fetched is not the expected {spec.name} dataset: {cause}; "
+            "use another source, by setting or unsetting STILLGRAPH_MIRROR"
+        ) from None
+    return dataset
+
+
+def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
+    """Fetch a dataset, and read its stored splits or make and store them."""
+    dataset = fetch(spec, root)
+    path, rows = splits_path(spec, root), len(dataset.labels)
+    sums = [str(sha256) for source in spec.sources.values() for sha256 in source.files.values()]
+    origin = digest(np.array("".join([dataset.fingerprint, *sums]).encode()))
+    splits = read_splits(path, origin, rows)
+    if splits is None:
+        if spec.splits == "stratified":
+            splits = stratified(dataset.labels, spec.n_splits, spec.split_seed)
+        else:
+            splits = [Split(*parts) for parts in readers.published_splits(_raw_files(spec, root))]
+        if not splits:
+            raise StillgraphError(f"{spec.name} has no published splits; use stratified ones")
+        if cause := flaw(splits, rows):
+            raise StillgraphError(f"the {spec.splits} splits of {spec.name} are unusable: {cause}")
+        save_splits(path, splits, origin)
+    return Benchmark(dataset, splits[: spec.n_splits])
+
+
+def raw_dir(spec: DatasetSpec, root: Path) -> Path:
+    return root / "raw" / spec.name
+
+
+def splits_path(spec: DatasetSpec, root: Path) -> Path:
+    recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits == "stratified" else ""
+    return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"
+
+
+def _download(spec: DatasetSpec, root: Path, files: list[tuple[str, Path, str | None]]) -> None:
+    """One process at a time, so that any scratch file is one that a kill left behind."""
+    with FileLock(root / "raw" / f".{spec.name}.lock"):
+        for stale in raw_dir(spec, root).glob(".*.part"):
+            stale.unlink()
+        for address, target, sha256 in tqdm(
+            files, spec.name, unit="file", leave=False, disable=None
+        ):
+            if defect(target, sha256):
+                download(address, target, sha256)
+
+
+def _own_files(spec: DatasetSpec) -> Dataset:
+    from stillgraph.data.own.reading import read  # pandas is slow to import
+
+    if spec.edges is None:
+        raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
+    options = Options.of({"label": spec.label} | spec.options)
+    reading = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True)
+    if (task := reading.encoding.task) != spec.task:
+        raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
+    return reading.dataset
+
+
+def _raw_files(spec: DatasetSpec, root: Path) -> list[Path]:
+    return [
+        _raw_path(spec, root, path) for source in spec.sources.values() for path in source.files
+    ]
+
+
+def _raw_path(spec: DatasetSpec, root: Path, upstream: str) -> Path:
+    return raw_dir(spec, root) / Path(upstream).name

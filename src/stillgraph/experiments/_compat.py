@@ -1,0 +1,40 @@
+"""Every private name of Hydra, its Optuna plugin and Optuna that stillgraph relies on.
+
+Look here first when an upgrade of one of them breaks a search.
+"""
+
+import optuna
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.plugins import Plugins
+from hydra_plugins.hydra_optuna_sweeper._impl import (
+    OptunaSweeperImpl,
+    create_optuna_distribution_from_override,
+)
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial
+
+__all__ = ["BasicSweeper", "OptunaSweeperImpl", "create_optuna_distribution_from_override"]
+
+
+def register_plugin(plugin: type, former_name: str) -> None:
+    """Hydra loads a plugin only by a name that it knows, and dumped configs hold the former one."""
+    plugins = Plugins.instance()
+    plugins.register(plugin)
+    plugins.class_name_to_class[former_name] = plugin
+
+
+def directions(sweeper: OptunaSweeperImpl) -> list[str]:
+    return sweeper._get_directions()
+
+
+def grid_choices(distribution: BaseDistribution) -> list[object]:
+    """Raises `ValueError` if the distribution is continuous."""
+    return list(OptunaSweeperImpl._to_grid_sampler_choices(distribution))
+
+
+def reopened(study: optuna.Study, trial: FrozenTrial) -> optuna.Trial:
+    return optuna.Trial(study, trial._trial_id)
+
+
+def suggest(trial: optuna.Trial, key: str, distribution: BaseDistribution) -> None:
+    trial._suggest(key, distribution)

@@ -1,0 +1,1 @@
+"""Hydra: configs, sweepers, launchers, and the jobs that they run."""

@@ -1,0 +1,160 @@
+"""What `run`, a trial of `search`, and `evaluate` do."""
+
+import logging
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments import provenance
+from stillgraph.experiments.evaluation import evaluate, save_evaluation
+from stillgraph.experiments.launching.workers import TrialCheckpoint, launcher_workers
+from stillgraph.experiments.selection import Selection
+from stillgraph.experiments.settings import Candidate, Settings
+from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
+from stillgraph.experiments.trial import TrialRecord, fit_candidate
+from stillgraph.files import read_json
+from stillgraph.resources import limited_threads, threads_per_job
+
+log = logging.getLogger(__name__)
+
+
+class Resumed(float):
+    """The score of a job that found its result on disk."""
+
+
+def run_job(config: DictConfig) -> float:
+    """Score one configuration. Returns the validation accuracy, which any sweeper may steer by."""
+    settings, hydra = Settings.from_config(config), HydraConfig.get()
+    changed = [
+        override.removeprefix("model.")
+        for override in hydra.overrides.task
+        if override.partition("=")[0] not in ("dataset", "model", "model.reservoir")
+    ]
+    name = " ".join([settings.title, *changed])
+    candidates = [settings.candidate] * len(settings.benchmark().splits)
+    folder = Path(hydra.runtime.output_dir)
+    with tracking(settings) as tracker:
+        if settings["resume"] and (stored := _stored_score(tracker, folder)) is not None:
+            log.info("%s: already done", name)
+            return Resumed(stored)
+        with tracker.running(tracker.run_entry(name)) as run:
+            # With one configuration, each split chooses only its own penalty.
+            about = {"protocol": "strict", "study": None, "command": provenance.command(hydra)}
+            return score(settings, run, name, candidates, folder, about, _parallel_jobs())
+
+
+def trial_job(config: DictConfig) -> TrialRecord:
+    settings = Settings.from_config(config)
+    threads = threads_per_job(settings["threads"], _parallel_jobs())
+    if getattr(HydraConfig.get().sweeper, "n_jobs", 1) == 1:
+        return fit_trial(settings, threads)
+    checkpoint = TrialCheckpoint(settings)
+    record = checkpoint.load() or fit_trial(settings, threads)
+    checkpoint.save(record)
+    return record
+
+
+def fit_trial(settings: Settings, threads: int) -> TrialRecord:
+    benchmark, candidate, started = settings.benchmark(), settings.candidate, time.time()
+    with limited_threads(threads):
+        fit = fit_candidate(
+            candidate, benchmark.dataset, benchmark.splits, settings["seed"], settings["device"]
+        )
+    return TrialRecord(
+        config=settings.values,
+        penalties=list(candidate.penalties),
+        train=fit.train.tolist(),
+        val=fit.val.tolist(),
+        seconds=fit.seconds,
+        started=started,
+        ended=time.time(),
+        threads=threads,
+        source=provenance.source(benchmark.fingerprint),
+        chosen=fit.chosen,
+    )
+
+
+def evaluate_selection(selection: Selection, folder: Path) -> None:
+    """Score a study's chosen models on test, and add the scores to its MLflow run."""
+    settings = Settings(selection.config)
+    if settings.benchmark().fingerprint != selection.data_fingerprint:
+        raise StillgraphError(
+            f"the data or splits of {settings['dataset']['name']} have changed since the search; "
+            "run the search again"
+        )
+    about = {
+        "protocol": settings["search"]["protocol"],
+        "study": asdict(selection.study),
+        "command": selection.command,
+        "choices": [asdict(choice) for choice in selection.choices],
+    }
+    candidates = [choice.candidate for choice in selection.choices]
+    with (
+        tracking(settings) as tracker,
+        tracker.running(tracker.study_entry(selection.study)) as run,
+    ):
+        score(settings, run, settings.title, candidates, folder, about, jobs=1)
+
+
+def score(
+    settings: Settings,
+    run: OpenRun,
+    name: str,
+    candidates: list[Candidate],
+    folder: Path,
+    about: dict[str, Any],
+    jobs: int,
+) -> float:
+    benchmark, threads = settings.benchmark(), threads_per_job(settings["threads"], jobs)
+    with limited_threads(threads):
+        result = evaluate(settings, benchmark, candidates)
+    reservoirs = {candidate.params.get("reservoir", "") for candidate in candidates}
+    header = {
+        "dataset": settings["dataset"]["name"],
+        "model": settings["model"]["name"],
+        "reservoir": "+".join(sorted(reservoirs)),
+        **_identity(settings),
+        "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in result.accuracy},
+        "threads": threads,
+        "git": provenance.git_state(),
+        "mlflow_run": run.id,
+        "mlflow_tags": run.entry.identity,
+    }
+    save_evaluation(folder, result, header | about)
+    run.add_evaluation(result, folder)
+    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    log.info("%s: %s -> %s", name, result, shown)
+    return result.metrics["val_accuracy"]
+
+
+def _identity(settings: Settings) -> dict[str, Any]:
+    return {
+        "config": settings.values,
+        "data_fingerprint": settings.benchmark().fingerprint,
+        "code_fingerprint": provenance.code_fingerprint(),
+        "versions": provenance.versions(),
+    }
+
+
+def _stored_score(tracker: Tracker, folder: Path) -> float | None:
+    """The validation accuracy in a folder, if the same work is whole there and in MLflow."""
+    try:
+        metrics = read_json(folder / "metrics.json", "metrics", "", ("val_accuracy",))
+        result = read_json(folder / "result.json", "result", "", ("mlflow_tags",))
+    except StillgraphError:
+        return None
+    same = all(result.get(key) == value for key, value in _identity(tracker.settings).items())
+    whole = same and (folder / "predictions.csv").exists()
+    return metrics["val_accuracy"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
+
+
+def _parallel_jobs() -> int:
+    hydra = HydraConfig.get()
+    workers = launcher_workers(hydra) if hydra.mode == RunMode.MULTIRUN else 1
+    return min(workers, getattr(hydra.sweeper, "n_jobs", workers))

@@ -1,0 +1,106 @@
+"""Hydra's Optuna sweeper, made resumable, with selection and tracking."""
+
+import logging
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from omegaconf import read_write
+
+from stillgraph.checks import check_integer
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments import provenance, selection
+from stillgraph.experiments._compat import OptunaSweeperImpl, directions
+from stillgraph.experiments.launching.composing import TrialConfigs
+from stillgraph.experiments.launching.jobs import evaluate_selection
+from stillgraph.experiments.launching.workers import launcher_kind, run_trials
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.study import storage, studies
+from stillgraph.experiments.study.driver import Driver
+from stillgraph.experiments.study.sampling import Sampling
+from stillgraph.experiments.study.space import Space, build_space
+from stillgraph.experiments.tracking.tracker import tracking
+
+log = logging.getLogger(__name__)
+
+
+class StudySweeper(OptunaSweeperImpl):
+    """Runs a study up to `n_trials` in all, picks each split's model and scores it on test."""
+
+    config: Any
+    launcher: Any
+    hydra_context: Any
+
+    def sweep(self, arguments: list[str]) -> None:
+        self._check_own_keys()
+        self._hide_password()
+        space = build_space(self.config, arguments)
+        settings = self._settings(space, {})
+        for point in space.extremes():  # a bad range fails now, and not trial by trial
+            self._settings(space, point)
+        if launcher_kind(self.config.hydra) == "basic":  # the others compose in their workers
+            configs = TrialConfigs(self.hydra_context.config_loader, space.distributions)
+            self.launcher.hydra_context = replace(self.hydra_context, config_loader=configs)
+        sampling = Sampling(self.sampler, settings["search"]["protocol"], space)
+        if sampling.points is not None:  # a grid is run whole, unless the user asks for less
+            asked = any("sweeper.n_trials=" in line for line in self.config.hydra.overrides.hydra)
+            self.n_trials = min(self.n_trials, sampling.points) if asked else sampling.points
+
+        fingerprint = settings.benchmark().fingerprint
+        confirm = asdict(space.confirm) if space.confirm else None
+        identity = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
+        name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
+        with studies.open_study(name, self.storage) as study, tracking(settings) as tracker:
+            about = selection.Study(
+                study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
+            )
+            log.info("%s: %s", settings.title, _size(settings, about))
+            with tracker.running(tracker.study_entry(about)) as parent:
+                limits = (self.n_trials, self.n_jobs, self.max_failure_rate)
+                launch = partial(run_trials, self.launcher, settings, self.n_jobs > 1)
+                driver = Driver(study, space, launch, tracker, parent, *limits)
+                choices = driver.choose(sampling)
+                command = provenance.command(self.config.hydra)
+                chosen = selection.Selection(about, settings.values, fingerprint, choices, command)
+                selection.save_selection(folder, chosen)
+                parent.files[selection.FILE] = folder / selection.FILE
+            if settings["search"]["evaluate"]:
+                evaluate_selection(chosen, folder)
+            else:
+                log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
+
+    def _hide_password(self) -> None:
+        """One from the environment or a file. Each job composes its config afresh, and dumps it."""
+        if self.storage and (public := storage.hide_password(self.storage)) != self.storage:
+            hydra = self.config.hydra
+            with read_write(hydra):
+                hydra.sweeper.storage = public
+                hydra.overrides.hydra.append(f"{storage.KEY}='{public}'")
+
+    def _check_own_keys(self) -> None:
+        check_integer("hydra.sweeper.n_trials", self.n_trials)
+        check_integer("hydra.sweeper.n_jobs", self.n_jobs)
+        if directions(self) != ["maximize"]:
+            raise StillgraphError(
+                "the objective is an accuracy; leave hydra.sweeper.direction alone"
+            )
+        if self.custom_search_space_extender is not None:
+            raise StillgraphError(
+                "hydra.sweeper.custom_search_space is not supported; use hydra.sweeper.params"
+            )
+
+    def _settings(self, space: Space, params: dict[str, Any]) -> Settings:
+        loader = self.hydra_context.config_loader
+        return Settings.from_config(loader.load_sweep_config(self.config, space.overrides(params)))
+
+
+def _size(settings: Settings, study: selection.Study) -> str:
+    benchmark, wide = settings.benchmark(), study.confirm
+    units = study.space.get("model.units", settings["model"]["units"])
+    again = f", then the best {wide['best']} at {wide['units']}" if wide else ""
+    return (
+        f"{study.n_trials} trials at {units} units{again}; each embeds "
+        f"{benchmark.dataset.whole.nodes:,} nodes and fits {len(benchmark.splits)} splits; "
+        f"{settings['n_seeds']} seed(s) on test"
+    )

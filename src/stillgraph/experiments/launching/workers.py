@@ -1,0 +1,130 @@
+"""How many jobs a launcher runs at once, and what becomes of a batch of trials."""
+
+import errno
+import hashlib
+import io
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any
+
+from hydra.core.utils import JobReturn
+from joblib import cpu_count
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from submitit.core.utils import FailedJobError, UncompletedJobError
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments import provenance
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.trial import TrialRecord
+from stillgraph.files import read_json, write_json
+
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def launcher_kind(hydra: Any) -> str:
+    """Such as `basic`, `joblib` or `slurm`, whichever preset chose it."""
+    return str(hydra.launcher._target_).rpartition(".")[2].removesuffix("Launcher").lower()
+
+
+def launcher_workers(hydra: Any) -> int:
+    """How many processes Hydra's launcher starts on this machine."""
+    if launcher_kind(hydra) != "joblib":
+        return 1
+    asked = hydra.launcher.n_jobs
+    return asked if asked > 0 else max(1, cpu_count() + 1 + asked)
+
+
+def trials_at_once(*, _root_: Any) -> int:
+    """The default of `hydra.sweeper.n_jobs`: enough to keep a preset's workers busy."""
+    hydra = _root_.hydra
+    preset = hydra.runtime.choices.get("hydra/launcher")
+    if preset == "slurm":
+        return hydra.launcher.array_parallelism
+    return launcher_workers(hydra) if preset == "parallel" else 1
+
+
+def run_trials(
+    launcher: Any, settings: Settings, in_batches: bool, jobs: list[list[str]], first: int
+) -> Iterator[TrialRecord | str]:
+    """Yield each trial's outcome. Its checkpoint is deleted when the caller asks for the next one,
+    by which time the study holds the record."""
+    own = provenance.source(settings.benchmark().fingerprint)
+    for outcome in run_batch(launcher, jobs, first):
+        if not isinstance(outcome, str) and outcome.source != own:
+            raise StillgraphError(
+                "a worker has other code, versions or data than this study began with; "
+                "run the search again"
+            )
+        yield outcome
+        if in_batches and not isinstance(outcome, str):
+            TrialCheckpoint(Settings(outcome.config)).discard()
+
+
+def run_batch(launcher: Any, jobs: Sequence[Sequence[str]], first: int) -> list[TrialRecord | str]:
+    """Each trial's record, or why it failed."""
+    for attempt in (1, 2):  # a worker may just have been pre-empted
+        try:
+            return [_outcome(returned) for returned in launch(launcher, jobs, first)]
+        except WorkerDied as error:
+            if len(jobs) > 1:  # alone, a trial that kills its worker takes no other with it
+                return [run_batch(launcher, [job], first + i)[0] for i, job in enumerate(jobs)]
+            cause = f"{error}, in {attempt} attempts"
+    return [cause]
+
+
+class WorkerDied(StillgraphError):
+    pass
+
+
+def launch(launcher: Any, jobs: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
+    try:
+        return launcher.launch(jobs, first)
+    except (TerminatedWorkerError, UncompletedJobError, RuntimeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        if isinstance(error, FailedJobError) or 'detect "srun"' in cause:
+            raise StillgraphError(
+                f"Slurm could not run the jobs: {cause}; check hydra.launcher's settings"
+            ) from None
+        if not isinstance(error, TerminatedWorkerError | UncompletedJobError):
+            raise
+        raise WorkerDied("a worker was killed, perhaps for its memory or its time") from None
+
+
+def _outcome(returned: JobReturn) -> TrialRecord | str:
+    try:
+        with redirect_stderr(io.StringIO()):  # Hydra announces the failure; the study's log will
+            record = returned.return_value
+    except StillgraphError as error:
+        return str(error)
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
+            raise  # no fault of the trial's, which a rerun takes up again
+        return f"{type(error).__name__}: {error}"
+    scores = [score for split in (*record.train, *record.val) for score in split]
+    return record if all(map(math.isfinite, scores)) else "its accuracy is NaN"
+
+
+class TrialCheckpoint:
+    """A finished trial on disk. The launcher hands over only whole batches, and a driver that is
+    killed meanwhile would otherwise lose it."""
+
+    def __init__(self, settings: Settings) -> None:
+        work = [settings.values, provenance.source(settings.benchmark().fingerprint)]
+        key = hashlib.sha256(json.dumps(work, sort_keys=True).encode()).hexdigest()[:32]
+        self._path = Path(".stillgraph/trials", f"{key}.json")
+
+    def load(self) -> TrialRecord | None:
+        try:
+            return TrialRecord(**read_json(self._path, "study", ""))
+        except (StillgraphError, TypeError):
+            return None
+
+    def save(self, record: TrialRecord) -> None:
+        if math.isfinite(float(record)):
+            write_json(self._path, "study", vars(record))
+
+    def discard(self) -> None:
+        self._path.unlink(missing_ok=True)

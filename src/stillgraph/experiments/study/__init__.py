@@ -1,0 +1,1 @@
+"""Optuna: search spaces, samplers, storage, and the loop over a study's trials."""

@@ -1,0 +1,55 @@
+"""The sampler of a study, as its config and its protocol ask for."""
+
+import math
+from typing import Any, cast
+
+from hydra.utils import instantiate
+from numpy.random import SeedSequence
+from omegaconf import DictConfig, OmegaConf
+from optuna.samplers import BaseSampler
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments._compat import grid_choices
+from stillgraph.experiments.study.space import Space
+
+_GRID, _QMC, _RANDOM = (f"optuna.samplers.{name}Sampler" for name in ("Grid", "QMC", "Random"))
+_ALLOWED = ("hydra_plugins.hydra_optuna_sweeper.*", "optuna.samplers.*")
+
+
+class Sampling:
+    def __init__(self, config: DictConfig, protocol: str, space: Space) -> None:
+        self.config = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+        # Any other sampler follows the scores of all splits, which hold each other's test labels.
+        if protocol == "strict" and self.config["_target_"] not in (_GRID, _QMC, _RANDOM):
+            self.config = {"_target_": _RANDOM, "seed": self.config.get("seed")}
+        self.grid = _grid(space) if self.config["_target_"] == _GRID else None
+        finite = self.grid is not None or not space.distributions
+        self.points = math.prod(map(len, (self.grid or {}).values())) if finite else None
+
+    def sampler(self, position: int) -> BaseSampler:
+        """The sampler for the batch that starts at trial `position`.
+
+        Seeding by position lets a resumed study go on as an unbroken one would. One seed for the
+        whole study would start it again from its first points.
+        """
+        config = dict(self.config)
+        if config.get("seed") is not None and config["_target_"] != _GRID:
+            seed = int(SeedSequence([config["seed"], position]).generate_state(1)[0])
+            if config["_target_"] == _QMC:  # its own sequence goes by position, but not its choices
+                config["independent_sampler"] = {"_target_": _RANDOM, "seed": seed}
+            else:
+                config["seed"] = seed
+        sampler = instantiate(config, _execution_whitelist_=_ALLOWED)
+        return sampler if self.grid is None else sampler(self.grid)
+
+
+def _grid(space: Space) -> dict[str, Any]:
+    grid = {}
+    for key, distribution in space.distributions.items():
+        try:
+            grid[key] = grid_choices(distribution)
+        except ValueError:
+            raise StillgraphError(
+                f"a grid cannot cover {key}={space.ranges[key]}; list its values, as in {key}=1,3,5"
+            ) from None
+    return grid

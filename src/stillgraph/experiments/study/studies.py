@@ -1,0 +1,86 @@
+"""Optuna studies in storage: their names and their trials' records."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import optuna
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from stillgraph.experiments import provenance
+from stillgraph.experiments._compat import reopened, suggest
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.study.storage import claimed
+from stillgraph.experiments.trial import TrialRecord
+from stillgraph.files import FORMATS
+
+
+def study_name(settings: Settings, prefix: str | None, identity: dict[str, Any]) -> str:
+    """A name that changes with all that a trial's score depends on, so no stale trial is reused."""
+    content = {
+        **{key: settings[key] for key in ("model", "readout", "seed", "device")},
+        "protocol": settings["search"]["protocol"],
+        "data": settings.benchmark().fingerprint,
+        "code": provenance.code_fingerprint(),
+        "versions": provenance.versions(),
+        **identity,
+    }
+    sha = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return f"{prefix or settings.title.replace(' ', '-')}-{sha[:12]}"
+
+
+@contextmanager
+def open_study(name: str, storage: str | None) -> Iterator[optuna.Study]:
+    """Create or load a study, and keep other drivers off it."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    with claimed(storage, name) as opened:
+        study = optuna.create_study(
+            study_name=name, storage=opened, direction="maximize", load_if_exists=True
+        )
+        if "id" not in study.user_attrs:
+            study.set_user_attr("format", f"stillgraph-study/{FORMATS['study']}")
+            study.set_user_attr("id", uuid.uuid4().hex)
+        yield study
+
+
+def sampled(
+    study: optuna.Study, space: dict[str, BaseDistribution], killed: FrozenTrial | None
+) -> optuna.Trial:
+    """A new trial with its values, or the one that a kill left running, with the same values."""
+    if killed is None:
+        trial = study.ask()
+    else:
+        study.sampler.before_trial(study, killed)  # where the grid sampler gives it its point
+        trial = reopened(study, killed)
+    for key, distribution in space.items():
+        drawn = killed and key in killed.params and not distribution.single()
+        if killed and drawn and key not in trial.relative_params:
+            # Repeat the draw, so that the later values get the random numbers that they would have.
+            study.sampler.sample_independent(study, killed, key, distribution)
+        suggest(trial, key, distribution)
+    return trial
+
+
+def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord | str) -> None:
+    """Store a trial's record, or with a string, why it failed."""
+    try:
+        if isinstance(outcome, str):
+            trial.set_user_attr("error", outcome)
+            study.tell(trial, state=TrialState.FAIL)
+        else:
+            trial.set_user_attr("record", vars(outcome))
+            study.tell(trial, float(outcome))
+    except RuntimeError as error:
+        # After its last point the grid sampler stops the study, which only `optimize` allows.
+        if "Study.stop" not in str(error):
+            raise
+
+
+def outcome_of(trial: FrozenTrial) -> TrialRecord | str:
+    if trial.state == TrialState.COMPLETE:
+        return TrialRecord(**trial.user_attrs["record"])
+    return trial.user_attrs.get("error", "no cause was recorded")

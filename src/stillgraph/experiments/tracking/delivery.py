@@ -1,0 +1,109 @@
+"""Write a run's state to MLflow. Doing so twice, or again after a kill, changes nothing."""
+
+import shutil
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from stillgraph.experiments.tracking.store import ARTIFACTS, all_runs, open_experiment, sqlite_path
+
+
+@dataclass(frozen=True)
+class Entry:
+    experiment: str
+    name: str
+    identity: dict[str, str]  # tags that, with the parent, no other run has
+    tags: dict[str, str] = field(default_factory=dict)
+    params: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    status: str = "FINISHED"
+    started: float = field(default_factory=time.time)
+    ended: float = field(default_factory=time.time)
+    parent: "Entry | None" = None
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Entry":
+        return replace(cls(**stored), parent=stored["parent"] and cls.from_json(stored["parent"]))
+
+
+class Courier:
+    def __init__(self) -> None:
+        self._experiments: dict[str, tuple[MlflowClient, str]] = {}
+        self._parents: dict[str, str] = {}
+
+    def connect(self, experiment: str) -> tuple[MlflowClient, str]:
+        if experiment not in self._experiments:
+            self._experiments[experiment] = open_experiment(experiment)
+        return self._experiments[experiment]
+
+    def find(self, entry: Entry) -> Run | None:
+        return next(all_runs(*self.connect(entry.experiment), self._identity(entry)), None)
+
+    def deliver(
+        self, entry: Entry, files: Path | None = None, *, new: bool = False, late: bool = False
+    ) -> str:
+        """Returns the run's id. `new` vouches that there is no such run yet.
+
+        A `late` entry, one that an ended process left, yields to any driver that came after it.
+        """
+        client, experiment = self.connect(entry.experiment)
+        run = None if new else self.find(entry)
+        if run is None:
+            tags = entry.tags | self._identity(entry)
+            run = client.create_run(experiment, _milliseconds(entry.started), tags, entry.name)
+        number, now = run.info.run_id, _milliseconds(entry.ended)
+        overtaken = late and run.data.tags.get("driver", "") > entry.tags.get("driver", "")
+        changed = [tag for tag in entry.tags.items() if run.data.tags.get(tag[0]) != tag[1]]
+        client.log_batch(
+            number,
+            [Metric(key, value, now, 0) for key, value in entry.metrics.items()],
+            [Param(*item) for item in entry.params.items() if item[0] not in run.data.params],
+            [RunTag(*tag) for tag in changed if not overtaken],
+        )
+        if files is not None and files.is_dir():
+            _upload(client, run, files)
+        if entry.status == "RUNNING" and run.info.status != "RUNNING" and not overtaken:
+            client.update_run(number, "RUNNING")
+        elif entry.status != "RUNNING" and not overtaken:
+            client.set_terminated(number, entry.status, now)
+        return number
+
+    def close_dead(self, entry: Entry) -> bool:
+        """Mark the run as killed, unless it ended or another driver has taken it up."""
+        run = self.find(entry)
+        if run is None or run.info.status != "RUNNING":
+            return False
+        if run.data.tags.get("driver") != entry.tags["driver"]:
+            return False
+        self.connect(entry.experiment)[0].set_terminated(run.info.run_id, "KILLED")
+        return True
+
+    def parent_id(self, parent: Entry) -> str:
+        key = repr((parent.experiment, parent.identity))
+        if key not in self._parents:
+            found = self.find(parent)
+            self._parents[key] = found.info.run_id if found else self.deliver(parent, new=True)
+        return self._parents[key]
+
+    def _identity(self, entry: Entry) -> dict[str, str]:
+        if entry.parent is None:
+            return entry.identity
+        return entry.identity | {"mlflow.parentRunId": self.parent_id(entry.parent)}
+
+
+def _upload(client: MlflowClient, run: Run, files: Path) -> None:
+    store, number = sqlite_path(client.tracking_uri), run.info.run_id
+    beside = store and store.parent / ARTIFACTS
+    if beside and beside.is_dir() and f"/{ARTIFACTS}/{number}/" in run.info.artifact_uri:
+        # A job that has this workspace mounted elsewhere may have just pointed the store there.
+        shutil.copytree(files, beside / number / "artifacts", dirs_exist_ok=True)
+    else:
+        client.log_artifacts(number, str(files))
+
+
+def _milliseconds(seconds: float) -> int:
+    return int(seconds * 1000)

@@ -1,0 +1,29 @@
+"""The result files that jobs on other machines sent to MLflow."""
+
+from pathlib import Path
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments.tracking.store import all_runs, open_store
+
+
+def download_results(name: str, folder: Path) -> None:
+    """Put each scored run's and study's result.json in a folder named after the run's id."""
+    client = open_store()
+    experiment = client.get_experiment_by_name(name)
+    runs = [
+        run.info.run_id
+        for kind in ("study", "run")
+        for run in (
+            all_runs(client, experiment.experiment_id, {"kind": kind}) if experiment else ()
+        )
+        if run.info.status == "FINISHED" and "test_accuracy" in run.data.metrics
+    ]
+    if not runs:
+        raise StillgraphError(
+            f"the MLflow experiment {name!r} has no finished result; check MLFLOW_TRACKING_URI "
+            "and --experiment"
+        )
+    for run in runs:
+        target = folder / Path(run).name
+        target.mkdir()
+        client.download_artifacts(run, "result.json", str(target))

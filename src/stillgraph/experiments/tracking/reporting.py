@@ -1,0 +1,45 @@
+"""The MLflow runs of `report` and `fit`, whose work is on disk before they start."""
+
+from pathlib import Path
+from typing import Any
+
+from stillgraph.experiments.tracking.delivery import Entry
+from stillgraph.experiments.tracking.outbox import Outbox
+from stillgraph.experiments.tracking.tracker import code_tags, new_identity
+
+
+def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[str, float]) -> None:
+    """`files` are relative to the folder, and keep their places among the artifacts."""
+    entry = Entry(experiment, "report", new_identity("report"), code_tags(), metrics=metrics)
+    with Outbox(experiment) as outbox:
+        outbox.post(entry, {file.as_posix(): folder / file for file in files}, new=True)
+
+
+def log_fit(
+    experiment: str,
+    model: Any,
+    settings: dict[str, Any],
+    data_fingerprint: str,
+    folder: Path,
+    files: list[Path],
+) -> None:
+    found = model.evaluation_
+    params = settings | {f"model.{key}": v for key, v in model.encoder_.get_params().items()}
+    metrics = {
+        f"{'test' if system == 'model' else system}_{name}": score
+        for system, scores in found["test"].items()
+        for name, score in scores.items()
+    }
+    metrics |= {name: found[name] for name in ("seconds", "trials")}
+    for name in ("val_accuracy", "val_score", "sensitivity", "penalty"):
+        metrics[name] = getattr(model, f"{name}_")
+    entry = Entry(
+        experiment,
+        f"fit {settings['label']}",
+        new_identity("fit"),
+        code_tags() | {"data_fingerprint": data_fingerprint},
+        {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())},
+        {key: float(value) for key, value in metrics.items()},
+    )
+    with Outbox(experiment) as outbox:
+        outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)

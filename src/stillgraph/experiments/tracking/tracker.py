@@ -1,0 +1,203 @@
+"""The MLflow record: a run for each `run`, a parent for each study and a child for each trial."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from stillgraph.addresses import without_passwords
+from stillgraph.experiments import evaluation, provenance
+from stillgraph.experiments.selection import Study
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.tracking.delivery import Entry
+from stillgraph.experiments.tracking.outbox import Outbox
+from stillgraph.experiments.tracking.store import all_runs
+from stillgraph.experiments.trial import TrialRecord
+from stillgraph.files import FORMATS
+
+CONFIG = "config.yaml"
+
+
+def code_tags() -> dict[str, str]:
+    return {
+        "format": f"stillgraph-tracking/{FORMATS['tracking']}",
+        "mlflow.source.name": "stillgraph",
+        "mlflow.source.git.commit": provenance.git_state()["commit"],
+        "git_dirty": provenance.git_state()["dirty"],
+        "code_fingerprint": provenance.code_fingerprint(),
+        **{f"version.{name}": version for name, version in provenance.versions().items()},
+    }
+
+
+def new_identity(kind: str) -> dict[str, str]:
+    return {"kind": kind, "key": uuid.uuid4().hex}
+
+
+@dataclass
+class OpenRun:
+    """A run in progress. Its metrics and files are sent when it ends."""
+
+    entry: Entry
+    id: str | None  # None if MLflow was away at the start
+    metrics: dict[str, float] = field(default_factory=dict)
+    files: dict[str, Path] = field(default_factory=dict)
+
+    def add_evaluation(self, result: evaluation.Evaluation, folder: Path) -> None:
+        accuracy = {part: scores.mean(axis=1) for part, scores in result.accuracy.items()}
+        metrics = _scores(accuracy, result.penalties[:, 0], result.seconds)
+        for part, scores in result.unpenalised.items():
+            metrics[f"unpenalised_{part}_accuracy"] = float(scores.mean())
+        for name, values in result.measures.items():
+            metrics |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
+        self.metrics |= metrics | result.metrics
+        self.files |= {name: folder / name for name in evaluation.FILES}
+
+
+class Tracker:
+    """Only the process that drives a study writes here; its workers just return their records."""
+
+    def __init__(self, settings: Settings, outbox: Outbox) -> None:
+        self.settings, self.outbox = settings, outbox
+        data = settings.benchmark().fingerprint
+        self.tags = code_tags() | {"data_fingerprint": data, "driver": outbox.driver}
+
+    def run_entry(self, name: str, kind: str = "run", **tags: str) -> Entry:
+        return self._entry(name, new_identity(kind), tags, params=_params(self.settings))
+
+    def study_entry(self, study: Study) -> Entry:
+        """The study's parent run. A resumed study, and its evaluation, find the same one."""
+        search = self.settings["search"]
+        name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
+        # Tags, because a resumed study may change these, and MLflow's parameters cannot change.
+        tags = {"n_trials": str(study.n_trials), "n_seeds": str(self.settings["n_seeds"])}
+        wide = {f"confirm.{key}": str(value) for key, value in (study.confirm or {}).items()}
+        return self._entry(
+            name,
+            {"kind": "study", "study_id": study.id},
+            tags | {"study": study.name},
+            params=_params(self.settings) | study.space | wide,
+        )
+
+    @contextmanager
+    def running(self, entry: Entry) -> Iterator[OpenRun]:
+        entry = replace(entry, status="RUNNING")
+        self.outbox.mark_open(entry)
+        run = OpenRun(entry, self.outbox.post(entry, _config(self.settings)))
+        try:
+            yield run
+        except BaseException as error:
+            status = "FAILED" if isinstance(error, Exception) else "KILLED"
+            with suppress(OSError):  # on a full disk, the first error is the one to show
+                self._end(run, status, {"error": _cause(str(error))})
+            raise
+        self._end(run, "FINISHED", {})
+
+    def _end(self, run: OpenRun, status: str, tags: dict[str, str]) -> None:
+        entry = replace(run.entry, tags=run.entry.tags | tags, metrics=run.metrics)
+        self.outbox.post(replace(entry, status=status, ended=time.time()), run.files)
+        self.outbox.mark_closed()
+
+    def is_finished(self, identity: dict[str, str]) -> bool:
+        """While MLflow is away, the outbox is trusted to hold the run."""
+        if self.outbox.reachable:
+            with self.outbox.tolerating_an_outage():
+                found = self.outbox.courier.find(self._entry("", identity, {}))
+                return found is not None and found.info.status == "FINISHED"
+        return True
+
+    def logged_trials(self, parent: OpenRun, kind: str = "trial") -> set[int]:
+        """The trials that are known to be recorded in full."""
+        if parent.id is not None:
+            with self.outbox.tolerating_an_outage():
+                store = self.outbox.courier.connect(self.outbox.experiment)
+                children = all_runs(*store, {"mlflow.parentRunId": parent.id, "kind": kind})
+                return {int(c.data.tags["trial"]) for c in children if c.info.status != "RUNNING"}
+        return set()
+
+    def log_trial(
+        self,
+        parent: OpenRun,
+        number: int,
+        name: str,
+        outcome: TrialRecord | str,
+        kind: str = "trial",
+        *,
+        new: bool,
+    ) -> None:
+        """Record a trial, or with a string, why it failed. One that is not `new` may be there."""
+        entry = self._entry(name, {"kind": kind, "trial": str(number)}, {}, parent=parent.entry)
+        if isinstance(outcome, str):
+            tags = entry.tags | {"error": _cause(outcome)}
+            self.outbox.post(replace(entry, tags=tags, status="FAILED"), new=new)
+            return
+        settings = Settings(outcome.config)
+        entry = replace(
+            entry,
+            tags=entry.tags | {"threads": str(outcome.threads)},
+            params=_params(settings),
+            metrics=trial_metrics(outcome),
+            started=outcome.started,
+            ended=outcome.ended,
+        )
+        self.outbox.post(entry, _config(settings), new=new)
+
+    def _entry(
+        self, name: str, identity: dict[str, str], tags: dict[str, str], **more: Any
+    ) -> Entry:
+        return Entry(self.outbox.experiment, name, identity, self.tags | tags, **more)
+
+
+@contextmanager
+def tracking(settings: Settings) -> Iterator[Tracker]:
+    settings.benchmark()  # bad data is refused before any store is made
+    with Outbox(settings["mlflow_experiment"]) as outbox:
+        yield Tracker(settings, outbox)
+
+
+def trial_metrics(record: TrialRecord) -> dict[str, float]:
+    best = np.argmax(record.val, axis=1)
+    accuracy = {
+        part: np.array(getattr(record, part))[np.arange(len(best)), best]
+        for part in ("train", "val")
+    }
+    return _scores(accuracy, np.array(record.penalties)[best], record.seconds)
+
+
+def _scores(
+    accuracy: dict[str, np.ndarray], penalties: np.ndarray, seconds: dict[str, float]
+) -> dict[str, float]:
+    values = {f"{part}_accuracy": scores.mean() for part, scores in accuracy.items()}
+    for name, by_split in (accuracy | {"penalty": penalties}).items():
+        values |= {f"{name}_by_split/{i}": value for i, value in enumerate(by_split)}
+    values |= {f"seconds_{step}": value for step, value in seconds.items()}
+    return {key: float(v) for key, v in (values | {"seconds": sum(seconds.values())}).items()}
+
+
+def _params(settings: Settings) -> dict[str, str]:
+    """The keys that set one run apart from another, spelled as their overrides."""
+    dataset, model = settings["dataset"], dict(settings["model"])
+    params: dict[str, Any] = {"dataset": dataset["name"], "model": model.pop("name")}
+    split_keys = ["splits", "n_splits"] + ["split_seed"] * (dataset["splits"] == "stratified")
+    params |= {f"dataset.{key}": dataset[key] for key in split_keys}
+    params |= {f"model.{key}": value for key, value in model.items()}
+    params |= {f"readout.{key}": value for key, value in settings["readout"].items()}
+    if search := settings["search"]:
+        params |= {"search": search["budget"], "search.protocol": search["protocol"]}
+    else:
+        params["n_seeds"] = settings["n_seeds"]
+    params |= {key: settings[key] for key in ("seed", "device", "threads")}
+    return {key: str(value) for key, value in params.items() if value not in (None, "")}
+
+
+def _config(settings: Settings) -> dict[str, str]:
+    return {CONFIG: yaml.safe_dump(settings.values)}
+
+
+def _cause(text: str) -> str:
+    return without_passwords(text)[:2000]

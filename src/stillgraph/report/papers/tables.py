@@ -1,0 +1,169 @@
+"""The papers' tables, and the numbers behind their figures."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from stillgraph.data.splits import PARTS
+from stillgraph.report.formats import Table, span, spread
+from stillgraph.report.papers import published
+from stillgraph.report.papers.claims import Verdict
+from stillgraph.report.papers.findings import (
+    Findings,
+    median_threshold,
+    thresholds,
+    units_to_match_rows,
+)
+from stillgraph.report.papers.published import COLUMNS, TABLE_1, title
+from stillgraph.report.results import Result
+
+
+def conditions(results: Iterable[Result]) -> str:
+    """Under which budget and protocol, and with how many seeds and splits, they were measured."""
+    groups = defaultdict(list)
+    for result in results:
+        budget = f"{result.budget} budget, " if result.budget else ""
+        counts = ", ".join(
+            f"{count} {what}{'s' * (count > 1)}"
+            for count, what in ((len(result.test), "split"), (result.seeds, "seed"))
+        )
+        groups[f"{budget}{result.protocol} protocol, {counts}"].append(result.design)
+    return " ".join(
+        f"For {', '.join(dict.fromkeys(names))}: {how}." for how, names in groups.items()
+    )
+
+
+def claims_table(verdicts: list[Verdict]) -> Table:
+    rows = [
+        [v.paper, v.claim.text, v.claim.rule, title(v.dataset), v.verdict, v.evidence]
+        for v in verdicts
+    ]
+    note = (
+        "Differences are in points of test accuracy. Tests are paired over splits: two-sided "
+        "t-tests with Nadeau and Bengio's correction for overlapping splits, at the 5 % level. "
+        "Several designs against one reference are adjusted by Holm's method."
+    )
+    header = ["paper", "claim", "rule", "dataset", "verdict", "evidence"]
+    return Table("claims", "The papers' claims", header, rows, note)
+
+
+def node_table(findings: Findings) -> Table:
+    rows, shown = [], []
+    for dataset in published.NODE_DATASETS:
+        cells = [findings.cells.get((dataset, design)) for design in COLUMNS]
+        if not (present := [cell for cell in cells if cell]):
+            continue
+        shown += present
+        how = "; ".join(dict.fromkeys(f"{cell.budget}, {cell.protocol}" for cell in present))
+        rows.append([title(dataset), f"ours ({how})", *map(_ours, cells)])
+        if dataset in published.PAPER_DATASETS:
+            paper = [TABLE_1.get((dataset, design)) for design in COLUMNS]
+            rows.append(["", "paper", *(f"{p[0]} ± {p[1]}" if p else "" for p in paper)])
+    trained = [f"{title(d)}: {v}" for d, v in published.TRAINED.items() if d.endswith("filtered")]
+    note = (
+        "Mean ± standard deviation over splits. † is more than 1.5 points from the paper "
+        f"(Wisconsin: 3). block is stillgraph's addition. {conditions(shown)} The filtered "
+        f"datasets lack the originals' duplicate nodes. Trained there: {'; '.join(trained)}."
+    )
+    if biased := dict.fromkeys(cell.design for cell in shown if cell.param("bias").max() > 0):
+        note += f" Validation chose an input bias, which the paper omits, for {', '.join(biased)}."
+    header = ["dataset", "source", *COLUMNS]
+    return Table("node_accuracy", "Node classification, test accuracy in %", header, rows, note)
+
+
+def _ours(cell: Result | None) -> str:
+    if cell is None:
+        return ""
+    paper = TABLE_1.get((cell.dataset, cell.design))
+    far = paper and abs(cell.test.mean() - paper[0]) > published.tolerance(cell.dataset)
+    return spread(cell.test) + (" †" if far else "")
+
+
+def graph_table(findings: Findings) -> Table:
+    cells = [
+        cell for name in published.GRAPH_DATASETS if (cell := findings.cells.get((name, "ugcn")))
+    ]
+    rows = [
+        [
+            title(cell.dataset),
+            span(cell.param("units")),
+            span(cell.param("gain")),
+            f"{cell.majority:.1f}",
+            spread(cell.accuracy["val"]),
+            spread(cell.test),
+            published.TRAINED.get(cell.dataset, ""),
+        ]
+        for cell in cells
+    ]
+    header = ["dataset", "units", "gain", "majority class", "validation", "test", "trained"]
+    note = f"The paper gives curves and no table, and names no folds. {conditions(cells)}"
+    return Table("graph_accuracy", "Graph classification, accuracy in %", header, rows, note)
+
+
+def selected_table(findings: Findings) -> Table:
+    params = ["units", "radius", "input_scale", "bias"]
+    measures = ["renyi_entropy", "uncoupled_features", "gram_condition", "gram_rank"]
+    measures += ["interpolation_threshold", "interpolation_ceiling"]
+    rows = [
+        [title(cell.dataset), cell.design]
+        + [_median(cell.param(name)) for name in params]
+        + [_median(cell.measure(name)) for name in measures]
+        for dataset in (*published.NODE_DATASETS, *published.GRAPH_DATASETS)
+        for design in (*COLUMNS, "ugcn")
+        if (cell := findings.cells.get((dataset, design)))
+    ]
+    header = ["dataset", "design", *(name.replace("_", " ") for name in params + measures)]
+    note = "Medians over splits. A blank threshold lies beyond the model's own width."
+    return Table("selected_models", "The selected models and their measures", header, rows, note)
+
+
+def threshold_table(findings: Findings) -> Table:
+    rows = []
+    for dataset, sweep in findings.widths.items():
+        for gain, line in sweep.lines.items():
+            found, median = thresholds(line), median_threshold(line)
+            threshold = "not reached" if median is None else f"{median:g}"
+            over_folds = span(np.array([split.width for split in found], float))
+            ceiling = f"{100 * np.mean([split.ceiling for split in found]):.2f}"
+            matched = f"{units_to_match_rows(line):.0f}"
+            rows.append([title(dataset), f"{gain:g}", matched, threshold, over_folds, ceiling])
+    header = ["dataset", "gain", "features = graphs at", "threshold", "over folds", "ceiling %"]
+    note = (
+        "In units. The threshold is the least width tried at which training accuracy with no "
+        "penalty is 100 %, as a median over folds. Where graphs with equal features and different "
+        "labels rule that out, it is the least within 0.1 points of the widest model's ceiling."
+    )
+    return Table("thresholds", "Interpolation thresholds", header, rows, note)
+
+
+def widths_table(findings: Findings) -> Table:
+    rows = [
+        [title(dataset), f"{gain:g}", str(point.params[0]["units"])]
+        + [spread(scores[part]) for scores in (point.unpenalised, point.accuracy) for part in PARTS]
+        + [_median(point.measure(name)) for name in ("gram_condition", "gram_rank")]
+        for dataset, sweep in findings.widths.items()
+        for gain, line in sweep.lines.items()
+        for point in line
+    ]
+    scores = [f"{part}{kind}" for kind in (", no penalty", "") for part in PARTS]
+    header = ["dataset", "gain", "units", *scores, "condition", "rank"]
+    return Table("widths", "Accuracy in % and condition number at every width", header, rows)
+
+
+def richness_table(findings: Findings) -> Table:
+    rows = [
+        [title(dataset), f"{radius:g}", str(point.params[0]["units"])]
+        + [spread(point.accuracy["val"]), spread(point.test)]
+        + [_median(point.measure(name)) for name in ("renyi_entropy", "uncoupled_features")]
+        for dataset, sweep in findings.richness.items()
+        for radius, line in sweep.lines.items()
+        for point in line
+    ]
+    header = ["dataset", "radius", "units", "val", "test", "entropy", "uncoupled features"]
+    return Table("richness", "Accuracy in % and richness at every radius and width", header, rows)
+
+
+def _median(values: np.ndarray) -> str:
+    known = values[~np.isnan(values)]
+    return f"{np.median(known):.4g}" if len(known) else ""
