@@ -1,21 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo papers beyond test lint bench cluster-check
+.PHONY: install demo problems papers beyond test lint bench cluster-check
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("stillgraph needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[pipeline,postgres,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[pipeline,postgres,molecules,dev]'
 	touch $@
 
-demo: install
-	cd pipelines/demo && PATH="$(CURDIR)/$(BIN):$$PATH" \
+# Each of these is a DVC project in pipelines/, whose runs go to the MLflow store here.
+demo problems: install
+	cd pipelines/$@ && PATH="$(CURDIR)/$(BIN):$$PATH" \
 		MLFLOW_TRACKING_URI="$${MLFLOW_TRACKING_URI:-sqlite:///$(CURDIR)/mlflow.db}" dvc repro
 	@echo
-	@cat pipelines/demo/results/summary.md
+	@cat pipelines/$@/results/summary.md
 	@echo
 	@echo "Browse the runs with: .venv/bin/stillgraph ui"
 

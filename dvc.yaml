@@ -1,5 +1,5 @@
 # fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then the report.
-# pipelines/demo links to this file, and runs it with a params.yaml of its own.
+# pipelines/demo and pipelines/problems link to this file, and each has a params.yaml of its own.
 stages:
   fetch-node:
     foreach: ${node.datasets}
@@ -25,6 +25,7 @@ stages:
         - ${root}/conf/dataset/${item}.yaml
         - ${root}/src/stillgraph/data
         - ${root}/src/stillgraph/graph
+        - ${root}/src/stillgraph/tasks
       outs:
         - data/splits/${item}
   split-graph:
@@ -38,7 +39,7 @@ stages:
     <<: &search
       cmd: >-
         ${root}/pipelines/stillgraph search
-        dataset=${item.dataset} dataset.splits=${splits} model=${item.model}
+        dataset=${item.dataset} dataset.splits=${splits} model=${item.model} metric=${metric}
         search=${budget} search.protocol=${protocol} search.evaluate=false seed=${seed}
         hydra.sweep.dir=results/search/${item.dataset}-${item.model} ${overrides}
       deps:
@@ -52,10 +53,13 @@ stages:
         - ${root}/conf/readout
         - ${root}/src/stillgraph/data
         - ${root}/src/stillgraph/encoders
+        - ${root}/src/stillgraph/evaluation
         - ${root}/src/stillgraph/experiments
         - ${root}/src/stillgraph/graph
         - ${root}/src/stillgraph/measures
+        - ${root}/src/stillgraph/models
         - ${root}/src/stillgraph/readout
+        - ${root}/src/stillgraph/tasks
       outs:
         - results/search/${item.dataset}-${item.model}/selection.json
   search-graph:

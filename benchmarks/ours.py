@@ -8,17 +8,20 @@ import numpy as np
 import torch
 import yaml
 
+from stillgraph import GraphESN, RandomGCN
 from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.data.dataset import assemble
 from stillgraph.data.splits import stratified
-from stillgraph.encoders import Encoder, GraphESN, RandomGCN
+from stillgraph.encoders import Network
 from stillgraph.encoders.recurrence import iterated_nodes
+from stillgraph.evaluation.trial import run_trial
 from stillgraph.files import conf_dir
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.measures.entropy import renyi_entropy
 from stillgraph.measures.spectrum import condition_of
-from stillgraph.readout.ridge import fit_paths, predict_all
+from stillgraph.models.untrained import Untrained
+from stillgraph.readout.base import check_penalties
 
 UNITS, RADIUS, ITERATIONS, GAIN = 4096, 50.0, 30, 3.0
 INPUT_SCALE = {"chameleon": 0.01, "squirrel": 0.003}
@@ -75,7 +78,7 @@ def generated_trial(seed: int, nodes: int, units: int = 1024) -> dict[str, Any]:
     dataset = assemble(x, np.array([sources, targets]), labels)
     del sources, targets, within
     esn = GraphESN(units, reservoir="block", radius=3, input_scale=0.1, random_state=seed)
-    return _trial(esn, Benchmark(dataset, stratified(labels, 1, seed)))
+    return _trial(esn, Benchmark(dataset, stratified(dataset.task, labels, 1, seed)))
 
 
 def bare_products(seed: int, dataset: str, units: int = UNITS) -> dict[str, Any]:
@@ -104,19 +107,20 @@ def entropy(seed: int, dataset: str, units: int = UNITS) -> dict[str, Any]:
     return {"laps": watch.laps}
 
 
-def _trial(encoder: Encoder, benchmark: Benchmark) -> dict[str, Any]:
-    dataset, task = benchmark.dataset, encoder._task
-    inputs, trains = dataset.inputs, [split.train for split in benchmark.splits]
-    watch = Stopwatch()
-    encoder.fit(inputs)
-    watch.lap("draw")
-    features = encoder.transform(inputs)
-    watch.lap("embed")
-    options = {"per_sample": task == "node", "spectrum": task == "graph"}
-    paths = fit_paths(features, dataset.labels, trains, penalties(task), **options)
-    result = accuracies(benchmark, predict_all(paths, features))
-    if task == "graph":
-        conditions = [condition_of(path.eigenvalues).value for path in paths]
+def _trial(encoder: Network, benchmark: Benchmark) -> dict[str, Any]:
+    """The trial of `stillgraph run`, and then the test score at each split's best penalty."""
+    dataset, splits, nodes = benchmark.dataset, benchmark.splits, encoder.level == "node"
+    task, labels, metric = dataset.task, dataset.labels, dataset.task.metric("accuracy")
+    model = Untrained(encoder, check_penalties(penalties(encoder.level)), nodes, not nodes)
+    trial = run_trial(model, dataset.inputs, labels, splits, task)
+    trial.by_split("train", metric)
+    val = trial.by_split("val", metric)
+    test = [
+        task.score(metric, labels[split.test], fitted.scores(split.test)[:, best])
+        for split, fitted, best in zip(splits, trial.fit.splits, metric.best(val), strict=True)
+    ]
+    result = {"val": float(val.max(axis=1).mean()), "test": float(np.mean(test))}
+    if not nodes:
+        conditions = [condition_of(fitted.path.eigenvalues).value for fitted in trial.fit.splits]
         result["log_condition"] = float(np.log10(conditions).mean())
-    watch.lap("readout")
-    return {"laps": watch.laps, **result}
+    return {"laps": trial.seconds, **result}

@@ -8,6 +8,7 @@ defaults:
   - experiment: null
   - override hydra/sweeper: paced
 
+metric: default  # what chooses and scores a model: the dataset's own, or one such as roc_auc
 seed: 0  # of the random weights
 n_seeds: 1  # the test score averages over seed, seed + 1, ...
 measures: []  # of the fitted model; those of conf/search.yaml, and smoothing_profile

@@ -13,7 +13,7 @@ hydra:
     subdir: trials/${hydra.job.num}
   sweeper:
     _target_: stillgraph.experiments.launching.sweeper.StudySweeper
-    direction: maximize
+    direction: ${metric_direction:}
     storage: ${oc.env:STILLGRAPH_STORAGE,sqlite:///optuna.db}  # or journal:///FILE, or postgresql://...
     n_trials: ${model.budgets.${search.budget}.n_trials}  # in all, not on top of finished ones
     n_jobs: ${trials_at_once:}  # 1 unless the launcher is parallel or slurm; it changes the trials

@@ -21,7 +21,7 @@ RUN python3 -m venv /opt/stillgraph && case "$TORCH" in \
 COPY pyproject.toml README.md ./
 COPY conf conf
 COPY src src
-RUN pip install --constraint constraints.txt '.[postgres]' && pip check
+RUN pip install --constraint constraints.txt '.[postgres,molecules]' && pip check
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/stillgraph /opt/stillgraph

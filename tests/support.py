@@ -71,10 +71,10 @@ def fresh_clone(target):
             REPO / folder, target / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     files = ["pyproject.toml", "README.md", "dvc.yaml", "params.yaml", "pipelines/stillgraph"]
-    files += [".gitignore", "pipelines/demo/dvc.yaml", "pipelines/demo/params.yaml"]
-    for pipeline in ("papers", "beyond"):
+    files += [".gitignore"]
+    for pipeline in ("demo", "problems", "papers", "beyond"):
         files += [f"pipelines/{pipeline}/{name}.yaml" for name in ("dvc", "params")]
-    for project in (".", "pipelines/demo"):
+    for project in (".", "pipelines/demo", "pipelines/problems"):
         files += [f"{project}/{name}" for name in (".dvcignore", ".dvc/config", ".dvc/.gitignore")]
     for name in files:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
@@ -86,9 +86,9 @@ def fresh_clone(target):
 
 
 def composed(name, *overrides):
-    from stillgraph.experiments.launching import schema
+    from stillgraph.experiments.launching.launch import register
 
-    schema.register()
+    register()
     with initialize_config_dir(str(REPO / "conf")):
         return compose(name, list(overrides), return_hydra_config=True)
 
@@ -117,3 +117,29 @@ def export(data, blank=0.4):
         "edges.csv", index=False
     )
     return truth[hidden]
+
+
+def one_hot(labels):
+    return (labels[:, None] == np.unique(labels)).astype(np.float64)
+
+
+def targets_of(data, problem):
+    """Labels of any problem for digits, as nodes or as graphs. A fifth of the cells are gaps."""
+    nodes = not isinstance(data, list)
+    digit = data.y.numpy() if nodes else np.array([int(graph.y) for graph in data])
+    if problem == "classification":
+        return digit
+    if problem == "multilabel":
+        y = np.column_stack([digit % 2, digit > 4, digit == 0]).astype(np.float64)
+    else:
+        x = data.x.numpy() if nodes else np.array([graph.x.mean(dim=0) for graph in data])
+        first, second = np.array_split(x.astype(np.float64), [x.shape[1] // 2], axis=1)
+        y = np.column_stack([1e6 + 100 * first.sum(axis=1), -1e-3 * second.sum(axis=1)])
+    y[np.random.default_rng(0).random(y.shape) < 0.2] = np.nan
+    return y
+
+
+def by_column(metric, truth, predicted):
+    """A metric's mean over the columns, each without its gaps."""
+    pairs = zip(np.transpose(truth), np.transpose(predicted), strict=True)
+    return np.mean([metric(y[~np.isnan(y)], column[~np.isnan(y)]) for y, column in pairs])

@@ -1,8 +1,16 @@
 # Actors who share Wikipedia pages (Tang et al.), with the splits of Pei et al. 2020.
 name: actor
+title: Actor
 task: node
+problem: classification
+metric: accuracy
 reader: geom_gcn
 counts: {nodes: 7600, edges: 30019, features: 932, classes: 5}
+published:
+  H2GCN: {score: 35.7, source: Luan et al. 2022}
+  LINKX: {score: 36.1, source: Luan et al. 2022}
+  GloGNN: {score: 37.35, source: Luan et al. 2022}
+  ACM-GCN: {score: 36.63, source: Luan et al. 2022}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

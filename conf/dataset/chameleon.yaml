@@ -1,8 +1,17 @@
 # Wikipedia pages (Rozemberczki et al.), with the splits of Pei et al. 2020.
 name: chameleon
+title: Chameleon
 task: node
+problem: classification
+metric: accuracy
 reader: geom_gcn
 counts: {nodes: 2277, edges: 36101, features: 2325, classes: 5}
+published:
+  H2GCN: {score: 60.11, source: Luan et al. 2022}
+  LINKX: {score: 68.42, source: Luan et al. 2022}
+  GloGNN: {score: 69.78, source: Luan et al. 2022}
+  ACM-GCN: {score: 69.14, source: Luan et al. 2022}
+  Dir-GNN: {score: 79.71, source: Rossi et al. 2023}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

@@ -1,8 +1,13 @@
 # Chameleon without its duplicate nodes, with the splits of Platonov et al. 2023.
 name: chameleon_filtered
+title: Chameleon, filtered
 task: node
+problem: classification
+metric: accuracy
 reader: heterophilous
 counts: {nodes: 890, edges: 17708, features: 2325, classes: 5}
+published:
+  GCN: {score: 46.3, source: Luo et al. 2024}
 sources:
   heterophilous-graphs:
     url: https://raw.githubusercontent.com/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318

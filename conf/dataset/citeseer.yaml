@@ -1,8 +1,16 @@
 # Citations (Planetoid, Yang et al. 2016), with the splits of Pei et al. 2020.
 name: citeseer
+title: Citeseer
 task: node
+problem: classification
+metric: accuracy
 reader: planetoid
 counts: {nodes: 3327, edges: 9104, features: 3703, classes: 6}
+published:
+  H2GCN: {score: 77.11, source: Luan et al. 2022}
+  LINKX: {score: 73.19, source: Luan et al. 2022}
+  GloGNN: {score: 77.41, source: Luan et al. 2022}
+  ACM-GCN: {score: 77.32, source: Luan et al. 2022}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

@@ -1,8 +1,16 @@
 # Citations (Planetoid, Yang et al. 2016), with the splits of Pei et al. 2020.
 name: cora
+title: Cora
 task: node
+problem: classification
+metric: accuracy
 reader: planetoid
 counts: {nodes: 2708, edges: 10556, features: 1433, classes: 7}
+published:
+  H2GCN: {score: 87.87, source: Luan et al. 2022}
+  LINKX: {score: 84.64, source: Luan et al. 2022}
+  GloGNN: {score: 88.31, source: Luan et al. 2022}
+  ACM-GCN: {score: 87.91, source: Luan et al. 2022}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

@@ -1,8 +1,13 @@
 # Protein structures (TUDataset, Morris et al.), with the folds of Errica et al. 2020.
 name: dd
+title: D&D
 task: graph
+problem: classification
+metric: accuracy
 reader: tu
 counts: {graphs: 1178, nodes: 334925, edges: 1686092, features: 89, classes: 2}
+published:
+  GIN: {score: 75.3, source: Errica et al. 2020}
 sources:
   tu:
     url: https://www.chrsmrrs.com/graphkerneldatasets

@@ -1,6 +1,9 @@
 # Enzyme structures (TUDataset, Morris et al.), with the folds of Errica et al. 2020.
 name: enzymes
+title: ENZYMES
 task: graph
+problem: classification
+metric: accuracy
 reader: tu
 counts: {graphs: 600, nodes: 19580, edges: 74564, features: 21, classes: 6}
 sources:

@@ -2,10 +2,12 @@
 # For DVC, copy this file to <name>.yaml, fill it in, and list the name in params.yaml.
 name: files
 task: node  # or graph
+problem: classification  # or regression, or multilabel
+metric: null  # by default accuracy, rmse or roc_auc, by the problem
 reader: files
 splits: stratified
 edges: null  # a table, an NPZ file or a TU folder
 nodes: null
 graphs: null  # a table of graph labels
-label: null
+label: null  # a column, or for regression and multilabel a list of them
 options: {}  # read_graph's other options, such as {undirected: true, ignore: [name]}

@@ -1,8 +1,13 @@
 # Molecules (TUDataset, Morris et al.), with the folds of Errica et al. 2020.
 name: nci1
+title: NCI1
 task: graph
+problem: classification
+metric: accuracy
 reader: tu
 counts: {graphs: 4110, nodes: 122747, edges: 265506, features: 37, classes: 2}
+published:
+  GIN: {score: 80.0, source: Errica et al. 2020}
 sources:
   tu:
     url: https://www.chrsmrrs.com/graphkerneldatasets

@@ -1,8 +1,16 @@
 # Citations (Planetoid, Yang et al. 2016), with the splits of Pei et al. 2020.
 name: pubmed
+title: Pubmed
 task: node
+problem: classification
+metric: accuracy
 reader: planetoid
 counts: {nodes: 19717, edges: 88648, features: 500, classes: 3}
+published:
+  H2GCN: {score: 89.49, source: Luan et al. 2022}
+  LINKX: {score: 87.86, source: Luan et al. 2022}
+  GloGNN: {score: 89.62, source: Luan et al. 2022}
+  ACM-GCN: {score: 90.0, source: Luan et al. 2022}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

@@ -1,8 +1,17 @@
 # Wikipedia pages (Rozemberczki et al.), with the splits of Pei et al. 2020.
 name: squirrel
+title: Squirrel
 task: node
+problem: classification
+metric: accuracy
 reader: geom_gcn
 counts: {nodes: 5201, edges: 217073, features: 2089, classes: 5}
+published:
+  H2GCN: {score: 36.48, source: Luan et al. 2022}
+  LINKX: {score: 61.81, source: Luan et al. 2022}
+  GloGNN: {score: 57.54, source: Luan et al. 2022}
+  ACM-GCN: {score: 55.19, source: Luan et al. 2022}
+  Dir-GNN: {score: 75.31, source: Rossi et al. 2023}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

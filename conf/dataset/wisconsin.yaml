@@ -1,8 +1,16 @@
 # University web pages (CMU WebKB), with the splits of Pei et al. 2020.
 name: wisconsin
+title: Wisconsin
 task: node
+problem: classification
+metric: accuracy
 reader: geom_gcn
 counts: {nodes: 251, edges: 515, features: 1703, classes: 5}
+published:
+  H2GCN: {score: 87.65, source: Luan et al. 2022}
+  LINKX: {score: 75.49, source: Luan et al. 2022}
+  GloGNN: {score: 87.06, source: Luan et al. 2022}
+  ACM-GCN: {score: 88.43, source: Luan et al. 2022}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

@@ -19,6 +19,8 @@ budgets:
     by_dataset:  # small enough for wider layers
       enzymes:
         units: choice(512, 1024)
+      tox21:  # each of its twelve labels has other gaps, and so a readout of its own
+        units: 128
   standard:
     n_trials: 5
     space:

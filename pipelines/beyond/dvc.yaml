@@ -12,10 +12,13 @@ stages:
         - ../../conf
         - ../../src/stillgraph/data
         - ../../src/stillgraph/encoders
+        - ../../src/stillgraph/evaluation
         - ../../src/stillgraph/experiments
         - ../../src/stillgraph/graph
         - ../../src/stillgraph/measures
+        - ../../src/stillgraph/models
         - ../../src/stillgraph/readout
+        - ../../src/stillgraph/tasks
       outs:
         - ../../results/beyond/${budget}/auto/${item}
   auto-graph:

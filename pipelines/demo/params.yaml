@@ -2,6 +2,7 @@
 budget: quick
 protocol: shared
 splits: stratified
+metric: default
 seed: 0
 overrides: hydra.sweeper.n_trials=6
 

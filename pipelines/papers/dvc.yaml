@@ -20,10 +20,13 @@ stages:
       - ../../conf/readout
       - ../../src/stillgraph/data
       - ../../src/stillgraph/encoders
+      - ../../src/stillgraph/evaluation
       - ../../src/stillgraph/experiments
       - ../../src/stillgraph/graph
       - ../../src/stillgraph/measures
+      - ../../src/stillgraph/models
       - ../../src/stillgraph/readout
+      - ../../src/stillgraph/tasks
     outs:
       - ../../results/papers/${budget}/studies/${item.dataset}-${item.design}
 
@@ -43,10 +46,13 @@ stages:
       - ../../conf/readout
       - ../../src/stillgraph/data
       - ../../src/stillgraph/encoders
+      - ../../src/stillgraph/evaluation
       - ../../src/stillgraph/experiments
       - ../../src/stillgraph/graph
       - ../../src/stillgraph/measures
+      - ../../src/stillgraph/models
       - ../../src/stillgraph/readout
+      - ../../src/stillgraph/tasks
     outs:
       - ../../results/papers/${budget}/studies/${item.dataset}-baseline
 
@@ -66,10 +72,13 @@ stages:
       - ../../conf/readout
       - ../../src/stillgraph/data
       - ../../src/stillgraph/encoders
+      - ../../src/stillgraph/evaluation
       - ../../src/stillgraph/experiments
       - ../../src/stillgraph/graph
       - ../../src/stillgraph/measures
+      - ../../src/stillgraph/models
       - ../../src/stillgraph/readout
+      - ../../src/stillgraph/tasks
     outs:
       - ../../results/papers/${budget}/studies/${item.dataset}-ugcn
 
@@ -87,10 +96,13 @@ stages:
         - ../../conf/readout
         - ../../src/stillgraph/data
         - ../../src/stillgraph/encoders
+        - ../../src/stillgraph/evaluation
         - ../../src/stillgraph/experiments
         - ../../src/stillgraph/graph
         - ../../src/stillgraph/measures
+        - ../../src/stillgraph/models
         - ../../src/stillgraph/readout
+        - ../../src/stillgraph/tasks
       outs:
         - ../../results/papers/${budget}/sweeps/${item}:
             persist: true # a rerun keeps the jobs whose code, config and data are unchanged

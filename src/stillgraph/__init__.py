@@ -1,21 +1,22 @@
-"""Node and graph classification with untrained graph neural networks."""
+"""Learn on nodes and graphs with untrained graph neural networks."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from stillgraph import _released
 from stillgraph.errors import StillgraphError
 
 if TYPE_CHECKING:
     from stillgraph.data.pyg import load_dataset, read_graph
+    from stillgraph.encoders.base import Encoder
     from stillgraph.encoders.esn import GraphESN
     from stillgraph.encoders.gcn import RandomGCN
     from stillgraph.encoders.gcn_rw import GCNRW
     from stillgraph.encoders.multiresolution import MultiResolutionReservoir
     from stillgraph.encoders.pooled_esn import PooledESN
-    from stillgraph.estimators.graphs import GraphClassifier
-    from stillgraph.estimators.nodes import NodeClassifier
-    from stillgraph.estimators.saving import load
+    from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
+    from stillgraph.estimators.loading import load
+    from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
     from stillgraph.graph.spectrum import spectral_radius
     from stillgraph.measures.entropy import renyi_entropy
     from stillgraph.measures.interpolation import interpolation_threshold
@@ -24,10 +25,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "GCNRW",
+    "Encoder",
     "GraphClassifier",
     "GraphESN",
+    "GraphRegressor",
     "MultiResolutionReservoir",
     "NodeClassifier",
+    "NodeRegressor",
     "PooledESN",
     "RandomGCN",
     "StillgraphError",
@@ -44,16 +48,19 @@ __all__ = [
 
 # Resolved on first use: torch takes seconds to import, and most pipeline stages never need it.
 _HOMES = {
+    "Encoder": "encoders.base",
     "GCNRW": "encoders.gcn_rw",
     "GraphClassifier": "estimators.graphs",
     "GraphESN": "encoders.esn",
+    "GraphRegressor": "estimators.graphs",
     "MultiResolutionReservoir": "encoders.multiresolution",
     "NodeClassifier": "estimators.nodes",
+    "NodeRegressor": "estimators.nodes",
     "PooledESN": "encoders.pooled_esn",
     "RandomGCN": "encoders.gcn",
     "gram_condition": "measures.spectrum",
     "interpolation_threshold": "measures.interpolation",
-    "load": "estimators.saving",
+    "load": "estimators.loading",
     "load_dataset": "data.pyg",
     "read_graph": "data.pyg",
     "renyi_entropy": "measures.entropy",
@@ -65,7 +72,7 @@ _HOMES = {
 _released.install()
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'stillgraph' has no attribute {name!r}")
     return getattr(import_module(f"stillgraph.{_HOMES[name]}"), name)

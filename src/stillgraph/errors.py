@@ -2,4 +2,14 @@
 
 
 class StillgraphError(ValueError):
-    """A problem that the user can mend. The message names the cause and the remedy."""
+    """A problem that the user can mend. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> from stillgraph import StillgraphError, load_dataset
+    >>> try:
+    ...     load_dataset("kora")
+    ... except StillgraphError as error:
+    ...     print(str(error).partition(";")[0])
+    unknown dataset 'kora'
+    """

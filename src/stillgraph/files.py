@@ -10,18 +10,20 @@ from typing import Any
 
 from stillgraph.errors import StillgraphError
 
+Json = dict[str, Any]
+
 PACKAGE = Path(__file__).resolve().parent
 
 # The newest version of each stored format. docs/formats.md describes them.
 FORMATS = {
     "manifest": 1,
     "metrics": 1,
-    "model": 1,
+    "model": 2,
     "outbox": 1,
-    "result": 1,
-    "selection": 1,
+    "result": 2,
+    "selection": 2,
     "splits": 1,
-    "study": 1,
+    "study": 2,
     "tracking": 1,
 }
 
@@ -58,12 +60,12 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def write_json(path: Path, kind: str, content: dict[str, Any], indent: int | None = 2) -> None:
+def write_json(path: Path, kind: str, content: Json, indent: int | None = 2) -> None:
     stamped = {"format": f"stillgraph-{kind}/{FORMATS[kind]}", **content}
     write_text(path, json.dumps(stamped, indent=indent, allow_nan=False) + "\n")
 
 
-def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -> dict[str, Any]:
+def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -> Json:
     """Read what `write_json` wrote. `remedy` says how to make the file again."""
     try:
         content = json.loads(path.read_bytes())

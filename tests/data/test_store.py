@@ -13,6 +13,7 @@ from stillgraph import StillgraphError, load_dataset
 from stillgraph.data.benchmarks.catalog import DatasetSpec, Source, find_spec
 from stillgraph.data.benchmarks.store import fetch, prepare, splits_path
 from stillgraph.data.splits import stratified
+from stillgraph.tasks import Classification
 
 ROOT = Path("data")
 TOY = DatasetSpec("toy", "graph", "tu", {"tu": Source("unused", {"T.zip": None})}, {"edges": 4})
@@ -102,7 +103,7 @@ def test_unknown_names():
 @given(st.lists(st.integers(0, 4), min_size=10, max_size=200), st.integers(0, 99))
 def test_stratified_splits_partition_each_class_in_proportion(labels, seed):
     labels = np.array(labels)
-    for split in stratified(labels, 2, seed):
+    for split in stratified(Classification(5), labels, 2, seed):
         parts = [split.train, split.val, split.test]
         assert sorted(np.concatenate(parts)) == list(range(len(labels)))
         for part, share in zip(parts, (0.6, 0.2, 0.2), strict=True):
@@ -112,7 +113,11 @@ def test_stratified_splits_partition_each_class_in_proportion(labels, seed):
 
 def test_seeds_and_numbers_give_different_splits():
     labels = np.arange(100) % 3
-    trains = [tuple(split.train) for seed in (0, 1, 0) for split in stratified(labels, 2, seed)]
+    trains = [
+        tuple(split.train)
+        for seed in (0, 1, 0)
+        for split in stratified(Classification(5), labels, 2, seed)
+    ]
     assert len(set(trains)) == 4
     assert trains[:2] == trains[4:]
 

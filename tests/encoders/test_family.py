@@ -147,7 +147,7 @@ def test_the_multi_resolution_reservoir(operator):
 @pytest.mark.parametrize("kind", [GraphESN, GCNRW, RandomGCN, PooledESN, MultiResolutionReservoir])
 def test_an_ensemble_starts_with_the_lone_seed_and_takes_awkward_graphs(kind):
     graphs = [graph_of(edges) for edges in AWKWARD.values()]
-    for data in graphs if kind._task == "node" else [graphs]:
+    for data in graphs if kind.level == "node" else [graphs]:
         lone = kind(4, random_state=3, scaling="standard").fit_transform(data)
         many = kind(4, random_state=3, scaling="standard", ensemble=3).fit_transform(data)
         first, second, third = np.hsplit(many, 3)
@@ -178,4 +178,4 @@ def test_the_order_of_nodes_does_not_matter(seed, kind):
 )
 def test_bad_settings_are_named(encoder, cause):
     with pytest.raises(StillgraphError, match=cause):
-        encoder.fit(DATA if encoder._task == "node" else GRAPHS)
+        encoder.fit(DATA if encoder.level == "node" else GRAPHS)

@@ -14,7 +14,8 @@ from stillgraph import (
     load,
     load_dataset,
 )
-from stillgraph.encoders import Mixture, mixture
+from stillgraph.encoders import Mixture
+from stillgraph.models.auto import mixture
 
 TRAIN, VAL, REST = np.arange(200), np.arange(200, 300), np.arange(300, 600)
 
@@ -34,6 +35,7 @@ def test_auto_labels_nodes_from_no_other_label_and_is_saved(data):
     model.save("model")
     for other in (load("model"), pickle.loads(pickle.dumps(model))):
         assert other.encoder == "auto"
+        assert other.score(data, nodes=REST) > 0.85
         np.testing.assert_array_equal(
             other.encoder_.transform(data), model.encoder_.transform(data)
         )
@@ -49,6 +51,7 @@ def test_auto_labels_new_graphs_and_is_saved(data_root):
     assert model.score(graphs[300:]) > 0.8
     weights = {"subtrees_1/linear": 1, "gcn_1/gaussian": 1}
     model.set_params(encoder__weights=weights).fit(graphs[:300]).save("model")
+    assert load("model").score(graphs[300:]) > 0.6
     np.testing.assert_array_equal(
         load("model").decision_function(graphs[300:]), model.decision_function(graphs[300:])
     )
@@ -77,7 +80,7 @@ def test_a_kernel_that_rounding_made_indefinite_is_still_factorised():
     noise = np.random.default_rng(0).normal(scale=1e-5, size=(400, 400))
     kernel = (1 + noise + noise.T).astype(np.float32)  # of rows that are all alike
     assert np.linalg.eigvalsh(kernel.astype(np.float64))[0] < -mixture._JITTERS[0]
-    factor = mixture._factorised(kernel)
+    factor = mixture.cholesky_with_jitter(kernel)
     np.testing.assert_allclose(factor @ factor.T, kernel, atol=2e-3)
     with pytest.raises(StillgraphError, match="lower landmarks"):
-        mixture._factorised(np.array([[1, 9], [9, 1]], np.float32))
+        mixture.cholesky_with_jitter(np.array([[1, 9], [9, 1]], np.float32))

@@ -3,8 +3,6 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
@@ -23,7 +21,6 @@ from stillgraph import (
     StillgraphError,
     load_dataset,
 )
-from stillgraph.estimators.metrics import METRICS
 
 ESN, GCN = GraphESN(64, iterations=5, random_state=0), RandomGCN(16, gain=1, random_state=0)
 TRAIN, VAL, TEST = np.arange(300), np.arange(300, 600), np.arange(600, 1797)
@@ -138,23 +135,6 @@ def test_class_weights_match_scikit_learn(data, class_weight, rows):
     model = NodeClassifier(ESN, penalties=0.1, class_weight=class_weight)
     found = model.fit(data, y, train=np.arange(rows)).decision_function(data)
     np.testing.assert_allclose(found, expected, atol=1e-8)
-
-
-@pytest.mark.filterwarnings("ignore:y_pred contains classes")
-@given(st.integers(0, 999))
-def test_metrics_match_scikit_learn(seed):
-    rng = np.random.default_rng(seed)
-    truth, scores = np.r_[0, 1, rng.integers(3, size=12)], rng.integers(4, size=(14, 4))
-    predicted = scores.argmax(axis=1)
-    areas = [metrics.roc_auc_score(truth == code, scores[:, code]) for code in set(truth)]
-    assert {name: metric(truth, scores) for name, metric in METRICS.items()} == pytest.approx(
-        {
-            "accuracy": metrics.accuracy_score(truth, predicted),
-            "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
-            "macro_f1": metrics.f1_score(truth, predicted, average="macro", zero_division=0),
-            "roc_auc": np.mean(areas),
-        }
-    )
 
 
 def test_the_metric_chooses_the_penalty(data):

@@ -70,7 +70,8 @@ def test_held_out_labels_choose_nothing(cli, blanks, monkeypatch, model):
 
     def scrambled(tuner, reading, goal):
         start(tuner, reading, goal)
-        tuner.codes[tuner.test] = np.random.default_rng(0).permutation(tuner.codes[tuner.test])
+        labels = tuner.data.labels
+        labels[tuner.test] = np.random.default_rng(0).permutation(labels[tuner.test])
 
     monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)
     cli(f"{FIT} --model {model} --out scrambled")

@@ -8,7 +8,7 @@ from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, NodeClassifier, load_dataset
 from stillgraph.encoders import recurrence
-from stillgraph.experiments.embeddings import forget_embeddings
+from stillgraph.models.embeddings import forget_embeddings
 
 
 def test_run_agrees_with_the_library_and_is_recorded(cli):

@@ -9,11 +9,9 @@ from sklearn.preprocessing import scale
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
+from stillgraph.evaluation.selection import TrialRecord, choose, nominees
 from stillgraph.experiments.launching import jobs
-from stillgraph.experiments.selection import choose
 from stillgraph.experiments.study import studies
-from stillgraph.experiments.study.confirmation import nominees
-from stillgraph.experiments.trial import TrialRecord
 
 STORAGE = "sqlite:///optuna.db"
 STEERED = "hydra.sweeper.sampler.n_startup_trials=2"
@@ -106,16 +104,16 @@ def test_scores_steer_the_sampler_only_under_shared(cli, monkeypatch, protocol):
 
 
 def test_the_best_trials_are_confirmed_wide_and_resumed(cli, monkeypatch):
-    command, fit = search(5, "n_seeds=1", base=CONFIRMED), jobs.fit_candidate
+    command, fit = search(5, "n_seeds=1", base=CONFIRMED), jobs.run_trial
     widths = []
 
-    def interrupted_once(candidate, *rest):
-        widths.append(candidate.params["units"])
+    def interrupted_once(model, *rest):
+        widths.append(model.encoder.units)
         if len(widths) == 7:
             raise KeyboardInterrupt
-        return fit(candidate, *rest)
+        return fit(model, *rest)
 
-    monkeypatch.setattr(jobs, "fit_candidate", interrupted_once)
+    monkeypatch.setattr(jobs, "run_trial", interrupted_once)
     with pytest.raises(SystemExit, match="130"):
         cli(command)
     printed = cli(command)
@@ -181,7 +179,7 @@ def test_an_interrupted_trial_is_taken_up_again(cli, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "fit_candidate", interrupt)
+        patch.setattr(jobs, "run_trial", interrupt)
         with pytest.raises(SystemExit, match="130"):
             cli(search(2))
     assert mlflow_runs("study")[0].info.status == "KILLED"

@@ -38,7 +38,7 @@ def test_another_workspace_resumes_a_study_but_not_while_it_runs(
     line = f"{SEARCH} hydra.sweeper.storage={address}"
     printed = cli(f"{line} hydra.sweeper.n_trials=2")
     first = read("out/selection.json")
-    with studies.open_study(first["study"]["name"], address):
+    with studies.open_study(first["study"]["name"], address, "maximize"):
         (workspace / "other").mkdir()
         shutil.copy("mlflow.db", "other")
         monkeypatch.chdir("other")

@@ -5,9 +5,13 @@ from hypothesis import strategies as st
 
 from stillgraph import RandomGCN, StillgraphError, interpolation_threshold
 from stillgraph.data.dataset import Dataset
-from stillgraph.experiments.measuring import measure
+from stillgraph.data.splits import Split
+from stillgraph.evaluation.measuring import measure
+from stillgraph.evaluation.trial import run_trial
 from stillgraph.measures import interpolation
-from stillgraph.readout.ridge import fit_paths
+from stillgraph.models.untrained import Encoded
+from stillgraph.readout.ridge import Ridge
+from stillgraph.tasks import Classification
 
 
 def problem(seed, rows=23, width=40):
@@ -60,10 +64,9 @@ def test_too_few_features_give_no_width():
 
 def test_a_layered_models_threshold_counts_units():
     features, labels = problem(1)  # as if from 2 layers and 2 poolings of 10 units
-    rows, encoder = [np.arange(23)], RandomGCN(10, layers=2)
-    paths = fit_paths(features, labels, rows, 0, per_sample=False)
-    dataset = Dataset(None, labels)
-    (found,) = measure(["interpolation_threshold"], encoder, dataset, features, rows, paths)
+    model = Encoded(RandomGCN(10, layers=2), features, Ridge((0.0,)))
+    trial = run_trial(model, None, labels, [Split(np.arange(23))], Classification(3))
+    (found,) = measure(["interpolation_threshold"], trial, Dataset(None, labels))
     first = [features[:, np.arange(40) % 10 < units] for units in range(11)]
     least = [accuracy_by_width(columns, labels)[-1] for columns in first].index(1)
     assert found == {"interpolation_threshold": least, "interpolation_ceiling": 1}

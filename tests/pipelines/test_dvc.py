@@ -94,6 +94,20 @@ def test_a_killed_pipeline_of_auto_resumes(dvc, workspace, tmp_path):
     assert "without each part" in (workspace / "results/beyond/report/report.html").read_text()
 
 
+def test_the_other_problems_have_stages_whose_metrics_dvc_shows(dvc, workspace, mirror):
+    folder = workspace / "pipelines/problems"
+    stages = dvc("stage", "list", "--name-only", cwd=folder).split()
+    assert len([stage for stage in stages if stage.startswith("split")]) == 6
+    edit(folder / "params.yaml", "n_seeds=1", SMALL)
+    edit(folder / "params.yaml", "metric: default", "metric: mae")
+    dvc("repro", "evaluate-graph@esol-ugcn", cwd=folder)
+    shown = json.loads(
+        dvc("metrics", "show", "--json", "results/test/esol-ugcn/metrics.json", cwd=folder)
+    )
+    (metrics,) = shown[""]["data"].values()
+    assert metrics["data"]["test_mae"] == metrics["data"]["test_score"] < 1
+
+
 def test_the_main_pipeline_lists_ten_datasets_and_runs_experiments(dvc, workspace):
     stages = dvc("stage", "list", "--name-only").split()
     assert len([stage for stage in stages if stage.startswith("fetch")]) == 10

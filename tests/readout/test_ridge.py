@@ -6,12 +6,18 @@ from scipy.linalg import svdvals
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support import one_hot
 
 from stillgraph import StillgraphError
 from stillgraph.readout import ridge, scatter
-from stillgraph.readout.ridge import fit_paths, predict_all
+from stillgraph.readout.base import check_penalties
+from stillgraph.readout.ridge import scores_of
 
 FEW, MANY = [0.01, 10], [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100]  # Cholesky, and tridiagonal
+
+
+def fit_paths(features, labels, trains, penalties, **options):
+    return ridge.Ridge(check_penalties(penalties), **options).fit(features, one_hot(labels), trains)
 
 
 def problem(rows, width, seed=0):
@@ -21,7 +27,7 @@ def problem(rows, width, seed=0):
 
 
 def oracle(features, labels, train, alpha):
-    x, targets = features.astype(np.float64), labels[train, None] == np.unique(labels[train])
+    x, targets = features.astype(np.float64), one_hot(labels)[train]
     x = StandardScaler().fit(x[train]).transform(x)
     if alpha:
         return (
@@ -89,7 +95,7 @@ def test_constant_features_give_the_class_shares(width, penalties):
 def test_wide_features_never_form_a_square_of_their_width():
     features, labels = problem(6, 500_000)  # that square would take 2 TB
     (path,) = fit_paths(features, labels, [np.arange(6)], [1], per_sample=False)
-    np.testing.assert_array_equal(path.predict(features)[:, 0], labels)
+    np.testing.assert_array_equal(path.scores(features)[:, 0].argmax(axis=1), labels)
 
 
 def test_predictions_are_those_of_ridge_classifier():
@@ -97,10 +103,11 @@ def test_predictions_are_those_of_ridge_classifier():
     labels = np.array(["ant", "bee", "cat"])[codes]
     trains = [np.arange(100), np.flatnonzero(labels != "ant")]
     paths = fit_paths(features, labels, trains, [3.0], per_sample=False)
-    for predicted, train in zip(predict_all(paths, features), trains, strict=True):
+    for scores, train in zip(scores_of(paths, features), trains, strict=True):
         model = make_pipeline(StandardScaler(), RidgeClassifier(3.0))
         model.fit(features[train].astype(float), labels[train])
-        np.testing.assert_array_equal(predicted[:, 0], model.predict(features))
+        predicted = np.unique(labels)[scores[:, 0].argmax(axis=1)]
+        np.testing.assert_array_equal(predicted, model.predict(features))
 
 
 @pytest.mark.parametrize("width", [12, 150])
@@ -108,7 +115,7 @@ def test_other_rows_are_never_read(width):
     features, labels = problem(60, width)
     trains = [np.arange(30), np.arange(10, 40)]
     before = fit_paths(features, labels, trains, MANY, per_sample=True)[0]
-    features[30:], labels[30:] = features[30:] * 1000, 7
+    features[30:], labels[30:] = features[30:] * 1000, 0
     after = fit_paths(features, labels, trains, MANY, per_sample=True)[0]
     np.testing.assert_array_equal(after.weights, before.weights)
 
@@ -128,3 +135,38 @@ def test_the_spectrum_is_the_squared_singular_values(width, penalties):
 def test_bad_penalties(penalties):
     with pytest.raises(StillgraphError, match="penalt"):
         fit_paths(*problem(9, 2), [np.arange(9)], penalties, per_sample=True)
+
+
+@given(st.integers(1, 60), st.booleans(), st.booleans(), st.booleans(), st.integers(0, 999))
+def test_several_targets_with_gaps_and_weights_match_scikit_learn(
+    width, weighted, per_sample, standardise, seed
+):
+    rng, (features, _) = np.random.default_rng(seed), problem(60, width, seed)
+    targets = rng.normal([0, 1e6, -3, 0], [1, 1e3, 1e-3, 1], (60, 4))
+    targets[:, 1:][rng.random((60, 3)) < 0.3] = np.nan
+    targets[:, 3] = np.where(np.isnan(targets[:, 2]), np.nan, rng.random(60) < 0.5)
+    trains, x = [np.arange(45), rng.permutation(60)[:40]], features.astype(np.float64)
+    weights = [rng.uniform(0.1, 5, len(train)) if weighted else None for train in trains]
+    readout = ridge.Ridge((10.0, 0.1), per_sample=per_sample, standardise=standardise)
+    paths = readout.fit(features, targets, trains, weights)
+    for path, train, weight in zip(paths, trains, weights, strict=True):
+        for i, output in np.ndindex(2, 4):
+            known = ~np.isnan(targets[train, output])
+            rows, y = train[known], targets[train[known], output]
+            scaled = StandardScaler(with_std=standardise).fit(x[rows]).transform(x)
+            model = Ridge(path.penalties[i] * (len(rows) if per_sample else 1), solver="svd")
+            expected = model.fit(scaled[rows], y, weight[known] if weighted else None).predict(
+                scaled
+            )
+            np.testing.assert_allclose(
+                path.scores(x)[:, i, output], expected, 0, 1e-7 * y.std() + 1e-9
+            )
+
+
+def test_an_output_that_no_training_row_knows_scores_zero():
+    features, labels = problem(20, 3)
+    targets = np.column_stack([labels, np.full(20, np.nan)])
+    (path,) = ridge.Ridge((1.0,)).fit(features, targets, [np.arange(20)])
+    scores = path.scores(features, np.array([3, 1]))[:, 0]
+    np.testing.assert_array_equal(scores[:, 1], 0)
+    np.testing.assert_allclose(scores[:, 0], path.scores(features)[[3, 1], 0, 0])

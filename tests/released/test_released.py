@@ -13,7 +13,8 @@ import yaml
 from support import RELEASED, TINY, artifacts, mlflow_runs, read
 
 from stillgraph import load, load_dataset, read_graph
-from stillgraph.experiments.selection import choose, load_selection
+from stillgraph.evaluation.selection import choose
+from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study.studies import outcome_of
 
 SEEDED = read(RELEASED / "7ba1464/seeded.json")

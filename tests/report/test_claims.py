@@ -44,7 +44,7 @@ def test_results_on_other_splits_are_never_paired(agreeing):
 
 def test_the_largest_budget_fills_a_cell_whatever_it_scores(agreeing):
     study = agreeing[0]
-    lucky = replace(study, budget="quick", accuracy={"test": study.test + 9})
+    lucky = replace(study, budget="quick", scores={"test": study.test + 9})
     elsewhere = replace(study, budget="paper", published_splits=False)
     for results in ([study, lucky, elsewhere], [elsewhere, lucky, study]):
         assert list(Findings(results).cells.values()) == [study]

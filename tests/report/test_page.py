@@ -15,8 +15,8 @@ def rows(path):
 
 
 def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing):
-    moved = {part: scores - 2 for part, scores in agreeing[0].accuracy.items()}
-    agreeing[0] = replace(agreeing[0], accuracy=moved, command="<script>alert(1)</script>")
+    moved = {part: scores - 2 for part, scores in agreeing[0].scores.items()}
+    agreeing[0] = replace(agreeing[0], scores=moved, command="<script>alert(1)</script>")
     files = write_report(Findings(agreeing), Path("out"))
     assert {Path("out") / file for file in files} == set(Path("out").rglob("*.*"))
     page = Path("out/report.html").read_text()

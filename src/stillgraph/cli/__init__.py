@@ -13,8 +13,8 @@ from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
 
 _COMMANDS = {
-    "fit": "choose, test and save a classifier for your own files",
-    "predict": "label your own files with a saved model",
+    "fit": "choose, test and save a model for your own files",
+    "predict": "predict for your own files with a saved model",
     "run": "score one configuration on all splits; -m sweeps over several",
     "search": "select models with Optuna, then score them on test",
     "evaluate": "score a finished search's models on test",
@@ -31,7 +31,7 @@ def main(argv: list[str] | None = None) -> None:
     load = _import_for_good if argv is None else import_module
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
-        prog="stillgraph", description="Classify nodes and graphs with untrained GNNs."
+        prog="stillgraph", description="Learn on nodes and graphs with untrained GNNs."
     )
     parser.add_argument("--version", action="version", version=metadata.version("stillgraph"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

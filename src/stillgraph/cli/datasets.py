@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from stillgraph.data.benchmarks.catalog import DatasetSpec, dataset_names, find_spec
 
@@ -19,7 +18,7 @@ def dataset_parser(command: str, description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def chosen_specs(words: list[str], **changes: Any) -> list[DatasetSpec]:
+def chosen_specs(words: list[str], **changes: object) -> list[DatasetSpec]:
     names = [name for word in words for name in word.removeprefix("dataset=").split(",")]
     given = {key: value for key, value in changes.items() if value is not None}
     return [find_spec(name, **given) for name in names or dataset_names()]

@@ -10,12 +10,13 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
-from stillgraph.estimators.metrics import METRICS
 from stillgraph.estimators.tuning import MODELS, Goal, Tuner
 from stillgraph.experiments.tracking.reporting import log_fit
 from stillgraph.experiments.tracking.store import explained_store_errors
 from stillgraph.report.fitted import describe_fit, describe_reading
 from stillgraph.resources import limited_threads, threads_per_job
+from stillgraph.tasks import TASKS
+from stillgraph.tasks.metric import all_metrics, find_metric
 
 
 def main(arguments: list[str]) -> None:
@@ -23,6 +24,12 @@ def main(arguments: list[str]) -> None:
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
     saving.check_target(given.out)
+    given.metric = find_metric(
+        given.metric or TASKS[given.problem].default_metric, given.problem
+    ).name
+    if given.class_weight and given.problem != "classification":
+        raise StillgraphError(f"--class-weight is for classes; leave it out for {given.problem}")
+    given.label = _label_names(given.label, given.problem)
     options = Options.of({option.name: getattr(given, option.name) for option in fields(Options)})
     goal = Goal(**{option.name: getattr(given, option.name) for option in fields(Goal)})
     if given.nodes is None and given.edges.is_file() and given.edges.suffix.lower() != ".npz":
@@ -31,7 +38,7 @@ def main(arguments: list[str]) -> None:
     print(describe_reading(reading))
     with limited_threads(threads_per_job(None, 1)):
         model = Tuner(reading, goal).fit()
-    files = saving.save(model, given.out)
+    files = saving.write_model(given.out, *model._stored())
     print(f"\n{describe_fit(model)}\nThe model, refitted on every label -> {given.out}")
 
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
@@ -40,17 +47,40 @@ def main(arguments: list[str]) -> None:
         log_fit(given.experiment, model, settings, reading.dataset.fingerprint, given.out, files)
 
 
+def _label_names(flags: list[list[str]], problem: str) -> list[str]:
+    """Repeated flags add columns. For classes the last one counts, as with any other option."""
+    if problem == "classification" and len(flags) > 1:
+        print(f"Note: --label is repeated, so only {' '.join(flags[-1])!r} is predicted")
+        return flags[-1]
+    return [name for flag in flags for name in flag]
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "stillgraph fit", description="Choose, test and save a classifier for your own data."
+        "stillgraph fit", description="Choose, test and save a model for your own data."
     )
     add_files(parser)
     parser.add_argument("--out", type=Path, default=Path("model"), help="default: model")
     parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
 
+    parser.add_argument(
+        "--problem",
+        choices=TASKS,
+        default=Options.problem,
+        help="one class for each row (default), numbers, or several labels of 0 and 1",
+    )
+
     columns = parser.add_argument_group("columns")
+    columns.add_argument(
+        "--label",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="what to predict, blank where unknown (default: label or class); regression and "
+        "multilabel take several columns",
+    )
     for flag, meaning in {
-        "--label": "the labels, blank where unknown (default: label or class)",
         "--id": "the node ids (default: id, or else the first column)",
         "--source": "where each edge starts (default: source, from, ...)",
         "--target": "where it ends (default: target, to, ...)",
@@ -75,7 +105,9 @@ def _parser() -> argparse.ArgumentParser:
         "--budget", type=float, default=Goal.budget, metavar="SECONDS", help="default: 60"
     )
     search.add_argument(
-        "--metric", choices=METRICS, default=Goal.metric, help="what chooses the model"
+        "--metric",
+        choices=all_metrics(),
+        help="what chooses the model (default: accuracy, rmse or roc_auc, by the problem)",
     )
     search.add_argument("--class-weight", choices=["balanced"], help="for imbalanced classes")
     search.add_argument(

@@ -16,5 +16,8 @@ def add_files(parser: argparse.ArgumentParser) -> None:
     )
     files.add_argument("--nodes", type=Path, metavar="PATH", help="the node table")
     files.add_argument(
-        "--graphs", type=Path, metavar="PATH", help="a table of graph labels, to classify graphs"
+        "--graphs",
+        type=Path,
+        metavar="PATH",
+        help="a table of graph labels, to predict for whole graphs",
     )

@@ -11,12 +11,13 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.data.own.writing import prediction_table, write_table
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.saving import load
+from stillgraph.estimators.loading import load
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
-        "stillgraph predict", description="Label every node, or every graph, with a saved model."
+        "stillgraph predict",
+        description="Predict for every node, or every graph, with a saved model.",
     )
     parser.add_argument("model", type=Path, help="the folder that `stillgraph fit` wrote")
     add_files(parser)
@@ -41,7 +42,8 @@ def main(arguments: list[str]) -> None:
         scores = model._scores(reading.inputs())
     for warning in caught:
         print(f"Note: {warning.message}")
-    write_table(prediction_table(reading.ids, model.classes_, scores), given.out)
+    digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
+    write_table(prediction_table(reading.ids, model._task, model._names, scores), given.out, digits)
     print(f"{len(scores):,} predictions -> {given.out}")
     if given.embeddings:
         table = pd.DataFrame(model.encoder_.transform(reading.dataset.inputs)).add_prefix("h")

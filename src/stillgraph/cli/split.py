@@ -1,6 +1,7 @@
 """`stillgraph split`"""
 
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
+from stillgraph.data.benchmarks.catalog import SPLITS
 from stillgraph.data.benchmarks.store import prepare, splits_path
 
 
@@ -8,11 +9,11 @@ def main(arguments: list[str]) -> None:
     parser = dataset_parser("split", "Store datasets' splits, and check that no parts overlap.")
     parser.add_argument(
         "--splits",
-        choices=("published", "stratified"),
-        help="default: the published ones, where they exist",
+        choices=SPLITS,
+        help="default: those that the dataset's file names",
     )
     parser.add_argument("--n-splits", type=int, help="how many splits (default: 10)")
-    parser.add_argument("--split-seed", type=int, help="of stratified splits (default: 0)")
+    parser.add_argument("--split-seed", type=int, help="of drawn splits (default: 0)")
     options = parser.parse_intermixed_args(arguments)
     changes = {key: getattr(options, key) for key in ("splits", "n_splits", "split_seed")}
     for spec in chosen_specs(options.datasets, **changes):

@@ -9,8 +9,9 @@ import numpy as np
 
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
-from stillgraph.graph.structure import Graph, digest
+from stillgraph.graph.structure import Graph, Inputs, digest
 from stillgraph.graph.validation import as_graph
+from stillgraph.tasks import TASKS, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +19,23 @@ class Dataset:
     """One graph with a label a node, or many graphs, laid side by side, with a label each."""
 
     whole: Graph  # its edges are sorted and distinct
-    labels: np.ndarray  # [nodes] or [graphs], with -1 for no label
+    labels: np.ndarray  # a row for each node or graph, in the form that `task` describes
     starts: np.ndarray | None = None  # [graphs + 1], each graph's first node
+    problem: str = "classification"
+    names: tuple[str, ...] = ()  # of the classes, targets or labels, if they have any
 
     @cached_property
-    def inputs(self) -> Graph | list[Graph]:
+    def task(self) -> Task:
+        outputs = self.labels.shape[1] if self.labels.ndim == 2 else self.labels.max() + 1
+        return TASKS[self.problem](int(outputs))
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """The numbers of the rows that have a label."""
+        return np.flatnonzero(self.task.known(self.labels))
+
+    @cached_property
+    def inputs(self) -> Inputs:
         """What an encoder takes."""
         if self.starts is None:
             return self.whole
@@ -42,17 +55,25 @@ class Dataset:
 
     @property
     def counts(self) -> dict[str, int]:
+        outputs = {"targets": self.task.outputs}
+        if self.problem == "classification":
+            outputs = {"classes": len(np.unique(self.labels[self.labelled]))}
         return {
             "graphs": 1 if self.starts is None else len(self.labels),
             "nodes": self.whole.nodes,
             "edges": self.whole.edges.shape[1],
             "features": self.whole.features,
-            "classes": len(np.unique(self.labels[self.labels >= 0])),
+            **outputs,
         }
 
 
 def assemble(
-    x: np.ndarray, edges: np.ndarray, labels: np.ndarray, starts: np.ndarray | None = None
+    x: np.ndarray,
+    edges: np.ndarray,
+    labels: np.ndarray,
+    starts: np.ndarray | None = None,
+    problem: str = "classification",
+    names: tuple[str, ...] = (),
 ) -> Dataset:
     """Validate parsed arrays, sort the edges and drop repeated ones."""
     graph = as_graph(SimpleNamespace(x=x, edge_index=edges))
@@ -61,4 +82,5 @@ def assemble(
         owners = np.searchsorted(starts, distinct, side="right")
         if (owners[0] != owners[1]).any():
             raise StillgraphError("an edge joins two different graphs")
-    return Dataset(Graph(graph.x, distinct), labels.astype(np.int64), starts)
+    labels = labels.astype(np.int64 if problem == "classification" else np.float64)
+    return Dataset(Graph(graph.x, distinct), labels, starts, problem, names)

@@ -11,6 +11,7 @@ from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import prepare
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
+from stillgraph.data.own.sources import Source
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Graph
@@ -21,15 +22,31 @@ def load_dataset(
 ) -> Data | list[Data]:
     """Load a benchmark dataset, fetching it into `root` if it is not there yet.
 
-    A node dataset is one `Data` whose `train_mask`, `val_mask` and `test_mask` are boolean
-    [nodes, splits]. A graph dataset is a list of `Data`, each with masks of shape [1, splits], so
-    that a `Batch` of them has [graphs, splits].
+    Parameters
+    ----------
+    name : str
+    root : str or Path
+    splits : "published", "stratified" or "random", optional
+        The default is the kind that the dataset's file names.
 
-    `splits` is `published` or `stratified`; the default is the published ones, where they exist.
+    Returns
+    -------
+    Data, or list of Data
+        A node dataset is one `Data` whose `train_mask`, `val_mask` and `test_mask` are boolean
+        [nodes, splits]. A graph dataset is a list of `Data`, each with masks of shape [1, splits],
+        so that a `Batch` of them has [graphs, splits].
+
+    Examples
+    --------
+    >>> from stillgraph import load_dataset
+    >>> load_dataset("digits_knn").train_mask.shape
+    torch.Size([1797, 10])
     """
     spec = find_spec(name) if splits is None else find_spec(name, splits=splits)
     benchmark = prepare(spec, Path(root))
     labels, inputs = torch.from_numpy(benchmark.dataset.labels), benchmark.dataset.inputs
+    if labels.is_floating_point():
+        labels = labels.float().squeeze(1) if spec.problem == "regression" else labels.float()
     masks = torch.zeros(len(PARTS), len(labels), len(benchmark.splits), dtype=torch.bool)
     for number, split in enumerate(benchmark.splits):
         for mask, part in zip(masks, PARTS, strict=True):
@@ -50,27 +67,51 @@ def load_dataset(
 
 
 def read_graph(
-    edges: Any, nodes: Any = None, *, graphs: Any = None, like: Any = None, **options: Any
+    edges: Source,
+    nodes: Source = None,
+    *,
+    graphs: Source = None,
+    like: object = None,
+    **options: object,
 ) -> Data | list[Data]:
     """Read your own graph as a `Data`, or your own graphs as a list of them.
 
-    `y` holds each label's place in `classes`, or -1 for a blank. `node_id` or `graph_id` holds your
-    ids. The classifiers use all three: they skip the blanks, and predict your label names.
+    `y` holds each label's place in `classes`, or -1 for a blank. For the other problems it holds
+    numbers, with NaN for a blank. `node_id` or `graph_id` holds your ids. The estimators skip the
+    blanks, and classifiers predict your label names.
 
     Parameters
     ----------
-    edges : A table of edges: a CSV, TSV or Parquet file, or a `DataFrame`. Or a whole dataset: an
-        NPZ file, a TU folder, a NetworkX graph, a `Data` or a SciPy sparse adjacency matrix.
-    nodes : The table of nodes. With an adjacency matrix, the matrix of features.
-    graphs : A table of graph ids and labels, to classify graphs.
-    like : A fitted classifier. Its options, categories and scaling then hold for these files too.
-    options : `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column;
-        `ignore` and `categorical` list columns; `unlabelled` is a label that means none; and
-        `undirected=True` makes every edge run both ways.
+    edges : path, DataFrame or graph
+        A table of edges: a CSV, TSV or Parquet file, or a `DataFrame`. Or a whole dataset: an NPZ
+        file, a TU folder, a NetworkX graph, a `Data` or a SciPy sparse adjacency matrix.
+    nodes : path, DataFrame or matrix, optional
+        The table of nodes. With an adjacency matrix, the matrix of features.
+    graphs : path or DataFrame, optional
+        A table of graph ids and labels, to predict for whole graphs.
+    like : fitted estimator, optional
+        Its options, categories and scaling then hold for these files too.
+    **options
+        `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column; `ignore` and
+        `categorical` list columns; `unlabelled` is a label that means none; `undirected=True` makes
+        every edge run both ways; and with `problem="regression"` or `"multilabel"`, `label` may
+        list several columns.
+
+    Returns
+    -------
+    Data, or list of Data
+
+    Examples
+    --------
+    >>> from stillgraph import read_graph
+    >>> edges = {"source": ["a", "b"], "target": ["b", "c"]}
+    >>> nodes = {"id": ["a", "b", "c"], "price": [1.5, None, 4]}
+    >>> read_graph(edges, nodes, label="price", problem="regression").y.tolist()
+    [1.5, nan, 4.0]
     """
     encoding = getattr(like, "encoding_", None)
     if like is not None and (encoding is None or options):
-        raise StillgraphError("`like` takes a classifier that was fitted on tables, and no options")
+        raise StillgraphError("`like` takes an estimator that was fitted on tables, and no options")
     return read(edges, nodes, graphs, Options.of(options), encoding).inputs(_data)
 
 

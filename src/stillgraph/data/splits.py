@@ -1,14 +1,15 @@
 """Training, validation and test rows: drawing, checking and storing them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from stillgraph.errors import StillgraphError
 from stillgraph.files import read_json, write_json
+from stillgraph.tasks import Task
 
 PARTS = ("train", "val", "test")
 _REMEDY = "delete it to have it made again"
@@ -16,25 +17,28 @@ _REMEDY = "delete it to have it made again"
 
 @dataclass(frozen=True)
 class Split:
+    """Row numbers. A model is fitted on `train`, chosen on `val`, and scored once on `test`."""
+
     train: np.ndarray
-    val: np.ndarray
-    test: np.ndarray
+    val: np.ndarray = field(default_factory=lambda: np.arange(0))
+    test: np.ndarray = field(default_factory=lambda: np.arange(0))
 
 
-def shuffled_by_class(labels: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The rows grouped by class and shuffled within each, ready to be dealt out in turn."""
-    shuffled = rng.permutation(rows)
-    return shuffled[np.argsort(labels[shuffled], kind="stable")]
-
-
-def stratified(labels: np.ndarray, count: int, seed: int) -> list[Split]:
-    """Independent 60/20/20 splits that keep each class's share. Unlabelled rows are in no part."""
-    splits, labelled = [], np.flatnonzero(labels >= 0)
+def stratified(task: Task, labels: np.ndarray, count: int, seed: int) -> list[Split]:
+    """Independent 60/20/20 splits that keep each stratum's share. Unlabelled rows are in none."""
+    splits, labelled = [], np.flatnonzero(task.known(labels))
     for number in range(count):
-        dealt = shuffled_by_class(labels, labelled, np.random.default_rng([seed, number]))
+        dealt = task.shuffled(labels, labelled, np.random.default_rng([seed, number]))
         part = np.resize([0, 1, 0, 2, 0], len(dealt))
         splits.append(Split(*(np.sort(dealt[part == i]) for i in range(3))))
     return splits
+
+
+def at_random(rows: np.ndarray, percents: Sequence[int], count: int, seed: int) -> list[Split]:
+    """Independent splits of these rows, with `percents` of them in train, val and test."""
+    ends = np.cumsum(percents)[:2] * len(rows) // 100
+    orders = (np.random.default_rng([seed, number]).permutation(rows) for number in range(count))
+    return [Split(*map(np.sort, np.split(order, ends))) for order in orders]
 
 
 def flaw(splits: list[Split], rows: int) -> str | None:
@@ -62,7 +66,7 @@ def read_splits(path: Path, origin: str, rows: int) -> list[Split] | None:
     """The stored splits, or None if there are none that were made from `origin`."""
     if not path.exists():
         return None
-    stored: dict[str, Any] = read_json(path, "splits", _REMEDY, needs=("origin", "splits"))
+    stored = read_json(path, "splits", _REMEDY, needs=("origin", "splits"))
     if stored["origin"] != origin:
         return None
     try:

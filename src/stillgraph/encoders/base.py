@@ -1,63 +1,132 @@
-"""What all encoders share."""
+"""The base class of all encoders."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stillgraph.checks import check_choice, check_integer
-from stillgraph.encoders.scaling import SCALINGS, Scaler
+from stillgraph.checks import check_integer
+from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import as_graph, as_graphs
-from stillgraph.resources import pick_device
-
-Arrays = dict[str, np.ndarray]
+from stillgraph.graph.structure import Inputs, feature_count
+from stillgraph.graph.validation import DataLike, as_graph, as_graphs
 
 
-class Encoder(TransformerMixin, BaseEstimator):
-    """A scikit-learn transformer that draws its weights in `fit` and never reads labels."""
+class Encoder(TransformerMixin, BaseEstimator, ABC):
+    """A scikit-learn transformer that describes nodes or graphs, and never reads their labels.
 
-    _task: str  # "node": one graph in, a row a node out. "graph": a row a graph out.
-    _standardise: ClassVar[bool] = True  # whether the readout should standardise the columns
+    A subclass defines `fit` and `transform`, which the estimators call with a PyG `Data`, or with
+    a list of them. A model that uses it can be saved, and is loaded once the subclass is imported.
+
+    Attributes
+    ----------
+    level : str
+        `"node"` for one graph in and a row for each node out, or `"graph"` for a row a graph.
+    carries_over : bool
+        Whether a readout on its features also holds on other graphs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from stillgraph import Encoder, NodeClassifier, load, load_dataset
+    >>> class RandomProjection(Encoder):
+    ...     def fit(self, data, y=None):
+    ...         self.weights_ = np.random.default_rng(0).normal(size=(data.num_features, 64))
+    ...         return self
+    ...
+    ...     def transform(self, data):
+    ...         return data.x.numpy() @ self.weights_
+    >>> data = load_dataset("digits_knn")
+    >>> NodeClassifier(RandomProjection()).fit(data, train=range(1000)).save("model")
+    >>> load("model").score(data, nodes=range(1000, 1797)) > 0.85
+    True
+    """
+
+    level = "node"
+
+    @abstractmethod
+    def fit(self, data: DataLike, y: object = None) -> Self:
+        """Draw the weights, and return the encoder. `y` is not read."""
+
+    @abstractmethod
+    def transform(self, data: DataLike) -> np.ndarray:
+        """Return the features, [nodes, columns] or [graphs, columns]."""
+
+    @property
+    def carries_over(self) -> bool:
+        return True
+
+    def state(self) -> Arrays:
+        """Return all that `fit` drew or measured, as named arrays.
+
+        By default these are the attributes whose names end in an underscore, which must be arrays
+        or numbers. A draw is stored and not repeated, since another CPU might round it differently.
+        """
+        fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        for name, value in fitted.items():
+            if not isinstance(value, np.ndarray | np.number | int | float) or (
+                np.asarray(value).dtype.kind not in "biuf"
+            ):
+                raise StillgraphError(
+                    f"{type(self).__name__}.{name} is neither a number nor a NumPy array of "
+                    "numbers; define `state` and `load_state` to save it, or use pickle"
+                )
+        return {name: np.asarray(value) for name, value in fitted.items()}
+
+    def load_state(self, arrays: Arrays) -> None:
+        """Become fitted, from what `state` returned."""
+        for name, array in arrays.items():
+            setattr(self, name, array if array.ndim else array.item())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class BuiltinEncoder(Encoder):
+    """stillgraph's own encoders. They take any kind of graph, and check it and their settings."""
+
     random_state: int | np.random.RandomState | None
     n_features_in_: int
 
-    def fit_transform(self, data: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, data: DataLike, y: object = None) -> np.ndarray:
         inputs = self._inputs(data)
         return self.fit(inputs).transform(inputs)
 
-    def _inputs(self, data: Any) -> Any:
-        return as_graph(data) if self._task == "node" else as_graphs(data)
+    def transform(self, data: DataLike, out: np.ndarray | None = None) -> np.ndarray:
+        """Describe each node of a PyG `Data`, or each graph of a sequence.
 
-    def _check_params(self) -> None:
-        raise NotImplementedError
+        Parameters
+        ----------
+        data : Data or sequence of Data
+            It must have as many features as the data given to `fit`.
+        out : ndarray, optional
+            An array of the result's shape to copy the result into.
 
-    def _width(self) -> int:
-        """The number of output columns. Before `fit`, less any that copy the input's."""
-        raise NotImplementedError
+        Returns
+        -------
+        ndarray of float32, [nodes, columns] or [graphs, columns]
+        """
+        features = self._transform(self._fitted_inputs(data))
+        if out is None:
+            return features
+        if out.shape != features.shape:
+            raise StillgraphError(f"out has shape {out.shape}, but the result has {features.shape}")
+        out[:] = features
+        return out
 
-    def _members(self) -> int:
-        """The columns fall into this many equal parts, each of which gets a readout of its own."""
-        return 1
+    @abstractmethod
+    def _transform(self, inputs: Inputs) -> np.ndarray: ...
 
-    def _shared_columns(self, other: "Encoder") -> int:
-        """How many leading output columns equal the other encoder's, on any input."""
-        return 0
+    @abstractmethod
+    def _check_params(self) -> None: ...
 
-    def _transform_after(self, data: Any, head: np.ndarray) -> np.ndarray:
-        """`transform`, given the columns that `_shared_columns` counts."""
-        raise NotImplementedError
-
-    def _arrays(self) -> Arrays:
-        """All that `fit` drew. Another CPU might round a fresh draw differently."""
-        raise NotImplementedError
-
-    def _restore(self, arrays: Arrays) -> None:
-        """Become fitted, from `_arrays`."""
-        raise NotImplementedError
+    def _inputs(self, data: DataLike) -> Inputs:
+        return as_graph(data) if self.level == "node" else as_graphs(data)
 
     def _seed(self) -> int:
         if self.random_state is None:
@@ -67,7 +136,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         check_integer("random_state", self.random_state, least=0)
         return int(self.random_state)
 
-    def _fitted_inputs(self, data: Any) -> Any:
+    def _fitted_inputs(self, data: DataLike) -> Inputs:
         inputs = self._inputs(data)
         check_is_fitted(self)
         if (features := feature_count(inputs)) != self.n_features_in_:
@@ -76,131 +145,3 @@ class Encoder(TransformerMixin, BaseEstimator):
                 f"{self.n_features_in_}; pass the same columns, or fit again"
             )
         return inputs
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        return tags
-
-
-class Network(Encoder):
-    """An untrained network. This class adds feature scaling and seed ensembles to any of them."""
-
-    # Pickles and subclasses from before these options existed get them from here.
-    scaling: str = "none"
-    ensemble: int = 1
-    _scaler = Scaler("none", {})
-    device: str
-
-    def fit(self, data: Any, y: Any = None) -> Self:
-        """Draw the weights for a PyG `Data`. Labels are not read."""
-        self._check_params()
-        inputs, seed = self._inputs(data), self._seed()
-        if self.ensemble > 1:
-            seeds = [seed, *(derived_seed(seed, 4, i) for i in range(1, self.ensemble))]
-            self.members_ = [self._member(one).fit(inputs) for one in seeds]
-        else:
-            self._scaler = Scaler.fit(self.scaling, inputs)
-            self._draw(inputs, seed)
-        self.n_features_in_ = feature_count(inputs)
-        return self
-
-    def transform(self, data: Any) -> np.ndarray:
-        """A float32 row for each node of a PyG `Data`, or for each graph of a sequence."""
-        inputs = self._fitted_inputs(data)
-        if self.ensemble > 1:
-            return np.hstack([member.transform(inputs) for member in self.members_])
-        return self._embed(self._scaler(inputs))
-
-    def _steps(self, data: Any) -> Iterator[tuple[str, Any]]:
-        """Each layer's or iteration's name and node states. An ensemble gives its first's."""
-        inputs = self._fitted_inputs(data)
-        first = self.members_[0] if self.ensemble > 1 else self
-        return first._trace(first._scaler(inputs))
-
-    def _check_params(self) -> None:
-        self._check_own_params()
-        check_choice("scaling", self.scaling, SCALINGS)
-        check_integer("ensemble", self.ensemble)
-        pick_device(self.device)
-
-    def _width(self) -> int:
-        return self._columns() * self._members()
-
-    def _members(self) -> int:
-        return int(self.ensemble)
-
-    def _arrays(self) -> Arrays:
-        if self.ensemble > 1:
-            return joined("member", [member._arrays() for member in self.members_])
-        return self._weights() | prefixed("scaling", self._scaler.arrays)
-
-    def _restore(self, arrays: Arrays) -> None:
-        if self.ensemble > 1:
-            self.members_ = [self._member(None) for _ in range(self.ensemble)]
-            for i, member in enumerate(self.members_):
-                member._restore(under(f"member.{i}", arrays))
-            self.n_features_in_ = self.members_[0].n_features_in_
-        else:
-            self._scaler = Scaler(self.scaling, under("scaling", arrays))
-            self.n_features_in_ = self._set_weights(arrays)
-
-    def _member(self, seed: int | None) -> Self:
-        return clone(self).set_params(ensemble=1, random_state=seed)
-
-    def _check_own_params(self) -> None:
-        raise NotImplementedError
-
-    def _columns(self) -> int:
-        """The width of one member."""
-        raise NotImplementedError
-
-    def _draw(self, inputs: Any, seed: int) -> None:
-        raise NotImplementedError
-
-    def _embed(self, inputs: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def _trace(self, inputs: Any) -> Iterator[tuple[str, Any]]:
-        raise NotImplementedError
-
-    def _weights(self) -> Arrays:
-        raise NotImplementedError
-
-    def _set_weights(self, arrays: Arrays) -> int:
-        """Returns the number of input features."""
-        raise NotImplementedError
-
-
-def feature_count(inputs: Graph | list[Graph]) -> int:
-    return (inputs if isinstance(inputs, Graph) else inputs[0]).features
-
-
-def derived_seed(*keys: int) -> int:
-    return int(np.random.SeedSequence(keys).generate_state(1)[0])
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def joined(prefix: str, parts: list[Arrays]) -> Arrays:
-    return {f"{prefix}.{i}.{k}": v for i, part in enumerate(parts) for k, v in part.items()}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}."
-    return {k.removeprefix(start): v for k, v in arrays.items() if k.startswith(start)}
-
-
-def uniform(shape: tuple[int, ...], bound: float, rng: np.random.Generator) -> np.ndarray:
-    """Draw float32 from U(-bound, bound), row by row, so that fewer rows are a prefix of more."""
-    values = rng.random(shape, np.float32)
-    values -= np.float32(0.5)
-    values *= np.float32(2 * bound)
-    return values
-
-
-def check_finite(states: np.ndarray, remedy: str) -> None:
-    if not np.isfinite([states.min(), states.max()]).all():
-        raise StillgraphError(f"the states overflowed float32; {remedy}")

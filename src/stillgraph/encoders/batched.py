@@ -1,43 +1,45 @@
 """What the encoders of whole graphs share: node states in batches, then pooling."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from stillgraph.checks import check_integer
-from stillgraph.encoders.base import Network, check_finite
+from stillgraph.encoders.arrays import check_finite
+from stillgraph.encoders.network import Network
 from stillgraph.encoders.pooling import Pooling
 from stillgraph.graph.structure import Graph
+from stillgraph.graph.validation import DataLike
 from stillgraph.resources import pick_device, require_values
 
 
-class PooledNetwork(Network):
+class PooledNetwork(Network[list[Graph]]):
     """The output columns are each pooling of the first layer, then of the second, and so on."""
 
-    _task = "graph"
+    level = "graph"
     _overflow_remedy: str
-    units: int
     batch_nodes: int
 
-    def fit(self, graphs: Any, y: Any = None) -> Self:
+    def fit(self, graphs: DataLike, y: object = None) -> Self:
         """Draw the weights for a sequence of PyG `Data`. Labels are not read."""
         return super().fit(graphs)
 
-    def _layers(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def _layers(self) -> int: ...
 
-    def _poolings(self) -> tuple[str, ...]:
-        raise NotImplementedError
+    @abstractmethod
+    def _poolings(self) -> tuple[str, ...]: ...
 
-    def _weight_count(self, features: int) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def _weight_count(self, features: int) -> int: ...
 
+    @abstractmethod
     def _states(self, batch: list[Graph], device: torch.device) -> Iterator[Tensor]:
         """Each layer's [nodes, units], for graphs laid side by side."""
-        raise NotImplementedError
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -63,7 +65,7 @@ class PooledNetwork(Network):
         check_finite(features, self._overflow_remedy)
         return features
 
-    def _trace(self, graphs: list[Graph]) -> Iterator[tuple[str, Any]]:
+    def _trace(self, graphs: list[Graph]) -> Iterator[tuple[str, Tensor]]:
         for depth, states in enumerate(self._states(graphs, pick_device(self.device)), 1):
             yield f"layer {depth}", states
 

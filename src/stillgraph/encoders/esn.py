@@ -6,22 +6,24 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
+from torch import Tensor
 
 from stillgraph.checks import check_choice, check_flag, check_integer
 from stillgraph.encoders import recurrence, reservoirs
-from stillgraph.encoders.base import Arrays, Encoder, Network, check_finite
+from stillgraph.encoders.arrays import Arrays, check_finite
 from stillgraph.encoders.layers import Layer, Stack, check_reservoir, weight_count
+from stillgraph.encoders.network import Network
 from stillgraph.encoders.products import operand, tanh_
 from stillgraph.encoders.scaling import dense
 from stillgraph.graph.adjacency import DIRECTIONS, NORMALISATIONS, adjacency, normalised
 from stillgraph.graph.spectrum import spectral_radius
-from stillgraph.graph.structure import Graph
+from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.resources import pick_device, require_values
 
 _REMEDY = "scale the features down, or lower input_scale or radius"
 
 
-class GraphESN(Network):
+class GraphESN(Network[Graph]):
     """Embed the nodes of one graph with a fixed random reservoir.
 
     From h = 0, each iteration sets
@@ -33,38 +35,65 @@ class GraphESN(Network):
 
     Parameters
     ----------
-    units : The width of the states.
-    reservoir : The design of W. `uniform`, `normal`, `orthogonal`, `symmetric`, `antisymmetric`
-        and `ring` are Tortorella and Micheli's. `block` is stillgraph's own: orthogonal blocks of
-        64 units, with a cost linear in `units`. `none` is the graph-agnostic tanh(W_in x_v + b).
-    radius : W has spectral radius `radius / α`, where α is that of the graph given to `fit`, or 1
-        if that graph has no cycle. Above 1 the states need not settle, and may be chaotic.
-    input_scale : W_in is uniform on ±`input_scale`.
-    iterations : The number of steps.
-    direction : For an edge v -> u, `out` lets v read from u (the reverse of PyG's layers), `in`
-        lets u read from v, and `undirected` does both. `both` runs `out` and `in` side by side.
-    bias : b is uniform on ±`bias`.
-    layers : The number of reservoirs. Each takes the final states of the one below as its x.
-    layer_scale : The size of a higher layer's W_in x, against that of its x.
-    normalize : `mean` or `symmetric` normalises the adjacency by the degrees, and takes α as 1.
-    own_features : Add x to the output.
-    hops : Add the means of x over the neighbours, the means of those, and so on, this often.
-    scaling : Of x: `none`, `unit` rows, or `standard` columns.
-    ensemble : The number of seeds. Their columns lie side by side, and a classifier averages a
-        readout of each.
-    random_state : The seed of all weights.
-    device : `cpu`, `cuda` or `auto`.
+    units : int
+        The width of the states.
+    reservoir : str
+        The design of W. `uniform`, `normal`, `orthogonal`, `symmetric`, `antisymmetric` and `ring`
+        are Tortorella and Micheli's. `block` is stillgraph's own: orthogonal blocks of 64 units,
+        with a cost linear in `units`. `none` is the graph-agnostic tanh(W_in x_v + b).
+    radius : float
+        W has spectral radius `radius / α`, where α is that of the graph given to `fit`, or 1 if
+        that graph has no cycle. Above 1 the states need not settle, and may be chaotic.
+    input_scale : float
+        W_in is uniform on ±`input_scale`.
+    iterations : int
+        The number of steps.
+    direction : str
+        For an edge v -> u, `out` lets v read from u (the reverse of PyG's layers), `in` lets u read
+        from v, and `undirected` does both. `both` runs `out` and `in` side by side.
+    bias : float
+        b is uniform on ±`bias`.
+    layers : int
+        The number of reservoirs. Each takes the final states of the one below as its x.
+    layer_scale : float
+        The size of a higher layer's W_in x, against that of its x.
+    normalize : str
+        `mean` or `symmetric` normalises the adjacency by the degrees, and takes α as 1.
+    own_features : bool
+        Add x to the output.
+    hops : int
+        Add the means of x over the neighbours, the means of those, and so on, this often.
+    scaling : str
+        Of x: `none`, `unit` rows, or `standard` columns.
+    ensemble : int
+        The number of seeds. Their columns lie side by side, and a classifier averages a readout of
+        each.
+    random_state : int, RandomState or None
+        The seed of all weights.
+    device : str
+        `cpu`, `cuda` or `auto`.
 
     Attributes
     ----------
-    input_weights_ : The first layer's W_in, [units, features].
-    bias_ : Its b, [units].
-    recurrent_weights_ : Its W as a dense [units, units] array, built when asked for.
-    graph_radius_ : α as measured, so 0 for a graph with no cycle.
-    members_ : In an ensemble, the encoders that have those attributes.
+    input_weights_ : ndarray
+        The first layer's W_in, [units, features].
+    bias_ : ndarray
+        Its b, [units].
+    recurrent_weights_ : ndarray
+        Its W as a dense [units, units] array, built when asked for.
+    graph_radius_ : float
+        α as measured, so 0 for a graph with no cycle.
+    members_ : list of GraphESN
+        In an ensemble, the encoders that have those attributes.
+
+    Examples
+    --------
+    >>> from stillgraph import GraphESN, load_dataset
+    >>> data = load_dataset("digits_knn")
+    >>> GraphESN(units=64, radius=5, random_state=0).fit_transform(data).shape
+    (1797, 64)
     """
 
-    _task = "node"
     layers, layer_scale, normalize, own_features, hops = 1, 1.0, "none", False, 0  # as in `Network`
 
     def __init__(
@@ -128,6 +157,11 @@ class GraphESN(Network):
     def graph_radius_(self) -> float:
         return self._stack.graph_radius
 
+    @property
+    def carries_over(self) -> bool:
+        # Above radius 1, even states that ignore rounding may settle elsewhere on another graph.
+        return self.radius <= 1 or self.reservoir == "none"
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_gain" in state:  # a pickle from before there were layers
             drawn = (state.pop(name) for name in ("input_weights_", "bias_", "_blocks", "_gain"))
@@ -140,8 +174,8 @@ class GraphESN(Network):
         radius = spectral_radius(graph, self._directions()[0]) if plain else 1.0
         self._stack = Stack.draw(self, graph.features, radius, seed)
 
-    def _transform_after(self, data: Any, head: np.ndarray) -> np.ndarray:
-        return self._embed(self._scaler(self._fitted_inputs(data)), head)
+    def _transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
+        return self._embed(self._scaled(self._fitted_inputs(inputs)), head)
 
     def _embed(self, graph: Graph, head: np.ndarray | None = None) -> np.ndarray:
         self._require_memory(graph, drawing=False)
@@ -174,7 +208,7 @@ class GraphESN(Network):
             for _ in range(self.hops):
                 yield (features := mean @ features)
 
-    def _trace(self, graph: Graph) -> Iterator[tuple[str, Any]]:
+    def _trace(self, graph: Graph) -> Iterator[tuple[str, Tensor]]:
         """In the first direction."""
         device = pick_device(self.device)
         matrix, x = operand(self._matrices(graph)[0], device), operand(graph.compact_x, device)
@@ -213,7 +247,7 @@ class GraphESN(Network):
         self._stack = Stack.restore(self, arrays)
         return self.input_weights_.shape[1]
 
-    def _shared_columns(self, other: Encoder) -> int:
+    def _shared_columns(self, other: Network) -> int:
         if self.reservoir != "block" or not isinstance(self.random_state, int):
             return 0
         if self._width() != self.units:

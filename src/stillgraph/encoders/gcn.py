@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.encoders.base import Arrays, uniform
+from stillgraph.encoders.arrays import Arrays, uniform
 from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.products import CsrMatrix, operand, tanh_, tensor
 from stillgraph.graph.adjacency import gcn_normalised, side_by_side
@@ -27,17 +27,32 @@ class RandomGCN(PooledNetwork):
 
     Parameters
     ----------
-    units : The width of each layer.
-    layers : The number of layers.
-    gain : W is uniform on ±`gain` sqrt(6 / (fan_in + fan_out)).
-    batch_nodes : The most nodes in memory at once. A larger graph forms a batch of its own.
-    scaling, ensemble : As for `GraphESN`.
-    random_state : The seed of all weights.
-    device : `cpu`, `cuda` or `auto`.
+    units : int
+        The width of each layer.
+    layers : int
+        The number of layers.
+    gain : float
+        W is uniform on ±`gain` sqrt(6 / (fan_in + fan_out)).
+    batch_nodes : int
+        The most nodes in memory at once. A larger graph forms a batch of its own.
+    scaling, ensemble
+        As for `GraphESN`.
+    random_state : int, RandomState or None
+        The seed of all weights.
+    device : str
+        `cpu`, `cuda` or `auto`.
 
     Attributes
     ----------
-    weights_ : Each layer's W, [fan_in, units].
+    weights_ : list of ndarray
+        Each layer's W, [fan_in, units].
+
+    Examples
+    --------
+    >>> from stillgraph import RandomGCN, load_dataset
+    >>> graphs = load_dataset("digits_pixels")[:10]
+    >>> RandomGCN(units=16, layers=4, random_state=0).fit_transform(graphs).shape
+    (10, 128)
     """
 
     _overflow_remedy = "scale the features down, or lower gain"

@@ -1,37 +1,49 @@
 """The graph convolutional network with random weights, for nodes."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from stillgraph.checks import check_choice, check_integer, check_number
-from stillgraph.encoders.base import Arrays, Network, check_finite, uniform
+from stillgraph.encoders.arrays import Arrays, check_finite, uniform
+from stillgraph.encoders.network import Network
 from stillgraph.encoders.products import operand, tensor
 from stillgraph.graph.adjacency import DIRECTIONS, adjacency, gcn_normalised
 from stillgraph.graph.structure import Graph
 from stillgraph.resources import pick_device, require_values
 
 
-class GCNRW(Network):
+class GCNRW(Network[Graph]):
     """Embed the nodes of one graph with Huang et al.'s GCN-RW.
 
         H = sigmoid(S^hops X W),  S = D^(-1/2) (A + I) D^(-1/2)
 
     Parameters
     ----------
-    units : The width of H.
-    hops : The power of S.
-    input_scale : W is uniform on ±`input_scale`.
-    direction : `out`, `in` or `undirected`, as for `GraphESN`.
-    scaling, ensemble, random_state, device : As for `GraphESN`.
+    units : int
+        The width of H.
+    hops : int
+        The power of S.
+    input_scale : float
+        W is uniform on ±`input_scale`.
+    direction : str
+        `out`, `in` or `undirected`, as for `GraphESN`.
+    scaling, ensemble, random_state, device
+        As for `GraphESN`.
 
     Attributes
     ----------
-    weights_ : W, [features, units].
-    """
+    weights_ : ndarray
+        W, [features, units].
 
-    _task = "node"
+    Examples
+    --------
+    >>> from stillgraph import GCNRW, load_dataset
+    >>> data = load_dataset("digits_knn")
+    >>> GCNRW(units=64, random_state=0).fit_transform(data).shape
+    (1797, 64)
+    """
 
     def __init__(
         self,
@@ -67,11 +79,11 @@ class GCNRW(Network):
         check_finite(features, "scale the features down, or lower input_scale")
         return features
 
-    def _trace(self, graph: Graph) -> Iterator[tuple[str, Any]]:
+    def _trace(self, graph: Graph) -> Iterator[tuple[str, Tensor]]:
         for hop, smoothed in enumerate(self._powers(graph), 1):
             yield f"hop {hop}", smoothed.sigmoid()
 
-    def _powers(self, graph: Graph) -> Iterator[Any]:
+    def _powers(self, graph: Graph) -> Iterator[Tensor]:
         device = pick_device(self.device)
         smooth = operand(gcn_normalised(adjacency(graph, self.direction)), device)
         states = operand(graph.compact_x, device) @ tensor(self.weights_, device)

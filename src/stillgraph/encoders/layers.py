@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -11,8 +11,18 @@ from torch import Tensor
 
 from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.encoders import recurrence, reservoirs
-from stillgraph.encoders.base import Arrays, derived_seed, joined, under, uniform
-from stillgraph.encoders.products import tensor
+from stillgraph.encoders.arrays import Arrays, derived_seed, joined, under, uniform
+from stillgraph.encoders.products import Operand, tensor
+
+
+class ReservoirSettings(Protocol):
+    units: int
+    reservoir: str
+    layers: int
+    radius: float
+    input_scale: float
+    bias: float
+    layer_scale: float
 
 
 @dataclass
@@ -24,7 +34,7 @@ class Layer:
     gain: float
 
     def parts(
-        self, x: Any, device: torch.device, first: int = 0
+        self, x: Operand, device: torch.device, first: int = 0
     ) -> Iterator[tuple[slice, Tensor, recurrence.Mix | None]]:
         """The range, drive and recurrence of each set of units that reads only from itself, and
         so runs all its steps alone. Those before unit `first` are left out."""
@@ -59,8 +69,9 @@ class Stack:
     graph_radius: float
 
     @classmethod
-    def draw(cls, settings: Any, features: int, graph_radius: float, seed: int) -> "Stack":
-        """`settings` is an encoder with the parameters that `check_reservoir` reads."""
+    def draw(
+        cls, settings: ReservoirSettings, features: int, graph_radius: float, seed: int
+    ) -> "Stack":
         units, gain = int(settings.units), float(settings.radius) / (graph_radius or 1.0)
         shape, bound, layers = (units, features), settings.input_scale, []
         for depth in range(settings.layers):
@@ -82,7 +93,7 @@ class Stack:
         return first | joined("above", rest) | {"scales": scales}
 
     @classmethod
-    def restore(cls, settings: Any, arrays: Arrays) -> "Stack":
+    def restore(cls, settings: ReservoirSettings, arrays: Arrays) -> "Stack":
         graph_radius, gain = arrays["scales"].tolist()
         layers = []
         for own in [arrays, *(under(f"above.{i}", arrays) for i in range(settings.layers - 1))]:
@@ -91,7 +102,7 @@ class Stack:
         return cls(layers, graph_radius)
 
 
-def check_reservoir(settings: Any) -> None:
+def check_reservoir(settings: ReservoirSettings) -> None:
     check_integer("units", settings.units)
     check_choice("reservoir", settings.reservoir, reservoirs.DESIGNS)
     check_integer("layers", settings.layers)
@@ -99,7 +110,7 @@ def check_reservoir(settings: Any) -> None:
         check_number(name, getattr(settings, name))
 
 
-def weight_count(settings: Any, features: int) -> int:
+def weight_count(settings: ReservoirSettings, features: int) -> int:
     """How many values drawing a stack holds at once, at most."""
     units, dense = int(settings.units), settings.reservoir in reservoirs.DENSE
     matrices = settings.layers - 1 + dense * (settings.layers + 2)

@@ -9,7 +9,7 @@ from scipy.linalg import svdvals
 from torch import Tensor
 
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.encoders.base import Arrays, uniform
+from stillgraph.encoders.arrays import Arrays, uniform
 from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.products import operand, tanh_, tensor
 from stillgraph.encoders.scaling import dense
@@ -27,14 +27,26 @@ class MultiResolutionReservoir(PooledNetwork):
 
     Parameters
     ----------
-    units : The width of each H_i.
-    hops : The largest i.
-    operator : T is the `adjacency`, or the normalised `laplacian` I - D^(-1/2) A D^(-1/2).
-    batch_nodes, scaling, ensemble, random_state, device : As for `RandomGCN`.
+    units : int
+        The width of each H_i.
+    hops : int
+        The largest i.
+    operator : str
+        T is the `adjacency`, or the normalised `laplacian` I - D^(-1/2) A D^(-1/2).
+    batch_nodes, scaling, ensemble, random_state, device
+        As for `RandomGCN`.
 
     Attributes
     ----------
-    weights_ : Each W_i, [(i + 1) * features, units].
+    weights_ : list of ndarray
+        Each W_i, [(i + 1) * features, units].
+
+    Examples
+    --------
+    >>> from stillgraph import MultiResolutionReservoir, load_dataset
+    >>> graphs = load_dataset("digits_pixels")[:10]
+    >>> MultiResolutionReservoir(units=16, hops=2, random_state=0).fit_transform(graphs).shape
+    (10, 144)
     """
 
     _overflow_remedy = "scale the features down"

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.encoders import recurrence
-from stillgraph.encoders.base import Arrays
+from stillgraph.encoders.arrays import Arrays
 from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.layers import Stack, check_reservoir, weight_count
 from stillgraph.encoders.pooling import POOLINGS
@@ -21,6 +20,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import side_by_side
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph, stacked_features
+from stillgraph.graph.validation import DataLike
 
 _Runs = list[tuple[int, float]]  # the iterations and the last change, each time that units settle
 
@@ -46,19 +46,33 @@ class PooledESN(PooledNetwork):
 
     Parameters
     ----------
-    radius : Below 1. W has spectral radius `radius / α`, where α is the largest spectral radius
-        among the graphs given to `fit`.
-    pooling : `sum`, `mean`, `max` or `ppv`, or several joined by `+`.
-    tolerance : A layer has settled once no state changes by more than this.
-    iterations : The most steps of a layer. `transform` warns if they do not suffice, and if a
-        graph's own spectral radius makes the reservoir unstable.
+    radius : float
+        Below 1. W has spectral radius `radius / α`, where α is the largest spectral radius among
+        the graphs given to `fit`.
+    pooling : str
+        `sum`, `mean`, `max` or `ppv`, or several joined by `+`.
+    tolerance : float
+        A layer has settled once no state changes by more than this.
+    iterations : int
+        The most steps of a layer. `transform` warns if they do not suffice, and if a graph's own
+        spectral radius makes the reservoir unstable.
     units, reservoir, input_scale, bias, layers, layer_scale, scaling, ensemble, random_state,
-    device : As for `GraphESN`.
-    batch_nodes : As for `RandomGCN`.
+    device
+        As for `GraphESN`.
+    batch_nodes : int
+        As for `RandomGCN`.
 
     Attributes
     ----------
-    graph_radius_ : α.
+    graph_radius_ : float
+        α.
+
+    Examples
+    --------
+    >>> from stillgraph import PooledESN, load_dataset
+    >>> graphs = load_dataset("digits_pixels")[:10]
+    >>> PooledESN(units=16, pooling="sum+max", random_state=0).fit_transform(graphs).shape
+    (10, 32)
     """
 
     _overflow_remedy = "scale the features down, or lower input_scale"
@@ -102,12 +116,12 @@ class PooledESN(PooledNetwork):
     def graph_radius_(self) -> float:
         return self._stack.graph_radius
 
-    def convergence(self, graphs: Any) -> Convergence:
+    def convergence(self, graphs: DataLike) -> Convergence:
         """How the iteration fares on a sequence of PyG `Data`."""
-        graphs, runs = self._fitted_inputs(graphs), _Runs()
+        inputs, runs = self._fitted_inputs(graphs), _Runs()
         for member in self.members_ if self.ensemble > 1 else [self]:
-            member._pooled(member._scaler(graphs), partial(member._states, runs=runs))
-        return member._report(graphs, runs)
+            member._pooled(member._scaled(inputs), partial(member._states, runs=runs))
+        return member._report(member._scaled(inputs), runs)
 
     def _draw(self, graphs: list[Graph], seed: int) -> None:
         self._require_memory(graphs, drawing=True)
@@ -122,13 +136,13 @@ class PooledESN(PooledNetwork):
                 "a graph has a larger spectral radius than those in `fit`, which puts the "
                 f"reservoir's at {found.stability:.3g}; its fixed point may not be unique, so "
                 "lower radius",
-                stacklevel=3,
+                stacklevel=4,
             )
         elif not found.converged:
             warnings.warn(
                 f"the states still moved by {found.residual:.2g} after {found.iterations} "
                 "iterations; raise iterations, or lower radius",
-                stacklevel=3,
+                stacklevel=4,
             )
         return features
 

@@ -1,12 +1,12 @@
 """The kernels of a layer: a fixed matrix's product with a dense tensor, and tanh."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
+
+from stillgraph.graph.structure import Matrix
 
 
 def tensor(array: np.ndarray, device: torch.device) -> Tensor:
@@ -46,6 +46,9 @@ class CsrMatrix:
         )
 
 
-def operand(matrix: Any, device: torch.device) -> CsrMatrix | Tensor:
+Operand = CsrMatrix | Tensor
+
+
+def operand(matrix: Matrix, device: torch.device) -> Operand:
     """The left side of a product, from a sparse or a dense matrix."""
     return CsrMatrix(matrix, device) if sp.issparse(matrix) else tensor(matrix, device)

@@ -1,14 +1,13 @@
 """The iteration of a graph echo state network."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from stillgraph.encoders.products import CsrMatrix, tanh_, tensor
+from stillgraph.encoders.products import CsrMatrix, Operand, tanh_, tensor
 
 # A strip of a block's rows stays in cache from its neighbour sum to its tanh.
 STRIP_ROWS = 8192
@@ -65,7 +64,7 @@ def iterate(drive: Tensor, neighbours: Neighbours, mix: Mix, iterations: int) ->
     return _step(drive, neighbours.last, mix, state, following)
 
 
-def steps(drive: Tensor, matrix: Any, mix: Mix | None) -> Iterator[Tensor]:
+def steps(drive: Tensor, matrix: Operand, mix: Mix | None) -> Iterator[Tensor]:
     """The states after each iteration, without end, for all nodes."""
     state = tanh_(drive.clone())
     while True:
@@ -76,7 +75,7 @@ def steps(drive: Tensor, matrix: Any, mix: Mix | None) -> Iterator[Tensor]:
 
 
 def settle(
-    drive: Tensor, matrix: Any, mix: Mix | None, tolerance: float, most: int
+    drive: Tensor, matrix: Operand, mix: Mix | None, tolerance: float, most: int
 ) -> tuple[Tensor, int, float]:
     """The fixed point, the iterations that it took, and the largest change in the last of them."""
     before = torch.zeros_like(drive)

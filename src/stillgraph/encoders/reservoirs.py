@@ -8,7 +8,7 @@ import torch
 from scipy.linalg.blas import sgemv
 from scipy.sparse.linalg import LinearOperator, eigs
 
-from stillgraph.encoders.base import uniform as draw_uniform
+from stillgraph.encoders.arrays import uniform as draw_uniform
 
 BLOCK_UNITS = 64
 

@@ -1,1 +1,1 @@
-"""scikit-learn estimators: an encoder with a ridge readout."""
+"""scikit-learn estimators: an encoder with a ridge readout, for nodes and for graphs."""

@@ -1,101 +1,129 @@
-"""What the two classifiers share."""
+"""What all estimators share: choosing the penalty, fitting the readout, and saving."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils.multiclass import type_of_target
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.checks import check_choice
-from stillgraph.encoders import Encoder, Mixture
-from stillgraph.encoders.views.grams import Grams
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.splits import Split
+from stillgraph.encoders import Encoder, Network
+from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.metrics import METRICS
-from stillgraph.estimators.validation import Fold, Readout, dealt_folds, weights_by_class
-from stillgraph.graph.validation import as_array, is_networkx
-from stillgraph.readout.mixing import choose_mixture
-from stillgraph.readout.ridge import check_penalties
+from stillgraph.estimators import saving
+from stillgraph.estimators.labels import Given
+from stillgraph.evaluation.validation import Labelled
+from stillgraph.files import Json
+from stillgraph.graph.structure import Inputs
+from stillgraph.graph.validation import DataLike, GraphLike
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.catalog import model_for
+from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.readout.base import Penalties, check_penalties
+from stillgraph.readout.ridge import RidgePath
+from stillgraph.tasks import Task
 
 AUTO_LANDMARKS = 4096
+_SCALARS = ("penalty_", "val_accuracy_", "val_score_", "sensitivity_", "evaluation_")
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    _per_sample: ClassVar[bool]
-    encoder: Encoder | str | None
-    penalties: Any
+class Estimator(BaseEstimator, ABC):
+    """Each public estimator joins a subclass for its level with a subclass for its problem."""
+
+    level: ClassVar[str]
+    _default_encoder: ClassVar[type[Network]]
+    encoder: TransformerMixin | str | None
+    penalties: Penalties
     metric: str
-    class_weight: Any
-    encoding_: Any
+    encoding_: Encoding | None
+    evaluation_: Json | None
+    sensitivity_: float
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
-        from stillgraph.estimators.saving import save  # which imports both classifiers
+        check_is_fitted(self)
+        saving.write_model(Path(path), *self._stored())
 
-        save(self, Path(path))
+    @property
+    @abstractmethod
+    def carries_over_(self) -> bool: ...
 
-    def decision_function(self, data: Any) -> np.ndarray:
-        """Scores, [rows, classes]; for two classes [rows], positive for the second."""
-        scores = self._scores(data)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+    @property
+    @abstractmethod
+    def _task(self) -> Task:
+        """Known once `_learn_labels` has run."""
 
-    def predict(self, data: Any) -> np.ndarray:
-        """One label for each node, or for each graph."""
-        scores = self._scores(data)
-        return self.classes_[scores.argmax(axis=1)]
+    @property
+    @abstractmethod
+    def _names(self) -> np.ndarray:
+        """Of the outputs."""
 
-    def _scores(self, data: Any) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+        """The labels in the form of predictions, and the numbers of the rows that have one."""
 
-    def _fresh_encoder(self, default: Encoder) -> Any:
+    @abstractmethod
+    def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
+        """Check the split's labels, note the outputs, and return labels as `_task` takes them."""
+
+    @abstractmethod
+    def _set_outputs(self, problem: str, names: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _score(
+        self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        """What `score` returns, from the labels and the scores of all rows."""
+
+    @abstractmethod
+    def _scores(self, data: DataLike) -> np.ndarray:
+        """[rows, outputs]"""
+
+    def _fresh_encoder(self) -> TransformerMixin:
         check_penalties(self.penalties)
-        check_choice("metric", self.metric, METRICS)
         if isinstance(self.encoder, str):
             check_choice("encoder", self.encoder, ["auto"])
-            return Mixture(task=default._task, landmarks=AUTO_LANDMARKS, random_state=0)
-        encoder = default if self.encoder is None else self.encoder
-        if getattr(encoder, "_task", default._task) != default._task:
+            return Mixture(task=self.level, landmarks=AUTO_LANDMARKS, random_state=0)
+        if self.encoder is None:
+            return self._default_encoder().set_params(random_state=0)
+        if isinstance(self.encoder, Encoder) and self.encoder.level != self.level:
             raise StillgraphError(
-                f"{type(self).__name__} needs an encoder of {default._task}s, such as "
-                f"{type(default).__name__}, not {type(encoder).__name__}"
+                f"{type(self).__name__} needs an encoder of {self.level}s, such as "
+                f"{self._default_encoder.__name__}, not {type(self.encoder).__name__}"
             )
-        return clone(encoder)
+        return clone(self.encoder)
+
+    def _model(self, encoder: TransformerMixin, penalties: Penalties) -> Untrained:
+        return model_for(encoder, check_penalties(penalties), per_sample=self.level == "node")
 
     def _fit(
-        self, encoder: Any, inputs: Any, labels: np.ndarray, train: np.ndarray, val: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit the encoder, and choose the penalty on `val`, or else on folds of `train`.
-
-        Returns the features, and each training row's class number, with -1 for the other rows.
-        """
-        penalties = check_penalties(1 if isinstance(self.encoder, str) else self.penalties)
-        codes = np.full(len(labels), -1)
-        self.classes_, codes[train] = np.unique(labels[train], return_inverse=True)
-        numbers = {label: code for code, label in enumerate(self.classes_.tolist())}
-        seen = codes.copy()
-        seen[val] = [numbers.get(label, len(numbers)) for label in labels[val].tolist()]
-        features = encode(encoder, inputs, seen, train, val)
-        readout = self._readout(encoder)
-        folds: list[Fold] = [(train, val)]
-        if not len(val):
-            folds = dealt_folds(codes, train) if len(penalties) > 1 else []
-        best = readout.validate(features, seen, folds, penalties, self.metric) if folds else None
-        self.penalty_ = penalties[best.index if best else 0]
+        self, encoder: TransformerMixin, inputs: Inputs, labels: np.ndarray, split: Split
+    ) -> Encoded:
+        """Choose the penalty on the validation rows, or else on folds of the training rows."""
+        data, metric = Labelled(inputs, labels, self._task), self._task.metric(self.metric)
+        model = self._model(encoder, 1 if isinstance(self.encoder, str) else self.penalties)
+        encoded, folds = data.encode(model, split), [split]
+        if not len(split.val):
+            folds = data.folds(split.train) if len(model.penalties) > 1 else []
+        best = data.validate(encoded, folds, metric) if folds else None
+        self.penalty_ = best.penalty if best else model.penalties[0]
         self.val_score_ = best.score if best else None
         self.val_accuracy_ = best.accuracy if best else None
-        self.evaluation_: dict[str, Any] | None = None
-        if best and len(val):
+        self.evaluation_ = None
+        if best and len(split.val):
             self._path = best.first
         else:
-            (self._path,) = readout.paths(features, codes, [train], self.penalty_)
-        self.encoder_ = encoder
-        return features, codes
+            self._path = data.fit_readout(encoded, split.train, self.penalty_)
+        self.encoder_ = encoded.encoder
+        return encoded.with_penalty(self.penalty_)
 
-    def _readout(self, encoder: Any) -> Readout:
-        weights = weights_by_class(self.class_weight, self.classes_)
-        return Readout(len(self.classes_), self._per_sample, weights).suiting(encoder)
-
-    def _check_encoding(self, data: Any) -> None:
+    def _check_encoding(self, data: GraphLike) -> None:
         theirs = getattr(data, "encoding", None)
         if theirs and self.encoding_ and not self.encoding_.gives_the_features_of(theirs):
             raise StillgraphError(
@@ -103,53 +131,47 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 "read them with read_graph(..., like=model)"
             )
 
+    def _check_outputs(self, labels: np.ndarray) -> None:
+        """Of labels to score against."""
+        if (found := labels.shape[1] if labels.ndim == 2 else 1) != self._label_columns:
+            raise StillgraphError(
+                f"the labels have {found} column(s), but the model was fitted on "
+                f"{self._label_columns}; give the same ones"
+            )
 
-def encode(
-    encoder: Any, inputs: Any, codes: np.ndarray, train: np.ndarray, val: np.ndarray
-) -> np.ndarray:
-    """Fit the encoder, and give the features. Only a mixture with no weights reads any label."""
-    if not isinstance(encoder, Mixture):
-        return encoder.fit_transform(inputs)
-    views = encoder.views(inputs)
-    if not encoder.weights:
-        encoder.set_params(**choose_mixture(encoder, Grams(views, reuse=False), codes, train, val))
-    return encoder.anchor(views, train).features(views)
+    @property
+    def _label_columns(self) -> int:
+        return 1 if self._task.problem == "classification" else self._task.outputs
 
+    def _stored(self) -> tuple[Json, Arrays]:
+        described, arrays = saving.describe_encoder(self.encoder_), self.encoder_.state()
+        arrays = prefixed("encoder", arrays)
+        arrays |= {"readout.weights": self._path.weights, "readout.intercept": self._path.intercept}
+        params = self.get_params(deep=False)
+        params["encoder"] = self.encoder if isinstance(self.encoder, str) else None
+        if isinstance(params.get("class_weight"), Mapping):  # JSON's keys are only strings
+            params["class_weight"] = list(params["class_weight"].items())
+        content = {
+            "task": self.level,
+            "problem": self._task.problem,
+            "params": params,
+            "encoder": described,
+            "classes": self._names,
+            "encoding": self.encoding_ and asdict(self.encoding_),
+            **{name: getattr(self, name) for name in _SCALARS},
+        }
+        return content, arrays
 
-def own_labels(data: Any, whole: bool = False) -> tuple[Any, np.ndarray | None]:
-    """The labels that a graph carries, and which are known if some may be blank.
-
-    `whole` asks for the graph's label and not its nodes'.
-    """
-    if is_networkx(data):
-        labels = [data.graph.get("y")] if whole else [label for _, label in data.nodes(data="y")]
-        known = np.array([label is not None for label in labels])
-        filler = next((label for label in labels if label is not None), None)
-        return None if filler is None else [filler if y is None else y for y in labels], known
-    given = getattr(data, "y", None)
-    if given is None or getattr(data, "encoding", None) is None:
-        return given, None
-    codes = as_array(given)
-    return np.array([*data.classes, ""])[codes], codes >= 0
-
-
-def check_labels(y: Any, count: int, what: str) -> np.ndarray:
-    if y is None:
-        raise StillgraphError(
-            f"there are no labels; pass y, or set .y, with one label for each {what}"
-        )
-    labels = as_array(y)
-    if labels.shape not in ((count,), (count, 1)):
-        raise StillgraphError(
-            f"the labels have shape {list(labels.shape)}; give one for each of the {count} {what}s"
-        )
-    return labels.reshape(count)
-
-
-def check_classes(labels: np.ndarray, name: str, least: int = 2) -> None:
-    if any(label is None or label != label for label in labels.tolist()):
-        raise StillgraphError(f"the {name} labels hold NaN or None; leave unlabelled rows out")
-    if type_of_target(labels) not in ("binary", "multiclass"):
-        raise StillgraphError(f"the {name} labels are not classes; use integers or strings")
-    if len(np.unique(labels)) < least:
-        raise StillgraphError(f"the {name} labels hold only one class; give at least two")
+    def _restore(self, content: Json, arrays: Arrays) -> None:
+        params = dict(content["params"])
+        params["encoder"] = params["encoder"] or saving.build_encoder(content["encoder"])
+        if isinstance(params.get("class_weight"), list):
+            params["class_weight"] = dict(params["class_weight"])
+        self.set_params(**params)
+        self.encoder_ = saving.build_encoder(content["encoder"])
+        self.encoder_.load_state(under("encoder", arrays))
+        self._set_outputs(content["problem"], np.array(content["classes"]))
+        self.encoding_ = content["encoding"] and Encoding.from_json(content["encoding"])
+        for name in _SCALARS:
+            setattr(self, name, content[name])
+        self._path = RidgePath((self.penalty_,), **under("readout", arrays))

@@ -1,104 +1,192 @@
-"""Graph classification."""
+"""Estimators for whole graphs."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.metrics import accuracy_score
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from stillgraph.encoders import Encoder, RandomGCN
-from stillgraph.estimators.base import Classifier, check_classes, check_labels, own_labels
-from stillgraph.graph.validation import as_array, as_graphs, listed
+from stillgraph.data.splits import Split
+from stillgraph.encoders.gcn import RandomGCN
+from stillgraph.encoders.outside import features_of
+from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.labels import graph_labels
+from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
+from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
+from stillgraph.readout.base import Penalties
 
+_PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5)
 _PROBED = 200  # graphs, for the sensitivity
 
 
-class GraphClassifier(Classifier):
-    """Label whole graphs.
+class GraphEstimator(Estimator):
+    level = "graph"
+    _default_encoder = RandomGCN
 
-    Parameters
-    ----------
-    encoder : A graph encoder, which is cloned. The default is `RandomGCN(random_state=0)`.
-        `"auto"` chooses a mixture of views, and with it the penalty, so `penalties` is not used.
-    penalties : One ridge penalty, or several for five-fold cross-validation to choose from. They
-        are scikit-learn's `alpha`, as in the graph paper.
-    metric : What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1` or `roc_auc`.
-    class_weight : `balanced`, or a weight for each label, as in scikit-learn.
+    def fit(self, graphs: DataLike, y: ArrayLike | None = None) -> Self:
+        """Choose the penalty by five-fold cross-validation, and fit on every labelled graph.
 
-    Attributes
-    ----------
-    encoder_, classes_, penalty_ : The fitted encoder, the classes seen and the chosen penalty.
-    val_score_, val_accuracy_ : The metric and the accuracy at that penalty, or None if nothing was
-        validated.
-    sensitivity_ : How far the scores move, against their spread, when the features change by a
-        millionth. 0.1 or more means chaos.
-    carries_over_ : Whether the model may be used on new graphs.
-    """
+        Parameters
+        ----------
+        graphs : sequence of Data or of NetworkX graphs
+        y : array-like with a row for each graph, optional
+            The default is each graph's own `y`.
 
-    _per_sample = False
-
-    def __init__(
-        self,
-        encoder: Encoder | str | None = None,
-        *,
-        penalties: float | Sequence[float] = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5),
-        metric: str = "accuracy",
-        class_weight: str | Mapping[Any, float] | None = None,
-    ) -> None:
-        self.encoder = encoder
-        self.penalties = penalties
-        self.metric = metric
-        self.class_weight = class_weight
-
-    def fit(self, graphs: Any, y: Any = None) -> Self:
-        """Fit on a sequence of PyG `Data`. `y` defaults to each graph's own `y`."""
-        encoder = self._fresh_encoder(RandomGCN(random_state=0))
-        graphs = listed(graphs)
-        checked = as_graphs(graphs)
-        labels, known = _labels(graphs, y)
-        labels, checked = labels[known], [checked[i] for i in known]
-        check_classes(labels, "training")
-        rows = np.arange(len(labels))
-        features, _ = self._fit(encoder, checked, labels, rows, rows[:0])
+        Returns
+        -------
+        self
+        """
+        encoder, graphs = self._fresh_encoder(), listed(graphs)
+        checked, given = as_graphs(graphs), graph_labels(graphs, y)
+        known = self._label_rows(given)[1]
+        labels, checked = (
+            self._learn_labels(given, Split(known))[known],
+            [checked[i] for i in known],
+        )
+        features = self._fit(encoder, checked, labels, Split(np.arange(len(known)))).features
         self.encoding_ = getattr(graphs[0], "encoding", None)
 
         rng = np.random.default_rng(0)
-        probed = rng.permutation(rows)[:_PROBED]
-        shaken = encoder.transform([nudged(checked[i], rng) for i in probed])
-        self.sensitivity_ = sensitivity(
-            *(self._path.scores(f)[:, 0] for f in (features[probed], shaken))
-        )
+        probed = rng.permutation(len(known))[:_PROBED]
+        shaken = features_of(self.encoder_, [nudged(checked[i], rng) for i in probed])
+        scores, moved = (self._path.scores(f)[:, 0] for f in (features[probed], shaken))
+        units = self._task.units(scores)
+        self.sensitivity_ = sensitivity(scores / units, moved / units)
         return self
 
     @property
     def carries_over_(self) -> bool:
         return self.sensitivity_ <= 10 * CHAOTIC_ABOVE  # a sign that flips moves a PPV by a step
 
-    def score(self, graphs: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy against `y`, or against each labelled graph's own `y`."""
-        graphs = listed(graphs)
-        labels, known = _labels(graphs, y)
-        weights = None if sample_weight is None else as_array(sample_weight)[known]
-        return float(
-            accuracy_score(labels[known], self.predict(graphs)[known], sample_weight=weights)
-        )
+    def score(
+        self, graphs: DataLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Score the predictions against `y`, or against each labelled graph's own `y`.
 
-    def _scores(self, data: Any) -> np.ndarray:
+        Returns
+        -------
+        float
+            A classifier's accuracy or a regressor's R². With several columns of labels it is the
+            mean over the columns, each without its gaps.
+        """
+        graphs = listed(graphs)
+        given = graph_labels(graphs, y)
+        weights = None if sample_weight is None else as_array(sample_weight)
+        return self._score(given, self._label_rows(given)[1], self._scores(graphs), weights)
+
+    def _scores(self, data: DataLike) -> np.ndarray:
         check_is_fitted(self)
         graphs = listed(data)
         for graph in {id(getattr(graph, "encoding", None)): graph for graph in graphs}.values():
             self._check_encoding(graph)
-        return self._path.scores(self.encoder_.transform(graphs))[:, 0]
+        return self._path.scores(features_of(self.encoder_, as_graphs(graphs)))[:, 0]
 
 
-def _labels(graphs: list[Any], y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A label for each graph, and the graphs whose label is known."""
-    known = np.arange(len(graphs))
-    if y is None:
-        own = [own_labels(graph, whole=True) for graph in graphs]
-        if all(label is not None for label, _ in own):
-            y = np.concatenate([as_array(label).ravel() for label, _ in own])
-            known = np.flatnonzero([given is None or bool(given.all()) for _, given in own])
-    return check_labels(y, len(graphs), "graph"), known
+class GraphClassifier(GraphEstimator, Classifier):
+    """Label whole graphs.
+
+    Labels of shape [rows, labels], which hold 0, 1, or NaN for a gap, make the problem multilabel.
+
+    Parameters
+    ----------
+    encoder : Encoder or "auto", default=RandomGCN(random_state=0)
+        It is cloned. "auto" chooses a mixture of views and its own penalty.
+    penalties : float or sequence of float
+        The ridge penalties to choose from. They are scikit-learn's `alpha`, as in
+        the graph paper.
+    metric : str, default="accuracy"
+        What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1`, `roc_auc` or
+        `average_precision`.
+    class_weight : "balanced" or dict, optional
+        As in scikit-learn. A multilabel problem takes none.
+
+    Attributes
+    ----------
+    encoder_ : Encoder
+        The fitted encoder.
+    penalty_ : float
+        The chosen penalty.
+    classes_ : ndarray
+        The classes of the training rows, or the names of a multilabel problem's columns.
+    val_score_, val_accuracy_ : float or None
+        The metric, and for classes the accuracy, at that penalty; None if nothing was validated.
+    sensitivity_ : float
+        How far the scores move, against their spread, when the features change by a millionth.
+        0.1 or more means chaos.
+    carries_over_ : bool
+        Whether the model may be used on new graphs.
+
+    Examples
+    --------
+    >>> from stillgraph import GraphClassifier, RandomGCN, load_dataset
+    >>> graphs = load_dataset("digits_pixels")
+    >>> model = GraphClassifier(RandomGCN(32, random_state=0)).fit(graphs[:1000])
+    >>> model.score(graphs[1000:]) > 0.8
+    True
+    """
+
+    def __init__(
+        self,
+        encoder: TransformerMixin | str | None = None,
+        *,
+        penalties: Penalties = _PENALTIES,
+        metric: str = "accuracy",
+        class_weight: ClassWeight = None,
+    ) -> None:
+        self.encoder = encoder
+        self.penalties = penalties
+        self.metric = metric
+        self.class_weight = class_weight
+
+
+class GraphRegressor(GraphEstimator, Regressor):
+    """Predict one or several numbers for each of many graphs.
+
+    Parameters
+    ----------
+    encoder : Encoder or "auto", default=RandomGCN(random_state=0)
+        It is cloned. "auto" chooses a mixture of views and its own penalty.
+    penalties : float or sequence of float
+        The ridge penalties to choose from. They are scikit-learn's `alpha`, as in
+        the graph paper.
+    metric : str, default="rmse"
+        What chooses the penalty: `rmse`, `mae` or `r2`.
+
+    Attributes
+    ----------
+    encoder_ : Encoder
+        The fitted encoder.
+    penalty_ : float
+        The chosen penalty.
+    targets_ : ndarray
+        The targets' names, or else their numbers.
+    val_score_ : float or None
+        The metric at that penalty; None if nothing was validated.
+    sensitivity_ : float
+        How far the scores move, against their spread, when the features change by a millionth.
+        0.1 or more means chaos.
+    carries_over_ : bool
+        Whether the model may be used on new graphs.
+
+    Examples
+    --------
+    >>> from stillgraph import GraphRegressor, RandomGCN, load_dataset
+    >>> graphs = load_dataset("digits_pixels")
+    >>> ink = [graph.x[:, 0].mean() for graph in graphs]
+    >>> model = GraphRegressor(RandomGCN(32, random_state=0)).fit(graphs[:1000], ink[:1000])
+    >>> model.score(graphs[1000:], ink[1000:]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        encoder: TransformerMixin | str | None = None,
+        *,
+        penalties: Penalties = _PENALTIES,
+        metric: str = "rmse",
+    ) -> None:
+        self.encoder = encoder
+        self.penalties = penalties
+        self.metric = metric

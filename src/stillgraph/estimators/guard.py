@@ -2,18 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from stillgraph.encoders import Mixture
+from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import matching
-from stillgraph.estimators.validation import Readout, dealt_folds
+from stillgraph.evaluation.validation import Labelled
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.structure import Graph
+from stillgraph.models.untrained import Encoded, Untrained
 from stillgraph.readout.ridge import RidgePath
+from stillgraph.tasks import Task
 
 _MOST_FLIPS = 0.01  # of the known nodes' predictions, for the states to count as the fitted ones
 # How far a new graph's scores may spread, and their mean move, in units of the fitted spread.
@@ -23,22 +24,26 @@ _LIKE_DEGREE = 0.15
 
 @dataclass(frozen=True)
 class FittedGraph:
-    """What a node classifier remembers of its graph."""
+    """What a node estimator remembers of its graph."""
 
     fingerprint: str
     ids: list[str] | None
     signatures: np.ndarray
     degree: float  # the mean, weighted
-    scores: np.ndarray  # [nodes, classes]
-    codes: np.ndarray  # [nodes]: each training node's class number, and -1 for the others
+    scores: np.ndarray  # [nodes, outputs]
+    labels: np.ndarray  # as the task takes them; missing for all but the training nodes
     held_out: float  # `held_out_score` when it was fitted
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Pickles of the first release call the labels `codes`."""
+        vars(self).update({"labels" if key == "codes" else key: state[key] for key in state})
 
 
 @dataclass(frozen=True)
 class Guard:
     fitted: FittedGraph
-    encoder: Any
-    readout: Readout
+    model: Untrained  # with the fitted encoder and the chosen penalty
+    task: Task
     path: RidgePath
     carries_over: bool
 
@@ -49,9 +54,9 @@ class Guard:
         if whole and matching.fingerprint_in_order(graph, rows) == fitted.fingerprint:
             return fitted.scores[rows.argsort()]  # computing them again could round otherwise
 
-        states = self.encoder.transform(graph)
+        states = features_of(self.model.encoder, graph)
         scores = self.path.scores(states)[:, 0]
-        flips = fitted.scores[known].argmax(axis=1) != scores[rows[known]].argmax(axis=1)
+        flips = self.task.disagree(fitted.scores[known], scores[rows[known]])
         if 2 * known.sum() < graph.nodes or flips.mean() > _MOST_FLIPS:
             refitted, obstacle = self._refit(graph, states, rows, flips)
             if refitted is None:
@@ -70,27 +75,28 @@ class Guard:
         self, graph: Graph, states: np.ndarray, rows: np.ndarray, flips: np.ndarray
     ) -> tuple[np.ndarray | None, str]:
         """Scores from the stored training labels, or else why there are none."""
-        trained, codes = self.fitted.codes >= 0, np.full(len(states), -1)
-        codes[rows[rows >= 0]] = self.fitted.codes[rows >= 0]
-        train, penalty = np.flatnonzero(codes >= 0), self.path.penalties[0]
-        present = f"{len(train):,} of the {trained.sum():,} training nodes"
-        enough = len(train) >= min(100, trained.sum() / 2)
-        if not enough or len(np.unique(codes[train])) < self.readout.classes:
-            return None, f"this one has only {present}, too few to refit on every class"
-        if isinstance(self.encoder, Mixture):
-            states = self.encoder.anchored_again(graph, train)
+        task, labels = self.task, self.task.blank(self.fitted.labels, graph.nodes)
+        labels[rows[rows >= 0]] = self.fitted.labels[rows >= 0]
+        train, trained = np.flatnonzero(task.known(labels)), task.known(self.fitted.labels).sum()
+        present = f"{len(train):,} of the {trained:,} training nodes"
+        if len(train) < min(100, trained / 2) or not task.covers(labels[train], self.fitted.labels):
+            return None, f"this one has only {present}, too few to refit on every {task.output}"
+        states = self.model.features_to_refit(graph, states, train)
+        data = Labelled(graph, labels, task)
+        encoded = Encoded(self.model.encoder, states, self.model.readout)
         # Another graph may use the same ids. Its states would then say nothing about the labels.
-        now, then = held_out_score(self.readout, states, codes, penalty), self.fitted.held_out
-        change = f"held-out balanced accuracy {100 * now:.0f} %, and {100 * then:.0f} % at first"
-        if now < min(then - 0.05, (then + 1 / self.readout.classes) / 2):
+        now, then = held_out_score(encoded, data), self.fitted.held_out
+        metric = task.metric(task.skill_metric)
+        later, first = (metric.shown(score) + metric.unit for score in (now, then))
+        change = f"held-out {metric.title} {later}, and {first} at first"
+        if now < min(then - 0.05, (then + task.chance) / 2):
             return None, f"a refit on the {present} that this one seems to have fails ({change})"
         warnings.warn(
-            f"on this changed graph the stored readout flips {100 * flips.mean():.0f} % of the "
+            f"on this changed graph the stored readout changes {100 * flips.mean():.0f} % of the "
             f"known nodes' predictions; refitted it on {present} ({change})",
             stacklevel=5,
         )
-        (path,) = self.readout.paths(states, codes, [train], penalty)
-        return path.scores(states)[:, 0], ""
+        return data.fit_readout(encoded, train, self.model.penalties[0]).scores(states)[:, 0], ""
 
     def _check_new_graph(self, graph: Graph, scores: np.ndarray, obstacle: str) -> None:
         if not self.carries_over:
@@ -98,10 +104,12 @@ class Guard:
                 f"the model holds only on the graph that it was fitted on, and {obstacle}; fit on "
                 "this graph, or fit a model that carries over (--inductive, or a radius below 1)"
             )
-        centre, degree = self.fitted.scores.mean(axis=0), mean_degree(graph)
+        units = self.task.units(self.fitted.scores)
+        fitted, scores = self.fitted.scores / units, scores / units
+        centre, degree = fitted.mean(axis=0), mean_degree(graph)
         spread, shift, unit = (
             np.sqrt(np.square(values - centre).mean()) + 1e-9
-            for values in (scores, scores.mean(axis=0), self.fitted.scores)
+            for values in (scores, scores.mean(axis=0), fitted)
         )
         shifted = shift > unit * max(_MOST_SHIFT, 2 / np.sqrt(graph.nodes))
         other_degree = abs(degree - self.fitted.degree) > _LIKE_DEGREE * self.fitted.degree
@@ -112,9 +120,10 @@ class Guard:
                 f"range, and {obstacle}; fit on this graph"
             )
         if shifted:
+            what = "mix of classes" if self.task.output == "class" else f"mean {self.task.output}"
             warnings.warn(
-                "this graph's mean scores are far from the fitted one's; unless its mix of classes "
-                "really is that different, do not rely on the predictions",
+                "this graph's mean scores are far from the fitted one's; unless its "
+                f"{what} really is that different, do not rely on the predictions",
                 stacklevel=5,
             )
 
@@ -133,9 +142,7 @@ def mean_degree(graph: Graph) -> float:
     return float(adjacency(graph, "out").sum() / graph.nodes)
 
 
-def held_out_score(
-    readout: Readout, states: np.ndarray, codes: np.ndarray, penalty: float
-) -> float:
-    """The balanced accuracy on a fifth of the labelled rows, of a readout fitted on the rest."""
-    fold = dealt_folds(codes, np.flatnonzero(codes >= 0))[:1]
-    return readout.validate(states, codes, fold, penalty, "balanced_accuracy").score
+def held_out_score(model: Encoded, data: Labelled) -> float:
+    """The task's skill metric on a fifth of the labelled rows, of a readout fitted on the rest."""
+    fold = data.folds(np.flatnonzero(data.task.known(data.labels)))[:1]
+    return data.validate(model, fold, data.task.metric(data.task.skill_metric)).score

@@ -1,17 +1,15 @@
 """Find the nodes of a fitted graph in another one, by their ids or else by what they look like."""
 
-from typing import Any
-
 import numpy as np
 
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.hashing import mix, row_hashes
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import as_array, is_networkx
+from stillgraph.graph.validation import GraphLike, as_array, is_networkx
 
 
-def node_ids(data: Any, count: int) -> list[str] | None:
+def node_ids(data: GraphLike, count: int) -> list[str] | None:
     given = list(data) if is_networkx(data) else getattr(data, "node_id", None)
     if given is None:
         return None

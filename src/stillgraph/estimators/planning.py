@@ -8,8 +8,12 @@ from itertools import product
 import numpy as np
 
 from stillgraph.data.dataset import Dataset
-from stillgraph.encoders import Encoder, GraphESN, Mixture, RandomGCN
+from stillgraph.encoders import Network
+from stillgraph.encoders.esn import GraphESN
+from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.readout.base import parts_by_gaps
 
 CONFIRMED = 2
 _WIDTHS = {
@@ -31,7 +35,7 @@ _GAINS = (3, 1, 5, 0.3, 10)
 
 @dataclass(frozen=True)
 class Plan:
-    narrow: list[Encoder]
+    narrow: list[Network]
     wide_units: int  # for the best of them
 
 
@@ -43,11 +47,13 @@ def plan(
         _graph_encoders(seed) if task == "graph" else _node_encoders(dataset, inductive, seed)
     )
 
+    solves = _solves(dataset)
+
     def seconds(units: int, embeddings: int, readouts: int) -> float:
         width = units if task == "node" else 8 * units
         if width * len(dataset.labels) > _MOST_VALUES:
             return np.inf
-        readout = _readout_seconds(train, width)
+        readout = solves * _readout_seconds(train, width)
         return _MARGIN * (embeddings * _embedding_seconds(dataset, units) + readouts * readout)
 
     def widest(widths: tuple[int, ...], share: float, embeddings: int, readouts: int) -> int:
@@ -67,6 +73,8 @@ def plan_auto(
 ) -> Mixture:
     """The largest mixture that the budget allows."""
     rows, graph, nodes = len(dataset.labels), dataset.whole, dataset.starts is None
+
+    solves = _solves(dataset)
 
     def most(sizes: Sequence[int], share: float, seconds: Callable[[int], float]) -> int:
         return max((s for s in sizes if _MARGIN * seconds(s) <= share * budget), default=sizes[0])
@@ -89,7 +97,7 @@ def plan_auto(
     def anchoring(size: int) -> float:
         size = min(size, train)
         features = rows * size * (2e-8 + (size + 4 * columns) / 1.2e11)
-        return 4 * features + (2 * folds + 4) * _readout_seconds(train, size) / 2
+        return 4 * features + (2 * folds + 4) * solves * _readout_seconds(train, size) / 2
 
     return Mixture(
         units,
@@ -102,16 +110,21 @@ def plan_auto(
     )
 
 
+def _solves(dataset: Dataset) -> int:
+    """A readout is solved once for each pattern of gaps among the targets."""
+    return len(parts_by_gaps(dataset.task.targets(dataset.labels), dataset.labelled, None))
+
+
 def _readout_seconds(train: int, width: int) -> float:
     small, large = sorted((train, width))
     return 0.003 + small**2 * (large + 3 * small) / 4e10 + train * width * 1e-8
 
 
-def _graph_encoders(seed: int) -> list[Encoder]:
+def _graph_encoders(seed: int) -> list[Network]:
     return [RandomGCN(gain=gain, random_state=seed) for gain in _GAINS]
 
 
-def _node_encoders(dataset: Dataset, inductive: bool, seed: int) -> list[Encoder]:
+def _node_encoders(dataset: Dataset, inductive: bool, seed: int) -> list[Network]:
     links, x = adjacency(dataset.whole, "out"), dataset.whole.x
     directions = ("undirected", "out", "in") if (links != links.T).nnz else ("out",)
     length = float(np.sqrt(np.einsum("nf,nf->", x, x, dtype=np.float64) / len(x))) or 1.0

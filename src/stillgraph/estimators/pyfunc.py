@@ -1,7 +1,6 @@
 """What `mlflow.pyfunc.load_model` loads. Saved models name this module, so it must not move."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -9,16 +8,19 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.data.own.writing import prediction_table
 from stillgraph.errors import StillgraphError
+from stillgraph.estimators.loading import load
 from stillgraph.estimators.matching import node_ids
-from stillgraph.estimators.saving import load
+from stillgraph.graph.validation import DataLike
 
 
 class Predictor:
     def __init__(self, path: str) -> None:
         self.model = load(path)
 
-    def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        """From what the classifier takes, or from {"edges": table, "nodes": table}."""
+    def predict(
+        self, model_input: "DataLike | Mapping[str, object]", params: object = None
+    ) -> pd.DataFrame:
+        """From what the estimator takes, or from {"edges": table, "nodes": table}."""
         data = model_input
         if isinstance(model_input, Mapping):
             tables = [model_input.get(name) for name in ("edges", "nodes")]
@@ -29,12 +31,14 @@ class Predictor:
                 raise StillgraphError("this model was not fitted on tables; pass it graphs")
             data = read(tables[0], tables[1], None, Options(), self.model.encoding_).inputs()
         scores = self.model._scores(data)
-        ids: list[Any] | None
+        ids: list[object] | list[str] | None
         if isinstance(data, list):
             ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(data)]
         else:
             ids = node_ids(data, len(scores))
-        return prediction_table(ids or range(len(scores)), self.model.classes_, scores)
+        return prediction_table(
+            ids or range(len(scores)), self.model._task, self.model._names, scores
+        )
 
 
 def _load_pyfunc(path: str) -> Predictor:

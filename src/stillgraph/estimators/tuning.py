@@ -1,34 +1,33 @@
-"""Search, test and refit a classifier on a partly labelled dataset, within a time budget."""
+"""Search, test and refit an estimator on a partly labelled dataset, within a time budget."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.metrics import precision_recall_fscore_support
 
 from stillgraph.data.own.reading import Reading
-from stillgraph.encoders import Encoder
+from stillgraph.data.splits import Split
+from stillgraph.encoders import Encoder, Network
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.base import encode
-from stillgraph.estimators.graphs import GraphClassifier
-from stillgraph.estimators.metrics import METRICS, by_class
-from stillgraph.estimators.nodes import NodeClassifier
+from stillgraph.estimators.loading import AnyEstimator, estimator_for
 from stillgraph.estimators.planning import CONFIRMED, plan, plan_auto
-from stillgraph.estimators.validation import Readout, Validated, dealt_folds
-from stillgraph.graph.structure import Graph
-from stillgraph.readout.ridge import check_penalties
+from stillgraph.evaluation.validation import Labelled, Validated
+from stillgraph.files import Json
+from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.models.auto.view import families
+from stillgraph.models.untrained import Encoded
+from stillgraph.readout.base import check_penalties
+from stillgraph.tasks import Classification, Task
+from stillgraph.tasks.metric import metrics_for
 
 log = logging.getLogger(__name__)
 
 MODELS = ("auto", "gesn", "ugcn")
 # Rows: a fifth of these validates well enough. The folds of `auto` choose at most the penalty.
 _ONE_FOLD_ABOVE = {"auto": 1500, "gesn": 5000, "ugcn": 5000}
-_USING_EDGES = {
-    "node": "diffusion+hops+degrees+reservoirs",
-    "graph": "subtrees+convolutions+reservoirs",
-}
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ class Goal:
 
 @dataclass(frozen=True)
 class _Trial:
-    encoder: Encoder
+    encoder: Encoder  # not fitted, but with all that was chosen for it
     validated: Validated
-    features: np.ndarray | None
+    encoded: Encoded | None
 
 
 class Tuner:
@@ -53,35 +52,35 @@ class Tuner:
 
     def __init__(self, reading: Reading, goal: Goal) -> None:
         self.reading, self.goal, self.started = reading, goal, monotonic()
-        self.codes, nodes = reading.dataset.labels, reading.encoding.task == "node"
-        self.classifier: Any = NodeClassifier if nodes else GraphClassifier
-        self.penalties = check_penalties(self.classifier().penalties)
-        self.readout = Readout(len(reading.classes), nodes, goal.class_weight)
+        dataset, self.level = reading.dataset, reading.encoding.task
+        task = dataset.task
+        self.estimator = estimator_for(self.level, task.problem)(metric=goal.metric)
+        if goal.class_weight is not None:
+            task = Classification(task.outputs, goal.class_weight)
+            self.estimator.set_params(class_weight=goal.class_weight)
+        self.data, self.metric = (
+            Labelled(dataset.inputs, dataset.labels, task),
+            task.metric(goal.metric),
+        )
+        self.penalties = check_penalties(self.estimator.penalties)
         if goal.model == "auto":
-            # Its weights hold a penalty that suits the plain accuracy.
-            plain = goal.metric == "accuracy" and goal.class_weight is None
-            self.penalties = (1.0,) if plain else (4.0, 1.0, 0.25)
-        elif (goal.model == "gesn") != nodes:
-            raise StillgraphError(
-                f"--model {goal.model} cannot label {reading.encoding.task}s; leave it out"
-            )
-        labelled = np.flatnonzero(self.codes >= 0)
-        self.rest, self.test = dealt_folds(self.codes, labelled, goal.seed)[0]
-        folds = dealt_folds(self.codes, self.rest, goal.seed)
+            # Its weights hold a penalty that suits the problem's usual metric.
+            usual = goal.metric == task.default_metric and goal.class_weight is None
+            self.penalties = (1.0,) if usual else (4.0, 1.0, 0.25)
+        elif (goal.model == "gesn") != (self.level == "node"):
+            raise StillgraphError(f"--model {goal.model} cannot label {self.level}s; leave it out")
+        self.rest, self.test = task.folds(dataset.labels, dataset.labelled, goal.seed)[0]
+        folds = self.data.folds(self.rest, goal.seed)
         self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE[goal.model] else folds
         self.trials = 0
 
-    def fit(self) -> NodeClassifier | GraphClassifier:
+    def fit(self) -> AnyEstimator:
         """The best model, refitted on every labelled row, with its `evaluation_`."""
-        goal = self.goal
-        best, blind = self._mix() if goal.model == "auto" else self._search()
-        options = {"metric": goal.metric, "class_weight": goal.class_weight}
-        penalty = self.penalties[best.validated.index]
+        best, blind = self._mix() if self.goal.model == "auto" else self._search()
         evaluation = self._evaluation(best, blind)
-        model = self.classifier(best.encoder, penalties=penalty, **options).fit(
-            self.reading.inputs()
-        )
-        if goal.inductive and not model.carries_over_:
+        model = self.estimator.set_params(encoder=best.encoder, penalties=best.validated.penalty)
+        model.fit(self.reading.inputs())
+        if self.goal.inductive and not model.carries_over_:
             raise StillgraphError(
                 f"even at a radius below 1 the model is sensitive to rounding "
                 f"({model.sensitivity_:.2g}), so it would not carry over; try --undirected"
@@ -95,11 +94,11 @@ class Tuner:
         goal, dataset, sizes = self.goal, self.reading.dataset, (len(self.rest), len(self.folds))
         mixture = plan_auto(dataset, *sizes, goal.budget, goal.inductive, goal.seed)
         log.info("Mixing views, with networks of %d units", mixture.units)
-        blind = clone(mixture).set_params(without=_USING_EDGES[mixture.task])
+        blind = clone(mixture).set_params(without="+".join(families(self.level, using_edges=True)))
         return self._try(mixture, dataset.inputs, True), self._try(blind, dataset.inputs, True)
 
     def _search(self) -> tuple[_Trial, _Trial]:
-        goal, sizes = self.goal, (len(self.folds[0][0]), len(self.folds))
+        goal, sizes = self.goal, (len(self.folds[0].train), len(self.folds))
         planned = plan(self.reading.dataset, *sizes, goal.budget, goal.inductive, goal.seed)
         log.info(
             "Trying %d setting(s) at %d units, then the best at %d",
@@ -109,11 +108,11 @@ class Tuner:
         encoders = [clone(trial.encoder).set_params(units=planned.wide_units) for trial in narrow]
         best = self._ranked(encoders, until=0.8, keep=True)[0]
         blind = self._graph_agnostic(best.encoder)
-        if self.classifier is NodeClassifier and blind.validated.score > best.validated.score:
+        if self.level == "node" and self._merit(blind) > self._merit(best):
             best = blind
         return best, blind
 
-    def _ranked(self, encoders: list[Encoder], until: float, keep: bool) -> list[_Trial]:
+    def _ranked(self, encoders: list[Network], until: float, keep: bool) -> list[_Trial]:
         trials: list[_Trial] = []
         for encoder in encoders:
             if trials and monotonic() - self.started > until * self.goal.budget:
@@ -123,16 +122,20 @@ class Tuner:
                 )
                 break
             trials.append(self._try(encoder, self.reading.dataset.inputs, keep))
-        return sorted(trials, key=lambda trial: -trial.validated.score)
+        return sorted(trials, key=lambda trial: -self._merit(trial))
 
-    def _try(self, encoder: Encoder, inputs: Any, keep: bool) -> _Trial:
+    def _merit(self, trial: _Trial) -> float:
+        return float(self.metric.merit(trial.validated.score))
+
+    def _try(self, encoder: Encoder, inputs: Inputs, keep: bool) -> _Trial:
         self.trials += 1
-        fitted = clone(encoder)
-        features = encode(fitted, inputs, self.codes, self.rest, self.rest[:0])
-        validated = self.readout.suiting(fitted).validate(
-            features, self.codes, self.folds, self.penalties, self.goal.metric
+        data, model = (
+            replace(self.data, inputs=inputs),
+            self.estimator._model(encoder, self.penalties),
         )
-        return _Trial(clone(fitted), validated, features if keep else None)
+        encoded = data.encode(model, Split(self.rest))
+        validated = data.validate(encoded, self.folds, self.metric)
+        return _Trial(clone(encoded.encoder), validated, encoded if keep else None)
 
     def _graph_agnostic(self, encoder: Encoder) -> _Trial:
         """A model as wide that ignores the edges."""
@@ -143,27 +146,48 @@ class Tuner:
             encoder, [Graph(graph.x, graph.edges[:, :0]) for graph in inputs], keep=True
         )
 
-    def _evaluation(self, best: _Trial, blind: _Trial) -> dict[str, Any]:
-        truth, shares = (
-            self.codes[self.test],
-            np.bincount(self.codes[self.rest], minlength=self.readout.classes),
-        )
-        scores = {"model": self._held_out(best), "graph_agnostic": self._held_out(blind)}
-        scores["majority"] = np.tile(shares, (len(truth), 1))
-        return {
+    def _evaluation(self, best: _Trial, blind: _Trial) -> Json:
+        task, labels = self.data.task, self.data.labels
+        truth, metrics = labels[self.test], metrics_for(task.problem)
+        scores = {
+            "model": self._held_out(best),
+            "graph_agnostic": self._held_out(blind),
+            task.baseline: task.constant_scores(labels[self.rest], len(truth)),
+        }
+        evaluation = {
             "rows": {"search": len(self.rest), "test": len(self.test)},
             "trials": self.trials,
             "test": {
-                name: {metric: score(truth, table) for metric, score in METRICS.items()}
-                for name, table in scores.items()
+                system: {name: task.score(metric, truth, table) for name, metric in metrics.items()}
+                for system, table in scores.items()
             },
-            "by_class": {name: v.tolist() for name, v in by_class(truth, scores["model"]).items()},
         }
+        if isinstance(task, Classification):
+            return evaluation | {"by_class": _by_class(task, truth, scores["model"])}
+        return evaluation | {"by_output": _by_output(task, truth, scores["model"])}
 
     def _held_out(self, trial: _Trial) -> np.ndarray:
-        assert trial.features is not None
-        penalty = self.penalties[trial.validated.index]
-        (path,) = self.readout.suiting(trial.encoder).paths(
-            trial.features, self.codes, [self.rest], penalty
-        )
-        return self.readout.scores(path, trial.features[self.test])[:, 0]
+        assert trial.encoded is not None
+        path = self.data.fit_readout(trial.encoded, self.rest, trial.validated.penalty)
+        return path.scores(trial.encoded.features, self.test)[:, 0]
+
+
+def _by_class(task: Task, truth: np.ndarray, scores: np.ndarray) -> Json:
+    columns = precision_recall_fscore_support(
+        truth, task.decode(scores), labels=range(task.outputs), zero_division=0
+    )
+    precision, recall, f1, rows = (column.tolist() for column in columns)
+    return {"precision": precision, "recall": recall, "f1": f1, "rows": list(map(int, rows))}
+
+
+def _by_output(task: Task, truth: np.ndarray, scores: np.ndarray) -> Json:
+    """Each metric of each output alone, or None where it is not defined; and the known rows."""
+    single = replace(task, outputs=1)
+    pairs = list(zip(np.hsplit(truth, task.outputs), np.hsplit(scores, task.outputs), strict=True))
+    return {
+        name: [
+            single.score(metric, *pair) if single.can_score(metric, pair[0]) else None
+            for pair in pairs
+        ]
+        for name, metric in metrics_for(task.problem).items()
+    } | {"rows": (~np.isnan(truth)).sum(axis=0).tolist()}

@@ -5,7 +5,6 @@ Look here first when an upgrade of one of them breaks a search.
 
 import optuna
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.plugins import Plugins
 from hydra_plugins.hydra_optuna_sweeper._impl import (
     OptunaSweeperImpl,
     create_optuna_distribution_from_override,
@@ -14,13 +13,6 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 __all__ = ["BasicSweeper", "OptunaSweeperImpl", "create_optuna_distribution_from_override"]
-
-
-def register_plugin(plugin: type, former_name: str) -> None:
-    """Hydra loads a plugin only by a name that it knows, and dumped configs hold the former one."""
-    plugins = Plugins.instance()
-    plugins.register(plugin)
-    plugins.class_name_to_class[former_name] = plugin
 
 
 def directions(sweeper: OptunaSweeperImpl) -> list[str]:

@@ -9,7 +9,9 @@ import subprocess
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+
+from hydra.conf import HydraConf
+from omegaconf import DictConfig
 
 from stillgraph.files import PACKAGE, checkout
 
@@ -18,7 +20,17 @@ _PACKAGES = (
     "optuna mlflow"
 )
 # The packages that a trial's numbers can depend on. dvc.yaml lists the same ones.
-_COMPUTING = ("data", "encoders", "experiments", "graph", "measures", "readout")
+_COMPUTING = (
+    "data",
+    "encoders",
+    "evaluation",
+    "experiments",
+    "graph",
+    "measures",
+    "models",
+    "readout",
+    "tasks",
+)
 
 # Overrides that say where a job runs and what it stores. The storage's may hold a password.
 _PLACES = (
@@ -33,11 +45,11 @@ _PLACES = (
 )
 
 
-def command(hydra: Any) -> str:
+def command(hydra: HydraConf | DictConfig) -> str:
     """The command line that repeats a job or a search, from Hydra's own config."""
     given = [*hydra.overrides.task, *hydra.overrides.hydra]
     kept = [override for override in given if not override.lstrip("+~").startswith(_PLACES)]
-    return shlex.join(["stillgraph", hydra.job.config_name, *kept])
+    return shlex.join(["stillgraph", str(hydra.job.config_name), *kept])
 
 
 @cache

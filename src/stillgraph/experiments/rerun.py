@@ -12,9 +12,10 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import selection
 from stillgraph.experiments.launching import jobs
-from stillgraph.experiments.settings import Candidate, Settings
+from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.store import open_store
 from stillgraph.experiments.tracking.tracker import CONFIG, tracking, trial_metrics
 from stillgraph.files import FORMATS, read_json
@@ -25,8 +26,8 @@ _COMPARED = {
     "code": ("code_fingerprint", "mlflow.source.git.commit", "git_dirty"),
     "data": ("data_fingerprint",),
 }
-# Accuracies and penalties. Timings differ anyway, and a singular matrix's measures are rounding.
-_SCORE = re.compile(r".*_accuracy|test_std.*|(train|val|test|penalty)_by_split/\d+")
+# Scores and penalties. Timings differ anyway, and a singular matrix's measures are rounding.
+_SCORE = re.compile(r"(unpenalised|train|val|test|penalty)_.*")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def _recorded(client: MlflowClient, run_id: str) -> Run:
         raise StillgraphError(
             f"run {run_id} has no stored config; give a run, a study or a trial of stillgraph's"
         )
-    if "val_accuracy" not in run.data.metrics:
+    if not {"val_score", "val_accuracy"} & run.data.metrics.keys():
         raise StillgraphError(
             f"run {run_id} has no scores to compare with; finish or evaluate it first"
         )

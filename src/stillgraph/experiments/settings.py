@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,46 +12,31 @@ from omegaconf import DictConfig, OmegaConf
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import Benchmark, prepare
-from stillgraph.encoders import ENCODERS, Encoder
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.measuring import MEASURES
-from stillgraph.readout.ridge import check_penalties
+from stillgraph.evaluation.candidate import Candidate
+from stillgraph.evaluation.measuring import MEASURES
+from stillgraph.experiments.schema import check_keys
+from stillgraph.files import Json
+from stillgraph.tasks.metric import Metric, find_metric
 
 PROTOCOLS = ("shared", "strict")
 _USUAL = {"node": "gesn", "graph": "ugcn"}
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """An encoder's settings, and the penalties to try on its features."""
-
-    encoder: str
-    params: dict[str, Any]
-    penalties: tuple[float, ...]
-    per_sample: bool
-
-    def build(self, seed: int, device: str) -> Encoder:
-        check_choice("model.encoder", self.encoder, ENCODERS)
-        encoder = ENCODERS[self.encoder]()
-        known = sorted(encoder.get_params().keys() - {"random_state", "device"})
-        for key in self.params:
-            check_choice("model key", key, known)
-        encoder.set_params(**self.params, random_state=seed, device=device)
-        encoder._check_params()
-        return encoder
-
-
-@dataclass(frozen=True)
 class Settings:
     """`values` has the keys of `schema.Config`, less the model's search budgets."""
 
-    values: dict[str, Any]
+    values: Json
 
     @classmethod
     def from_config(cls, config: DictConfig) -> "Settings":
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+        check_keys(values, OmegaConf.to_yaml(config))
         del values["model"]["budgets"]
+        spec = DatasetSpec.from_dict(values["dataset"])
+        values["dataset"]["splits"], values["metric"] = spec.splits, cls(values).metric.name
         settings = cls(values)
         settings.check()
         return settings
@@ -66,15 +52,27 @@ class Settings:
 
     @property
     def candidate(self) -> Candidate:
-        params, readout = dict(self["model"]), self["readout"]
-        del params["name"]
-        penalties = readout["penalties"] if readout["penalty"] is None else readout["penalty"]
-        return Candidate(
-            params.pop("encoder"), params, check_penalties(penalties), readout["per_sample"]
-        )
+        return Candidate.from_config(self.values)
+
+    @property
+    def metric(self) -> Metric:
+        """Configs that earlier releases stored have no such key."""
+        spec, name = DatasetSpec.from_dict(self["dataset"]), self.values.get("metric", "default")
+        return find_metric(spec.default_metric if name == "default" else name, spec.problem)
 
     def benchmark(self) -> Benchmark:
         return _benchmark(json.dumps(self["dataset"]), Path(self["data_dir"]).absolute())
+
+    def check_data(self) -> None:
+        """Load the data, and refuse splits on which the metric has no value."""
+        benchmark, metric = self.benchmark(), self.metric
+        task, labels = benchmark.dataset.task, benchmark.dataset.labels
+        for (number, split), part in product(enumerate(benchmark.splits), ("val", "test")):
+            if not task.can_score(metric, labels[getattr(split, part)]):
+                raise StillgraphError(
+                    f"{metric.name} is not defined on the {part} rows of split {number}, which "
+                    "all have the same label; choose another metric, or label more rows"
+                )
 
     def check(self) -> None:
         spec = DatasetSpec.from_dict(self["dataset"])
@@ -86,10 +84,10 @@ class Settings:
             check_integer("threads", self["threads"])
         if self["search"] is not None:
             check_choice("search.protocol", self["search"]["protocol"], PROTOCOLS)
-        task = self.candidate.build(self["seed"], self["device"])._task
+        task = self.candidate.build(self["seed"], self["device"]).encoder.level
         if task != spec.task:
             raise StillgraphError(
-                f"model {self['model']['name']} classifies {task}s, but {spec.name} is a "
+                f"model {self['model']['name']} is for {task}s, but {spec.name} is a "
                 f"{spec.task} dataset; use model={_USUAL[spec.task]}"
             )
 

@@ -1,12 +1,12 @@
 """Hashes of nodes. Saved models hold them, so they must never change."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.graph.structure import Matrix
 
-def row_hashes(x: Any) -> np.ndarray:
+
+def row_hashes(x: Matrix) -> np.ndarray:
     rows = sp.csr_array(x, copy=True)
     rows.eliminate_zeros()
     cells = mix(mix(rows.indices.astype(np.uint64)) + rows.data.view(np.uint32))

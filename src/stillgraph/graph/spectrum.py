@@ -1,7 +1,6 @@
 """The spectral radius of a graph."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,13 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import ArpackError, MatrixRankWarning, eigs, spsolve
 
 from stillgraph.graph.adjacency import adjacency
-from stillgraph.graph.validation import as_graph
+from stillgraph.graph.validation import GraphLike, as_graph
 
 _TOLERANCE = 1e-10
 _DENSE_UP_TO = 128
 
 
-def spectral_radius(data: Any, direction: str = "out") -> float:
+def spectral_radius(data: GraphLike, direction: str = "out") -> float:
     """The largest absolute eigenvalue of the adjacency matrix; 0 for an edgeless or acyclic graph.
 
     `out` and `in` give the same value; `undirected` symmetrises the graph first.

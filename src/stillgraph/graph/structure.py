@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,15 +12,17 @@ import scipy.sparse as sp
 # Below this share of non-zero features, a sparse product beats a dense one.
 _SPARSE_BELOW = 0.12
 
+Matrix: TypeAlias = np.ndarray | sp.csr_array
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     """A graph that has passed validation. Treat its arrays as read-only: results are memoised."""
 
-    x: Any  # [nodes, features] float32, an array or CSR
+    x: Matrix  # [nodes, features] float32
     edges: np.ndarray  # [2, edges] int64, source then target
     weights: np.ndarray | None = None  # [edges] float64
-    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    memo: dict[tuple[str, str], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def nodes(self) -> int:
@@ -30,14 +32,14 @@ class Graph:
     def features(self) -> int:
         return self.x.shape[1]
 
-    def with_features(self, x: Any) -> "Graph":
+    def with_features(self, x: Matrix) -> "Graph":
         """It shares the memo, which holds only what follows from the edges."""
         other = Graph(x, self.edges, self.weights)
         object.__setattr__(other, "memo", self.memo)
         return other
 
     @cached_property
-    def compact_x(self) -> Any:
+    def compact_x(self) -> Matrix:
         """The features in the form that multiplies fastest. Sparse ones stay sparse."""
         if sp.issparse(self.x) or np.count_nonzero(self.x) >= _SPARSE_BELOW * self.x.size:
             return self.x
@@ -46,12 +48,25 @@ class Graph:
     @cached_property
     def fingerprint(self) -> str:
         x = self.compact_x
-        parts = [x.indptr, x.indices, x.data] if sp.issparse(x) else [x]
+        parts = [x] if isinstance(x, np.ndarray) else [x.indptr, x.indices, x.data]
         weights = [] if self.weights is None else [self.weights]
         return digest(np.array(x.shape), *parts, self.edges, *weights)
 
 
-def stacked_features(graphs: Sequence[Graph]) -> Any:
+# What is labelled: the nodes of one graph, or each of many graphs.
+Inputs: TypeAlias = Graph | list[Graph]
+LEVELS = ("node", "graph")
+
+
+def row_count(inputs: Inputs) -> int:
+    return inputs.nodes if isinstance(inputs, Graph) else len(inputs)
+
+
+def feature_count(inputs: Inputs) -> int:
+    return (inputs if isinstance(inputs, Graph) else inputs[0]).features
+
+
+def stacked_features(graphs: Sequence[Graph]) -> Matrix:
     """The features of graphs laid side by side, sparse if any graph's are."""
     parts = [graph.x for graph in graphs]
     if any(sp.issparse(part) for part in parts):

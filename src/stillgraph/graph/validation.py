@@ -2,25 +2,34 @@
 
 from collections.abc import Iterable
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.structure import Graph
+from stillgraph.graph.structure import Graph, Matrix
+
+if TYPE_CHECKING:  # both are slow to import
+    import networkx
+    from torch_geometric.data import Data
+
+# A `Graph`, or any object with the attributes of a `Data`, serves as well.
+GraphLike: TypeAlias = "Data | networkx.Graph | sp.sparray"
+# One graph, or else a sequence of graphs, a PyG dataset or a PyG `Batch`.
+DataLike: TypeAlias = "GraphLike | Iterable[GraphLike]"
 
 
-def as_array(value: Any) -> np.ndarray:
+def as_array(value: object) -> np.ndarray:
     """A NumPy view of a tensor on any device, or of anything array-like."""
     return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
 
 
-def is_networkx(data: Any) -> bool:
+def is_networkx(data: object) -> bool:
     return hasattr(type(data), "is_multigraph")
 
 
-def as_graph(data: Any, name: str = "the graph") -> Graph:
+def as_graph(data: GraphLike, name: str = "the graph") -> Graph:
     """Read `x`, `edge_index` and `edge_weight` from a PyG `Data`, or anything shaped like one.
 
     A NetworkX graph gives its nodes' `x` and its edges' `weight`. A sparse matrix is an adjacency.
@@ -39,7 +48,7 @@ def as_graph(data: Any, name: str = "the graph") -> Graph:
     return Graph(x, edges, _weights(getattr(data, "edge_weight", None), edges.shape[1], name))
 
 
-def listed(graphs: Any) -> list[Any]:
+def listed(graphs: DataLike) -> list[GraphLike]:
     """The members of a sequence of graphs, a PyG dataset or a PyG `Batch`."""
     if hasattr(graphs, "to_data_list"):
         return graphs.to_data_list()
@@ -53,7 +62,7 @@ def listed(graphs: Any) -> list[Any]:
     return list(graphs)
 
 
-def as_graphs(graphs: Any) -> list[Graph]:
+def as_graphs(graphs: DataLike) -> list[Graph]:
     checked = [as_graph(graph, f"graph {i}") for i, graph in enumerate(listed(graphs))]
     if not checked:
         raise StillgraphError("the sequence of graphs is empty; pass at least one")
@@ -66,7 +75,7 @@ def as_graphs(graphs: Any) -> list[Graph]:
     return checked
 
 
-def _shaped_like_data(data: Any, name: str) -> SimpleNamespace:
+def _shaped_like_data(data: GraphLike, name: str) -> SimpleNamespace:
     if sp.issparse(data):
         if data.shape[0] != data.shape[-1] or data.ndim != 2:
             raise StillgraphError(f"{name} has shape {list(data.shape)}; an adjacency is square")
@@ -91,8 +100,8 @@ def _shaped_like_data(data: Any, name: str) -> SimpleNamespace:
     )
 
 
-def _features(data: Any, name: str) -> Any:
-    x = getattr(data, "x", None)
+def _features(data: GraphLike, name: str) -> Matrix:
+    x: Any = getattr(data, "x", None)
     if x is None:
         x = np.ones((getattr(data, "num_nodes", None) or 0, 1))
     elif "sparse" in str(getattr(x, "layout", "")):
@@ -122,7 +131,7 @@ def _features(data: Any, name: str) -> Any:
     return x
 
 
-def _edges(edge_index: Any, nodes: int, name: str) -> np.ndarray:
+def _edges(edge_index: object, nodes: int, name: str) -> np.ndarray:
     edges = as_array([] if edge_index is None else edge_index)
     if edges.size == 0:
         return np.empty((2, 0), np.int64)
@@ -140,7 +149,7 @@ def _edges(edge_index: Any, nodes: int, name: str) -> np.ndarray:
     return edges.astype(np.int64, copy=False)
 
 
-def _weights(edge_weight: Any, edges: int, name: str) -> np.ndarray | None:
+def _weights(edge_weight: object, edges: int, name: str) -> np.ndarray | None:
     if edge_weight is None:
         return None
     weights = as_array(edge_weight)

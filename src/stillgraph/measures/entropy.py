@@ -1,20 +1,21 @@
 """Rényi's quadratic entropy of a set of embeddings."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.linalg import svd
 from scipy.linalg.blas import dgemm
 
 from stillgraph.checks import check_choice
-from stillgraph.measures.matrix import as_matrix, standardised
+from stillgraph.measures.matrix import MatrixLike, as_matrix, standardised
 from stillgraph.readout.solvers import noise_floor
 
 BLOCK_ROWS = 1024
 
 
-def renyi_entropy(states: Any, *, covariance: str = "diagonal", normalized: bool = False) -> float:
+def renyi_entropy(
+    states: MatrixLike, *, covariance: str = "diagonal", normalized: bool = False
+) -> float:
     """How well the rows of `states`, [n, D], can be told apart, in nats.
 
         H = -log(mean over i, j of G(h_i - h_j)),  G(d) = exp(-d' S^-1 d / 2)

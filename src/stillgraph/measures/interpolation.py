@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg.blas import dgemm, dgemv
 
 from stillgraph.errors import StillgraphError
-from stillgraph.measures.matrix import as_matrix, standardised
+from stillgraph.measures.matrix import MatrixLike, as_matrix, standardised
 
 BLOCK_COLUMNS = 64
 # A unit column this close to the earlier ones' span adds only float32 rounding.
@@ -23,7 +23,7 @@ class InterpolationThreshold:
     ceiling: float  # the training accuracy of the widest readout, or 1 if any reached that
 
 
-def interpolation_threshold(features: Any, labels: Any) -> InterpolationThreshold:
+def interpolation_threshold(features: MatrixLike, labels: ArrayLike) -> InterpolationThreshold:
     """The fewest leading columns of `features` with which least squares gets every label right.
 
     Equal rows with different labels put 100 % out of reach. So with at least as many columns as

@@ -1,21 +1,26 @@
 """The input that all measures take."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from torch import Tensor
 
+from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
 from stillgraph.resources import require_memory
 
+MatrixLike: TypeAlias = ArrayLike | Tensor | sp.sparray
 
-def as_matrix(features: Any) -> np.ndarray:
+
+def as_matrix(features: MatrixLike) -> np.ndarray:
     """A finite [rows, columns] array from an array, a sparse matrix or a tensor on any device."""
-    if hasattr(features, "detach"):
+    if isinstance(features, Tensor):
         features = features.detach().cpu().to_dense()
         features = features.float() if features.element_size() < 4 else features
     try:
-        matrix = np.asarray(features.toarray() if sp.issparse(features) else features)
+        matrix = np.asarray(dense(features))
     except ValueError:
         raise StillgraphError("the rows of the features differ in length") from None
     if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "biuf":

@@ -1,18 +1,18 @@
 """How the richness of node states changes from one layer or iteration to the next."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.encoders.base import Encoder, Network
+from stillgraph.encoders.base import Encoder
+from stillgraph.encoders.network import Network
 from stillgraph.errors import StillgraphError
 from stillgraph.measures.entropy import renyi_entropy
-from stillgraph.measures.matrix import as_matrix
+from stillgraph.measures.matrix import MatrixLike, as_matrix
 from stillgraph.measures.spectrum import uncoupled_features
 
 
@@ -24,7 +24,10 @@ class Step:
 
 
 def smoothing_profile(
-    model: Any, *inputs: Any, layers: Sequence[str] | None = None, most_rows: int = 2000
+    model: Encoder | torch.nn.Module | Iterable[MatrixLike],
+    *inputs: object,
+    layers: Sequence[str] | None = None,
+    most_rows: int = 2000,
 ) -> list[Step]:
     """Rényi's entropy and the uncoupled features of the node states after each step.
 
@@ -39,7 +42,7 @@ def smoothing_profile(
     """
     check_integer("most_rows", most_rows)
 
-    def measured(name: str, states: Any) -> Step:
+    def measured(name: str, states: MatrixLike) -> Step:
         matrix = as_matrix(states)
         if len(matrix) > most_rows:
             matrix = matrix[np.random.default_rng(0).permutation(len(matrix))[:most_rows]]
@@ -56,13 +59,18 @@ def smoothing_profile(
     return [measured(f"step {number}", states) for number, states in enumerate(model, 1)]
 
 
-def _hooked(model: torch.nn.Module, inputs: Any, layers: Any, measured: Any) -> list[Step]:
+def _hooked(
+    model: torch.nn.Module,
+    inputs: tuple[object, ...],
+    layers: Sequence[str] | None,
+    measured: Callable[[str, MatrixLike], Step],
+) -> list[Step]:
     modules, steps, calls = dict(model.named_modules()), list[Step](), Counter[str]()
     names = _children(model) if layers is None else [layers] if isinstance(layers, str) else layers
     for name in names:
         check_choice("layer", name, [known for known in modules if known])
 
-    def record(name: str, output: Any) -> None:
+    def record(name: str, output: object) -> None:
         output = output[0] if isinstance(output, tuple) else output  # as with attention weights
         if isinstance(output, torch.Tensor) and output.ndim >= 2:
             calls[name] += 1

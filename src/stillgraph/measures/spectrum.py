@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import eigvalsh
@@ -10,7 +9,7 @@ from scipy.linalg.blas import dsyrk
 
 from stillgraph.checks import check_number
 from stillgraph.errors import StillgraphError
-from stillgraph.measures.matrix import as_matrix
+from stillgraph.measures.matrix import MatrixLike, as_matrix
 from stillgraph.readout.scatter import CHUNK_ROWS
 from stillgraph.readout.solvers import noise_floor
 from stillgraph.resources import require_memory
@@ -22,7 +21,7 @@ class GramCondition:
     rank: int
 
 
-def uncoupled_features(states: Any, q: float = 0.9) -> int:
+def uncoupled_features(states: MatrixLike, q: float = 0.9) -> int:
     """The fewest singular values of `states` whose sum is at least the share `q` of the total.
 
     The values are not squared, and the matrix is not centred.
@@ -34,7 +33,7 @@ def uncoupled_features(states: Any, q: float = 0.9) -> int:
     return int(np.searchsorted(sums, q * sums[-1] * (1 - 1e-12)))  # an exact tie reaches q
 
 
-def gram_condition(features: Any) -> GramCondition:
+def gram_condition(features: MatrixLike) -> GramCondition:
     """The condition number and rank of H H', for the features H as they are given.
 
     Eigenvalues up to min(rows, columns) × 2.2e-16 × the largest are rounding noise, and count as
@@ -52,7 +51,7 @@ def _non_zero(eigenvalues: np.ndarray) -> np.ndarray:
     return eigenvalues[eigenvalues > noise_floor(eigenvalues)]
 
 
-def _gram_eigenvalues(features: Any) -> np.ndarray:
+def _gram_eigenvalues(features: MatrixLike) -> np.ndarray:
     """Those of the smaller Gram matrix, ascending, up to a common factor."""
     matrix = as_matrix(features)
     tall = matrix if len(matrix) >= matrix.shape[1] else matrix.T

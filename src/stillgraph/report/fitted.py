@@ -1,34 +1,41 @@
 """What `stillgraph fit` prints."""
 
-from typing import Any
-
+import numpy as np
 from scipy.stats import binomtest
 
 from stillgraph.data.own.reading import Reading
+from stillgraph.estimators.base import Estimator
+from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.report.formats import Table, terminal
+from stillgraph.tasks.metric import metrics_for
 
 _SYSTEMS = {
     "model": "this model",
     "graph_agnostic": "ignoring the edges",
     "majority": "majority class",
+    "mean": "training mean",
 }
 
 
 def describe_reading(reading: Reading) -> str:
     dataset, counts = reading.dataset, reading.dataset.counts
     names = ["graphs"] * (dataset.starts is not None) + ["nodes", "edges", "features"]
-    text = (
-        f"Read {', '.join(f'{counts[name]:,} {name}' for name in names)}; "
-        f"{(dataset.labels >= 0).sum():,} labels in {len(reading.classes)} classes"
-    )
+    labelled, outputs = len(dataset.labelled), len(dataset.names)
+    text = f"Read {', '.join(f'{counts[name]:,} {name}' for name in names)}; "
+    if dataset.problem == "classification":
+        text += f"{labelled:,} labels in {outputs} classes"
+    else:
+        text += f"{labelled:,} labelled rows with {outputs} {dataset.task.output}(s)"
+        if gaps := int(np.isnan(dataset.labels[dataset.labelled]).sum()):
+            text += f" and {gaps:,} gap(s)"
     links = adjacency(dataset.whole, "out")
     if dataset.starts is not None and (links != links.T).nnz:
         text += "\nSome edges run one way only; if they are meant to run both, add --undirected"
     return text
 
 
-def _chosen(model: Any) -> str:
+def _chosen(model: Estimator) -> str:
     params = model.encoder_.get_params()
     if weights := params.get("weights"):
         terms, total = sorted(weights, key=weights.get, reverse=True), sum(weights.values())
@@ -41,19 +48,47 @@ def _chosen(model: Any) -> str:
     return ", ".join([*(f"{key} {params[key]}" for key in keys), f"penalty {model.penalty_:g}"])
 
 
-def describe_fit(model: Any) -> str:
-    found = model.evaluation_
-    rows, kind = found["rows"]["test"], model.encoder_._task
-    systems = []
-    for name, scores in found["test"].items():
-        low, high = binomtest(round(scores["accuracy"] * rows), rows).proportion_ci(method="wilson")
-        first, *rest = (f"{100 * score:.1f}" for score in scores.values())
-        systems.append([_SYSTEMS[name], first, f"{100 * low:.1f} to {100 * high:.1f}", *rest])
-    classes = [
-        [str(label), *(f"{100 * share:.1f}" if count else "" for share in shares), str(count)]
-        for label, *shares, count in zip(model.classes_, *found["by_class"].values(), strict=True)
+def _systems(found: Json, problem: str) -> Table:
+    metrics, rows = metrics_for(problem), found["rows"]["test"]
+    header = ["", *(metric.title for metric in metrics.values())]
+    lines = [
+        [_SYSTEMS[system], *(metric.shown(scores[name]) for name, metric in metrics.items())]
+        for system, scores in found["test"].items()
     ]
-    header = ["", "accuracy", "95 % interval", "balanced", "macro F1", "ROC AUC"]
+    if problem == "classification":
+        place = header.index("accuracy") + 1
+        header.insert(place, "95 % interval")
+        for line, scores in zip(lines, found["test"].values(), strict=True):
+            hits = round(scores["accuracy"] * rows)
+            low, high = binomtest(hits, rows).proportion_ci(method="wilson")
+            line.insert(place, f"{100 * low:.1f} to {100 * high:.1f}")
+    return Table("", "", header, lines)
+
+
+def _outputs(found: Json, model: Estimator) -> Table:
+    """A row for each class, label or target."""
+    if "by_class" in found:
+        lines = [
+            [str(label), *(f"{100 * share:.1f}" if count else "" for share in shares), str(count)]
+            for label, *shares, count in zip(model._names, *found["by_class"].values(), strict=True)
+        ]
+        return Table("", "", ["class", "precision", "recall", "F1", f"{model.level}s"], lines)
+    metrics, columns = metrics_for(model._task.problem).values(), found["by_output"]
+    lines = [
+        [str(name)]
+        + ["" if columns[m.name][i] is None else m.shown(columns[m.name][i]) for m in metrics]
+        + [str(columns["rows"][i])]
+        for i, name in enumerate(model._names)
+    ]
+    header = [model._task.output, *(metric.title for metric in metrics), f"{model.level}s"]
+    return Table("", "", header, lines)
+
+
+def describe_fit(model: Estimator) -> str:
+    found, kind, task = model.evaluation_, model.level, model._task
+    assert found is not None
+    tables = [_systems(found, task.problem)] + [_outputs(found, model)] * (task.outputs > 1)
+    heading = "Scores" if task.problem == "regression" else "In percent,"
     if model.carries_over_:
         reach = "It carries over to new graphs like " + (
             "this one." if kind == "node" else "these."
@@ -65,9 +100,8 @@ def describe_fit(model: Any) -> str:
     return "\n\n".join(
         [
             f"Chose {_chosen(model)} in {found['seconds']:.0f} s.",
-            f"In percent, on {rows:,} labelled {kind}s that chose nothing:",
-            terminal(Table("", "", header, systems)),
-            terminal(Table("", "", ["class", "precision", "recall", "F1", f"{kind}s"], classes)),
+            f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
+            *map(terminal, tables),
             f"Sensitivity to rounding: {model.sensitivity_:.1g}. {reach}",
         ]
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from tabulate import tabulate
 
-_NUMBER = re.compile(r"[+-]?\d[\d.]*(e[+-]?\d+)?( ± [\d.]+| to [\d.]+)?( †)?")
+_NUMBER = re.compile(r"[+-]?\d[\d.]*(e[+-]?\d+)?( ± [\d.]+(e[+-]?\d+)?| to [\d.]+)?( †)?")
 _LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
     ord("\\"): r"\textbackslash{}",
     ord("~"): r"\textasciitilde{}",
@@ -19,6 +19,9 @@ _LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
     ord("["): "{[}",  # after a row's \\, a bracket would be read as a length
     ord("*"): "{*}",
     ord("±"): r"$\pm$",
+    ord("²"): r"$^2$",
+    ord("↑"): r"$\uparrow$",
+    ord("↓"): r"$\downarrow$",
     ord("†"): r"$\dagger$",
     ord("\n"): " ",
 }

@@ -18,7 +18,7 @@ from stillgraph.report.papers.findings import Findings
 from stillgraph.report.papers.graph_figures import graph_figures
 from stillgraph.report.papers.node_figures import node_figures
 from stillgraph.report.papers.smoothing_figure import smoothing_figures
-from stillgraph.report.summary import accuracy_table, summary_table
+from stillgraph.report.summary import accuracy_table, results_table, summary_table
 
 PAGE = "report.html"
 
@@ -33,6 +33,7 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
     builders = [tables.node_table, tables.graph_table, tables.selected_table]
     builders += [tables.threshold_table, tables.widths_table, tables.richness_table]
     built = [tables.claims_table(verdicts), *(build(findings) for build in builders), accuracy]
+    built.append(results_table(findings.beside_the_papers))
     beyond = list(beyond_tables(findings))
     filled = {table.name: table for table in built + beyond if table.rows}
     with matplotlib.style.context(["default", style.RC]):

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
-from stillgraph.files import read_json
+from stillgraph.files import Json, read_json
+from stillgraph.tasks.metric import Metric, all_metrics
 
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
 _PLAIN_GESN = {"layers": 1, "normalize": "none", "own_features": False, "hops": 0}
@@ -16,7 +16,7 @@ _PLAIN_GESN = {"layers": 1, "normalize": "none", "own_features": False, "hops": 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One `run` or `search`. Accuracies are in percent, and arrays have a value for each split."""
+    """One `run` or `search`. Scores are as people read them, and arrays have one for each split."""
 
     dataset: str
     model: str
@@ -26,26 +26,27 @@ class Result:
     trials: int
     seeds: int
     published_splits: bool
-    majority: float
-    accuracy: dict[str, np.ndarray]  # by part, averaged over seeds
+    baseline: float  # the test score of a constant prediction
+    scores: dict[str, np.ndarray]  # by part, averaged over seeds
     unpenalised: dict[str, np.ndarray]  # likewise, or empty
     test_std_seeds: float
     measures: dict[str, np.ndarray]  # NaN where there is no value
-    params: list[dict[str, Any]]  # each split's encoder settings
+    params: list[Json]  # each split's encoder settings
     rows: dict[str, float]  # by part, the mean count
     data_fingerprint: str
     commit: str
     command: str
     folder: str
-    first_seed: dict[str, np.ndarray] = field(default_factory=dict)  # like `accuracy`
+    first_seed: dict[str, np.ndarray] = field(default_factory=dict)  # like `scores`
     seed: int = 0  # the first
-    dataset_config: dict[str, Any] = field(default_factory=dict)
+    dataset_config: Json = field(default_factory=dict)
     weights: list[dict[str, float]] = field(default_factory=list)  # of `auto`, for each split
-    profile: list[dict[str, Any]] = field(default_factory=list)  # a name and measures for each step
+    profile: list[Json] = field(default_factory=list)  # a name and measures for each step
+    metric: Metric = field(default_factory=lambda: all_metrics()["accuracy"])
 
     @property
     def test(self) -> np.ndarray:
-        return self.accuracy["test"]
+        return self.scores["test"]
 
     @property
     def design(self) -> str:
@@ -61,6 +62,9 @@ class Result:
         )
         return differs or any(p.get("direction") == "both" for p in self.params)
 
+    def shown(self, score: float) -> str:
+        return self.metric.shown(score / self.metric.scale)
+
     def param(self, name: str) -> np.ndarray:
         """NaN where the model has no use for it."""
         unused = name == "radius" and self.reservoir == "none"
@@ -73,9 +77,19 @@ class Result:
 def read_result(path: Path) -> Result:
     remedy = "run or evaluate that model again"
     stored = read_json(path, "result", remedy)
+    if "metric" not in stored:  # result/1, which knows only the accuracy
+        stored |= {
+            "scores": stored.get("accuracy"),
+            "baseline_score": stored.get("majority_accuracy"),
+        }
+    name = str(stored.get("metric", "accuracy"))
+    if (metric := all_metrics().get(name)) is None:
+        raise StillgraphError(
+            f"{path} has the metric {name!r}, which this stillgraph does not know"
+        )
     try:
-        config, study, accuracy = stored["config"], stored["study"], _percent(stored["accuracy"])
-        splits = len(accuracy["test"])
+        config, study, scores = stored["config"], stored["study"], _means(stored["scores"], metric)
+        splits = len(scores["test"])
         chosen = [choice["candidate"]["params"] for choice in stored["choices"]] if study else []
         result = Result(
             **{key: str(stored[key]) for key in _TEXTS},
@@ -83,16 +97,19 @@ def read_result(path: Path) -> Result:
             trials=int(study["n_trials"]) if study else 1,
             seeds=len(stored["seeds"]),
             published_splits=config["dataset"]["splits"] == "published",
-            majority=100.0 * stored["majority_accuracy"],
-            accuracy=accuracy,
-            unpenalised=_percent(stored["unpenalised"]) if stored["unpenalised"] else {},
-            test_std_seeds=100.0 * stored["metrics"]["test_std_seeds"],
+            baseline=metric.scale * float(stored["baseline_score"]),
+            metric=metric,
+            scores=scores,
+            unpenalised=_means(stored["unpenalised"], metric) if stored["unpenalised"] else {},
+            test_std_seeds=metric.scale * float(stored["metrics"]["test_std_seeds"]),
             measures={name: np.array(v, float) for name, v in stored["measures"].items()},
             params=chosen or [config["model"]] * splits,
             rows={part: float(np.mean(stored["rows"][part])) for part in PARTS},
             commit=stored["git"]["commit"][:10] + "+" * (stored["git"]["dirty"] == "true"),
             folder=path.parent.as_posix(),
-            first_seed={p: 100 * np.array(stored["accuracy"][p], float)[:, 0] for p in PARTS},
+            first_seed={
+                p: metric.scale * np.array(stored["scores"][p], float)[:, 0] for p in PARTS
+            },
             seed=int(stored["seeds"][0]),
             dataset_config=dict(config["dataset"]),
             weights=[
@@ -103,7 +120,7 @@ def read_result(path: Path) -> Result:
                 for step in stored.get("smoothing_profile", [])
             ],
         )
-        arrays = [*accuracy.values(), *result.unpenalised.values(), *result.measures.values()]
+        arrays = [*scores.values(), *result.unpenalised.values(), *result.measures.values()]
         if any(array.shape != (splits,) for array in [*arrays, result.param("units")]):
             raise ValueError
     except (AttributeError, KeyError, TypeError, ValueError):
@@ -126,8 +143,9 @@ _STEP = {"name": str, "entropy": float, "uncoupled_features": int}
 _TEXTS = ("dataset", "model", "reservoir", "protocol", "data_fingerprint", "command")
 
 
-def _percent(by_part: dict[str, Any]) -> dict[str, np.ndarray]:
+def _means(by_part: Json, metric: Metric) -> dict[str, np.ndarray]:
     tables = {part: np.array(by_part[part], float) for part in PARTS}
-    if not all(table.size and ((table >= 0) & (table <= 1)).all() for table in tables.values()):
+    limit = 1 if metric.percent else np.finfo(float).max
+    if not all(table.size and (np.abs(table) <= limit).all() for table in tables.values()):
         raise ValueError
-    return {part: 100 * table.mean(axis=1) for part, table in tables.items()}
+    return {part: metric.scale * table.mean(axis=1) for part, table in tables.items()}

@@ -6,7 +6,16 @@ from typing import Any
 import yaml
 
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.files import conf_dir
+from stillgraph.errors import StillgraphError
+from stillgraph.files import Json, conf_dir
+from stillgraph.graph.structure import LEVELS
+from stillgraph.tasks import TASKS
+
+SPLITS = ("default", "published", "stratified", "random")
+
+
+class BadSetting(StillgraphError):
+    """A reader's complaint about the config or the installation, and not about the files."""
 
 
 @dataclass
@@ -16,30 +25,57 @@ class Source:
 
 
 @dataclass
+class Published:
+    score: float  # in the dataset's metric, and in percent if that is read in percent
+    source: str
+
+
+@dataclass
 class DatasetSpec:
     name: str
     task: str  # "node" or "graph"
     reader: str
     sources: dict[str, Source] = field(default_factory=dict)  # by folder in a mirror
     counts: dict[str, int] = field(default_factory=dict)  # what a correct load gives
-    splits: str = "published"  # or "stratified"
-    n_splits: int = 10  # how many stratified splits to draw, or at most how many published to use
-    split_seed: int = 0  # of stratified splits
-    # With the reader `files`: the arguments of `read_graph`.
+    splits: str = "default"  # one of `SPLITS`
+    n_splits: int = 10  # how many splits to draw, or at most how many published ones to use
+    split_seed: int = 0  # of drawn splits
+    # The arguments of `read_graph` for the reader `files`. A few others read `label` or `options`.
     edges: str | None = None
     nodes: str | None = None
     graphs: str | None = None
-    label: str | None = None
+    label: Any = None  # a column's name, or a list of them
     options: dict[str, Any] = field(default_factory=dict)
+    problem: str = "classification"
+    metric: str | None = None  # by default the problem's
+    percents: list[int] | None = None  # of the rows in train, val and test, for random splits
+    title: str | None = None
+    published: dict[str, Published] = field(default_factory=dict)  # by model
+
+    @property
+    def default_metric(self) -> str:
+        return self.metric or TASKS[self.problem].default_metric
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "DatasetSpec":
+    def from_dict(cls, fields: Json) -> "DatasetSpec":
         sources = {name: Source(**source) for name, source in fields.get("sources", {}).items()}
-        spec = replace(cls(**fields), sources=sources)
-        check_choice("dataset.task", spec.task, ("node", "graph"))
-        check_choice("dataset.splits", spec.splits, ("published", "stratified"))
+        published = {name: Published(**row) for name, row in fields.get("published", {}).items()}
+        spec = replace(cls(**fields), sources=sources, published=published)
+        check_choice("dataset.task", spec.task, LEVELS)
+        check_choice("dataset.problem", spec.problem, TASKS)
+        check_choice("dataset.splits", spec.splits, SPLITS)
         check_integer("dataset.n_splits", spec.n_splits)
         check_integer("dataset.split_seed", spec.split_seed, least=0)
+        if (percents := spec.percents) and (len(percents), sum(percents), min(percents) > 0) != (
+            3,
+            100,
+            True,
+        ):
+            raise StillgraphError(
+                f"dataset.percents is {percents}; give three positive numbers that sum to 100"
+            )
+        if spec.splits == "default":
+            spec.splits = "random" if percents else "published" if sources else "stratified"
         return spec
 
 
@@ -48,7 +84,7 @@ def dataset_names() -> list[str]:
     return sorted({path.stem for path in (conf_dir() / "dataset").glob("*.yaml")} - {"files"})
 
 
-def find_spec(name: str, **changes: Any) -> DatasetSpec:
+def find_spec(name: str, **changes: object) -> DatasetSpec:
     check_choice("dataset", name, dataset_names())
     text = (conf_dir() / "dataset" / f"{name}.yaml").read_text(encoding="utf-8")
     return DatasetSpec.from_dict(yaml.safe_load(text) | changes)

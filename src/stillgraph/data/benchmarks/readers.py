@@ -12,11 +12,14 @@ from typing import Any
 import numpy as np
 
 from stillgraph.data.benchmarks import digits
+from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.benchmarks.counties import counties
+from stillgraph.data.benchmarks.molecules import molecules
 from stillgraph.data.dataset import Dataset, assemble
 from stillgraph.errors import StillgraphError
 
 
-def geom_gcn(files: list[Path]) -> Dataset:
+def geom_gcn(files: list[Path], spec: DatasetSpec) -> Dataset:
     """Tab-separated nodes and edges. Actor lists the indices of its features, not their values."""
     header, *lines = _named(files, "node_feature_label.txt").read_text().splitlines()
     ids, columns, labels = zip(*(line.split("\t") for line in lines), strict=True)
@@ -32,7 +35,7 @@ def geom_gcn(files: list[Path]) -> Dataset:
     return assemble(x[order], edges, np.array(labels, np.int64)[order])
 
 
-def planetoid(files: list[Path]) -> Dataset:
+def planetoid(files: list[Path], spec: DatasetSpec) -> Dataset:
     """Pickled matrices, with the test nodes apart. Citeseer has no row for some isolated nodes."""
     allx, ally, tx, ty, neighbours = (
         _unpickle(_named(files, f".{part}")) for part in ("allx", "ally", "tx", "ty", "graph")
@@ -48,7 +51,7 @@ def planetoid(files: list[Path]) -> Dataset:
     return assemble(x, np.array(edges).T, labels)
 
 
-def heterophilous(files: list[Path]) -> Dataset:
+def heterophilous(files: list[Path], spec: DatasetSpec) -> Dataset:
     """One NPZ file, which lists each undirected edge once."""
     with np.load(files[0]) as arrays:
         edges = arrays["edges"].T
@@ -57,20 +60,30 @@ def heterophilous(files: list[Path]) -> Dataset:
         )
 
 
-def tu(files: list[Path]) -> Dataset:
-    """A TUDataset archive. The features are the node attributes, then the one-hot node labels."""
+def tu(files: list[Path], spec: DatasetSpec) -> Dataset:
+    """A TUDataset archive. The features are the node attributes, then the one-hot node labels.
+
+    With neither, each node has the one feature 1.
+    """
     with zipfile.ZipFile(_named(files, ".zip")) as archive:
+        members = {Path(name): name for name in archive.namelist()}
 
         def table(part: str, dtype: type = np.int64) -> np.ndarray:
-            member = _named([Path(name) for name in archive.namelist()], f"_{part}.txt")
-            text = io.TextIOWrapper(archive.open(member.as_posix()), "utf-8-sig")
+            member = members[_named(list(members), f"_{part}.txt")]
+            text = io.TextIOWrapper(archive.open(member), "utf-8-sig")
             return np.loadtxt(text, dtype, delimiter=",", ndmin=2)
 
-        kinds = table("node_labels")[:, 0]
-        x = kinds[:, None] == np.arange(kinds.min(), kinds.max() + 1)
-        if any(name.endswith("_node_attributes.txt") for name in archive.namelist()):
-            x = np.hstack([table("node_attributes", np.float32), x])
+        def has(part: str) -> bool:
+            return any(path.name.endswith(f"_{part}.txt") for path in members)
+
         edges, owner = table("A").T - 1, table("graph_indicator")[:, 0] - 1
+        columns = []
+        if has("node_attributes") and spec.options.get("node_attributes", True):
+            columns.append(table("node_attributes", np.float32))
+        if has("node_labels"):
+            kinds = table("node_labels")[:, 0]
+            columns.append(kinds[:, None] == np.arange(kinds.min(), kinds.max() + 1))
+        x = np.hstack(columns) if columns else np.ones((len(owner), 1))
         labels = np.unique(table("graph_labels")[:, 0], return_inverse=True)[1]
     if len(owner) != len(x) or (np.diff(owner) < 0).any() or len(np.unique(owner)) != len(labels):
         raise StillgraphError("its tables disagree on the nodes and graphs")
@@ -78,14 +91,18 @@ def tu(files: list[Path]) -> Dataset:
     return assemble(x, edges[:, edges[0] != edges[1]], labels, starts)
 
 
-READERS: dict[str, Callable[[list[Path]], Dataset]] = {
+READERS: dict[str, Callable[[list[Path], DatasetSpec], Dataset]] = {
     "geom_gcn": geom_gcn,
     "planetoid": planetoid,
     "heterophilous": heterophilous,
     "tu": tu,
-    "digits_knn": lambda _: digits.neighbour_graph(),
-    "digits_pixels": lambda _: digits.pixel_graphs(),
+    "molecules": molecules,
+    "counties": counties,
+    "digits_knn": lambda *_: digits.neighbour_graph(),
+    "digits_pixels": lambda *_: digits.pixel_graphs(),
 }
+# The optional keys of a dataset's file that each reader looks at.
+KEYS = {"tu": ("options.node_attributes",), "molecules": ("label",), "counties": ("label",)}
 
 
 def published_splits(files: list[Path]) -> list[list[np.ndarray]]:

@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 from stillgraph.checks import check_choice
 from stillgraph.data.benchmarks import readers
-from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.benchmarks.catalog import BadSetting, DatasetSpec
 from stillgraph.data.benchmarks.download import defect, download
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
-from stillgraph.data.splits import Split, flaw, read_splits, save_splits, stratified
+from stillgraph.data.splits import Split, at_random, flaw, read_splits, save_splits, stratified
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import digest
 
@@ -37,6 +37,7 @@ class Benchmark:
 def fetch(spec: DatasetSpec, root: Path) -> Dataset:
     """Download whatever is missing or damaged, read it, and hold it to the expected counts."""
     check_choice("dataset.reader", spec.reader, [*readers.READERS, "files"])
+    _check_keys_are_read(spec)
     if spec.reader == "files":
         return _own_files(spec)
     mirror = os.environ.get("STILLGRAPH_MIRROR", "").strip()
@@ -54,10 +55,12 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
         log.info("%s: fetching %d file(s) from %s", spec.name, len(missing), origin)
         _download(spec, root, missing)
     try:
-        dataset = readers.READERS[spec.reader](_raw_files(spec, root))
+        dataset = readers.READERS[spec.reader](_raw_files(spec, root), spec)
         for what, expected in spec.counts.items():
             if (found := dataset.counts.get(what)) != expected:
                 raise StillgraphError(f"it has {found} {what}, not {expected}")
+    except BadSetting:
+        raise
     except ValueError as error:
         cause = str(error).partition(";")[0].rstrip(".")  # its own remedy is for other callers
         for archive in unpinned:  # set aside, or a better source would never be asked
@@ -66,6 +69,10 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
             f"what was fetched is not the expected {spec.name} dataset: {cause}; "
             "use another source, by setting or unsetting STILLGRAPH_MIRROR"
         ) from None
+    if dataset.problem != spec.problem:
+        raise StillgraphError(
+            f"{spec.name} is a {dataset.problem} dataset; set dataset.problem={dataset.problem}"
+        )
     return dataset
 
 
@@ -78,11 +85,15 @@ def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
     splits = read_splits(path, origin, rows)
     if splits is None:
         if spec.splits == "stratified":
-            splits = stratified(dataset.labels, spec.n_splits, spec.split_seed)
+            splits = stratified(dataset.task, dataset.labels, spec.n_splits, spec.split_seed)
+        elif spec.splits == "random":
+            splits = at_random(dataset.labelled, _percents(spec), spec.n_splits, spec.split_seed)
         else:
             splits = [Split(*parts) for parts in readers.published_splits(_raw_files(spec, root))]
         if not splits:
-            raise StillgraphError(f"{spec.name} has no published splits; use stratified ones")
+            raise StillgraphError(
+                f"{spec.name} has no published splits; use stratified or random ones"
+            )
         if cause := flaw(splits, rows):
             raise StillgraphError(f"the {spec.splits} splits of {spec.name} are unusable: {cause}")
         save_splits(path, splits, origin)
@@ -94,8 +105,25 @@ def raw_dir(spec: DatasetSpec, root: Path) -> Path:
 
 
 def splits_path(spec: DatasetSpec, root: Path) -> Path:
-    recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits == "stratified" else ""
+    recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits != "published" else ""
+    if spec.splits == "random":
+        recipe += "-" + "-".join(map(str, _percents(spec)))
     return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"
+
+
+def _percents(spec: DatasetSpec) -> list[int]:
+    return spec.percents or [60, 20, 20]
+
+
+def _check_keys_are_read(spec: DatasetSpec) -> None:
+    if spec.reader == "files":
+        return
+    given = [key for key in ("edges", "nodes", "graphs", "label") if getattr(spec, key) is not None]
+    for key in given + [f"options.{name}" for name in spec.options]:
+        if key not in readers.KEYS.get(spec.reader, ()):
+            raise StillgraphError(
+                f"nothing reads dataset.{key} for {spec.name}; remove it, or use dataset=files"
+            )
 
 
 def _download(spec: DatasetSpec, root: Path, files: list[tuple[str, Path, str | None]]) -> None:
@@ -115,7 +143,9 @@ def _own_files(spec: DatasetSpec) -> Dataset:
 
     if spec.edges is None:
         raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
-    options = Options.of({"label": spec.label} | spec.options)
+    options = Options.of({"label": spec.label, "problem": spec.problem} | spec.options)
+    if options.problem != spec.problem:
+        raise StillgraphError("give the problem as dataset.problem, and not among the options")
     reading = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True)
     if (task := reading.encoding.task) != spec.task:
         raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from stillgraph.data.own.table import MOST_CELLS, Table, Tables, check_cells, listing
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.structure import Matrix
 from stillgraph.graph.validation import as_array
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ _ARRAYS = {
 }
 
 
-def from_npz(path: Path) -> Tables:
+def from_npz(path: Path, problem: str) -> Tables:
     known = {name for names in _ARRAYS.values() for name in names}
     try:
         with zipfile.ZipFile(path) as archive:
@@ -42,10 +43,10 @@ def from_npz(path: Path) -> Tables:
         raise StillgraphError(f"{path} unpacks to {size:,} bytes; the limit is {8 * MOST_CELLS:,}")
     if unused:
         log.warning("%s: the array(s) %s are not used", path, listing(unused))
-    return from_arrays(str(path), arrays)
+    return from_arrays(str(path), arrays, None, problem)
 
 
-def from_adjacency(matrix: Any, features: Any) -> Tables:
+def from_adjacency(matrix: sp.sparray, features: Matrix | None) -> Tables:
     if matrix.shape[0] != matrix.shape[-1]:
         raise StillgraphError(f"the adjacency matrix has shape {matrix.shape}; it must be square")
     entries = sp.csr_array(matrix, copy=True)
@@ -56,7 +57,9 @@ def from_adjacency(matrix: Any, features: Any) -> Tables:
     return from_arrays("the matrix", arrays, matrix.shape[0])
 
 
-def from_arrays(source: str, given: dict[str, Any], count: int | None = None) -> Tables:
+def from_arrays(
+    source: str, given: dict[str, Any], count: int | None = None, problem: str = "classification"
+) -> Tables:
     arrays = {}
     for role, names in _ARRAYS.items():
         if name := next((name for name in names if given.get(name) is not None), None):
@@ -78,9 +81,8 @@ def from_arrays(source: str, given: dict[str, Any], count: int | None = None) ->
             f"{source} needs edge_index as [2, edges] or edges as [edges, 2], and any edge_weight "
             "as [edges]"
         )
-    labels = np.ravel(arrays.pop("label")) if "label" in arrays else None
-    if labels is not None and labels.dtype.kind in "if" and set(labels.tolist()) != {-1, 1}:
-        labels = np.where(labels < 0, np.nan, labels)  # -1 marks no label, except beside +1 alone
+    labelled = _label_columns(source, arrays.pop("label"), problem) if "label" in arrays else {}
+    labels = next(iter(labelled.values()), None)
     per_node = [*arrays.values(), *([] if labels is None or "graph" in arrays else [labels])]
     sizes = {len(np.atleast_1d(array)) for array in per_node} | ({count} if count else set())
     if len(sizes) > 1 or any(array.ndim != 1 + (role == "x") for role, array in arrays.items()):
@@ -96,12 +98,31 @@ def from_arrays(source: str, given: dict[str, Any], count: int | None = None) ->
     columns |= {f"x{i}": column for i, column in enumerate(x.T)}
     links = dict(zip(("source", "target"), edges, strict=True))
     links |= {} if weights is None else {"weight": weights}
-    labelled = {} if labels is None else {"label": labels}
     if "graph" not in arrays:
         return Tables(_table(source, links), _table(source, columns | labelled))
     numbers = np.unique(arrays["graph"]) if labels is None else np.arange(len(labels))
     graphs = _table(source, {"graph": numbers} | labelled)
     return Tables(_table(source, links), _table(source, columns), graphs)
+
+
+def _label_columns(source: str, labels: np.ndarray, problem: str) -> dict[str, np.ndarray]:
+    if problem != "regression" and labels.dtype.kind in "if":
+        if set(labels.ravel().tolist()) != {-1, 1}:  # -1 marks no label, except beside +1 alone
+            labels = np.where(labels < 0, np.nan, labels)
+        elif problem == "multilabel":
+            labels = labels.clip(0)
+    if (
+        labels.ndim < 2
+        or labels.size == len(labels)
+        or (problem == "classification" and 1 in labels.shape)
+    ):
+        return {"label": labels.ravel()}
+    if problem == "classification":
+        raise StillgraphError(
+            f"the labels of {source} have shape {list(labels.shape)}; give one for each row, or "
+            "set `problem` to multilabel or regression"
+        )
+    return {f"label {i}": column for i, column in enumerate(labels.reshape(len(labels), -1).T)}
 
 
 def _table(source: str, columns: dict[str, np.ndarray]) -> Table:

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from stillgraph.data.own.numbers import is_numeric, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.table import Table, check_cells, key, listing, natural, note_lookalikes
 from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
 from stillgraph.resources import require_memory
 
 log = logging.getLogger(__name__)
@@ -37,19 +37,19 @@ class Encoding:
     options: Options
     columns: tuple[Column, ...]
     weighted: bool
+    names: tuple[str, ...] = ()  # of the outputs of a regression or multilabel problem
 
     def __repr__(self) -> str:
         return f"Encoding({len(self.columns)} columns)"
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Encoding":
+    def from_json(cls, stored: Json) -> "Encoding":
         columns = [Column(**c | {"categories": tuple(c["categories"])}) for c in stored["columns"]]
-        return cls(
-            stored["task"], Options.of(stored["options"]), tuple(columns), stored["weighted"]
-        )
+        options, names = Options.of(stored["options"]), tuple(stored.get("names", ()))
+        return cls(stored["task"], options, tuple(columns), stored["weighted"], names)
 
     def gives_the_features_of(self, other: "Encoding") -> bool:
-        def essence(encoding: Encoding) -> list[Any]:
+        def essence(encoding: Encoding) -> list[object]:
             columns = [vars(column) | {"name": key(column.name)} for column in encoding.columns]
             return [encoding.weighted, encoding.options.undirected, *columns]
 

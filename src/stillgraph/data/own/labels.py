@@ -36,7 +36,7 @@ def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list
     if len(classes) > MOST_CLASSES:
         raise StillgraphError(
             f"{table.source}: {name!r} has {len(classes):,} different labels, and the limit is "
-            f"{MOST_CLASSES:,}; name a column of classes"
+            f"{MOST_CLASSES:,}; name a column of classes{_or_regression(classes)}"
         )
     note_lookalikes(table, column, classes)
     places = {label: i for i, label in enumerate(classes)}
@@ -49,6 +49,12 @@ def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None
     counts = np.bincount(codes[codes >= 0])
     if counts.min() == 1:
         cause = f"the class {classes[counts.argmin()]!r} has only this example"
-        raise table.error((codes == counts.argmin()).argmax(), f"{cause}; add more, or blank it")
+        remedy = f"add more, or blank it{_or_regression(classes)}"
+        raise table.error((codes == counts.argmin()).argmax(), f"{cause}; {remedy}")
     if counts.sum() < 10:
         raise StillgraphError(f"{table.source} has {counts.sum()} labels; give at least 10")
+
+
+def _or_regression(classes: list[str]) -> str:
+    numbered = all(map(_NUMBER.fullmatch, classes))
+    return ", or set `problem` to regression to predict a number" if numbered else ""

@@ -26,8 +26,10 @@ def is_numeric(table: Table, column: int) -> bool:
     return 2 * counts[numeric].sum() >= counts[[text not in MISSING for text in texts]].sum()
 
 
-def numbers(table: Table, column: int, remedy: str = "correct it") -> np.ndarray:
-    """Float32, with NaN for a missing value."""
+def numbers(
+    table: Table, column: int, remedy: str = "correct it", dtype: type = np.float32
+) -> np.ndarray:
+    """With NaN for a missing value."""
     parsed = table.columns[column]
     if parsed.dtype.kind == "O":
         values, codes = table.distinct(column)
@@ -36,11 +38,11 @@ def numbers(table: Table, column: int, remedy: str = "correct it") -> np.ndarray
             plain = _careful(table, column, [_tidy(value) for value in values], codes, remedy)
         parsed = plain[codes]
     with np.errstate(over="ignore"):
-        parsed = parsed.astype(np.float32)
-    if np.isinf(parsed).any():
+        too_large = np.isinf(parsed.astype(np.float32))
+    if too_large.any():
         cause = f"{table.names[column]!r} is infinite or beyond 3e38; correct it, or leave it blank"
-        raise table.error(np.isinf(parsed).argmax(), cause)
-    return parsed
+        raise table.error(too_large.argmax(), cause)
+    return parsed.astype(dtype)
 
 
 def _tidy(value: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from stillgraph.checks import check_choice
+from stillgraph.errors import StillgraphError
+from stillgraph.tasks import TASKS
 
 # As `table.key` spells them, in order of preference.
 NODE_IDS = ("id", "nodeid", "node", "vertexid", "vertex")
@@ -28,7 +30,7 @@ LABELS = ("label", "class")
 
 @dataclass(frozen=True)
 class Options:
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
     id: str | None = None
     source: str | None = None
     target: str | None = None
@@ -38,9 +40,14 @@ class Options:
     categorical: tuple[str, ...] = ()
     unlabelled: str | None = None
     undirected: bool = False
+    problem: str = "classification"
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label or ()
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Options":
+    def of(cls, given: Mapping[str, object]) -> "Options":
         """From keywords, a config or JSON. A column that is named 2024 may arrive as a number."""
         values: dict[str, Any] = {}
         for name, value in given.items():
@@ -49,6 +56,16 @@ class Options:
                 values[name] = tuple(
                     map(str, value if isinstance(value, list | tuple) else [value])
                 )
+            elif name == "label" and isinstance(value, list | tuple):
+                names = tuple(map(str, value))
+                values[name] = names[0] if len(names) == 1 else names or None
             elif value is not None:
                 values[name] = bool(value) if name == "undirected" else str(value)
-        return cls(**values)
+        options = cls(**values)
+        check_choice("problem", options.problem, TASKS)
+        if options.problem == "classification" and len(options.label_names) > 1:
+            raise StillgraphError(
+                "classification takes one column of labels; for several, set `problem` to "
+                "multilabel or regression"
+            )
+        return options

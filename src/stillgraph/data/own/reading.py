@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -23,39 +22,45 @@ from stillgraph.data.own.roles import (
     id_column,
     note_unused,
 )
-from stillgraph.data.own.sources import open_table, whole_graph
+from stillgraph.data.own.sources import Source, open_table, whole_graph
 from stillgraph.data.own.table import Table, Tables, key, listing
+from stillgraph.data.own.targets import check_learnable_targets, read_targets
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.structure import Graph
+from stillgraph.graph.validation import DataLike, GraphLike
+from stillgraph.tasks import TASKS
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Reading:
-    dataset: Dataset  # its labels are places in `classes`, or -1
+    dataset: Dataset
     ids: list[str]  # of the nodes, or of the graphs
-    classes: list[str]
     encoding: Encoding
 
-    def inputs(self, kind: Callable[..., Any] = SimpleNamespace) -> Any:
-        """The graph, or the list of graphs, as a classifier takes it."""
-
-        def convert(graph: Graph, **own: Any) -> Any:
-            arrays = {"x": graph.x, "edge_index": graph.edges, "edge_weight": graph.weights}
-            return kind(**arrays, **own, classes=self.classes, encoding=self.encoding)
-
+    def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
+        """The graph, or the list of graphs, as an estimator takes it."""
         graphs, labels = self.dataset.inputs, self.dataset.labels
+        shared = {"encoding": self.encoding, "classes": list(self.dataset.names)}
+        if self.dataset.problem == "regression":
+            shared["targets"] = shared.pop("classes")
+            labels = labels[:, 0] if labels.shape[1] == 1 else labels
+
+        def convert(graph: Graph, **own: object) -> GraphLike:
+            arrays = {"x": graph.x, "edge_index": graph.edges, "edge_weight": graph.weights}
+            return kind(**arrays, **own, **shared)
+
         if isinstance(graphs, Graph):
             return convert(graphs, y=labels, node_id=self.ids)
         return [convert(g, y=labels[i : i + 1], graph_id=self.ids[i]) for i, g in enumerate(graphs)]
 
 
 def read(
-    edges: Any,
-    nodes: Any,
-    graphs: Any,
+    edges: Source,
+    nodes: Source,
+    graphs: Source,
     options: Options,
     like: Encoding | None = None,
     *,
@@ -63,7 +68,8 @@ def read(
 ) -> Reading:
     """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt."""
     options = like.options if like else options
-    tables = whole_graph(edges, nodes, graphs) or _open_tables(edges, nodes, graphs, options)
+    tables = whole_graph(edges, nodes, graphs, options.problem)
+    tables = tables or _open_tables(edges, nodes, graphs, options)
     table, task = tables.nodes, _task(tables, options, like)
     roles = assign_roles(tables, task, options, like)
     links = EdgeColumns(tables.edges, options, graphs=task == "graph")
@@ -78,7 +84,7 @@ def read(
     if key(ids[-1]) in ("total", "sum"):
         log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
     pairs = links.resolve(index, table.source, _scoped)
-    classes, labels = _labels(tables, task, roles, to_fit)
+    names, labels = _labels(tables, task, roles, like, to_fit)
     x, starts = encode(table, roles.features), None
 
     if owners is not None:
@@ -88,13 +94,17 @@ def read(
         order = np.argsort(member, kind="stable")
         x, pairs = x[order], np.argsort(order)[pairs]
         starts = np.searchsorted(member[order], np.arange(len(ids) + 1))
-    labels = np.pad(labels, (0, len(ids) - len(labels)), constant_values=-1)
+    blanks = TASKS[options.problem](len(names)).blank(labels, len(ids) - len(labels))
     whole = _merged(Graph(x, pairs, links.weights()), options.undirected, links.table.source)
-    encoding = like or Encoding(task, roles.options, roles.features, weighted)
-    return Reading(Dataset(whole, labels, starts), list(ids), classes, encoding)
+    outputs = () if options.problem == "classification" else tuple(names)
+    encoding = like or Encoding(task, roles.options, roles.features, weighted, outputs)
+    dataset = Dataset(
+        whole, np.concatenate([labels, blanks]), starts, options.problem, tuple(names)
+    )
+    return Reading(dataset, list(ids), encoding)
 
 
-def _open_tables(edges: Any, nodes: Any, graphs: Any, options: Options) -> Tables:
+def _open_tables(edges: Source, nodes: Source, graphs: Source, options: Options) -> Tables:
     expected = expected_nodes(options)
     graph_table = None if graphs is None else open_table(graphs, "graphs", expected)
     if nodes is None:
@@ -113,18 +123,26 @@ def _task(tables: Tables, options: Options, like: Encoding | None) -> str:
         raise StillgraphError(f"{tables.nodes.source} has no rows; give one for each node")
     many = tables.graphs is not None or options.graph_id is not None
     if like and like.task == "node" and many:
-        raise StillgraphError("the model classifies the nodes of one graph, but these are graphs")
+        raise StillgraphError("the model is for the nodes of one graph, but these are graphs")
     return like.task if like else "graph" if many else "node"
 
 
-def _labels(tables: Tables, task: str, roles: Roles, to_fit: bool) -> tuple[list[str], np.ndarray]:
+def _labels(
+    tables: Tables, task: str, roles: Roles, like: Encoding | None, to_fit: bool
+) -> tuple[list[str], np.ndarray]:
+    """The names of the classes or outputs, and the labels as their task takes them."""
+    classes, fitted = roles.options.problem == "classification", like.names if like else ()
     if roles.label is not None:
-        classes, labels = read_labels(*roles.label, roles.options.unlabelled)
+        source, columns = roles.label
+        if classes:
+            names, labels = read_labels(source, columns[0], roles.options.unlabelled)
+        else:
+            names, labels = read_targets(source, columns, roles.options, fitted)
         if to_fit:
-            check_learnable(roles.label[0], classes, labels)
-        return classes, labels
+            (check_learnable if classes else check_learnable_targets)(source, names, labels)
+        return names, labels
     if not to_fit:
-        return [], np.arange(0)
+        return list(fitted), np.arange(0) if classes else np.empty((0, len(fitted) or 1))
     if (table := tables.nodes if task == "node" else tables.graphs) is None:
         raise StillgraphError("the graphs have no labels; give a table of them under `graphs`")
     raise StillgraphError(
@@ -160,7 +178,7 @@ def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarr
     """The graph ids, those of the graph table first, and each node's place among them."""
     listed, nodes, graphs = np.empty(0, object), tables.nodes, tables.graphs
     if graphs is not None:
-        labels = {roles.label[1]} if roles.label else set()
+        labels = set(roles.label[1]) if roles.label else set()
         others = [i for i in range(len(graphs.names)) if i not in labels]
         choices = [graph_column(graphs, roles.options), graphs.find(None, ["id"]), *others]
         if (column := next((i for i in choices if i is not None), None)) is None:

@@ -17,13 +17,13 @@ log = logging.getLogger(__name__)
 class Roles:
     id: int
     graph: int | None  # in the node table, for a graph task
-    label: tuple[Table, int] | None
+    label: tuple[Table, list[int]] | None
     features: tuple[Column, ...]
     options: Options  # with what was guessed, so that later files need no guessing
 
 
 def expected_nodes(options: Options) -> Expected:
-    given = [name for name in (options.id, options.label, options.graph_id) if name]
+    given = [name for name in (options.id, *options.label_names, options.graph_id) if name]
     names = {*NODE_IDS, *GRAPH_IDS, "label", *map(key, given)}
     return Expected(lambda row: any(key(cell) in names for cell in row))
 
@@ -36,9 +36,10 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
             f"each node is in; name one of {listing(nodes.names)} under `graph_id`"
         )
     label, labelled = None, nodes if task == "node" else tables.graphs
-    if labelled is not None and (found := _label_column(labelled, options, like)) is not None:
-        label, options = (labelled, found), replace(options, label=labelled.names[found])
-    own, taken = id_column(nodes, options), {graph, label[1] if label and task == "node" else None}
+    if labelled is not None and (found := _label_columns(labelled, options, like)):
+        names = tuple(labelled.names[column] for column in found)
+        label, options = (labelled, found), replace(options, label=names if names[1:] else names[0])
+    own, taken = id_column(nodes, options), {graph, *(label[1] if label and task == "node" else ())}
     if own in taken:
         raise StillgraphError(f"{nodes.source} has no column of node ids; add one named id")
     if nodes.find(options.id, NODE_IDS) is None:
@@ -68,11 +69,30 @@ def note_unused(table: Table, used: set[int], options: Options) -> None:
         log.warning("%s: the column(s) %s are not used", table.source, listing(names))
 
 
-def _label_column(table: Table, options: Options, like: Encoding | None) -> int | None:
+def _label_columns(table: Table, options: Options, like: Encoding | None) -> list[int]:
     if like:  # later files need no labels
-        return table.find(None, [key(options.label)] if options.label else [])
-    coordinates = table.find(None, ["x"]) is not None
-    return table.find(options.label, LABELS if coordinates else (*LABELS, "y"))
+        found = [table.find(None, [key(name)]) for name in options.label_names]
+        return [] if None in found else [table.require(name) for name in options.label_names]
+    usual = LABELS if table.find(None, ["x"]) is not None else (*LABELS, "y")  # or a coordinate
+    if options.problem == "classification":
+        column = table.find(next(iter(options.label_names), None), usual)
+        return [] if column is None else [column]
+    if not options.label_names:
+        return next(filter(None, (_columns_named(table, name) for name in usual)), [])
+    columns = []
+    for name in options.label_names:
+        columns += _columns_named(table, name) or [
+            table.require(n.strip()) for n in name.split(",")
+        ]
+    return list(dict.fromkeys(columns))
+
+
+def _columns_named(table: Table, name: str) -> list[int]:
+    """The column of that name, or else the parts of such a vector: `y 0`, `y 1` and so on."""
+    if table.find(None, [key(name)]) is not None:
+        return [table.require(name)]
+    part = re.compile(rf"{re.escape(name)} \d+")
+    return [number for number, found in enumerate(table.names) if part.fullmatch(found)]
 
 
 def _features(nodes: Table, used: set[int], options: Options) -> tuple[Column, ...]:

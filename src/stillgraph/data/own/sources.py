@@ -2,23 +2,27 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from stillgraph.data.own.arrays import from_adjacency, from_arrays, from_npz
 from stillgraph.data.own.delimited import Expected, read_delimited
 from stillgraph.data.own.table import Table, Tables, check_cells, from_frame
 from stillgraph.data.own.tu import from_tu
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.validation import as_array, is_networkx
+from stillgraph.graph.validation import GraphLike, as_array, is_networkx
+
+# A path, a table, a whole graph, or the matrix of features that goes with an adjacency matrix.
+Source: TypeAlias = "str | Path | pd.DataFrame | Mapping | GraphLike | np.ndarray | None"
 
 
-def open_table(source: Any, what: str, expected: Expected) -> Table:
+def open_table(source: Source, what: str, expected: Expected) -> Table:
     """From a path, a pandas `DataFrame` or a mapping of columns."""
     if isinstance(source, pd.DataFrame | Mapping):
         return from_frame(pd.DataFrame(source), f"the table of {what}")
@@ -37,19 +41,20 @@ def open_table(source: Any, what: str, expected: Expected) -> Table:
         raise StillgraphError(f"{path} is damaged, or is not Parquet; export it again") from None
 
 
-def whole_graph(source: Any, features: Any, graphs: Any) -> Tables | None:
+def whole_graph(source: Source, features: Source, graphs: Source, problem: str) -> Tables | None:
     """The tables of an input that holds more than edges, or None if it is an edge table."""
     path = Path(source) if isinstance(source, str | Path) else None
     if sp.issparse(source):
         tables, features = from_adjacency(source, features), None
     elif path and path.is_dir():
-        tables = from_tu(path)
+        tables = from_tu(path, problem)
     elif path and path.suffix.lower() == ".npz":
-        tables = from_npz(path)
+        tables = from_npz(path, problem)
     elif is_networkx(source):
         tables = _from_networkx(source)
     elif hasattr(source, "to_dict") and hasattr(source, "edge_index"):
-        tables = from_arrays("the Data", source.to_dict(), source.num_nodes)
+        data: GraphLike = source
+        tables = from_arrays("the Data", data.to_dict(), data.num_nodes, problem)
     else:
         return None
     if features is not None or graphs is not None:
@@ -59,9 +64,9 @@ def whole_graph(source: Any, features: Any, graphs: Any) -> Tables | None:
     return tables
 
 
-def _from_networkx(graph: Any) -> Tables:
-    def spread(attributes: dict[Any, Any]) -> dict[str, Any]:
-        cells: dict[str, Any] = {}
+def _from_networkx(graph: GraphLike) -> Tables:
+    def spread(attributes: dict[object, ArrayLike]) -> dict[str, object]:
+        cells: dict[str, object] = {}
         for name, value in attributes.items():
             if np.ndim(value):
                 cells |= {f"{name} {i}": item for i, item in enumerate(as_array(value).flat)}

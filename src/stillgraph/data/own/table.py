@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -37,7 +36,7 @@ class Table:
     def place(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
-    def error(self, row: Any, cause: str) -> StillgraphError:
+    def error(self, row: int | np.integer, cause: str) -> StillgraphError:
         return StillgraphError(f"{self.source}, {self.place(int(row))}: {cause}")
 
     def find(self, given: str | None, usual: Iterable[str] = ()) -> int | None:
@@ -124,16 +123,17 @@ def listing(names: list[str], most: int = 8) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
-def natural(text: str) -> tuple[list[Any], str]:
+def natural(text: str) -> tuple[list[int | str], str]:
     """A sort key that puts -1 before 2, and 2 before 10."""
     parts = re.split(r"((?:^-)?[0-9]{1,18})", text)
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], text
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, str | bytes):
         return (value if isinstance(value, str) else value.decode(errors="replace")).strip()
     if pd.isna(value) is True or pd.isna(value) is np.True_:
         return ""
-    whole = isinstance(value, float | np.floating) and value.is_integer()
-    return str(int(value) if whole else value)  # a blank turns a column of integers into floats
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))  # a blank turns a column of integers into floats
+    return str(value)

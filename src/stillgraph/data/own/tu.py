@@ -13,7 +13,7 @@ from stillgraph.errors import StillgraphError
 log = logging.getLogger(__name__)
 
 
-def from_tu(folder: Path) -> Tables:
+def from_tu(folder: Path, problem: str) -> Tables:
     found = [*folder.glob("*_A.txt")] or [*folder.glob("*/*_A.txt")]
     if len(found) != 1:
         raise StillgraphError(f"{folder} is not one TU dataset: it has {len(found)} files *_A.txt")
@@ -25,9 +25,15 @@ def from_tu(folder: Path) -> Tables:
         raise StillgraphError(f"{path('graph_indicator')} is missing; a TU dataset needs it")
     bare = Expected(is_header=lambda _: False, is_data=lambda _: True)
     edges, owners = (read_delimited(path(name), bare) for name in ("A", "graph_indicator"))
+    # TU's regression datasets keep their targets as attributes of the graphs.
+    numeric = problem == "regression" and path("graph_attributes").exists()
     attributes, kinds, labels = (
         read_delimited(path(name), bare) if path(name).exists() else None
-        for name in ("node_attributes", "node_labels", "graph_labels")
+        for name in (
+            "node_attributes",
+            "node_labels",
+            "graph_attributes" if numeric else "graph_labels",
+        )
     )
     columns = {"id": np.arange(1, len(owners) + 1), "graph": owners.columns[0]}
     for table in (attributes, kinds):
@@ -46,5 +52,7 @@ def from_tu(folder: Path) -> Tables:
     nodes = Table(main.source, list(columns), list(columns.values()), main.lines)
     if labels is None:
         return Tables(edges, nodes, Table(owners.source, ["graph"], [pd.unique(owners.texts(0))]))
-    numbered = [np.arange(1, len(labels) + 1), labels.columns[0]]
-    return Tables(edges, nodes, Table(labels.source, ["graph", "label"], numbered, labels.lines))
+    several = problem != "classification" and len(labels.columns) > 1
+    names = [f"label {i}" for i in range(len(labels.columns))] if several else ["label"]
+    numbered = [np.arange(1, len(labels) + 1), *labels.columns[: len(names)]]
+    return Tables(edges, nodes, Table(labels.source, ["graph", *names], numbered, labels.lines))

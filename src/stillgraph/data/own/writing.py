@@ -2,13 +2,14 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stillgraph.files import atomic
+from stillgraph.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -16,12 +17,26 @@ log = logging.getLogger(__name__)
 _FORMULA = re.compile(r"=|[+@-].*[(|!]", re.DOTALL)
 
 
-def prediction_table(ids: Any, classes: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    table = {"id": list(ids), "prediction": classes[scores.argmax(axis=1)]}
-    return pd.DataFrame(table | {f"score_{name}": scores[:, i] for i, name in enumerate(classes)})
+def prediction_table(
+    ids: Iterable[object], task: Task, names: np.ndarray, scores: np.ndarray
+) -> pd.DataFrame:
+    """`id` and `prediction`, and then a column for each class, label or one of several targets."""
+    decoded, prefix = task.decode(scores), "score"
+    if task.problem == "classification":
+        prediction = names[decoded]
+    elif task.problem == "multilabel":
+        prediction = np.array([";".join(map(str, names[row == 1])) for row in decoded])
+    else:
+        prediction, prefix = decoded[:, 0], "prediction"
+    table = {"id": list(ids), "prediction": prediction}
+    if task.problem == "multilabel":
+        table |= {f"prediction_{name}": decoded[:, i] for i, name in enumerate(names)}
+    if task.problem != "regression" or task.outputs > 1:
+        table |= {f"{prefix}_{name}": scores[:, i] for i, name in enumerate(names)}
+    return pd.DataFrame(table)
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, digits: int = 7) -> None:
     """As Parquet, TSV or else CSV, by the name's ending."""
     suffix = path.suffix.lower()
     with atomic(path) as scratch:
@@ -39,4 +54,6 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
                     *(path, risky.sum()),
                 )
         separator = "\t" if suffix == ".tsv" else ","
-        table.to_csv(scratch, sep=separator, index=False, float_format="%.7g", lineterminator="\n")
+        table.to_csv(
+            scratch, sep=separator, index=False, float_format=f"%.{digits}g", lineterminator="\n"
+        )

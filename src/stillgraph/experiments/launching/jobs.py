@@ -4,21 +4,24 @@ import logging
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.candidate import Candidate
+from stillgraph.evaluation.scoring import evaluate
+from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.experiments import provenance
-from stillgraph.experiments.evaluation import evaluate, save_evaluation
 from stillgraph.experiments.launching.workers import TrialCheckpoint, launcher_workers
+from stillgraph.experiments.results import save_evaluation
 from stillgraph.experiments.selection import Selection
-from stillgraph.experiments.settings import Candidate, Settings
+from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
-from stillgraph.experiments.trial import TrialRecord, fit_candidate
-from stillgraph.files import read_json
+from stillgraph.files import Json, read_json
 from stillgraph.resources import limited_threads, threads_per_job
 
 log = logging.getLogger(__name__)
@@ -29,7 +32,7 @@ class Resumed(float):
 
 
 def run_job(config: DictConfig) -> float:
-    """Score one configuration. Returns the validation accuracy, which any sweeper may steer by."""
+    """Score one configuration. Returns the validation score, which any sweeper may steer by."""
     settings, hydra = Settings.from_config(config), HydraConfig.get()
     changed = [
         override.removeprefix("model.")
@@ -62,21 +65,27 @@ def trial_job(config: DictConfig) -> TrialRecord:
 
 def fit_trial(settings: Settings, threads: int) -> TrialRecord:
     benchmark, candidate, started = settings.benchmark(), settings.candidate, time.time()
+    dataset, model = benchmark.dataset, candidate.build(settings["seed"], settings["device"])
     with limited_threads(threads):
-        fit = fit_candidate(
-            candidate, benchmark.dataset, benchmark.splits, settings["seed"], settings["device"]
+        trial = run_trial(model, dataset.inputs, dataset.labels, benchmark.splits, dataset.task)
+        scores, *accuracy = (
+            {part: trial.by_split(part, metric).tolist() for part in ("train", "val")}
+            for metric in recorded_metrics(dataset.task, settings.metric)
         )
+    chosen = [fitted.chosen for fitted in trial.fit.splits]
     return TrialRecord(
         config=settings.values,
         penalties=list(candidate.penalties),
-        train=fit.train.tolist(),
-        val=fit.val.tolist(),
-        seconds=fit.seconds,
+        train=scores["train"],
+        val=scores["val"],
+        seconds=trial.seconds,
         started=started,
         ended=time.time(),
         threads=threads,
         source=provenance.source(benchmark.fingerprint),
-        chosen=fit.chosen,
+        chosen=chosen if any(chosen) else None,
+        metric=settings.metric.name,
+        accuracy=accuracy[0] if accuracy else None,
     )
 
 
@@ -108,19 +117,21 @@ def score(
     name: str,
     candidates: list[Candidate],
     folder: Path,
-    about: dict[str, Any],
+    about: Json,
     jobs: int,
 ) -> float:
     benchmark, threads = settings.benchmark(), threads_per_job(settings["threads"], jobs)
     with limited_threads(threads):
-        result = evaluate(settings, benchmark, candidates)
+        seeds = [settings["seed"] + i for i in range(settings["n_seeds"])]
+        how = (settings.metric, seeds, settings["device"], settings["measures"])
+        result = evaluate(candidates, benchmark.dataset, benchmark.splits, *how)
     reservoirs = {candidate.params.get("reservoir", "") for candidate in candidates}
     header = {
         "dataset": settings["dataset"]["name"],
         "model": settings["model"]["name"],
         "reservoir": "+".join(sorted(reservoirs)),
         **_identity(settings),
-        "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in result.accuracy},
+        "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in PARTS},
         "threads": threads,
         "git": provenance.git_state(),
         "mlflow_run": run.id,
@@ -130,10 +141,10 @@ def score(
     run.add_evaluation(result, folder)
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     log.info("%s: %s -> %s", name, result, shown)
-    return result.metrics["val_accuracy"]
+    return result.metrics["val_score"]
 
 
-def _identity(settings: Settings) -> dict[str, Any]:
+def _identity(settings: Settings) -> Json:
     return {
         "config": settings.values,
         "data_fingerprint": settings.benchmark().fingerprint,
@@ -143,15 +154,15 @@ def _identity(settings: Settings) -> dict[str, Any]:
 
 
 def _stored_score(tracker: Tracker, folder: Path) -> float | None:
-    """The validation accuracy in a folder, if the same work is whole there and in MLflow."""
+    """The validation score in a folder, if the same work is whole there and in MLflow."""
     try:
-        metrics = read_json(folder / "metrics.json", "metrics", "", ("val_accuracy",))
+        metrics = read_json(folder / "metrics.json", "metrics", "", ("val_score",))
         result = read_json(folder / "result.json", "result", "", ("mlflow_tags",))
     except StillgraphError:
         return None
     same = all(result.get(key) == value for key, value in _identity(tracker.settings).items())
     whole = same and (folder / "predictions.csv").exists()
-    return metrics["val_accuracy"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
+    return metrics["val_score"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
 
 
 def _parallel_jobs() -> int:

@@ -5,24 +5,28 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments._compat import register_plugin
-from stillgraph.experiments.launching import jobs, schema
+from stillgraph.experiments import schema
+from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.sweeper import StudySweeper
+from stillgraph.experiments.launching.workers import trials_at_once
 from stillgraph.experiments.study import storage
 from stillgraph.experiments.study.space import check_searchable
 from stillgraph.experiments.tracking.store import explained_store_errors
 from stillgraph.files import conf_dir
+from stillgraph.tasks import TASKS, Classification
+from stillgraph.tasks.metric import all_metrics
 
 
 class _Refusal(BaseException):
@@ -39,13 +43,30 @@ def _run_job(config: DictConfig) -> float:
         raise _Refusal(str(error)) from error
 
 
-_TASKS: dict[str, Callable[[DictConfig], Any]] = {"run": _run_job, "search": jobs.trial_job}
+_TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": jobs.trial_job}
+
+
+def register() -> None:
+    """Tell Hydra of the schema, the sweepers and the resolvers, before it composes a config."""
+    schema.register()
+    for sweeper in (PacedSweeper, StudySweeper):
+        for plugin in (sweeper, *under_former_names(sweeper)):
+            Plugins.instance().register(plugin)
+    OmegaConf.register_resolver("trials_at_once", trials_at_once, replace=True)
+    OmegaConf.register_resolver("metric_direction", _metric_direction, replace=True)
+
+
+def _metric_direction(*, _root_: DictConfig) -> str:
+    """The default of `hydra.sweeper.direction`. `Settings` explains what is wrong with a name."""
+    name = OmegaConf.select(_root_, "metric")
+    if name == "default":
+        task = TASKS.get(OmegaConf.select(_root_, "dataset.problem"), Classification)
+        name = OmegaConf.select(_root_, "dataset.metric") or task.default_metric
+    return all_metrics()[name].direction if name in all_metrics() else "maximize"
 
 
 def launch(command: str, arguments: list[str]) -> None:
-    schema.register()
-    register_plugin(PacedSweeper, "stillgraph.experiments.multirun.PacedSweeper")
-    register_plugin(StudySweeper, "stillgraph.experiments.sweeper.StudySweeper")
+    register()
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
     arguments = [storage.hide_in_override(argument) for argument in arguments]
     with _command_line([f"stillgraph {command}", *arguments]), explained_store_errors():

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import OmegaConf
+from hydra.plugins.launcher import Launcher
+from omegaconf import DictConfig, OmegaConf
 
 from stillgraph.experiments._compat import BasicSweeper
 from stillgraph.experiments.launching.jobs import Resumed
@@ -24,7 +25,7 @@ class PacedSweeper(BasicSweeper):
 
 
 class _PacedLauncher:
-    def __init__(self, launcher: Any, config: Any) -> None:
+    def __init__(self, launcher: Launcher, config: DictConfig) -> None:
         self.launcher, self.config = launcher, config
 
     def launch(self, overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[JobReturn]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from omegaconf import read_write
+from omegaconf import DictConfig, read_write
 
 from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
@@ -21,6 +21,7 @@ from stillgraph.experiments.study.driver import Driver
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Space, build_space
 from stillgraph.experiments.tracking.tracker import tracking
+from stillgraph.files import Json
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 class StudySweeper(OptunaSweeperImpl):
     """Runs a study up to `n_trials` in all, picks each split's model and scores it on test."""
 
-    config: Any
+    config: DictConfig
     launcher: Any
     hydra_context: Any
 
@@ -37,6 +38,11 @@ class StudySweeper(OptunaSweeperImpl):
         self._hide_password()
         space = build_space(self.config, arguments)
         settings = self._settings(space, {})
+        if directions(self) != [settings.metric.direction]:
+            raise StillgraphError(
+                f"a search must {settings.metric.direction} {settings.metric.name}; "
+                "leave hydra.sweeper.direction alone"
+            )
         for point in space.extremes():  # a bad range fails now, and not trial by trial
             self._settings(space, point)
         if launcher_kind(self.config.hydra) == "basic":  # the others compose in their workers
@@ -47,11 +53,13 @@ class StudySweeper(OptunaSweeperImpl):
             asked = any("sweeper.n_trials=" in line for line in self.config.hydra.overrides.hydra)
             self.n_trials = min(self.n_trials, sampling.points) if asked else sampling.points
 
+        settings.check_data()
         fingerprint = settings.benchmark().fingerprint
         confirm = asdict(space.confirm) if space.confirm else None
         identity = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
-        with studies.open_study(name, self.storage) as study, tracking(settings) as tracker:
+        opened = studies.open_study(name, self.storage, settings.metric.direction)
+        with opened as study, tracking(settings) as tracker:
             about = selection.Study(
                 study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
             )
@@ -81,16 +89,12 @@ class StudySweeper(OptunaSweeperImpl):
     def _check_own_keys(self) -> None:
         check_integer("hydra.sweeper.n_trials", self.n_trials)
         check_integer("hydra.sweeper.n_jobs", self.n_jobs)
-        if directions(self) != ["maximize"]:
-            raise StillgraphError(
-                "the objective is an accuracy; leave hydra.sweeper.direction alone"
-            )
         if self.custom_search_space_extender is not None:
             raise StillgraphError(
                 "hydra.sweeper.custom_search_space is not supported; use hydra.sweeper.params"
             )
 
-    def _settings(self, space: Space, params: dict[str, Any]) -> Settings:
+    def _settings(self, space: Space, params: Json) -> Settings:
         loader = self.hydra_context.config_loader
         return Settings.from_config(loader.load_sweep_config(self.config, space.overrides(params)))
 

@@ -8,28 +8,32 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
 
+from hydra.conf import HydraConf
 from hydra.core.utils import JobReturn
+from hydra.plugins.launcher import Launcher
 from joblib import cpu_count
 from joblib.externals.loky.process_executor import TerminatedWorkerError
+from omegaconf import DictConfig
 from submitit.core.utils import FailedJobError, UncompletedJobError
 
 from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.trial import TrialRecord
 from stillgraph.files import read_json, write_json
+
+HydraSettings = HydraConf | DictConfig
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def launcher_kind(hydra: Any) -> str:
+def launcher_kind(hydra: HydraSettings) -> str:
     """Such as `basic`, `joblib` or `slurm`, whichever preset chose it."""
     return str(hydra.launcher._target_).rpartition(".")[2].removesuffix("Launcher").lower()
 
 
-def launcher_workers(hydra: Any) -> int:
+def launcher_workers(hydra: HydraSettings) -> int:
     """How many processes Hydra's launcher starts on this machine."""
     if launcher_kind(hydra) != "joblib":
         return 1
@@ -37,7 +41,7 @@ def launcher_workers(hydra: Any) -> int:
     return asked if asked > 0 else max(1, cpu_count() + 1 + asked)
 
 
-def trials_at_once(*, _root_: Any) -> int:
+def trials_at_once(*, _root_: DictConfig) -> int:
     """The default of `hydra.sweeper.n_jobs`: enough to keep a preset's workers busy."""
     hydra = _root_.hydra
     preset = hydra.runtime.choices.get("hydra/launcher")
@@ -47,7 +51,7 @@ def trials_at_once(*, _root_: Any) -> int:
 
 
 def run_trials(
-    launcher: Any, settings: Settings, in_batches: bool, jobs: list[list[str]], first: int
+    launcher: Launcher, settings: Settings, in_batches: bool, jobs: list[list[str]], first: int
 ) -> Iterator[TrialRecord | str]:
     """Yield each trial's outcome. Its checkpoint is deleted when the caller asks for the next one,
     by which time the study holds the record."""
@@ -63,7 +67,9 @@ def run_trials(
             TrialCheckpoint(Settings(outcome.config)).discard()
 
 
-def run_batch(launcher: Any, jobs: Sequence[Sequence[str]], first: int) -> list[TrialRecord | str]:
+def run_batch(
+    launcher: Launcher, jobs: Sequence[Sequence[str]], first: int
+) -> list[TrialRecord | str]:
     """Each trial's record, or why it failed."""
     for attempt in (1, 2):  # a worker may just have been pre-empted
         try:
@@ -79,7 +85,7 @@ class WorkerDied(StillgraphError):
     pass
 
 
-def launch(launcher: Any, jobs: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
+def launch(launcher: Launcher, jobs: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
     try:
         return launcher.launch(jobs, first)
     except (TerminatedWorkerError, UncompletedJobError, RuntimeError) as error:
@@ -104,7 +110,7 @@ def _outcome(returned: JobReturn) -> TrialRecord | str:
             raise  # no fault of the trial's, which a rerun takes up again
         return f"{type(error).__name__}: {error}"
     scores = [score for split in (*record.train, *record.val) for score in split]
-    return record if all(map(math.isfinite, scores)) else "its accuracy is NaN"
+    return record if all(map(math.isfinite, scores)) else f"its {record.objective.title} is NaN"
 
 
 class TrialCheckpoint:

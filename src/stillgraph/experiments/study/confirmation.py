@@ -1,22 +1,8 @@
 """Search narrow, confirm wide: a study's best trials run again with more units."""
 
-import numpy as np
 import optuna
 
-from stillgraph.experiments.trial import TrialRecord
-
-
-def nominees(records: dict[int, TrialRecord], best: int, protocol: str) -> list[list[int]]:
-    """For each split, the trials whose wide runs it may choose from.
-
-    Under `strict` a split nominates by its own validation rows alone, so up to `best` times as many
-    trials as there are splits run wide.
-    """
-    numbers = sorted(records)
-    scores = np.array([np.max(records[number].val, axis=1) for number in numbers]).T
-    if protocol == "shared":
-        scores[:] = scores.mean(axis=0)
-    return [[numbers[i] for i in np.argsort(-row, kind="stable")[:best]] for row in scores]
+from stillgraph.evaluation.selection import TrialRecord
 
 
 def stored_outcomes(study: optuna.Study) -> dict[int, TrialRecord | str]:

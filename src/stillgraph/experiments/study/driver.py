@@ -3,20 +3,19 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import optuna
 from optuna.trial import FrozenTrial
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import selection
+from stillgraph.evaluation.selection import Choice, TrialRecord, choose, nominees
 from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import confirmation, studies
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Confirm, Space
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker
-from stillgraph.experiments.trial import TrialRecord
+from stillgraph.files import Json
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +32,12 @@ class Driver:
     n_jobs: int
     max_failure_rate: float
 
-    def choose(self, sampling: Sampling) -> list[selection.Choice]:
+    def choose(self, sampling: Sampling) -> list[Choice]:
         """Run whatever is left, and pick each split's model."""
         records = self._run_trials(sampling)
         if self.space.confirm:
             return self._confirm(self.space.confirm, records)
-        return selection.choose(records)
+        return choose(records)
 
     def _run_trials(self, sampling: Sampling) -> dict[int, TrialRecord]:
         study, tracker, confirm = self.study, self.tracker, self.space.confirm
@@ -74,9 +73,9 @@ class Driver:
         self._check_failures(outcomes)
         return _good(outcomes)
 
-    def _confirm(self, confirm: Confirm, records: dict[int, TrialRecord]) -> list[selection.Choice]:
+    def _confirm(self, confirm: Confirm, records: dict[int, TrialRecord]) -> list[Choice]:
         study, tracker, units = self.study, self.tracker, confirm.units
-        among = confirmation.nominees(records, confirm.best, tracker.settings["search"]["protocol"])
+        among = nominees(records, confirm.best, tracker.settings["search"]["protocol"])
         numbers, trials = sorted(set().union(*among)), study.get_trials(deepcopy=False)
         outcomes = confirmation.stored_outcomes(study)
         names = {n: f"{_name(trials[n])}, at {units} units" for n in numbers}
@@ -104,9 +103,9 @@ class Driver:
                 raise StillgraphError(
                     f"the best trials failed at {units} units: {outcomes[nominated[0]]}"
                 )
-        return selection.choose(good, [[n for n in nominated if n in good] for nominated in among])
+        return choose(good, [[n for n in nominated if n in good] for nominated in among])
 
-    def _launch(self, points: list[dict[str, Any]], first: int) -> Iterator[TrialRecord | str]:
+    def _launch(self, points: list[Json], first: int) -> Iterator[TrialRecord | str]:
         return self.launch([self.space.overrides(point) for point in points], first)
 
     def _check_failures(self, outcomes: dict[int, TrialRecord | str]) -> None:
@@ -140,4 +139,6 @@ def _name(trial: optuna.Trial | FrozenTrial) -> str:
 def _verdict(outcome: TrialRecord | str) -> str:
     if isinstance(outcome, str):
         return f"failed: {outcome}"
-    return f"validation {100 * float(outcome):.1f} % ({sum(outcome.seconds.values()):.1f} s)"
+    metric, seconds = outcome.objective, sum(outcome.seconds.values())
+    name = "" if metric.name == "accuracy" else f"{metric.title} "
+    return f"validation {name}{metric.shown(float(outcome))}{metric.unit} ({seconds:.1f} s)"

@@ -1,7 +1,6 @@
 """What a study searches over, and what it holds fixed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
@@ -10,6 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments._compat import create_optuna_distribution_from_override
+from stillgraph.files import Json
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class Space:
     fixed: list[str]  # overrides
     confirm: Confirm | None
 
-    def overrides(self, params: dict[str, Any]) -> list[str]:
+    def overrides(self, params: Json) -> list[str]:
         fixed = [line for line in self.fixed if line.partition("=")[0] not in params]
         return [*fixed, *(f"{key}={value}" for key, value in params.items())]
 
-    def extremes(self) -> list[dict[str, Any]]:
+    def extremes(self) -> list[Json]:
         """A few points that between them hold every choice and both ends of every range."""
-        ends: dict[str, Any] = {
+        ends: Json = {
             key: d.choices if isinstance(d, CategoricalDistribution) else (d.low, d.high)  # type: ignore[attr-defined]
             for key, d in self.distributions.items()
         }

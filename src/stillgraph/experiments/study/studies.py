@@ -5,24 +5,24 @@ import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
+from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments._compat import reopened, suggest
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.storage import claimed
-from stillgraph.experiments.trial import TrialRecord
-from stillgraph.files import FORMATS
+from stillgraph.files import FORMATS, Json
+from stillgraph.tasks.metric import Direction
 
 
-def study_name(settings: Settings, prefix: str | None, identity: dict[str, Any]) -> str:
+def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
     """A name that changes with all that a trial's score depends on, so no stale trial is reused."""
     content = {
-        **{key: settings[key] for key in ("model", "readout", "seed", "device")},
+        **{key: settings[key] for key in ("model", "readout", "seed", "device", "metric")},
         "protocol": settings["search"]["protocol"],
         "data": settings.benchmark().fingerprint,
         "code": provenance.code_fingerprint(),
@@ -34,12 +34,12 @@ def study_name(settings: Settings, prefix: str | None, identity: dict[str, Any])
 
 
 @contextmanager
-def open_study(name: str, storage: str | None) -> Iterator[optuna.Study]:
+def open_study(name: str, storage: str | None, direction: Direction) -> Iterator[optuna.Study]:
     """Create or load a study, and keep other drivers off it."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with claimed(storage, name) as opened:
         study = optuna.create_study(
-            study_name=name, storage=opened, direction="maximize", load_if_exists=True
+            study_name=name, storage=opened, direction=direction, load_if_exists=True
         )
         if "id" not in study.user_attrs:
             study.set_user_attr("format", f"stillgraph-study/{FORMATS['study']}")

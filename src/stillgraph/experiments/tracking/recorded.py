@@ -5,6 +5,8 @@ from pathlib import Path
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.tracking.store import all_runs, open_store
 
+_SCORED = {"test_score", "test_accuracy"}  # runs of the first release have only the accuracy
+
 
 def download_results(name: str, folder: Path) -> None:
     """Put each scored run's and study's result.json in a folder named after the run's id."""
@@ -16,7 +18,7 @@ def download_results(name: str, folder: Path) -> None:
         for run in (
             all_runs(client, experiment.experiment_id, {"kind": kind}) if experiment else ()
         )
-        if run.info.status == "FINISHED" and "test_accuracy" in run.data.metrics
+        if run.info.status == "FINISHED" and _SCORED & run.data.metrics.keys()
     ]
     if not runs:
         raise StillgraphError(

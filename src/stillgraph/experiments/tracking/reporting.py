@@ -1,11 +1,12 @@
 """The MLflow runs of `report` and `fit`, whose work is on disk before they start."""
 
 from pathlib import Path
-from typing import Any
 
+from stillgraph.estimators.base import Estimator
 from stillgraph.experiments.tracking.delivery import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.tracker import code_tags, new_identity
+from stillgraph.files import Json
 
 
 def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[str, float]) -> None:
@@ -17,13 +18,14 @@ def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[s
 
 def log_fit(
     experiment: str,
-    model: Any,
-    settings: dict[str, Any],
+    model: Estimator,
+    settings: Json,
     data_fingerprint: str,
     folder: Path,
     files: list[Path],
 ) -> None:
     found = model.evaluation_
+    assert found is not None
     params = settings | {f"model.{key}": v for key, v in model.encoder_.get_params().items()}
     metrics = {
         f"{'test' if system == 'model' else system}_{name}": score
@@ -33,13 +35,18 @@ def log_fit(
     metrics |= {name: found[name] for name in ("seconds", "trials")}
     for name in ("val_accuracy", "val_score", "sensitivity", "penalty"):
         metrics[name] = getattr(model, f"{name}_")
+    metrics |= {
+        f"val_{model.metric}": model.val_score_,
+        "test_score": metrics[f"test_{model.metric}"],
+    }
+    label = settings["label"]
     entry = Entry(
         experiment,
-        f"fit {settings['label']}",
+        f"fit {label if isinstance(label, str) else ' '.join(label)}"[:200],
         new_identity("fit"),
         code_tags() | {"data_fingerprint": data_fingerprint},
         {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())},
-        {key: float(value) for key, value in metrics.items()},
+        {key: float(value) for key, value in metrics.items() if value is not None},
     )
     with Outbox(experiment) as outbox:
         outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)

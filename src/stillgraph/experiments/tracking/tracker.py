@@ -12,13 +12,14 @@ import numpy as np
 import yaml
 
 from stillgraph.addresses import without_passwords
-from stillgraph.experiments import evaluation, provenance
+from stillgraph.evaluation.scoring import ByPart, Evaluation
+from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.experiments import provenance, results
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.delivery import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import all_runs
-from stillgraph.experiments.trial import TrialRecord
 from stillgraph.files import FORMATS
 
 CONFIG = "config.yaml"
@@ -48,15 +49,18 @@ class OpenRun:
     metrics: dict[str, float] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
 
-    def add_evaluation(self, result: evaluation.Evaluation, folder: Path) -> None:
-        accuracy = {part: scores.mean(axis=1) for part, scores in result.accuracy.items()}
-        metrics = _scores(accuracy, result.penalties[:, 0], result.seconds)
+    def add_evaluation(self, result: Evaluation, folder: Path) -> None:
+        by_metric = {
+            name: {part: scores.mean(axis=1) for part, scores in by_part.items()}
+            for name, by_part in result.by_metric.items()
+        }
+        metrics = _scores(by_metric, result.penalties[:, 0], result.seconds)
         for part, scores in result.unpenalised.items():
-            metrics[f"unpenalised_{part}_accuracy"] = float(scores.mean())
+            metrics[f"unpenalised_{part}_{result.metric.name}"] = float(scores.mean())
         for name, values in result.measures.items():
             metrics |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
         self.metrics |= metrics | result.metrics
-        self.files |= {name: folder / name for name in evaluation.FILES}
+        self.files |= {name: folder / name for name in results.FILES}
 
 
 class Tracker:
@@ -155,25 +159,34 @@ class Tracker:
 
 @contextmanager
 def tracking(settings: Settings) -> Iterator[Tracker]:
-    settings.benchmark()  # bad data is refused before any store is made
+    settings.check_data()  # bad data is refused before any store is made
     with Outbox(settings["mlflow_experiment"]) as outbox:
         yield Tracker(settings, outbox)
 
 
 def trial_metrics(record: TrialRecord) -> dict[str, float]:
-    best = np.argmax(record.val, axis=1)
-    accuracy = {
-        part: np.array(getattr(record, part))[np.arange(len(best)), best]
-        for part in ("train", "val")
+    best = record.objective.best(record.val)
+    tables = {record.metric: {"train": record.train, "val": record.val}}
+    if record.accuracy:
+        tables["accuracy"] = record.accuracy
+    by_metric = {
+        name: {part: np.array(table)[np.arange(len(best)), best] for part, table in parts.items()}
+        for name, parts in tables.items()
     }
-    return _scores(accuracy, np.array(record.penalties)[best], record.seconds)
+    return _scores(by_metric, np.array(record.penalties)[best], record.seconds)
 
 
 def _scores(
-    accuracy: dict[str, np.ndarray], penalties: np.ndarray, seconds: dict[str, float]
+    by_metric: dict[str, ByPart], penalties: np.ndarray, seconds: dict[str, float]
 ) -> dict[str, float]:
-    values = {f"{part}_accuracy": scores.mean() for part, scores in accuracy.items()}
-    for name, by_split in (accuracy | {"penalty": penalties}).items():
+    """Each array has a value for each split. The first metric is the one that chooses."""
+    chosen = next(iter(by_metric.values()))
+    values = {
+        f"{part}_{name}": scores.mean()
+        for name, by_part in (by_metric | {"score": chosen}).items()
+        for part, scores in by_part.items()
+    }
+    for name, by_split in (chosen | {"penalty": penalties}).items():
         values |= {f"{name}_by_split/{i}": value for i, value in enumerate(by_split)}
     values |= {f"seconds_{step}": value for step, value in seconds.items()}
     return {key: float(v) for key, v in (values | {"seconds": sum(seconds.values())}).items()}
@@ -182,9 +195,12 @@ def _scores(
 def _params(settings: Settings) -> dict[str, str]:
     """The keys that set one run apart from another, spelled as their overrides."""
     dataset, model = settings["dataset"], dict(settings["model"])
-    params: dict[str, Any] = {"dataset": dataset["name"], "model": model.pop("name")}
-    split_keys = ["splits", "n_splits"] + ["split_seed"] * (dataset["splits"] == "stratified")
+    params: dict[str, object] = {"dataset": dataset["name"], "model": model.pop("name")}
+    split_keys = ["splits", "n_splits"] + ["split_seed"] * (dataset["splits"] != "published")
     params |= {f"dataset.{key}": dataset[key] for key in split_keys}
+    params["metric"] = settings.metric.name
+    if dataset.get("label") is not None:
+        params["dataset.label"] = dataset["label"]
     params |= {f"model.{key}": value for key, value in model.items()}
     params |= {f"readout.{key}": value for key, value in settings["readout"].items()}
     if search := settings["search"]:
@@ -192,7 +208,7 @@ def _params(settings: Settings) -> dict[str, str]:
     else:
         params["n_seeds"] = settings["n_seeds"]
     params |= {key: settings[key] for key in ("seed", "device", "threads")}
-    return {key: str(value) for key, value in params.items() if value not in (None, "")}
+    return {key: str(value)[:6000] for key, value in params.items() if value not in (None, "")}
 
 
 def _config(settings: Settings) -> dict[str, str]:

@@ -17,8 +17,8 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.tracking.store import open_experiment, open_store, tracking_uri
 
 HOST = "127.0.0.1"
-_METRICS = ("val_accuracy", "test_accuracy", "test_std", "seconds")
-_PARAMS = ("dataset", "model", "model.reservoir", "model.units")
+_METRICS = ("val_score", "test_score", "test_std", "test_accuracy", "seconds")
+_PARAMS = ("dataset", "metric", "model", "model.reservoir", "model.units")
 _PATIENCE = 120  # seconds for the server to answer
 
 

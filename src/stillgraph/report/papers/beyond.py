@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stillgraph.encoders.mixture import PARTS
-from stillgraph.encoders.views.graphs import GraphViews
-from stillgraph.encoders.views.nodes import NodeViews
+from stillgraph.models.auto.mixture import PARTS
+from stillgraph.models.auto.view import families
 from stillgraph.report.formats import Table, spread
 from stillgraph.report.papers import published
 from stillgraph.report.papers.findings import Findings
@@ -15,16 +14,10 @@ from stillgraph.report.papers.published import (
     FAMILY,
     GRAPH_DATASETS,
     NODE_DATASETS,
-    TRAINED_MODELS,
     title,
 )
 from stillgraph.report.papers.tables import conditions
 from stillgraph.report.results import Result
-
-_PARTS = {
-    task: (*views.FAMILIES, *PARTS)
-    for task, views in (("nodes", NodeViews), ("graphs", GraphViews))
-}
 
 
 def beyond_tables(findings: Findings) -> Iterator[Table]:
@@ -38,13 +31,15 @@ def beyond_tables(findings: Findings) -> Iterator[Table]:
 def _auto(findings: Findings) -> Table:
     studies = [(dataset, "auto") for dataset in (*NODE_DATASETS, *GRAPH_DATASETS)]
     cells = [findings.cells[key] for key in studies if key in findings.cells]
+    trained = published.trained_models()
     rows = [
-        [title(cell.dataset), f"{cell.accuracy['val'].mean():.1f}", spread(cell.test)]
-        + [f"{s[cell.dataset]:g}" if cell.dataset in s else "" for s in TRAINED_MODELS.values()]
+        [title(cell.dataset), f"{cell.scores['val'].mean():.1f}", spread(cell.test)]
+        + [f"{s[cell.dataset].score:g}" if cell.dataset in s else "" for s in trained.values()]
         for cell in cells
     ]
-    header = ["dataset", "auto, validation", "auto, test", *TRAINED_MODELS]
-    note = f"{conditions(cells)} {published.TRAINED_SOURCES}"
+    header = ["dataset", "auto, validation", "auto, test", *trained]
+    sources = (f"{name}, {p.source}" for name, scores in trained.items() for p in scores.values())
+    note = f"{conditions(cells)} Published figures: {'; '.join(dict.fromkeys(sources))}."
     return Table("auto", "auto beside trained networks, accuracy in %", header, rows, note)
 
 
@@ -62,19 +57,19 @@ def _views(findings: Findings) -> Table:
 
 
 def _ablation(findings: Findings, task: str) -> Table:
-    rows = []
+    rows, parts = [], [*families(task.removesuffix("s")), *PARTS]
     for dataset, whole in findings.auto.items():
         found = findings.ablations(whole)
-        if found and whole.params[0]["task"] == task.removesuffix("s"):
+        if found and whole.metric.percent and whole.params[0]["task"] == task.removesuffix("s"):
             splits = min(len(result.test) for result in found.values())
-            changes = [_change(found.get(part), whole, splits) for part in _PARTS[task]]
+            changes = [_change(found.get(part), whole, splits) for part in parts]
             rows.append([title(dataset), str(splits), *changes])
     note = (
-        "The change in points of validation / test accuracy when the weights are chosen again "
+        "The change in points of the validation / test score when the weights are chosen again "
         "without a family of views, with only linear kernels, with no mixing (the best term "
         "alone), or with no prior shift. Both sides use the first seed and the same splits."
     )
-    header = ["dataset", "splits", *_PARTS[task]]
+    header = ["dataset", "splits", *parts]
     return Table(f"ablation_{task}", f"auto on {task}, without each part", header, rows, note)
 
 

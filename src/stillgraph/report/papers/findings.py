@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,8 @@ from stillgraph.report.papers import published
 from stillgraph.report.results import Result
 
 _BUDGETS = {"quick": 1, "standard": 2, "paper": 3}
+# Keys of a dataset that change no score. Results of the first release lack them.
+_DESCRIPTIVE = ("title", "published", "problem", "metric", "percents")
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,22 @@ class Findings:
     results: list[Result]
 
     @cached_property
+    def by_accuracy(self) -> list[Result]:
+        """The papers' tables and sweeps take no other metric."""
+        return [result for result in self.results if result.metric.name == "accuracy"]
+
+    @cached_property
+    def beside_the_papers(self) -> list[Result]:
+        """The results on other datasets or by other metrics, which those tables do not show."""
+        theirs = (*published.NODE_DATASETS, *published.GRAPH_DATASETS)
+        return [
+            r for r in self.outside_sweeps if r.dataset not in theirs or r not in self.by_accuracy
+        ]
+
+    @cached_property
     def cells(self) -> dict[tuple[str, str], Result]:
         """By dataset and design, the study on the published splits with the largest budget."""
-        studies = [r for r in self.results if r.budget and r.published_splits and not r.varied]
+        studies = [r for r in self.by_accuracy if r.budget and r.published_splits and not r.varied]
         studies.sort(key=_size)
         return {(study.dataset, study.design): study for study in studies}
 
@@ -48,10 +62,22 @@ class Findings:
     def ablations(self, whole: Result) -> dict[str, Result]:
         """By the part that it lacks, each result that otherwise has the whole's settings."""
 
-        def settings(result: Result) -> list[Any]:
+        def settings(result: Result) -> list[object]:
             given = result.dataset_config | result.params[0] | {"seed": result.seed}
-            free = ("name", "encoder", "n_splits", "weights", "prior_shift", "without")
-            return [result.dataset, {k: v for k, v in given.items() if k not in free}]
+            free = (
+                *_DESCRIPTIVE,
+                "name",
+                "encoder",
+                "n_splits",
+                "weights",
+                "prior_shift",
+                "without",
+            )
+            return [
+                result.dataset,
+                result.metric.name,
+                {k: v for k, v in given.items() if k not in free},
+            ]
 
         return {
             result.params[0]["without"]: result
@@ -62,14 +88,14 @@ class Findings:
     @cached_property
     def widths(self) -> dict[str, Sweep]:
         """By graph dataset, its largest sweep over gain and units."""
-        runs = [r for r in self.results if r.unpenalised and r.model == "ugcn"]
+        runs = [r for r in self.by_accuracy if r.unpenalised and r.model == "ugcn"]
         return _sweeps(runs, "gain", least_lines=1)
 
     @cached_property
     def richness(self) -> dict[str, Sweep]:
         """By node dataset, its largest measured sweep over radius and units."""
         needed = {"renyi_entropy", "uncoupled_features"}
-        runs = [r for r in self.results if r.model == "gesn" and needed <= r.measures.keys()]
+        runs = [r for r in self.by_accuracy if r.model == "gesn" and needed <= r.measures.keys()]
         return _sweeps(runs, "radius", least_lines=2)
 
     @cached_property

@@ -100,7 +100,7 @@ def _needs_a_penalty(findings: Findings, _: str) -> Outcome:
     for dataset in GRAPH_DATASETS:
         if dataset in findings.widths:
             points = findings.widths[dataset].points
-            free = _chosen_test([point.accuracy for point in points])
+            free = _chosen_test([point.scores for point in points])
             none = _chosen_test([point.unpenalised for point in points])
             gains[dataset] = paired(free - none, points[0].rows)
     holds = any(gain.is_gain for gain in gains.values())

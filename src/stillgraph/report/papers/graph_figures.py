@@ -57,7 +57,7 @@ def _one_gain(panels: list[Axes], line: list[Result]) -> None:
     widths, threshold = units(line), median_threshold(line)
     for part, look in _PARTS.items():
         band(panels[0], widths, np.array([point.unpenalised[part] for point in line]), **look)
-        band(panels[1], widths, np.array([point.accuracy[part] for point in line]), **look)
+        band(panels[1], widths, np.array([point.scores[part] for point in line]), **look)
     logs = np.log10([point.measure("gram_condition") for point in line])
     band(panels[2], widths, logs, color=style.RED, marker="o")
     if np.isnan(logs).all():

@@ -122,7 +122,7 @@ def _follows_accuracy(measure: str, findings: Findings, dataset: str) -> Outcome
 
 
 def _redundant(findings: Findings, dataset: str) -> Outcome:
-    best = max(_sweep(findings, dataset).points, key=lambda point: point.accuracy["val"].mean())
+    best = max(_sweep(findings, dataset).points, key=lambda point: point.scores["val"].mean())
     found, units = _median(best, "uncoupled_features"), best.params[0]["units"]
     return found <= units / 2, f"{found:.0f} of {units}"
 

@@ -1,5 +1,9 @@
 """What the papers cover, and the accuracies that they and others publish, in percent."""
 
+from functools import cache
+
+from stillgraph.data.benchmarks.catalog import DatasetSpec, Published, dataset_names, find_spec
+
 ENSEMBLES = ("uniform", "normal", "orthogonal")
 CONSTRAINED = ("symmetric", "antisymmetric")
 DESIGNS = (*ENSEMBLES, *CONSTRAINED, "ring")
@@ -35,37 +39,28 @@ FAMILY = {
     "graphs": ("ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn"),
 }
 
-_LUAN = {
-    "H2GCN": (35.70, 87.65, 36.48, 60.11, 87.87, 77.11, 89.49),
-    "LINKX": (36.10, 75.49, 61.81, 68.42, 84.64, 73.19, 87.86),
-    "GloGNN": (37.35, 87.06, 57.54, 69.78, 88.31, 77.41, 89.62),
-    "ACM-GCN": (36.63, 88.43, 55.19, 69.14, 87.91, 77.32, 90.00),
-}
-TRAINED_MODELS = {name: dict(zip(_TABLE_1, row, strict=True)) for name, row in _LUAN.items()} | {
-    "Dir-GNN": {"squirrel": 75.31, "chameleon": 79.71},
-    "GCN": {"squirrel_filtered": 45.0, "chameleon_filtered": 46.3},
-    "GIN": {"dd": 75.3, "nci1": 80.0},
-}
-_SOURCES = dict.fromkeys(_LUAN, "Luan et al. 2022") | {
-    "Dir-GNN": "Rossi et al. 2023",
-    "GCN": "Luo et al. 2024",
-    "GIN": "Errica et al. 2020",
-}
-TRAINED_SOURCES = "Published figures: " + "; ".join(f"{k}, {v}" for k, v in _SOURCES.items()) + "."
-# For the datasets on which the papers give no number.
-TRAINED = {
-    dataset: f"{score} ({name}, {_SOURCES[name]})"
-    for name in ("GCN", "GIN")
-    for dataset, score in TRAINED_MODELS[name].items()
-}
 
-_TITLES = {"enzymes": "ENZYMES", "dd": "D&D", "nci1": "NCI1"} | {
-    name: name.capitalize().replace("_filtered", ", filtered") for name in NODE_DATASETS
-}
+def trained_models() -> dict[str, dict[str, Published]]:
+    """By model and dataset, the scores of trained networks that the datasets' files list."""
+    models: dict[str, dict[str, Published]] = {}
+    for dataset in (*NODE_DATASETS, *GRAPH_DATASETS):
+        for model, found in catalogue()[dataset].published.items():
+            models.setdefault(model, {})[dataset] = found
+    return models
+
+
+def cited(spec: DatasetSpec) -> str:
+    """A dataset's published scores, with their models and sources."""
+    return "; ".join(f"{p.score} ({model}, {p.source})" for model, p in spec.published.items())
 
 
 def title(dataset: str) -> str:
-    return _TITLES.get(dataset, dataset)
+    return (dataset in catalogue() and catalogue()[dataset].title) or dataset
+
+
+@cache
+def catalogue() -> dict[str, DatasetSpec]:
+    return {name: find_spec(name) for name in dataset_names()}
 
 
 def tolerance(dataset: str) -> float:

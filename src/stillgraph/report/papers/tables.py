@@ -15,7 +15,7 @@ from stillgraph.report.papers.findings import (
     thresholds,
     units_to_match_rows,
 )
-from stillgraph.report.papers.published import COLUMNS, TABLE_1, title
+from stillgraph.report.papers.published import COLUMNS, TABLE_1, catalogue, cited, title
 from stillgraph.report.results import Result
 
 
@@ -60,7 +60,11 @@ def node_table(findings: Findings) -> Table:
         if dataset in published.PAPER_DATASETS:
             paper = [TABLE_1.get((dataset, design)) for design in COLUMNS]
             rows.append(["", "paper", *(f"{p[0]} ± {p[1]}" if p else "" for p in paper)])
-    trained = [f"{title(d)}: {v}" for d, v in published.TRAINED.items() if d.endswith("filtered")]
+    trained = [
+        f"{title(d)}: {cited(catalogue()[d])}"
+        for d in published.NODE_DATASETS
+        if d.endswith("filtered")
+    ]
     note = (
         "Mean ± standard deviation over splits. † is more than 1.5 points from the paper "
         f"(Wisconsin: 3). block is stillgraph's addition. {conditions(shown)} The filtered "
@@ -89,10 +93,10 @@ def graph_table(findings: Findings) -> Table:
             title(cell.dataset),
             span(cell.param("units")),
             span(cell.param("gain")),
-            f"{cell.majority:.1f}",
-            spread(cell.accuracy["val"]),
+            f"{cell.baseline:.1f}",
+            spread(cell.scores["val"]),
             spread(cell.test),
-            published.TRAINED.get(cell.dataset, ""),
+            cited(catalogue()[cell.dataset]),
         ]
         for cell in cells
     ]
@@ -140,7 +144,7 @@ def threshold_table(findings: Findings) -> Table:
 def widths_table(findings: Findings) -> Table:
     rows = [
         [title(dataset), f"{gain:g}", str(point.params[0]["units"])]
-        + [spread(scores[part]) for scores in (point.unpenalised, point.accuracy) for part in PARTS]
+        + [spread(scores[part]) for scores in (point.unpenalised, point.scores) for part in PARTS]
         + [_median(point.measure(name)) for name in ("gram_condition", "gram_rank")]
         for dataset, sweep in findings.widths.items()
         for gain, line in sweep.lines.items()
@@ -154,7 +158,7 @@ def widths_table(findings: Findings) -> Table:
 def richness_table(findings: Findings) -> Table:
     rows = [
         [title(dataset), f"{radius:g}", str(point.params[0]["units"])]
-        + [spread(point.accuracy["val"]), spread(point.test)]
+        + [spread(point.scores["val"]), spread(point.test)]
         + [_median(point.measure(name)) for name in ("renyi_entropy", "uncoupled_features")]
         for dataset, sweep in findings.richness.items()
         for radius, line in sweep.lines.items()

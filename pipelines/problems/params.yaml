@@ -1,0 +1,17 @@
+# What `make problems` runs: the main pipeline's stages on six datasets that the papers do not use.
+budget: quick
+protocol: strict
+splits: default
+metric: default
+seed: 0
+overrides: n_seeds=1
+
+node:
+  datasets: [minesweeper, counties]
+  models: [auto, gesn]
+graph:
+  datasets: [proteins, imdb_binary, esol, tox21]
+  models: [auto, ugcn]
+
+own_files: conf/dataset/files.yaml
+root: ../..

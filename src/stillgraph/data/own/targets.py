@@ -1,0 +1,104 @@
+"""The targets of regression and the labels of a multilabel problem, some of them blank."""
+
+import logging
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from stillgraph.data.own.labels import MOST_CLASSES
+from stillgraph.data.own.numbers import MISSING, numbers
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.table import Table, listing, natural
+from stillgraph.errors import StillgraphError
+
+log = logging.getLogger(__name__)
+
+_FLAGS = dict.fromkeys(("true", "yes", "t", "y"), 1.0) | dict.fromkeys(
+    ("false", "no", "f", "n"), 0.0
+)
+_ZERO_OR_ONE = re.compile(r"[01]([.,]0*)?")
+_BETWEEN_TAGS = re.compile(r"[;|,]")
+
+
+def read_targets(
+    table: Table, columns: list[int], options: Options, fitted: tuple[str, ...]
+) -> tuple[list[str], np.ndarray]:
+    """The outputs' names, and [rows, outputs] with NaN for a gap. `fitted` names a model's."""
+    names = [table.names[column] for column in columns]
+    if options.problem == "multilabel" and len(columns) == 1:
+        texts = _texts(table, columns[0], options.unlabelled)
+        listed = any(_BETWEEN_TAGS.search(t) and not _ZERO_OR_ONE.fullmatch(t) for t in texts)
+        if len(fitted) > 1 or (listed and not fitted):
+            return _tags(table, texts, fitted)
+    read = _numbers if options.problem == "regression" else _flags
+    return names, np.column_stack([read(table, column, options.unlabelled) for column in columns])
+
+
+def check_learnable_targets(table: Table, names: list[str], labels: np.ndarray) -> None:
+    for name, column in zip(names, labels.T, strict=True):
+        known = column[~np.isnan(column)]
+        if len(known) < 10:
+            raise StillgraphError(
+                f"{table.source} has {len(known)} value(s) of {name!r}; give at least 10"
+            )
+        if not np.ptp(known):
+            raise StillgraphError(
+                f"{table.source}: every value of {name!r} is {known[0]:g}, so there is nothing to "
+                "learn; leave it out, or blank only the rows that are unknown"
+            )
+
+
+def _texts(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
+    """With "" for every way of saying that a label is missing."""
+    values, codes = table.distinct(column)
+    marks = [
+        value for value in values if value and value != unlabelled and value.lower() in MISSING
+    ]
+    if marks:
+        name = table.names[column]
+        log.warning("%s: %s in %r counts as no label", table.source, listing(marks), name)
+    return np.where(np.isin(values, [*marks, unlabelled or ""]), "", values)[codes]
+
+
+def _numbers(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
+    if table.columns[column].dtype.kind == "O":
+        columns = list(table.columns)
+        columns[column] = _texts(table, column, unlabelled)
+        table = replace(table, columns=columns)
+    values = numbers(table, column, "correct it, or leave it blank", np.float64)
+    with suppress(ValueError):  # -999 also stands for -999.0
+        values[values == float(unlabelled or "")] = np.nan
+    return values
+
+
+def _flags(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
+    texts, meanings = _texts(table, column, unlabelled), {"": np.nan}
+    for text in dict.fromkeys(texts[texts != ""]):
+        flag = float(text[0]) if _ZERO_OR_ONE.fullmatch(text) else _FLAGS.get(text.lower())
+        if flag is None:
+            raise table.error(
+                (texts == text).argmax(),
+                f"{text!r} in the column {table.names[column]!r} is neither 0 nor 1; correct it, "
+                "or if it means no label, say so under `unlabelled`",
+            )
+        meanings[text] = flag
+    return np.array([meanings[text] for text in texts])
+
+
+def _tags(table: Table, texts: np.ndarray, fitted: tuple[str, ...]) -> tuple[list[str], np.ndarray]:
+    """Each cell lists the labels that its row has. Those of a blank cell are not known."""
+    rows = [{tag.strip() for tag in _BETWEEN_TAGS.split(text)} - {""} for text in texts]
+    found = sorted(set().union(*rows), key=natural)
+    if len(found) > MOST_CLASSES:
+        raise StillgraphError(
+            f"{table.source} lists {len(found):,} different labels, and the limit is "
+            f"{MOST_CLASSES:,}; merge some"
+        )
+    names = list(fitted) or found
+    if new := [tag for tag in found if tag not in names]:
+        log.warning("%s: the model does not know the label(s) %s", table.source, listing(new))
+    labels = np.array([[name in row for name in names] for row in rows], np.float64)
+    labels[texts == ""] = np.nan
+    return names, labels

@@ -1,1 +1,0 @@
-"""The views of `auto`: untrained descriptions of a node or a graph, and kernels between them."""

@@ -1,0 +1,199 @@
+"""What sets classifiers and regressors apart: the labels that they take, and what they predict."""
+
+from collections.abc import Callable, Hashable, Mapping
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+
+from stillgraph.checks import check_choice, check_number
+from stillgraph.data.splits import Split
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.labels import Given, check_classes
+from stillgraph.evaluation.trial import visible_labels
+from stillgraph.graph.validation import DataLike
+from stillgraph.tasks import Classification, Multilabel, Regression, Task
+from stillgraph.tasks.multilabel import THRESHOLD
+
+ClassWeight = str | Mapping[Hashable, float] | None
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """Labels with several columns make the problem multilabel, as in scikit-learn."""
+
+    class_weight: ClassWeight
+    _multilabel = False  # pickles from before there was such a problem get this default
+
+    def decision_function(self, data: DataLike) -> np.ndarray:
+        """Score each node of a graph, or each graph of a sequence.
+
+        Returns
+        -------
+        ndarray
+            [rows, classes]. For two classes it is [rows], and positive for the second. For a
+            multilabel problem it is [rows, labels], and positive where a label is predicted.
+        """
+        scores = self._scores(data)
+        if self._multilabel:
+            return scores - THRESHOLD
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, data: DataLike) -> np.ndarray:
+        """Label each node of a graph, or each graph of a sequence.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row, or for a multilabel problem [rows, labels] of 0 and 1.
+        """
+        return self._decode(self._scores(data))
+
+    def _decode(self, scores: np.ndarray) -> np.ndarray:
+        decoded = self._task.decode(scores)
+        return decoded if self._multilabel else self.classes_[decoded]
+
+    @property
+    def _task(self) -> Task:
+        if self._multilabel:
+            return Multilabel(len(self.classes_))
+        return Classification(len(self.classes_), self._class_weights())
+
+    @property
+    def _names(self) -> np.ndarray:
+        return self.classes_
+
+    def _set_outputs(self, problem: str, names: np.ndarray) -> None:
+        self.classes_, self._multilabel = names, problem == "multilabel"
+
+    def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+        if given.problem == "regression":
+            raise StillgraphError("these labels were read for regression; use a regressor")
+        if given.values.shape[1] == 1 and given.problem != "multilabel":
+            return given.values[:, 0], np.flatnonzero(given.present)
+        return _numeric_rows(given)
+
+    def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
+        labels, _ = self._label_rows(given)
+        if labels.ndim == 2:
+            if self.class_weight is not None:
+                raise StillgraphError("class_weight needs one class for each row; leave it out")
+            self._set_outputs("multilabel", _column_names(given))
+            labels = _split_rows(labels, split, self._names)
+            given.refuse(~np.isnan(labels) & ~np.isin(labels, (0, 1)), "is neither 0 nor 1")
+            return labels
+        check_classes(labels[split.train], "training")
+        check_classes(labels[split.val], "validation", least=0)
+        codes = np.full(len(labels), -1)
+        classes, codes[split.train] = np.unique(labels[split.train], return_inverse=True)
+        numbers = {label: code for code, label in enumerate(classes.tolist())}
+        codes[split.val] = [
+            numbers.get(label, len(numbers)) for label in labels[split.val].tolist()
+        ]
+        self._set_outputs("classification", classes)
+        return codes
+
+    def _score(
+        self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        labels, predicted = self._label_rows(given)[0], self._decode(scores)
+        self._check_outputs(labels)
+        if self._multilabel:
+            return _mean_over_columns(accuracy_score, labels, predicted, rows, weights)
+        hits = (predicted == labels)[rows]
+        return float(np.average(hits, weights=None if weights is None else weights[rows]))
+
+    def _class_weights(self) -> str | tuple[float, ...] | None:
+        given, classes = self.class_weight, self.classes_.tolist()
+        if not isinstance(given, Mapping):
+            if given is not None:
+                check_choice("class_weight", given, ["balanced"])
+            return given
+        for label, weight in given.items():
+            if label not in classes:
+                raise StillgraphError(
+                    f"class_weight names {label!r}, which is not a training class"
+                )
+            check_number(f"the weight of class {label!r}", weight, allow_zero=False)
+        return tuple(float(given.get(label, 1)) for label in classes)
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, data: DataLike) -> np.ndarray:
+        """Predict the targets of each node of a graph, or of each graph of a sequence.
+
+        Returns
+        -------
+        ndarray of float64
+            [rows] for one target, and [rows, targets] for several.
+        """
+        scores = self._scores(data)
+        return scores[:, 0] if len(self.targets_) == 1 else scores
+
+    @property
+    def _task(self) -> Task:
+        return Regression(len(self.targets_))
+
+    @property
+    def _names(self) -> np.ndarray:
+        return self.targets_
+
+    def _set_outputs(self, problem: str, names: np.ndarray) -> None:
+        self.targets_ = names
+
+    def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+        if given.problem == "classification":
+            raise StillgraphError(
+                'these labels were read as classes; give read_graph problem="regression"'
+            )
+        return _numeric_rows(given)
+
+    def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
+        self._set_outputs("regression", _column_names(given))
+        labels = _split_rows(self._label_rows(given)[0], split, self._names)
+        given.refuse(np.isinf(labels), "is infinite")
+        return labels
+
+    def _score(
+        self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        labels, _ = self._label_rows(given)
+        self._check_outputs(labels)
+        return _mean_over_columns(r2_score, labels, scores, rows, weights)
+
+
+def _numeric_rows(given: Given) -> tuple[np.ndarray, np.ndarray]:
+    labels = given.numbers()
+    return labels, np.flatnonzero(~np.isnan(labels).all(axis=1))
+
+
+def _column_names(given: Given) -> np.ndarray:
+    return np.arange(given.values.shape[1]) if given.names is None else np.array(given.names)
+
+
+def _split_rows(labels: np.ndarray, split: Split, names: np.ndarray) -> np.ndarray:
+    """The labels of the training and validation rows, and NaN for all others."""
+    if len(empty := np.flatnonzero(np.isnan(labels[split.train]).all(axis=0))):
+        raise StillgraphError(
+            f"no training row has a label in column {names.tolist()[empty[0]]!r}; "
+            "label some, or leave the column out"
+        )
+    return visible_labels(labels, [split], Regression(labels.shape[1]))
+
+
+def _mean_over_columns(
+    function: Callable[..., float],
+    labels: np.ndarray,
+    predicted: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray | None,
+) -> float:
+    """Each column is scored on those of the rows where its label is known."""
+    values = []
+    for truth, column in zip(labels.T, predicted.T, strict=True):
+        if len(known := rows[~np.isnan(truth[rows])]):
+            own = None if weights is None else weights[known]
+            values.append(function(truth[known], column[known], sample_weight=own))
+    if not values:
+        raise StillgraphError("none of these rows has a label; give some that have")
+    return float(np.mean(values))

@@ -1,0 +1,85 @@
+"""The measures of a fitted model, as results record them."""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict
+
+import numpy as np
+
+from stillgraph.data.dataset import Dataset
+from stillgraph.encoders.pooled_esn import PooledESN
+from stillgraph.evaluation.trial import Trial
+from stillgraph.files import Json
+from stillgraph.measures.entropy import renyi_entropy
+from stillgraph.measures.interpolation import interpolation_threshold
+from stillgraph.measures.smoothing import smoothing_profile
+from stillgraph.measures.spectrum import condition_of, uncoupled_features
+from stillgraph.readout.ridge import RidgePath
+from stillgraph.tasks import Classification
+
+MEASURES = (
+    "renyi_entropy",
+    "uncoupled_features",
+    "gram_condition",
+    "interpolation_threshold",
+    "convergence",
+    "smoothing_profile",
+)
+# The entropy's cost is quadratic in the rows, so more than these are sampled.
+MOST_ROWS = 20_000
+_PROFILED_GRAPHS = 200
+
+Measured = dict[str, float | None]
+
+
+def measure(names: Collection[str], trial: Trial, dataset: Dataset) -> list[Measured]:
+    """For each split, with None where a measure has no value. Only training labels are read."""
+    encoder, features, train = trial.fit.encoder, trial.fit.features, trial.splits[0].train
+    if encoder is None or features is None:  # each split has features of its own
+        return [{} for _ in trial.splits]
+    common: Measured = {}
+    if "renyi_entropy" in names:
+        common["renyi_entropy"] = renyi_entropy(_sample(features))
+    if "uncoupled_features" in names:
+        common["uncoupled_features"] = uncoupled_features(_sample(features))
+    defined = isinstance(trial.task, Classification) and features.shape[1] % encoder.units == 0
+    if "interpolation_threshold" in names and defined and len(train) <= MOST_ROWS:
+        common |= _threshold(encoder.units, features[train], trial.labels[train])
+    if "convergence" in names and isinstance(encoder, PooledESN):
+        found = encoder.convergence(dataset.inputs)
+        common |= {
+            "convergence_iterations": found.iterations,
+            "convergence_residual": found.residual,
+        }
+    return [common | _condition(fitted.path) for fitted in trial.fit.splits]
+
+
+def profile(trial: Trial, dataset: Dataset) -> list[Json]:
+    encoder, inputs = trial.fit.encoder, dataset.inputs
+    if encoder is None:
+        return []
+    if isinstance(inputs, list):
+        inputs = inputs[:: math.ceil(len(inputs) / _PROFILED_GRAPHS)]
+    return [asdict(step) for step in smoothing_profile(encoder, inputs)]
+
+
+def _sample(features: np.ndarray) -> np.ndarray:
+    if len(features) <= MOST_ROWS:
+        return features
+    return features[np.random.default_rng(0).choice(len(features), MOST_ROWS, replace=False)]
+
+
+def _threshold(units: int, features: np.ndarray, labels: np.ndarray) -> Measured:
+    """In units. A unit of a layered encoder has a column in each layer and pooling."""
+    rows = len(features)
+    by_unit = features.reshape(rows, -1, units).transpose(0, 2, 1)
+    found = interpolation_threshold(by_unit.reshape(rows, -1), labels)
+    width = None if found.width is None else math.ceil(found.width / by_unit.shape[2])
+    return {"interpolation_threshold": width, "interpolation_ceiling": found.ceiling}
+
+
+def _condition(path: RidgePath | None) -> Measured:
+    if path is None or path.eigenvalues is None:
+        return {}
+    found = condition_of(path.eigenvalues)
+    return {"gram_condition": found.value if found.rank else None, "gram_rank": found.rank}

@@ -1,0 +1,173 @@
+"""Score chosen models on the test rows: the only place in a study that reads a test label."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.splits import PARTS, Split
+from stillgraph.evaluation.candidate import Candidate
+from stillgraph.evaluation.measuring import Measured, measure, profile
+from stillgraph.evaluation.trial import by_penalty, recorded_metrics, run_trial
+from stillgraph.files import Json
+from stillgraph.readout.base import check_penalties
+from stillgraph.tasks import Classification, Multilabel
+from stillgraph.tasks.metric import Metric
+
+ByPart = dict[str, np.ndarray]  # train, val and test, each [splits, seeds]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metric: Metric
+    seeds: list[int]
+    by_metric: dict[str, ByPart]  # the chosen metric, and for classes also the accuracy
+    baselines: dict[str, float]  # by the same metrics, the test score of a constant prediction
+    penalties: np.ndarray  # [splits, seeds]
+    predictions: pd.DataFrame  # for each split, seed and test row
+    seconds: dict[str, float]
+    unpenalised: ByPart  # like `scores`, at penalty 0; empty if that was not tried
+    measures: dict[str, list[float | None]]  # for each split, of the first seed
+    mixtures: list[Json]  # likewise, what `auto` chose
+    profile: list[Json]  # of the first split's model, if it was measured
+
+    @property
+    def scores(self) -> ByPart:
+        return self.by_metric[self.metric.name]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        test = self.scores["test"]
+        return {
+            **{
+                f"{part}_{name}": float(self.by_metric[name][part].mean())
+                for name in reversed(self.by_metric)
+                for part in ("val", "test")
+            },
+            "test_std": float(test.mean(axis=1).std()),
+            "test_std_seeds": float(test.mean(axis=0).std()),
+            "seconds": sum(self.seconds.values()),
+            **{
+                name: float(np.median(known))
+                for name, values in self.measures.items()
+                if (known := [value for value in values if value is not None])
+            },
+            "val_score": float(self.scores["val"].mean()),
+            "test_score": float(test.mean()),
+        }
+
+    def __str__(self) -> str:
+        metric, metrics, (splits, seeds) = self.metric, self.metrics, self.penalties.shape
+        test, spread, val = (
+            metric.shown(metrics[key]) for key in ("test_score", "test_std", "val_score")
+        )
+        return (
+            f"{'' if metric.name == 'accuracy' else f'{metric.title} on '}"
+            f"test {test} ± {spread}{metric.unit}, validation {val}{metric.unit} "
+            f"({splits} split{'s' * (splits > 1)}, {seeds} seed{'s' * (seeds > 1)}, "
+            f"{metrics['seconds']:.1f} s)"
+        )
+
+
+def evaluate(
+    candidates: Sequence[Candidate],
+    dataset: Dataset,
+    splits: Sequence[Split],
+    metric: Metric,
+    seeds: list[int],
+    device: str,
+    measures: Collection[str],
+) -> Evaluation:
+    """Fit `candidates[i]` on split i with every seed; validation picks among its penalties."""
+    task, labels, metrics = dataset.task, dataset.labels, recorded_metrics(dataset.task, metric)
+    shape = (len(splits), len(seeds))
+    scores, at_zero = np.empty((len(metrics), len(PARTS), *shape)), np.empty((len(PARTS), *shape))
+    penalties, seconds, predictions = np.empty(shape), Counter[str](), {}
+    measured: list[Measured] = [{} for _ in splits]
+    mixtures: dict[int, Json] = {}
+    steps: list[Json] = []
+
+    # The first seed goes first, while the search's embeddings are still at hand.
+    for (column, seed), (merged, members) in product(
+        enumerate(seeds), _sharing_an_encoder(candidates)
+    ):
+        own, names = [splits[i] for i in members], () if column else measures
+        model = merged.build(seed, device, spectrum="gram_condition" in names)
+        trial = run_trial(model, dataset.inputs, labels, own, task)
+        seen = np.array([[trial.by_split(part, m) for part in ("train", "val")] for m in metrics])
+        seconds.update(trial.seconds)
+        if "smoothing_profile" in names and not steps:
+            steps = profile(trial, dataset)
+        for row, (i, found) in enumerate(zip(members, measure(names, trial, dataset), strict=True)):
+            fitted, test = trial.fit.splits[row], splits[i].test
+            allowed = np.flatnonzero(np.isin(merged.penalties, candidates[i].penalties))
+            best = allowed[metric.best(seen[0, 1, row, allowed])]
+            test_scores = fitted.scores(test)[:, [best, -1]]  # the last penalty is the weakest
+            tested = np.array([by_penalty(task, m, labels[test], test_scores) for m in metrics])
+            scores[:, :, i, column] = np.column_stack([seen[:, :, row, best], tested[:, 0]])
+            at_zero[:, i, column] = [*seen[0, :, row, -1], tested[0, 1]]
+            penalties[i, column] = merged.penalties[best]
+            measured[i] |= found
+            if fitted.chosen:
+                mixtures.setdefault(i, fitted.chosen)
+            columns = _prediction_columns(dataset, test, test_scores[:, 0], metric)
+            predictions[i, seed] = pd.DataFrame({"split": i, "seed": seed, "row": test} | columns)
+
+    tried_zero = all(0 in candidate.penalties for candidate in candidates)
+    return Evaluation(
+        metric=metric,
+        seeds=seeds,
+        by_metric={m.name: dict(zip(PARTS, scores[i], strict=True)) for i, m in enumerate(metrics)},
+        baselines={m.name: _baseline(dataset, splits, m) for m in metrics},
+        penalties=penalties,
+        predictions=pd.concat([predictions[key] for key in sorted(predictions)]),
+        seconds=dict(seconds),
+        unpenalised=dict(zip(PARTS, at_zero, strict=True)) if tried_zero else {},
+        measures={name: [split.get(name) for split in measured] for name in measured[0]},
+        mixtures=[mixtures[i] for i in sorted(mixtures)],
+        profile=steps,
+    )
+
+
+def _baseline(dataset: Dataset, splits: Sequence[Split], metric: Metric) -> float:
+    task, labels = dataset.task, dataset.labels
+    values = [
+        task.score(metric, labels[s.test], task.constant_scores(labels[s.train], len(s.test)))
+        for s in splits
+    ]
+    return float(np.mean(values))
+
+
+def _prediction_columns(
+    dataset: Dataset, rows: np.ndarray, scores: np.ndarray, metric: Metric
+) -> dict[str, np.ndarray]:
+    """All that it takes to compute the metric again."""
+    task = dataset.task
+    tables = {"label": dataset.labels[rows], "prediction": task.decode(scores)}
+    if isinstance(task, Classification):
+        return tables | {f"score_{i}": scores[:, i] for i in range(task.outputs) if metric.ranking}
+    if isinstance(task, Multilabel):
+        tables["score"] = scores
+    endings = [f"_{name}" for name in dataset.names] if task.outputs > 1 else [""]
+    return {
+        kind + ending: table[:, i]
+        for kind, table in tables.items()
+        for i, ending in enumerate(endings)
+    }
+
+
+def _sharing_an_encoder(candidates: Sequence[Candidate]) -> list[tuple[Candidate, list[int]]]:
+    """Group the splits that one embedding serves, each group with all its members' penalties."""
+    groups: dict[str, list[int]] = {}
+    for i, candidate in enumerate(candidates):
+        key = repr((candidate.encoder, sorted(candidate.params.items()), candidate.per_sample))
+        groups.setdefault(key, []).append(i)
+    merged = []
+    for members in groups.values():
+        penalties = check_penalties([p for i in members for p in candidates[i].penalties])
+        merged.append((replace(candidates[members[0]], penalties=penalties), members))
+    return merged

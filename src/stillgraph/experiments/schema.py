@@ -1,0 +1,111 @@
+"""The types of the config groups. Hydra holds every file and override to them."""
+
+import inspect
+import re
+from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from typing import get_args, get_origin
+
+from hydra.core.config_store import ConfigStore
+from omegaconf import MISSING
+
+from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.encoders import Encoder
+from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
+from stillgraph.models.catalog import ENCODERS
+
+# Encoder arguments that a config sets at its top level, as `seed` and `device`.
+_NOT_MODEL_KEYS = ("random_state", "device")
+
+
+@dataclass
+class Budget:
+    n_trials: int = MISSING
+    space: dict[str, str] = MISSING  # a key of the model -> a Hydra sweep, or a fixed value
+    by_dataset: dict[str, dict[str, str]] = field(default_factory=dict)  # changes to `space`
+    confirm: dict[str, int] = field(default_factory=dict)  # the `best` trials run again at `units`
+    confirm_by_dataset: dict[str, dict[str, int]] = field(default_factory=dict)
+    seeds: dict[str, int] = field(default_factory=dict)  # by reservoir, for the budget's `n_seeds`
+
+
+@dataclass
+class ModelConfig:
+    name: str = MISSING
+    encoder: str = MISSING
+    budgets: dict[str, Budget] = field(default_factory=dict)
+
+
+@dataclass
+class ReadoutConfig:
+    penalties: list[float] = MISSING
+    penalty: float | None = None
+    per_sample: bool = MISSING
+
+
+@dataclass
+class SearchConfig:
+    budget: str = MISSING
+    protocol: str = MISSING
+    evaluate: bool = MISSING
+
+
+@dataclass
+class Config:
+    dataset: DatasetSpec = MISSING
+    model: ModelConfig = MISSING
+    readout: ReadoutConfig = MISSING
+    search: SearchConfig | None = None
+    seed: int = MISSING
+    n_seeds: int = MISSING
+    measures: list[str] = MISSING
+    resume: bool = MISSING
+    device: str = MISSING
+    threads: int | None = None
+    data_dir: str = MISSING
+    mlflow_experiment: str = MISSING
+    metric: str = MISSING
+
+
+def model_schema(name: str, encoder: type[Encoder]) -> type:
+    """A model's keys, types and defaults are those of its encoder's constructor."""
+    arguments = [
+        (argument.name, argument.annotation, field(default=argument.default))
+        for argument in inspect.signature(encoder).parameters.values()
+        if argument.name not in _NOT_MODEL_KEYS
+    ]
+    keys: list[tuple[str, object, object]] = [("encoder", str, field(default=name)), *arguments]
+    return make_dataclass(f"{encoder.__name__}Config", keys, bases=(ModelConfig,))
+
+
+def check_keys(values: Json, unresolved: str, schema: type = Config, prefix: str = "") -> None:
+    """Refuse a key that is not in the schema, since Hydra lets `+key=value` add any.
+
+    One that an interpolation in the `unresolved` config reads is allowed.
+    """
+    types = {key.name: key.type for key in fields(schema)}
+    for key, value in values.items():
+        if key in types:
+            kind = next(filter(is_dataclass, (types[key], *get_args(types[key]))), None)
+            if isinstance(kind, type) and isinstance(value, dict):
+                # A dict of dataclasses has keys of the user's choice, one level above the schema's.
+                named = get_origin(types[key]) is dict
+                inner = {f"{name}.": v for name, v in value.items()} if named else {"": value}
+                for name, group in inner.items():
+                    check_keys(group, unresolved, kind, f"{prefix}{key}.{name}")
+        elif schema is not ModelConfig and not _is_read(f"{prefix}{key}", unresolved):
+            # The encoder checks the model's other keys.
+            raise StillgraphError(
+                f"nothing reads the key {prefix}{key}; remove it, or choose one of "
+                f"{', '.join(prefix + name for name in types)}"
+            )
+
+
+def _is_read(key: str, config: str) -> bool:
+    return bool(re.search(rf"\$\{{(oc\.select:)?{re.escape(key)}[.,}}]", config))
+
+
+def register() -> None:
+    store = ConfigStore.instance()
+    store.store("schema", Config, replace=True)
+    for name, encoder in ENCODERS.items():
+        store.store(f"{name}_schema", model_schema(name, encoder), replace=True)

@@ -1,0 +1,1 @@
+"""`auto`: kernel ridge regression on a weighted sum of kernels between untrained views."""

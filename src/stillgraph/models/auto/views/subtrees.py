@@ -1,0 +1,62 @@
+"""The colours of Weisfeiler and Leman's refinement that each graph has."""
+
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.encoders.scaling import binary_columns, unit_rows
+from stillgraph.graph.adjacency import side_by_side
+from stillgraph.graph.hashing import mix, row_hashes
+from stillgraph.graph.structure import stacked_features
+from stillgraph.models.auto.context import Context
+from stillgraph.models.auto.view import View
+
+_DEPTHS = (0, 1, 3, 6)
+_BUCKETS = 2**22  # for the colours' hashes, so that a new graph needs no vocabulary
+
+
+def colours_by_depth(context: Context) -> list[sp.csr_array]:
+    """The first colours are the features that are 0 or 1.
+
+    A colour's second occurrence in a graph has another column than its first, so the product of two
+    rows counts the nodes that can be paired off: the optimal assignment kernel of Kriege et al.
+    """
+    graphs, x = context.graphs, stacked_features(context.graphs)
+    flags = np.flatnonzero(context.fitted("flags", lambda: binary_columns(x)))
+    colours = row_hashes(x[:, flags])
+    owners = np.repeat(np.arange(len(graphs)), [graph.nodes for graph in graphs])
+    links, levels = side_by_side(graphs).astype(bool).astype(np.uint64), []
+    for _ in range(max(_DEPTHS) + 1):
+        ordered, places = colours[np.lexsort((colours, owners))], np.arange(len(owners))
+        first = np.r_[True, (ordered[1:] != ordered[:-1]) | (owners[1:] != owners[:-1])]
+        occurrence = places - np.maximum.accumulate(places * first)
+        columns = mix(mix(ordered) + occurrence.astype(np.uint64)) % np.uint64(_BUCKETS)
+        cells = (owners.astype(np.int32), columns.astype(np.int32))
+        levels.append(sp.csr_array((np.ones(len(owners), "f4"), cells), (len(graphs), _BUCKETS)))
+        colours = mix(mix(colours) + links @ mix(~colours))
+    return levels
+
+
+def subtree_counts(context: Context, depth: int, unit: bool) -> sp.csr_array:
+    counts = sum(context.shared(colours_by_depth)[: depth + 1])
+    return unit_rows(counts) if unit else counts
+
+
+def stored_values(context: Context, depth: int) -> int:
+    """A value and an index for each node and depth."""
+    return 2 * (depth + 1) * sum(graph.nodes for graph in context.graphs) // len(context.graphs)
+
+
+VIEWS = [
+    View(
+        f"unit_subtrees_{depth}" if unit else f"subtrees_{depth}",
+        family="subtrees",
+        level="graph",
+        kernels=("linear", "narrow_gaussian" if unit else "gaussian"),
+        compute=partial(subtree_counts, depth=depth, unit=unit),
+        columns=partial(stored_values, depth=depth),
+    )
+    for unit in (False, True)
+    for depth in _DEPTHS
+]

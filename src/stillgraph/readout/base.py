@@ -1,0 +1,80 @@
+"""What all readouts share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from stillgraph.checks import check_number
+from stillgraph.errors import StillgraphError
+
+Penalties = float | Sequence[float] | np.ndarray
+
+
+class Path(Protocol):
+    """A fitted readout for each penalty."""
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """[rows, penalties, outputs]"""
+
+
+@dataclass(frozen=True)
+class Readout(ABC):
+    """A solver with its settings.
+
+    A penalty pulls every score towards its output's mean, which favours large classes. To offset
+    that, each score is lowered by `prior_shift` times that mean. Sample weights take its place.
+    """
+
+    penalties: tuple[float, ...]  # as `check_penalties` orders them
+    prior_shift: float = 0.0
+
+    @abstractmethod
+    def fit(
+        self,
+        features: np.ndarray,
+        targets: np.ndarray,
+        trains: Sequence[np.ndarray],
+        sample_weight: Sequence[np.ndarray | None] | None = None,
+    ) -> Sequence[Path]:
+        """Fit one path for each set of distinct training rows. No other row is read.
+
+        `targets` is [rows, outputs], and each output is fitted on the training rows where it is not
+        NaN. `sample_weight` holds, for each of `trains`, a weight for each of its rows or None.
+        """
+
+
+@dataclass(frozen=True)
+class Part:
+    """The outputs that are known on the same training rows, and so share one factorisation."""
+
+    rows: np.ndarray
+    outputs: np.ndarray
+    weights: np.ndarray | None  # one for each of `rows`
+
+    def of(self, targets: np.ndarray) -> np.ndarray:
+        return targets[np.ix_(self.rows, self.outputs)]
+
+
+def parts_by_gaps(targets: np.ndarray, train: np.ndarray, weights: np.ndarray | None) -> list[Part]:
+    """One part if no target is missing. An output that no row knows is in none, and scores 0."""
+    known, alike = ~np.isnan(targets[train].T), dict[bytes, list[int]]()
+    for output in np.flatnonzero(known.any(axis=1)).tolist():
+        alike.setdefault(known[output].tobytes(), []).append(output)
+    masks = [(known[outputs[0]], np.array(outputs)) for outputs in alike.values()]
+    return [
+        Part(train[mask], outputs, None if weights is None else weights[mask])
+        for mask, outputs in masks
+    ]
+
+
+def check_penalties(penalties: Penalties) -> tuple[float, ...]:
+    """Distinct penalties, strongest first, so that a tie is settled for the stronger."""
+    values = np.atleast_1d(np.array(penalties, object)).tolist()
+    if not values:
+        raise StillgraphError("the list of penalties is empty; give at least one")
+    for value in values:
+        check_number("a penalty", value)
+    return tuple(sorted({float(value) for value in values}, reverse=True))
