@@ -1,12 +1,19 @@
+import doctest
 import re
+import sys
+from pathlib import Path
 
 import pytest
-from support import REPO
+from support import REPO, fresh_clone, read, shell
+
+import stillgraph
+from stillgraph.encoders import Mixture
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{i}")
     for page in PAGES
+    if page.stem != "development"  # its examples are files, which a test below adds
     for i, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 
@@ -18,7 +25,7 @@ def test_examples_run_and_learn(code):
     if "smoothing_profile" in code:
         assert len(names["rows"]) == 5 + 2
     else:
-        assert names["accuracy"] > 0.8
+        assert names.get("accuracy", names.get("r2")) > 0.8
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -29,3 +36,37 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+PUBLIC = [getattr(stillgraph, name) for name in stillgraph.__all__]
+DOCUMENTED = [one for one in PUBLIC if isinstance(one, type) or ">>>" in one.__doc__] + [Mixture]
+
+
+@pytest.mark.parametrize("public", DOCUMENTED, ids=lambda public: public.__name__)
+def test_docstrings_name_every_parameter_and_their_examples_hold(public):
+    for name in public._get_param_names() if hasattr(public, "get_params") else ():
+        assert re.search(rf"^    [\w, ]*\b{name}\b[\w, ]*( : .*|,)?$", public.__doc__, re.M), name
+    example = doctest.DocTestParser().get_doctest(public.__doc__, {"__name__": "x"}, "", None, None)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert (failed, tried > 0) == (0, True)
+
+
+def test_a_metric_a_view_and_a_dataset_are_one_file_each(tmp_path):
+    clone, page = fresh_clone(tmp_path / "clone"), (REPO / "docs/development.md").read_text()
+    files = re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL)
+    assert len(files) == 3
+    for path, text in files:
+        assert not (clone / path).exists()
+        (clone / path).write_text(text)
+    # Six rings in which every node has four neighbours. Only every second ring has triangles.
+    ring = [(i, (i + step) % 20) for step in (1, 2) for i in range(20)]
+    other = [(i, (i + step) % 20) for step in (1, 5) for i in range(20)]
+    edges = [(20 * k + u, 20 * k + v) for k in range(6) for u, v in (ring, other)[k % 2]]
+    Path("edges.csv").write_text("".join(f"{u},{v}\n" for u, v in [("from", "to"), *edges]))
+    Path("nodes.csv").write_text("id,team\n" + "".join(f"{i},{i // 20 % 2}\n" for i in range(120)))
+    (command,) = re.findall(r"```sh\nstillgraph (.*)\n```", page)
+    command = [sys.executable, "-m", "stillgraph", *command.split(), "hydra.run.dir=out"]
+    shell(command, PYTHONPATH=str(clone / "src"))
+    metrics, result = read("out/metrics.json"), read("out/result.json")
+    assert (result["dataset"], metrics["metric"], metrics["test_mcc"]) == ("club", "mcc", 1)
+    assert all(any("triangles/" in term for term in m["weights"]) for m in result["mixtures"])
