@@ -1,7 +1,13 @@
-"""The arguments that `fit` and `predict` share."""
+"""The arguments that name a user's files and columns, and the reading of those files."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
+
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import Reading, read
+from stillgraph.errors import StillgraphError
+from stillgraph.tasks import TASKS
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
@@ -21,3 +27,52 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a table of graph labels, to predict for whole graphs",
     )
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--problem",
+        choices=TASKS,
+        default=Options.problem,
+        help="one class for each row (default), numbers, or several labels of 0 and 1",
+    )
+
+    columns = parser.add_argument_group("columns")
+    columns.add_argument(
+        "--label",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="what to predict, blank where unknown (default: label or class); regression and "
+        "multilabel take several columns",
+    )
+    for flag, meaning in {
+        "--id": "the node ids (default: id, or else the first column)",
+        "--source": "where each edge starts (default: source, from, ...)",
+        "--target": "where it ends (default: target, to, ...)",
+        "--weight": "the edge weights (default: weight, if there is one)",
+        "--graph-id": "each node's graph (default: graph_id or graph)",
+    }.items():
+        columns.add_argument(flag, metavar="COLUMN", help=meaning)
+    for flag, meaning in {"--ignore": "no features", "--categorical": "codes, not numbers"}.items():
+        several = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+        columns.add_argument(flag, help=f"node columns that are {meaning}", **several)  # type: ignore[arg-type]
+    columns.add_argument("--unlabelled", metavar="TEXT", help="a label that means none, such as NA")
+    columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
+
+
+def read_to_fit(given: argparse.Namespace) -> Reading:
+    given.label = _label_names(given.label, given.problem)
+    options = Options.of({option.name: getattr(given, option.name) for option in fields(Options)})
+    if given.nodes is None and given.edges.is_file() and given.edges.suffix.lower() != ".npz":
+        raise StillgraphError("there are no labels; give the table that holds them with --nodes")
+    return read(given.edges, given.nodes, given.graphs, options, to_fit=True)
+
+
+def _label_names(flags: list[list[str]], problem: str) -> list[str]:
+    """Repeated flags add columns. For classes the last one counts, as with any other option."""
+    if problem == "classification" and len(flags) > 1:
+        print(f"Note: --label is repeated, so only {' '.join(flags[-1])!r} is predicted")
+        return flags[-1]
+    return [name for flag in flags for name in flag]
