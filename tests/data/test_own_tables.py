@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillgraph import GraphESN, NodeClassifier, StillgraphError, read_graph
-from stillgraph.data.own import delimited, table
+from stillgraph.data.own import content as files
+from stillgraph.data.own import table
 
 NODES = """\
 id,size,colour,topic
@@ -244,7 +245,7 @@ def test_size_limits(monkeypatch):
     monkeypatch.setattr(table, "MOST_CELLS", 10)
     with pytest.raises(StillgraphError, match="holds 16 values, and the limit is 10"):
         read()
-    monkeypatch.setattr(delimited, "MOST_BYTES", 10)
+    monkeypatch.setattr(files, "MOST_BYTES", 10)
     with pytest.raises(StillgraphError, match="the limit for a text table is 10"):
         read()
 

@@ -62,7 +62,7 @@ def test_the_fingerprint_follows_content_and_not_line_order(publish):
         ({"A": "1, 2\n"}, "it has 1 edges, not 4"),
         ({"A": "1, 9\n"}, "out of range"),
         ({"A": "1, 3\n"}, "joins two different graphs"),
-        ({"A": "1, x\n"}, "could not convert"),
+        ({"A": "1, x\n"}, "is not a plain number"),
         ({"graph_labels": "1\n"}, "tables disagree"),
         ({"node_attributes": "nan\n1\n1\n1\n1\n"}, "NaN"),
     ],

@@ -4,23 +4,31 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from stillgraph.data.own.options import Options
+from stillgraph.data.own.options import UNLISTED, Options
 from stillgraph.data.own.reading import Reading, read
-from stillgraph.errors import StillgraphError
 from stillgraph.tasks import TASKS
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
-    files = parser.add_argument_group("files (tables are CSV, TSV or Parquet)")
+    files = parser.add_argument_group(
+        "files (tables are CSV, TSV or Parquet, and may be compressed)"
+    )
     files.add_argument(
         "--edges",
         "--data",
         type=Path,
         required=True,
         metavar="PATH",
-        help="the edge table; or a whole dataset, as an NPZ file or a TU folder",
+        help="the edges, as a table, an adjacency list or matrix, or Matrix Market; "
+        "or a whole dataset, as GraphML, GML, GEXF, NPZ or TU files",
     )
-    files.add_argument("--nodes", type=Path, metavar="PATH", help="the node table")
+    files.add_argument(
+        "--nodes",
+        type=Path,
+        action="append",
+        metavar="PATH",
+        help="the node table; repeat the flag to join several by their ids",
+    )
     files.add_argument(
         "--graphs",
         type=Path,
@@ -51,7 +59,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         "--id": "the node ids (default: id, or else the first column)",
         "--source": "where each edge starts (default: source, from, ...)",
         "--target": "where it ends (default: target, to, ...)",
-        "--weight": "the edge weights (default: weight, if there is one)",
+        "--weight": "the edge weights (default: weight, if there is one), or none",
         "--graph-id": "each node's graph (default: graph_id or graph)",
     }.items():
         columns.add_argument(flag, metavar="COLUMN", help=meaning)
@@ -59,14 +67,19 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         several = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
         columns.add_argument(flag, help=f"node columns that are {meaning}", **several)  # type: ignore[arg-type]
     columns.add_argument("--unlabelled", metavar="TEXT", help="a label that means none, such as NA")
+    columns.add_argument(
+        "--unlisted",
+        choices=UNLISTED,
+        default=Options.unlisted,
+        help="what to do with nodes that only the edges name (default: refuse)",
+    )
     columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
 
 
 def read_to_fit(given: argparse.Namespace) -> Reading:
     given.label = _label_names(given.label, given.problem)
-    options = Options.of({option.name: getattr(given, option.name) for option in fields(Options)})
-    if given.nodes is None and given.edges.is_file() and given.edges.suffix.lower() != ".npz":
-        raise StillgraphError("there are no labels; give the table that holds them with --nodes")
+    names = {option.name for option in fields(Options)}
+    options = Options.of({name: value for name, value in vars(given).items() if name in names})
     return read(given.edges, given.nodes, given.graphs, options, to_fit=True)
 
 

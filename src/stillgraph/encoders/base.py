@@ -20,6 +20,7 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
 
     A subclass defines `fit` and `transform`, which the estimators call with a PyG `Data`, or with
     a list of them. A model that uses it can be saved, and is loaded once the subclass is imported.
+    As in scikit-learn, `fit` keeps all that it draws in attributes whose names end in `_`.
 
     Attributes
     ----------
@@ -55,6 +56,10 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
     def transform(self, data: DataLike) -> np.ndarray:
         """Return the features, [nodes, columns] or [graphs, columns]."""
 
+    def fit_transform(self, data: DataLike, y: object = None) -> np.ndarray:
+        self.fit(data)
+        return self.transform(data)
+
     @property
     def carries_over(self) -> bool:
         return True
@@ -66,6 +71,11 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
         or numbers. A draw is stored and not repeated, since another CPU might round it differently.
         """
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        if others := sorted(vars(self).keys() - fitted.keys() - self.get_params(deep=False).keys()):
+            raise StillgraphError(
+                f"{type(self).__name__}.{others[0]} would not be saved; set it in `fit`, under a "
+                "name that ends in an underscore, or define `state` and `load_state`"
+            )
         for name, value in fitted.items():
             if not isinstance(value, np.ndarray | np.number | int | float) or (
                 np.asarray(value).dtype.kind not in "biuf"

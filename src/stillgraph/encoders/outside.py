@@ -17,11 +17,14 @@ def features_of(encoder: TransformerMixin, inputs: Inputs, *, fit: bool = False)
         return call(inputs)
     features, rows = as_array(dense(call(_as_data(inputs)))), row_count(inputs)
     numbers = features.ndim == 2 and features.size and features.dtype.kind in "biuf"
-    if not numbers or len(features) != rows or not np.isfinite(features).all():
+    if not numbers or len(features) != rows:
         raise StillgraphError(
             f"{type(encoder).__name__} gave {features.dtype} of shape {list(features.shape)}; "
             f"its transform must give {rows} rows of finite numbers"
         )
+    if not np.isfinite(features).all():
+        row = np.isfinite(features).all(axis=1).argmin()
+        raise StillgraphError(f"{type(encoder).__name__} gave NaN or infinity, first in row {row}")
     return features
 
 

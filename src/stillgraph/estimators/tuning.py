@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import precision_recall_fscore_support
 
+from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Network
@@ -69,7 +70,7 @@ class Tuner:
             self.penalties = (1.0,) if usual else (4.0, 1.0, 0.25)
         elif (goal.model == "gesn") != (self.level == "node"):
             raise StillgraphError(f"--model {goal.model} cannot label {self.level}s; leave it out")
-        self.rest, self.test = task.folds(dataset.labels, dataset.labelled, goal.seed)[0]
+        self.rest, self.test = _held_out_fifth(dataset, goal.seed)
         folds = self.data.folds(self.rest, goal.seed)
         self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE[goal.model] else folds
         self.trials = 0
@@ -170,6 +171,18 @@ class Tuner:
         assert trial.encoded is not None
         path = self.data.fit_readout(trial.encoded, self.rest, trial.validated.penalty)
         return path.scores(trial.encoded.features, self.test)[:, 0]
+
+
+def _held_out_fifth(dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rest, and a fifth that has a row of every class, unless that is its only one."""
+    labels = dataset.labels
+    rest, test = dataset.task.folds(labels, dataset.labelled, seed)[0]
+    if isinstance(dataset.task, Classification):
+        counts = np.bincount(labels[dataset.labelled])
+        untested = np.setdiff1d(np.flatnonzero(counts > 1), labels[test])
+        added = [rest[labels[rest] == code][0] for code in untested]
+        test = np.r_[test[counts[labels[test]] > 1], added].astype(np.int64)
+    return np.setdiff1d(dataset.labelled, test), test
 
 
 def _by_class(task: Task, truth: np.ndarray, scores: np.ndarray) -> Json:

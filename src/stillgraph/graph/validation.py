@@ -1,8 +1,10 @@
 """Turn what users pass into a `Graph`, or say what is wrong with it."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Collection, Iterable
+from itertools import chain
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,8 +12,9 @@ import scipy.sparse as sp
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Graph, Matrix
 
-if TYPE_CHECKING:  # both are slow to import
+if TYPE_CHECKING:  # all are slow to import
     import networkx
+    from torch import Tensor
     from torch_geometric.data import Data
 
 # A `Graph`, or any object with the attributes of a `Data`, serves as well.
@@ -20,9 +23,94 @@ GraphLike: TypeAlias = "Data | networkx.Graph | sp.sparray"
 DataLike: TypeAlias = "GraphLike | Iterable[GraphLike]"
 
 
+log = logging.getLogger(__name__)
+
+# The attributes that are read, or that are about the split or the bookkeeping of a batch.
+_KNOWN = {"x", "y", "edge_index", "edge_weight", "adj_t", "adj", "weight", "num_nodes", "batch"}
+_KNOWN |= {"node_id", "graph_id", "classes", "targets", "encoding", "ptr", "n_id", "e_id"}
+
+
 def as_array(value: object) -> np.ndarray:
     """A NumPy view of a tensor on any device, or of anything array-like."""
-    return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    if hasattr(value, "detach"):
+        tensor = value.detach().cpu().to_dense()
+        half = tensor.is_floating_point() and tensor.element_size() < 4
+        return (tensor.float() if half else tensor).numpy()
+    return np.asarray(value)
+
+
+def as_matrix(value: object) -> Matrix:
+    """Like `as_array`, but whatever is sparse becomes a SciPy matrix."""
+    if _is_sparse_tensor(value):
+        entries = cast("Tensor", value).detach().cpu().to_sparse_coo().coalesce()
+        if entries.dense_dim():
+            return as_array(value)
+        cells = (as_array(entries.values()), tuple(entries.indices().numpy()))
+        return sp.coo_array(cells, shape=entries.shape)
+    if hasattr(value, "to_scipy"):  # torch_sparse's matrices
+        return value.to_scipy(layout="coo")
+    return value if sp.issparse(value) else as_array(value)
+
+
+def is_matrix(value: object) -> bool:
+    """A dense or sparse array or tensor."""
+    return isinstance(value, np.ndarray) or sp.issparse(value) or hasattr(value, "layout")
+
+
+def edges_of(data: GraphLike) -> tuple[object, object]:
+    """The edges and any weights of a `Data`, wherever PyG's transforms and converters put them."""
+    edges, weights = getattr(data, "edge_index", None), getattr(data, "edge_weight", None)
+    matrix = edges if _is_sparse_tensor(edges) or sp.issparse(edges) else None
+    if edges is None:
+        matrix = getattr(data, "adj", None)
+        if (transposed := getattr(data, "adj_t", None)) is not None:
+            matrix = as_matrix(transposed).T
+    if matrix is not None:
+        if weights is not None:
+            raise StillgraphError(
+                "the graph has a sparse adjacency and also edge_weight; make the weights its values"
+            )
+        if (matrix := as_matrix(matrix)).ndim != 2:
+            raise StillgraphError("adj_t holds several values for each edge; keep at most a weight")
+        entries = sp.coo_array(matrix)
+        return np.array(entries.coords), None if (entries.data == 1).all() else entries.data
+    if weights is None and _has_edge_weight(data):
+        weights = as_array(data.weight).ravel()
+    return np.empty((2, 0), np.int64) if edges is None else edges, weights
+
+
+def note_unused_attributes(graphs: Iterable[GraphLike], also_read: Collection[str] = ()) -> None:
+    """One note for all that the graphs hold, and that no encoder reads."""
+    unused: dict[str, None] = {}
+    for graph in graphs:
+        if is_networkx(graph):
+            names = {name for _, own in graph.nodes(data=True) for name in own} - {"x", "y"}
+            names |= {name for *_, own in graph.edges(data=True) for name in own} - {"weight"}
+        elif hasattr(graph, "to_dict") and hasattr(graph, "edge_index"):
+            names = {name for name in graph.keys() if not name.endswith("_mask")} - _KNOWN  # noqa: SIM118
+            if "weight" in graph and (graph.edge_weight is not None or not _has_edge_weight(graph)):
+                names.add("weight")
+        else:
+            continue
+        unused |= dict.fromkeys(sorted(map(str, names - set(also_read))))
+    if unused:
+        log.warning(
+            "The attribute(s) %s are not used. Features are read from x, and weights from "
+            "edge_weight or weight; read_graph makes features of NetworkX nodes' attributes",
+            ", ".join(map(repr, unused)),
+        )
+
+
+def _has_edge_weight(data: GraphLike) -> bool:
+    """`from_networkx` names the edges' weights `weight`, but so it would a node's attribute."""
+    weight, edges = getattr(data, "weight", None), getattr(data, "edge_index", None)
+    if weight is None or edges is None or np.ndim(edges) != 2:
+        return False
+    return np.shape(weight) in ((np.shape(edges)[1],), (np.shape(edges)[1], 1))
+
+
+def _is_sparse_tensor(value: object) -> bool:
+    return "sparse" in str(getattr(value, "layout", ""))
 
 
 def is_networkx(data: object) -> bool:
@@ -34,22 +122,33 @@ def as_graph(data: GraphLike, name: str = "the graph") -> Graph:
 
     A NetworkX graph gives its nodes' `x` and its edges' `weight`. A sparse matrix is an adjacency.
     """
+    note_unused_attributes([data])
+    return _checked(data, name)
+
+
+def _checked(data: GraphLike, name: str) -> Graph:
     if isinstance(data, Graph):
         return data
-    if is_networkx(data) or sp.issparse(data):
-        data = _shaped_like_data(data, name)
+    if is_networkx(data) or sp.issparse(data) or _is_sparse_tensor(data):
+        data = _shaped_like_data(data if is_networkx(data) else as_matrix(data), name)
     if not hasattr(data, "edge_index"):
         raise StillgraphError(
             f"{name} is a {type(data).__name__}; pass a torch_geometric.data.Data "
             "with x and edge_index, a NetworkX graph or a SciPy sparse matrix"
         )
-    x = _features(data, name)
-    edges = _edges(data.edge_index, x.shape[0], name)
-    return Graph(x, edges, _weights(getattr(data, "edge_weight", None), edges.shape[1], name))
+    x, (edge_index, edge_weight) = _features(data, name), edges_of(data)
+    edges = _edges(edge_index, x.shape[0], name)
+    return Graph(x, edges, _weights(edge_weight, edges.shape[1], name))
 
 
 def listed(graphs: DataLike) -> list[GraphLike]:
-    """The members of a sequence of graphs, a PyG dataset or a PyG `Batch`."""
+    """The members of a sequence of graphs, a PyG dataset, a `Batch` or a loader.
+
+    A loader's graphs come in the order of its dataset, even if it shuffles them.
+    """
+    if hasattr(graphs, "batch_sampler") and hasattr(getattr(graphs, "dataset", 0), "__getitem__"):
+        loader: Any = graphs
+        return [loader.dataset[i] for i in sorted(set(map(int, loader.sampler)))]
     if hasattr(graphs, "to_data_list"):
         return graphs.to_data_list()
     # These are iterable too, over attributes, nodes or rows.
@@ -59,11 +158,13 @@ def listed(graphs: DataLike) -> list[GraphLike]:
             f"expected a sequence of graphs, not a {type(graphs).__name__}; "
             "put a single graph in a list"
         )
-    return list(graphs)
+    members = [one.to_data_list() if hasattr(one, "to_data_list") else [one] for one in graphs]
+    return list(chain(*members))
 
 
 def as_graphs(graphs: DataLike) -> list[Graph]:
-    checked = [as_graph(graph, f"graph {i}") for i, graph in enumerate(listed(graphs))]
+    note_unused_attributes(graphs := listed(graphs))
+    checked = [_checked(graph, f"graph {i}") for i, graph in enumerate(graphs)]
     if not checked:
         raise StillgraphError("the sequence of graphs is empty; pass at least one")
     for i, graph in enumerate(checked):
@@ -104,11 +205,7 @@ def _features(data: GraphLike, name: str) -> Matrix:
     x: Any = getattr(data, "x", None)
     if x is None:
         x = np.ones((getattr(data, "num_nodes", None) or 0, 1))
-    elif "sparse" in str(getattr(x, "layout", "")):
-        coo = x.detach().cpu().to_sparse_coo().coalesce()
-        x = sp.coo_array((coo.values().numpy(), tuple(coo.indices().numpy())), shape=coo.shape)
-    elif not sp.issparse(x):
-        x = as_array(x)
+    x = as_matrix(x)
     if x.ndim != 2 or 0 in x.shape or x.dtype.kind not in "biuf":
         raise StillgraphError(
             f"x of {name} has shape {list(x.shape)} and type {x.dtype}; "
@@ -132,7 +229,7 @@ def _features(data: GraphLike, name: str) -> Matrix:
 
 
 def _edges(edge_index: object, nodes: int, name: str) -> np.ndarray:
-    edges = as_array([] if edge_index is None else edge_index)
+    edges = as_array(edge_index)
     if edges.size == 0:
         return np.empty((2, 0), np.int64)
     if edges.ndim != 2 or len(edges) != 2 or edges.dtype.kind not in "iu":

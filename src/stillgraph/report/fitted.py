@@ -4,6 +4,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from stillgraph.data.own.reading import Reading
+from stillgraph.data.own.table import listing
 from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
@@ -80,8 +81,34 @@ def _outputs(found: Json, model: Estimator) -> Table:
         + [str(columns["rows"][i])]
         for i, name in enumerate(model._names)
     ]
-    header = [model._task.output, *(metric.title for metric in metrics), f"{model.level}s"]
+    header = [
+        model._task.output,
+        *(m.title.removeprefix("macro ") for m in metrics),
+        f"{model.level}s",
+    ]
     return Table("", "", header, lines)
+
+
+def _mixed_scales(found: Json) -> list[str]:
+    errors = [error for error in found.get("by_output", {}).get("rmse", ()) if error]
+    mixed = bool(errors) and max(errors) > 10 * min(errors)
+    return [
+        "The targets differ in scale, so the largest dominates the mean RMSE and MAE; read R²."
+    ] * mixed
+
+
+def _thinly_tested(found: Json, model: Estimator) -> list[str]:
+    """A note on the classes or labels about which the held-out rows say little or nothing."""
+    if "by_class" in found:
+        thin = [count < 5 for count in found["by_class"]["rows"]]
+        what = (
+            "Under five held-out rows have the class(es) {}, so the scores say little about them."
+        )
+    else:
+        thin = [area is None for area in found["by_output"].get("roc_auc", [0] * len(model._names))]
+        what = "The held-out rows all agree on the label(s) {}, so the scores do not test them."
+    names = [str(name) for name, flag in zip(model._names, thin, strict=True) if flag]
+    return [what.format(listing(names))] * bool(names)
 
 
 def describe_fit(model: Estimator) -> str:
@@ -102,6 +129,8 @@ def describe_fit(model: Estimator) -> str:
             f"Chose {_chosen(model)} in {found['seconds']:.0f} s.",
             f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
             *map(terminal, tables),
+            *_thinly_tested(found, model),
+            *_mixed_scales(found),
             f"Sensitivity to rounding: {model.sensitivity_:.1g}. {reach}",
         ]
     )

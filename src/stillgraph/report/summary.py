@@ -9,8 +9,10 @@ _NAMES = ["dataset", "model", "reservoir", "protocol", "budget"]
 
 
 def _cells(result: Result, names: list[str]) -> list[str]:
-    """An ablation is named as one, so that it is not taken for the whole model."""
+    """An ablation is named as one, and a user's files by what is predicted from them."""
     cells = {name: str(getattr(result, name)) for name in names}
+    if result.dataset == "files" and (label := result.dataset_config.get("label")):
+        cells["dataset"] += f" ({' '.join(map(str, label)) if isinstance(label, list) else label})"
     if without := result.params[0].get("without"):
         cells["model"] += f" without {without}"
     return list(cells.values())

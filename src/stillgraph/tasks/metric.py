@@ -89,7 +89,8 @@ def find_metric(name: str, problem: str) -> Metric:
     if isinstance(name, str) and name in all_metrics() and name not in suitable:
         raise StillgraphError(
             f"the metric {name} does not suit a {problem} problem; "
-            f"choose one of {', '.join(suitable)}"
+            f"choose one of {', '.join(suitable)}, or make the problem "
+            f"{' or '.join(all_metrics()[name].functions)}"
         )
     check_choice("metric", name, suitable)
     return suitable[name]

@@ -42,7 +42,7 @@ class DatasetSpec:
     split_seed: int = 0  # of drawn splits
     # The arguments of `read_graph` for the reader `files`. A few others read `label` or `options`.
     edges: str | None = None
-    nodes: str | None = None
+    nodes: Any = None  # a path, or a list of them
     graphs: str | None = None
     label: Any = None  # a column's name, or a list of them
     options: dict[str, Any] = field(default_factory=dict)

@@ -1,15 +1,15 @@
 """Readers of the upstream file formats. Each takes a dataset's verified files."""
 
-import io
 import json
 import pickle
 import warnings
-import zipfile
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from stillgraph.data.benchmarks import digits
 from stillgraph.data.benchmarks.catalog import DatasetSpec
@@ -17,6 +17,9 @@ from stillgraph.data.benchmarks.counties import counties
 from stillgraph.data.benchmarks.molecules import molecules
 from stillgraph.data.dataset import Dataset, assemble
 from stillgraph.errors import StillgraphError
+
+if TYPE_CHECKING:
+    from stillgraph.data.own.table import Table
 
 
 def geom_gcn(files: list[Path], spec: DatasetSpec) -> Dataset:
@@ -65,30 +68,27 @@ def tu(files: list[Path], spec: DatasetSpec) -> Dataset:
 
     With neither, each node has the one feature 1.
     """
-    with zipfile.ZipFile(_named(files, ".zip")) as archive:
-        members = {Path(name): name for name in archive.namelist()}
+    from stillgraph.data.own.numbers import numbers  # pandas is slow to import
+    from stillgraph.data.own.tu import read_tu
 
-        def table(part: str, dtype: type = np.int64) -> np.ndarray:
-            member = members[_named(list(members), f"_{part}.txt")]
-            text = io.TextIOWrapper(archive.open(member), "utf-8-sig")
-            return np.loadtxt(text, dtype, delimiter=",", ndmin=2)
+    def array(table: "Table", dtype: type = np.int64) -> np.ndarray:
+        columns = [numbers(table, i, dtype=np.float64) for i in range(len(table.names))]
+        return np.column_stack(columns).astype(dtype)
 
-        def has(part: str) -> bool:
-            return any(path.name.endswith(f"_{part}.txt") for path in members)
-
-        edges, owner = table("A").T - 1, table("graph_indicator")[:, 0] - 1
-        columns = []
-        if has("node_attributes") and spec.options.get("node_attributes", True):
-            columns.append(table("node_attributes", np.float32))
-        if has("node_labels"):
-            kinds = table("node_labels")[:, 0]
-            columns.append(kinds[:, None] == np.arange(kinds.min(), kinds.max() + 1))
-        x = np.hstack(columns) if columns else np.ones((len(owner), 1))
-        labels = np.unique(table("graph_labels")[:, 0], return_inverse=True)[1]
-    if len(owner) != len(x) or (np.diff(owner) < 0).any() or len(np.unique(owner)) != len(labels):
+    found, columns = read_tu(_named(files, ".zip")), []
+    if found.labels is None:
+        raise StillgraphError("its graphs have no labels")
+    edges, owner = array(found.edges).T - 1, array(found.owners)[:, 0] - 1
+    if found.attributes is not None and spec.options.get("node_attributes", True):
+        columns.append(array(found.attributes, np.float32))
+    for kinds in () if found.kinds is None else array(found.kinds).T:
+        columns.append(kinds[:, None] == np.arange(kinds.min(), kinds.max() + 1))
+    x = np.hstack(columns) if columns else np.ones((len(owner), 1))
+    labels = np.unique(array(found.labels)[:, 0], return_inverse=True)[1]
+    if (np.diff(owner) < 0).any() or len(np.unique(owner)) != len(labels):
         raise StillgraphError("its tables disagree on the nodes and graphs")
     starts = np.searchsorted(owner, np.arange(len(labels) + 1))
-    return assemble(x, edges[:, edges[0] != edges[1]], labels, starts)
+    return assemble(x, edges, labels, starts)
 
 
 READERS: dict[str, Callable[[list[Path], DatasetSpec], Dataset]] = {
@@ -134,7 +134,25 @@ def _named(files: list[Path], ending: str) -> Path:
     raise StillgraphError(f"no file's name ends in {ending}")
 
 
+class _PlanetoidUnpickler(pickle.Unpickler):
+    """It builds only what these files hold, and needs none of the modules that they name, which
+    NumPy and SciPy have since moved."""
+
+    def find_class(self, module: str, name: str) -> object:
+        allowed = {
+            "csr_matrix": sp.csr_matrix,
+            "_reconstruct": np.empty(0).__reduce__()[0],
+            "ndarray": np.ndarray,
+            "dtype": np.dtype,
+            "defaultdict": defaultdict,
+            "list": list,
+        }
+        if name not in allowed:
+            raise StillgraphError(f"a pickle asks for {module}.{name}, which is not allowed")
+        return allowed[name]
+
+
 def _unpickle(path: Path) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they name modules that NumPy and SciPy have since moved
-        return pickle.loads(path.read_bytes(), encoding="latin1")
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # NumPy objects to how old versions of it stored a dtype
+        return _PlanetoidUnpickler(file, encoding="latin1").load()

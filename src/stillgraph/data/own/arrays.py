@@ -1,60 +1,129 @@
 """NPZ files, PyG `Data` and SciPy matrices, as tables."""
 
 import logging
+import tokenize
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.data.own.content import ARCHIVE_ERRORS
 from stillgraph.data.own.table import MOST_CELLS, Table, Tables, check_cells, listing
+from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.structure import Matrix
-from stillgraph.graph.validation import as_array
+from stillgraph.graph.validation import GraphLike, as_matrix, edges_of, note_unused_attributes
 
 log = logging.getLogger(__name__)
 
 _ARRAYS = {
     "edges": ("edge_index", "edges"),
     "weight": ("edge_weight",),
-    "x": ("x", "node_features", "features"),
+    "x": ("x", "node_features", "features", "attr_matrix"),
     "label": ("y", "node_labels", "labels"),
     "id": ("node_id", "ids"),
     "graph": ("batch",),
 }
+_CSR_PARTS = ("data", "indices", "indptr", "shape")
+# The prefixes under which the datasets of Bojchevski, Shchur and others store CSR matrices.
+_CSR_NAMES = {"adj_": "adj", "adj_matrix.": "adj", "attr_": "x", "attr_matrix.": "x"}
+_READ_ERRORS = (*ARCHIVE_ERRORS, KeyError, TypeError, IndexError, SyntaxError, tokenize.TokenError)
 
 
 def from_npz(path: Path, problem: str) -> Tables:
-    known = {name for names in _ARRAYS.values() for name in names}
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size <= 8 * MOST_CELLS:
-            with np.load(path, allow_pickle=False) as stored:
-                arrays = {name: stored[name] for name in stored if name in known}
-                unused = [name for name in stored if name not in known]
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError):
-        raise StillgraphError(
-            f"{path} is damaged, or holds pickled objects; save plain arrays with numpy.savez"
-        ) from None
-    if size > 8 * MOST_CELLS:
-        raise StillgraphError(f"{path} unpacks to {size:,} bytes; the limit is {8 * MOST_CELLS:,}")
+    known = {name for names in _ARRAYS.values() for name in names} | {"adj", "adj_matrix"}
+    known |= {prefix + part for prefix in _CSR_NAMES for part in _CSR_PARTS}
+    with _explained(path), np.load(path, allow_pickle=False) as stored:
+        arrays = {name: stored[name] for name in stored if name in known}
+        unused = [name for name in stored if name not in known]
+        for prefix, name in _CSR_NAMES.items():
+            if f"{prefix}indptr" in arrays:
+                *parts, shape = (arrays[prefix + part] for part in _CSR_PARTS)
+                arrays[name] = sp.csr_array(tuple(parts), shape=tuple(shape))
+                arrays[name].check_format()
     if unused:
         log.warning("%s: the array(s) %s are not used", path, listing(unused))
-    return from_arrays(str(path), arrays, None, problem)
+    if (matrix := arrays.get("adj", arrays.get("adj_matrix"))) is None:
+        return from_arrays(str(path), arrays, None, problem)
+    return from_arrays(str(path), arrays | _links(matrix), matrix.shape[0], problem)
 
 
-def from_adjacency(matrix: sp.sparray, features: Matrix | None) -> Tables:
-    if matrix.shape[0] != matrix.shape[-1]:
-        raise StillgraphError(f"the adjacency matrix has shape {matrix.shape}; it must be square")
-    entries = sp.csr_array(matrix, copy=True)
+def is_matrix_file(path: Path) -> bool:
+    """Whether an NPZ file is one sparse matrix, as `scipy.sparse.save_npz` writes it."""
+    return "format.npy" in _members(path)
+
+
+def read_matrix_file(path: Path) -> sp.coo_array:
+    with _explained(path):
+        matrix = sp.load_npz(path) if path.suffix.lower() == ".npz" else np.load(path, "r")
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+    return square(matrix)
+
+
+def square(matrix: object) -> sp.coo_array:
+    entries = as_matrix(matrix)
+    if (
+        entries.ndim != 2
+        or entries.shape[0] != entries.shape[1]
+        or entries.dtype.kind not in "biuf"
+    ):
+        raise StillgraphError(
+            f"the adjacency matrix has shape {entries.shape}; it must be square, and hold numbers"
+        )
+    check_cells("the adjacency matrix", 10 * entries.shape[0])
+    return sp.coo_array(entries, dtype=np.float64)
+
+
+def from_adjacency(matrix: object, features: object) -> Tables:
+    entries = square(matrix)
+    return from_arrays("the matrix", _links(entries) | {"x": features}, entries.shape[0])
+
+
+def from_data(data: GraphLike, problem: str) -> Tables:
+    """A PyG `Data`. Its edges are found as the estimators find them."""
+    known = {name for names in _ARRAYS.values() for name in names}
+    note_unused_attributes([data], known)
+    edges, weights = edges_of(data)
+    given = data.to_dict() | {"edge_index": edges, "edge_weight": weights}
+    return from_arrays("the Data", given, data.num_nodes, problem)
+
+
+def _links(matrix: object) -> dict[str, object]:
+    entries = sp.csr_array(square(matrix))
     entries.eliminate_zeros()
     entries = entries.tocoo()
     weights = None if (entries.data == 1).all() else entries.data
-    arrays = {"edge_index": np.array(entries.coords), "edge_weight": weights, "x": features}
-    return from_arrays("the matrix", arrays, matrix.shape[0])
+    return {"edge_index": np.array(entries.coords), "edge_weight": weights}
+
+
+def _members(path: Path) -> list[str]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+    except ARCHIVE_ERRORS:
+        raise _damaged(path) from None
+    # Features that are nearly all zero shrink a thousandfold, so only the total is limited.
+    if (size := sum(member.file_size for member in members)) > 8 * MOST_CELLS:
+        raise StillgraphError(f"{path} unpacks to {size:,} bytes; the limit is {8 * MOST_CELLS:,}")
+    return [member.filename for member in members]
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _READ_ERRORS:
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> StillgraphError:
+    return StillgraphError(
+        f"{path} is damaged, or holds pickled objects; save plain arrays with numpy.savez"
+    )
 
 
 def from_arrays(
@@ -63,8 +132,8 @@ def from_arrays(
     arrays = {}
     for role, names in _ARRAYS.items():
         if name := next((name for name in names if given.get(name) is not None), None):
-            check_cells(source, int(np.prod(np.shape(given[name]))))
-            array = as_array(given[name].toarray() if sp.issparse(given[name]) else given[name])
+            check_cells(source, int(np.prod(np.shape(given[name]), dtype=float)))
+            array = dense(as_matrix(given[name]))
             array = array.astype(
                 {"b": np.uint8, "U": object, "S": object}.get(array.dtype.kind, array.dtype)
             )
@@ -108,6 +177,8 @@ def from_arrays(
 def _label_columns(source: str, labels: np.ndarray, problem: str) -> dict[str, np.ndarray]:
     if problem != "regression" and labels.dtype.kind in "if":
         if set(labels.ravel().tolist()) != {-1, 1}:  # -1 marks no label, except beside +1 alone
+            if problem == "multilabel" and (negative := (labels < 0).sum()):
+                log.warning("%s: %d negative label(s) count as unknown", source, negative)
             labels = np.where(labels < 0, np.nan, labels)
         elif problem == "multilabel":
             labels = labels.clip(0)

@@ -1,187 +1,180 @@
-"""Text tables, as people and spreadsheets save them."""
+"""Text tables. Arrow parses the rows, once `layout` has found where and how they are written."""
 
-import csv
-import io
-import json
 import logging
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from stillgraph.data.own.table import Table, check_cells
+from stillgraph.data.own.layout import (
+    Expected,
+    Layout,
+    Row,
+    find_layout,
+    looks_like_a_row,
+    split_row,
+)
+from stillgraph.data.own.table import Table, check_cells, is_run, numbered_names
 from stillgraph.errors import StillgraphError
-from stillgraph.resources import require_memory
 
 log = logging.getLogger(__name__)
 
-MOST_BYTES = 500_000_000
-_DELIMITERS = "\t;,| "  # in the order that settles a tie
-_SAMPLE, _TITLE_ROWS = 100, 10
-
-Row = list[str]
-
-
-@dataclass(frozen=True)
-class Expected:
-    """How to tell a table's header."""
-
-    is_header: Callable[[Row], bool]  # for names that are known
-    is_data: Callable[[list[Row]], bool] = lambda _: False  # failing that, of the first two rows
+NO_HEADER = Expected(is_header=lambda _: False, is_data=lambda _: True)
+_END = "\0"  # a last row of our own. If it is not found, a quote has swallowed it.
+_BLOCK_BYTES = 2**24  # and so the longest row
+_MOST_ODD_ROWS = 100_000
 
 
-@dataclass(slots=True)
-class _Record:
-    line: int
-    cells: Row
-    marked: bool = False  # it starts with a bare #, and so may be a comment
+class RaggedRows(StillgraphError):
+    """The rows differ in their number of values."""
 
 
-def read_delimited(path: Path, expected: Expected) -> Table:
-    text = _read_text(path)
-    delimiter = max(_DELIMITERS, key=lambda d: _fit(text, d, expected))
-    records = _without_comments(path, list(_records(path, text, delimiter)), expected)
-    if not records:
-        raise StillgraphError(f"{path} is empty; it needs at least a header or one row")
-    start, known = _first_row(records, expected)
-    if start:
-        log.warning("%s: took what is above line %d for a title", path, records[start].line)
-    first, body = records[start], records[start + 1 :]
+def parse_table(text: str, source: str, expected: Expected) -> Table:
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', text[:1000]) or re.search(r"\.jsonl?(\.|$)", source):
+        raise StillgraphError(
+            f"{source} holds JSON, which is not read; give a table with a row for each node or edge"
+        )
+    if (layout := find_layout(text, expected)) is None:
+        raise StillgraphError(f"{source} is empty; it needs at least a header or one row")
+    if layout.titled:
+        log.warning("%s: took what is above line %d for a title", source, layout.first.line)
+    skipped = layout.first.last_line if layout.has_header else layout.first.line - 1
+    body = _tidied("".join(text.split("\n", skipped)[skipped:]), source, layout, skipped + 1)
+    check_cells(source, body.count("\n") * layout.width)
+    decimal_comma = layout.delimiter == ";" and bool(re.search(r"\d,\d", body))
+    columns, lines = _parsed(body, source, layout, skipped + 1)
+    table = Table(source, numbered_names(layout.width), columns, lines, decimal_comma, bare=True)
+    if layout.has_header:
+        table = _with_header(table, layout)
+    used = [
+        i
+        for i, name in enumerate(table.names)
+        if name or not _blank(table.columns[i]).all()  # a spreadsheet saves unused columns too
+    ]
+    return replace(table, names=[table.names[i] for i in used], columns=[columns[i] for i in used])
+
+
+def _tidied(body: str, source: str, layout: Layout, first_line: int) -> str:
+    """Without comments and spare spaces, which Arrow does not know. Every line keeps its number."""
+    delimiter, comments = layout.delimiter, layout.comments
+    if delimiter == " " and any(spare in f"\n{body}\n" for spare in ("\t", "  ", " \n", "\n ")):
+        body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", body))
+
+    def tidy(match: re.Match[str]) -> str:
+        nonlocal comments
+        if match["quoted"]:
+            return match["quoted"]
+        cells = split_row(match[0][:100_000], delimiter)
+        # Within a table, % starts an id more often than a comment, which has a space after it.
+        if len(cells) == layout.width and re.match(r" *%+[^ \t%]", match[0]):
+            return match[0]
+        if not looks_like_a_row(cells, layout.width):
+            comments += 1
+            return ""
+        if not layout.marked_ids:
+            line = first_line + body.count("\n", 0, match.start())
+            raise StillgraphError(
+                f"{source}, line {line}: {cells[0]!r} may start a row or a comment; put it in "
+                f"quotes if it is a value, or a space after the {cells[0][0]} if not"
+            )
+        return match[0]
+
+    # Quoted cells are matched too, so that nothing inside one is taken for a comment.
+    if "#" in body or "%" in body or (delimiter != " " and ' "' in body):
+        quoted = rf'(?<![^\n{re.escape(delimiter)}]) *(?P<quoted>"(?:[^"]++|"")*+")'
+        body = re.sub(rf"(?m)^ *[#%].*|{quoted}", tidy, body)
+    if comments:
+        log.warning("%s: skipped %d comment line(s)", source, comments)
+    return body
+
+
+def _parsed(
+    body: str, source: str, layout: Layout, first_line: int
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The columns as text, and each row's line. Blank rows are left out."""
+    names, odd = numbered_names(layout.width), dict[int, str]()
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip" if len(odd) < _MOST_ODD_ROWS else "error"
+
+    try:
+        rows = pyarrow.csv.read_csv(
+            pa.py_buffer(
+                f"\n{body}\n{_END}{layout.delimiter * (layout.width - 1)}".encode(errors="replace")
+            ),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowException:
+        if len(odd) >= _MOST_ODD_ROWS:
+            raise RaggedRows(f"the rows of {source} differ in their number of values") from None
+        raise StillgraphError(
+            f"{source}: a quote is never closed, or a row is longer than {_BLOCK_BYTES:,} bytes"
+        ) from None
+
+    regular = np.ones(len(rows) + len(odd), bool)
+    regular[list(odd)] = False
+    spans = np.ones(len(regular), np.int64)  # how many lines each row takes
+    if len(regular) != body.count("\n") + 3:
+        spans[regular] += sum(pc.count_substring(c, "\n").to_numpy() for c in rows.columns)
+        spans[list(odd)] += np.array([text.count("\n") for text in odd.values()], np.int64)
+    lines = first_line - 1 + np.cumsum(spans) - spans
+    if not regular[-1] or rows.column(0)[-1].as_py() != _END:
+        raise StillgraphError(f"{source}, line {lines[-1]}: a quote is never closed")
+
+    if odd:
+        mended = [_fitted(text, lines[row], source, layout) for row, text in odd.items()]
+        rows = pa.concat_tables([rows, pa.table(list(zip(*mended, strict=True)), names)])
+        rows = rows.take(np.r_[np.flatnonzero(regular), list(odd)].argsort())
+    rows, lines = rows[:-1], lines[:-1]
+    blank = np.flatnonzero(_blank(rows.column(0)))
+    for column in rows.columns[1:]:
+        blank = blank[_blank(column.take(blank))]
+    kept = np.delete(np.arange(len(lines)), blank)
+    together = not len(kept) or kept[-1] - kept[0] == len(kept) - 1  # then nothing is copied
+    rows = rows.slice(*kept[:1], len(kept)) if together and len(kept) else rows.take(kept)
+    return rows.columns, lines[kept]
+
+
+def _blank(column: pa.ChunkedArray) -> np.ndarray:
+    return pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
+
+
+def _fitted(text: str, line: int, source: str, layout: Layout) -> Row:
+    """A row of another length may be blank, or differ only by cells that are not used."""
+    cells, first, width = split_row(text[:100_000], layout.delimiter), layout.first, layout.width
+    if "".join(cells).strip() and "".join(cells[width:] + first.cells[len(cells) :]).strip():
+        raise _ragged(source, line, len(cells), layout)
+    return (cells + [""] * width)[:width]
+
+
+def _with_header(table: Table, layout: Layout) -> Table:
+    first, width = layout.first, layout.width
     names = [name.strip() for name in first.cells]
-    if not known and expected.is_data([names, *(record.cells for record in body[:1])]):
-        names, body = [f"column {i + 1}" for i in range(len(names))], records[start:]
-    check_cells(str(path), len(body) * len(names))
-    cells = np.array([_fitted(path, row, first) for row in body], object).reshape(-1, len(names))
-    used = [i for i, name in enumerate(names) if name or "".join(cells[:, i]).strip()]
-    return Table(
-        source=str(path),
-        names=[names[i] for i in used],
-        columns=[cells[:, i] for i in used],
-        lines=np.array([record.line for record in body]),
-        decimal_comma=delimiter == ";" and bool(re.search(r"\d,\d", text)),
+    unnamed = [row for c in table.columns[len(names) :] for row in np.flatnonzero(~_blank(c))[:1]]
+    if unnamed and len(names) == width - 1 and (first.quoted or is_run(table, 0)):
+        names = ["", *names]  # R writes no header above its row names
+    elif unnamed:
+        raise _ragged(table.source, table.line(min(unnamed)), width, layout)
+    names = (names + [""] * width)[:width]
+    return replace(
+        table, names=names, bare=False, header_line=None if layout.known_header else first.line
     )
 
 
-def _read_text(path: Path) -> str:
-    if (size := path.stat().st_size) > MOST_BYTES:
-        raise StillgraphError(
-            f"{path} has {size:,} bytes, and the limit for a text table is {MOST_BYTES:,}; "
-            "use Parquet or NPZ"
-        )
-    require_memory(30 * size, f"reading {path}", "use Parquet or NPZ")
-    content = path.read_bytes()
-    try:
-        text = content.decode(json.detect_encoding(content))  # any UTF, with or without a BOM
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise StillgraphError(f"{path} is not a text table; save it as CSV, TSV or Parquet")
-    return text
-
-
-def _records(path: Path | None, text: str, delimiter: str) -> Iterator[_Record]:
-    """All but the blank rows."""
-    lines, number = io.StringIO(text, newline=None), 0
-    for line in lines:
-        number += 1
-        start, marked = number, line.lstrip(" ").startswith("#")
-        line = line.strip().replace("\t", " ") if delimiter == " " else line.rstrip("\n")
-        if '"' not in line:
-            cells = line.split() if delimiter == " " else line.split(delimiter)
-        else:
-            # A quoted cell may run on, but not in a comment. The last line marks an unclosed one.
-            following = [] if marked else chain(lines, ["\0"])
-            reader = csv.reader(
-                chain([f"{line}\n"], following), delimiter=delimiter, skipinitialspace=True
-            )
-            try:
-                cells = next(reader)
-            except csv.Error:
-                cells = ["\0"]
-            if cells[-1].endswith("\0"):
-                cause = "a quote is never closed, or a value is longer than 128 kB"
-                raise StillgraphError(f"{path}, line {start}: {cause}")
-            number += reader.line_num - 1
-        if any(map(str.strip, cells)):
-            yield _Record(start, cells, marked)
-
-
-def _fit(text: str, delimiter: str, expected: Expected) -> tuple[bool, float]:
-    """Whether a delimiter gives a known header, and the share of rows that are as wide as it."""
-    sample: list[_Record] = []
-    with suppress(StillgraphError):  # the full read reports it, if this delimiter wins
-        sample.extend(islice(_records(None, text[: 2**22], delimiter), _SAMPLE))
-    if not (records := [r for r in sample if not r.marked or _is_header(r, expected)] or sample):
-        return False, 0
-    start, known = _first_row(records, expected)
-    widths = [len(record.cells) for record in records[start:]]
-    alike = widths.count(widths[0]) / len(widths)
-    return known, alike if known or widths[0] > 1 else 0.01 * (delimiter == ",")
-
-
-def _unmarked(record: _Record) -> Row:
-    first = record.cells[0].lstrip("# ")
-    return [first] * bool(first) + record.cells[1:] if record.marked else record.cells
-
-
-def _is_header(record: _Record, expected: Expected) -> bool:
-    return expected.is_header(_unmarked(record))
-
-
-def _without_comments(path: Path, records: list[_Record], expected: Expected) -> list[_Record]:
-    """A # starts a comment, unless it starts the header or most ids, as hashtags would."""
-    if not any(record.marked for record in records):
-        return records
-    plain = [record for record in records if not record.marked]
-    width = Counter(len(record.cells) for record in plain or records).most_common(1)[0][0]
-    rowlike = [
-        r
-        for r in records
-        if r.marked and len(r.cells) == width and re.match(r"#[^\s#]", r.cells[0])
-    ]
-    if len(rowlike) >= len(plain):
-        plain = sorted(plain + rowlike, key=lambda record: record.line)
-    elif doubtful := [r for r in rowlike if r.line > plain[_first_row(plain, expected)[0]].line]:
-        raise StillgraphError(
-            f"{path}, line {doubtful[0].line}: {doubtful[0].cells[0]!r} may start a row or a "
-            "comment; put it in quotes if it is a value, or a space after the # if not"
-        )
-    if plain and not _first_row(plain, expected)[1]:
-        above = [r for r in records if r.line < plain[0].line and _is_header(r, expected)]
-        if above and len(_unmarked(above[-1])) == width:
-            plain.insert(0, _Record(above[-1].line, _unmarked(above[-1])))
-    if skipped := len(records) - len(plain):
-        log.warning("%s: skipped %d comment line(s)", path, skipped)
-    return plain
-
-
-def _first_row(records: list[_Record], expected: Expected) -> tuple[int, bool]:
-    """Where the table starts, below any title, and whether that row is a known header."""
-    top = records[:_TITLE_ROWS]
-    width = Counter(len(record.cells) for record in records[:_SAMPLE][::-1]).most_common(1)[0][0]
-    # A spreadsheet pads a title with empty cells.
-    full = [
-        i
-        for i, cells in enumerate(map(_unmarked, top))
-        if len(cells) == width and (width == 1 or "".join(cells[1:]).strip())
-    ]
-    if known := [i for i, record in enumerate(top) if _is_header(record, expected)]:
-        return next((i for i in known if i in full), known[0]), True
-    return (full[0] if full and not expected.is_data([top[0].cells]) else 0), False
-
-
-def _fitted(path: Path, record: _Record, first: _Record) -> Row:
-    cells, width = record.cells, len(first.cells)
-    if len(cells) == width:
-        return cells
-    if "".join(cells[width:] + first.cells[len(cells) :]).strip():
-        raise StillgraphError(
-            f"{path}, line {record.line}: it has {len(cells)} value(s), but line {first.line} has "
-            f"{width}; give every row the same number, and quote values that hold the separator"
-        )
-    return (cells + [""] * width)[:width]
+def _ragged(source: str, line: int, values: int, layout: Layout) -> RaggedRows:
+    return RaggedRows(
+        f"{source}, line {line}: it has {values} value(s), but line {layout.first.line} has "
+        f"{len(layout.first.cells)}; give every row the same number, and quote values that hold "
+        "the separator"
+    )

@@ -1,12 +1,14 @@
 """From a node table's columns to features, in a way that can be stored and repeated."""
 
 import logging
-from dataclasses import dataclass
+import re
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from stillgraph.data.own.numbers import is_numeric, numbers
+from stillgraph.data.own.numbers import days, is_dates, is_numeric, numbers
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.spelling import respelt
 from stillgraph.data.own.table import Table, check_cells, key, listing, natural, note_lookalikes
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -15,6 +17,9 @@ from stillgraph.resources import require_memory
 log = logging.getLogger(__name__)
 
 MOST_CATEGORIES = 1000
+_SPLIT_NAMES = ("split", "fold", "trainmask", "valmask", "testmask")
+_SPLIT_WORDS = {"train", "val", "valid", "validation", "dev", "test", "none", "unlabelled"}
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|idx))$|[a-z]I[dD]$")
 _REMEDY = "correct it, or name the column under `categorical` or `ignore`"
 
 
@@ -27,6 +32,15 @@ class Column:
     fill: float = 0.0
     shift: float = 0.0
     scale: float = 1.0
+    # `rounded` numbers become float32 as they are read. That would blur `exact` ones, such as
+    # timestamps, which are centred first. `dates` count in days.
+    kind: str = "rounded"
+
+    def values(self, table: Table, number: int) -> np.ndarray:
+        if self.kind == "dates":
+            return days(table, number)
+        dtype = np.float64 if self.kind == "exact" else np.float32
+        return numbers(table, number, dtype=dtype).astype(np.float64)
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +64,7 @@ class Encoding:
 
     def gives_the_features_of(self, other: "Encoding") -> bool:
         def essence(encoding: Encoding) -> list[object]:
-            columns = [vars(column) | {"name": key(column.name)} for column in encoding.columns]
+            columns = [asdict(column) | {"name": key(column.name)} for column in encoding.columns]
             return [encoding.weighted, encoding.options.undirected, *columns]
 
         return self is other or essence(self) == essence(other)
@@ -62,8 +76,15 @@ def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Colu
     for number in sorted(set(range(len(table.names))) - taken):
         name = table.names[number]
         table.require(name)  # it must be found again at predict time
-        if number not in categorical and is_numeric(table, number):
-            columns.append(_numeric(name, numbers(table, number, _REMEDY)))
+        declared = number in categorical or name in table.categorical
+        if number not in categorical and (reason := _why_no_feature(table, number)):
+            log.warning("%s: left out %r, which %s", table.source, name, reason)
+            continue
+        if not declared and is_numeric(table, number):
+            columns.append(_numeric(name, numbers(table, number, _REMEDY, np.float64)))
+            continue
+        if not declared and is_dates(table, number):
+            columns.append(replace(_scaled(name, days(table, number)), kind="dates"))
             continue
         values = table.texts(number)
         categories = sorted(set(values) - {""}, key=natural)
@@ -91,11 +112,11 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
         if column.categories:
             values, codes = table.distinct(number)
             places = {category: i for i, category in enumerate(column.categories)}
-            found = np.array([places.get(value, -1) for value in values])[codes]
+            found = np.array([places.get(value, -1) for value in respelt(values, places)])[codes]
             missing = found < 0
             features[start + found[~missing], ~missing] = 1
         else:
-            parsed = numbers(table, number).astype(np.float64)
+            parsed = column.values(table, number)
             missing = np.isnan(parsed)
             features[start] = (np.where(missing, column.fill, parsed) - column.shift) / column.scale
         if missing.any():
@@ -109,7 +130,33 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     return np.ascontiguousarray(features.T) if columns else np.ones((len(table), 1), np.float32)
 
 
-def _numeric(name: str, parsed: np.ndarray) -> Column:
+def _why_no_feature(table: Table, number: int) -> str | None:
+    name, values = table.names[number], table.floats(number)
+    if values is not None and np.isnan(values).all():
+        return "is empty"
+    if key(name) in _SPLIT_NAMES or name.upper().endswith(":IGNORE"):
+        return "marks a split" if key(name) in _SPLIT_NAMES else "is marked to be ignored"
+    if values is None:
+        words = {value.lower() for value in table.distinct(number)[0]} - {""}
+        return "marks a split" if {"train", "test"} <= words <= _SPLIT_WORDS else None
+    if (
+        _ID_NAME.search(name)
+        and not (values % 1).any()
+        and len(np.unique(values)) == len(values) > 2
+    ):
+        return "is another id"
+    return None
+
+
+def _numeric(name: str, exact: np.ndarray) -> Column:
+    rounded = exact.astype(np.float32).astype(np.float64)
+    known = exact[~np.isnan(exact)]
+    if len(known) and np.ptp(known) and np.nanmax(np.abs(rounded - exact)) > 1e-4 * known.std():
+        return replace(_scaled(name, exact), kind="exact")
+    return _scaled(name, rounded)
+
+
+def _scaled(name: str, parsed: np.ndarray) -> Column:
     values = np.sort(parsed[~np.isnan(parsed)]).astype(np.float64)  # so row order changes no bit
     if not len(values):
         return Column(name)

@@ -6,27 +6,35 @@ import re
 import numpy as np
 
 from stillgraph.data.own.numbers import MISSING
-from stillgraph.data.own.table import Table, natural, note_lookalikes
+from stillgraph.data.own.spelling import meaning, shortest_spellings
+from stillgraph.data.own.table import Table, listing, natural, note_lookalikes
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
 MOST_CLASSES = 1000
 _NEVER_A_CLASS = ("nan", "null", "n/a", "#n/a")
+_MAY_BE_A_CLASS = {"-1", "-1.0", "unknown", "unlabeled", "unlabelled", "missing", "tbd"}
 _NUMBER = re.compile(r"-?[\d.]+")
 
 
 def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list[str], np.ndarray]:
     """The class names, and each row's place among them or -1."""
     texts, name = table.texts(column), table.names[column]
-    classes = sorted(set(texts) - {"", unlabelled}, key=natural)
-    doubtful = [label for label in classes if label.lower() in MISSING or label == "-1"]
-    if unlabelled is None and set(classes) != {"-1", "1"}:
+    if spellings := shortest_spellings(texts):
+        texts = np.array([spellings.get(text, text) for text in texts], object)
+        log.warning("%s: the labels %r and %r count as one", table.source, *min(spellings.items()))
+    classes = [text for text in set(texts) - {""} if meaning(text) != meaning(unlabelled or "")]
+    classes.sort(key=natural)
+    doubtful = [label for label in classes if label.lower() in MISSING | _MAY_BE_A_CLASS]
+    if unlabelled is None and set(map(meaning, classes)) != {"-1", "1"}:
         plain = [label for label in classes if label not in doubtful]
         numbered = bool(plain) and all(map(_NUMBER.fullmatch, plain))
         for label in doubtful:
             # Among words, NA may be North America. -1 may be a class anywhere.
-            if label.lower() in _NEVER_A_CLASS or (numbered and label != "-1"):
+            if label.lower() in _NEVER_A_CLASS or (
+                numbered and label.lower() not in _MAY_BE_A_CLASS
+            ):
                 classes.remove(label)
                 verdict = "counts as no label"
             else:
@@ -47,10 +55,21 @@ def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None
     if len(classes) < 2:
         raise StillgraphError(f"{table.source} has {len(classes)} class(es); give at least two")
     counts = np.bincount(codes[codes >= 0])
-    if counts.min() == 1:
-        cause = f"the class {classes[counts.argmin()]!r} has only this example"
+    single = [label for label, count in zip(classes, counts, strict=True) if count == 1]
+    if len(single) == len(classes) and not _or_regression(classes):
+        raise StillgraphError(
+            f"the labels of {table.source} are a different name on every row, such as "
+            f"{single[0]!r}; name the column of classes under `label` (--label)"
+        )
+    if len(classes) - len(single) < 2 or 2 * len(single) > len(classes):
+        cause = f"the class {single[0]!r} has only this example"
         remedy = f"add more, or blank it{_or_regression(classes)}"
         raise table.error((codes == counts.argmin()).argmax(), f"{cause}; {remedy}")
+    if single:
+        log.warning(
+            "%s: the class(es) %s have one example each, too few to learn well or to test",
+            *(table.source, listing(single)),
+        )
     if counts.sum() < 10:
         raise StillgraphError(f"{table.source} has {counts.sum()} labels; give at least 10")
 
@@ -58,3 +77,15 @@ def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None
 def _or_regression(classes: list[str]) -> str:
     numbered = all(map(_NUMBER.fullmatch, classes))
     return ", or set `problem` to regression to predict a number" if numbered else ""
+
+
+def typed(classes: list[str]) -> list[str] | list[int] | list[bool]:
+    """Integers or booleans, if all the classes are."""
+    if all(re.fullmatch(r"-?(0|[1-9]\d{0,17})", meaning(label)) for label in classes):
+        return [int(meaning(label)) for label in classes]
+    if len(classes) == len(flags := {label.lower() for label in classes}) and flags <= {
+        "true",
+        "false",
+    }:
+        return [label.lower() == "true" for label in classes]
+    return classes

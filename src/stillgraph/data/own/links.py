@@ -1,67 +1,76 @@
-"""A table of edges, resolved against the nodes."""
+"""A table of edges: which of its columns hold the ends, the weight and the graph."""
 
 import logging
-from collections.abc import Callable, Container
+import re
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.delimited import Expected, Row
+from stillgraph.data.own.layout import Expected, Row
 from stillgraph.data.own.numbers import numbers
 from stillgraph.data.own.options import SOURCES, TARGETS, WEIGHTS, Options
 from stillgraph.data.own.roles import graph_column
-from stillgraph.data.own.table import Table, key, listing
+from stillgraph.data.own.spelling import meaning, respelt
+from stillgraph.data.own.table import Table, is_run, key, keys, listing
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
+_EDGE_IDS = ("id", "edgeid", "eid", "edge", "index", "row", "rowid", "linkid", "relid")
 
-def expected_edges(options: Options, ids: Container[str] | None) -> Expected:
+
+def expected_edges(options: Options, is_id: Callable[[str], bool] | None) -> Expected:
     def is_header(row: Row) -> bool:
-        names = set(map(key, row))
+        names = set().union(*(keys(cell.strip()) for cell in row))
         wanted = ((options.source, SOURCES), (options.target, TARGETS))
         named = all(names & ({key(given)} if given else set(usual)) for given, usual in wanted)
-        return named and not (ids and all(cell.strip() in ids for cell in row[:2]))
+        return named and not (is_id and all(is_id(cell.strip()) for cell in row[:2]))
 
     def is_data(rows: list[Row]) -> bool:
-        if ids is not None:
-            return any(cell.strip() in ids for cell in rows[0][:2])
-        digits = [all(cell.strip().isdigit() for cell in row[:2]) for row in rows]
+        digits = [all(meaning(cell.strip()).isdigit() for cell in row[:2]) for row in rows]
+        if is_id is not None:
+            return any(is_id(cell.strip()) for cell in rows[0][:2]) or (
+                digits[0] and len(rows[0]) > 1
+            )
         return digits[0] or not digits[-1]
 
     return Expected(is_header, is_data)
 
 
 class EdgeColumns:
-    """Which columns hold the ends, the weight and the graph."""
+    """`ids` are those of the node table, if there is one. They help to find unnamed ends."""
 
-    def __init__(self, table: Table, options: Options, graphs: bool) -> None:
-        self.table = table
+    def __init__(
+        self, table: Table, options: Options, graphs: bool, ids: Collection[str] | None = None
+    ) -> None:
+        self.table, self._ids, self._notes = table, ids, list[str]()
+        if options.target and table.find(None, [key(options.target)]) is None:
+            raise StillgraphError(
+                f"{table.source} has no column {options.target!r}; its columns are "
+                f"{listing(table.names)}. `target` is an edge's end, and `label` what is predicted"
+            )
         source, target = table.find(options.source, SOURCES), table.find(options.target, TARGETS)
-        self.weight = table.find(options.weight, WEIGHTS)
+        unweighted = options.weight == "none" and table.find(None, ["none"]) is None
+        self.weight = None if unweighted else table.find(options.weight, WEIGHTS)
         self.graph = graph_column(table, options) if graphs else None
-        bare = table.names[0] == "column 1"
-        if source is None or target is None:
-            free = [
-                i
-                for i, name in enumerate(table.names)
-                if name and i not in (self.weight, self.graph)
-            ]
-            if len(free) < 2 or source is not None or target is not None:
-                raise StillgraphError(
-                    f"{table.source} needs a column of sources and one of targets, but has "
-                    f"{listing(table.names)}; name them under `source` and `target`"
-                )
-            source, target = free[:2]
-            if not bare:
-                log.warning(
-                    "%s: edges run from %r to %r", table.source, *(table.names[i] for i in free[:2])
-                )
-        if bare and self.weight is None and len(table.names) == 3:
-            self.weight = 2
-            log.warning("%s: took the third column for weights", table.source)
+        if source is None and target is None:
+            source, target = self._guessed_ends()
+        if source is None or target is None or source == target:
+            raise self._no_ends()
         self.ends = (source, target)
-        used = (*self.ends, self.weight, self.graph)
+        third = table.bare and len(table.names) == 3 and self.ends == (0, 1)
+        if third and self.weight is None and not unweighted:
+            self.weight = 2
+            self._notes.append("took the third column for weights")
+        self._kind = table.find(None, ["type"])  # Gephi says there whether an edge is directed
+        if self._kind is not None and not self._kinds() <= {"directed", "undirected", "mutual"}:
+            self._kind = None
+
+    def log_notes(self) -> None:
+        table, used = self.table, (*self.ends, self.weight, self.graph, self._kind)
+        for note in self._notes:
+            log.warning("%s: %s", table.source, note)
         if unused := [name for i, name in enumerate(table.names) if i not in used]:
             log.warning("%s: the column(s) %s are not used", table.source, listing(unused))
 
@@ -69,29 +78,95 @@ class EdgeColumns:
         """The nodes that the edges name, in order of appearance."""
         return pd.unique(np.column_stack([self.table.texts(end) for end in self.ends]).ravel())
 
-    def resolve(
-        self, nodes: pd.Index, origin: str, scoped: Callable[..., np.ndarray]
-    ) -> np.ndarray:
-        """[2, edges] of row numbers. `scoped` joins graph ids and node ids as in `nodes`."""
-        table = self.table
-        graphs = None if self.graph is None else table.texts(self.graph)
-        names = [table.texts(end) for end in self.ends]
-        edges = np.array([nodes.get_indexer(pd.Index(scoped(graphs, n), object)) for n in names])
-        if len(unknown := np.argwhere(edges.T < 0)):
-            row, end = unknown[0]
-            within = "" if graphs is None else f" of graph {graphs[row]!r}"
-            raise table.error(
-                row,
-                f"the node {names[end][row]!r}{within} is not in {origin}; add it there, or remove "
-                f"the edge ({len(set(unknown[:, 0]))} edge(s) name unknown nodes)",
-            )
-        return edges.astype(np.int64)
+    def both_ways(self) -> np.ndarray:
+        """The rows whose edge is declared to be undirected."""
+        if self._kind is None:
+            return np.arange(0)
+        values, codes = self.table.distinct(self._kind)
+        return np.flatnonzero(np.array([v.lower() != "directed" for v in values], bool)[codes])
 
     def weights(self) -> np.ndarray | None:
         if self.weight is None:
             return None
-        weights = numbers(self.table, self.weight)
+        remedy = "give a number, zero or more, or set `weight` to none if these are no weights"
+        weights = numbers(self.table, self.weight, remedy)
         if not (weights >= 0).all():
-            cause = "the weight is missing or negative; give a number, zero or more"
+            cause = f"the weight is missing or negative; {remedy}"
             raise self.table.error((weights >= 0).argmin(), cause)
         return weights.astype(np.float64)
+
+    def better_ends(self) -> str:
+        """A remedy for edges that name unknown nodes, if other columns name only known ones."""
+        fitting = [self.table.names[i] for i in range(len(self.table.names)) if self._fits(i)]
+        if len(fitting) < 2:
+            return ""
+        return f"The columns {listing(fitting)} fit the nodes; name two under `source` and `target`"
+
+    def _guessed_ends(self) -> tuple[int, int]:
+        table = self.table
+        taken = (self.weight, self.graph)
+        free = [i for i, name in enumerate(table.names) if i not in taken and _is_named(name)]
+        if len(free) < 2:
+            raise self._no_ends()
+        ends = free[:2]
+        if len(free) > 2:
+            fitting = [i for i in free if self._fits(i)]
+            if not table.bare and self._numbers_the_edges(*free[:3]):
+                ends = free[1:3]
+            elif len(fitting) >= 2 and fitting[:2] != ends and not self._mostly_fit(ends):
+                ends = fitting[:2]
+            elif table.bare and self.weight is None and self._numbers_the_edges(*free[:3]):
+                raise StillgraphError(
+                    f"the first column of {table.source} counts the rows, so it may be an edge's "
+                    "id or its source; give `source` and `target`, as in 'column 2' and 'column 3'"
+                )
+        if not table.bare or ends != [0, 1]:
+            self._notes.append(
+                "edges run from {!r} to {!r}".format(*(table.names[i] for i in ends))
+            )
+        return ends[0], ends[1]
+
+    def _numbers_the_edges(self, first: int, second: int, third: int) -> bool:
+        table = self.table
+        counted = len(table.distinct(first)[0]) == len(table)
+        if counted and key(table.names[first]) in _EDGE_IDS:
+            return self._ids is None or self._fits(third) or not self._fits(first)
+        # In a tree, each node is the source of one edge. Weights take fewer values than nodes do.
+        values = [set(table.distinct(column)[0]) for column in (second, third)]
+        shared = (
+            self._fits(third)
+            if self._ids is not None
+            else 2 * len(values[0] & values[1]) > len(values[1])
+        )
+        varied = len(values[1]) > max(10, len(values[0]) / 2)
+        return is_run(table, first) and shared and varied
+
+    def _fits(self, column: int) -> bool:
+        return self._ids is not None and self._share_known(column) == 1
+
+    def _mostly_fit(self, columns: list[int]) -> bool:
+        """Then a few nodes are missing from their table, and the columns are the right ones."""
+        return not is_run(self.table, columns[0]) and min(map(self._share_known, columns)) > 0.5
+
+    def _share_known(self, column: int) -> float:
+        try:
+            values = self.table.distinct(column)[0]
+        except StillgraphError:  # nested values
+            return 0
+        known = set(self._ids or ())
+        return sum(value in known for value in respelt(values, known)) / max(1, len(values))
+
+    def _kinds(self) -> set[str]:
+        assert self._kind is not None
+        return {value.lower() for value in self.table.distinct(self._kind)[0]}
+
+    def _no_ends(self) -> StillgraphError:
+        return StillgraphError(
+            f"{self.table.source} needs a column of sources and one of targets, but has "
+            f"{listing(self.table.names)}; name them under `source` and `target`"
+        )
+
+
+def _is_named(name: str) -> bool:
+    """A saved row index is not."""
+    return not re.fullmatch(r"(Unnamed: \d+)?", name)

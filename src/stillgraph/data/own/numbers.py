@@ -1,27 +1,26 @@
 """A table's column as numbers."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
-from stillgraph.data.own.table import Table
+from stillgraph.data.own.table import Cells, Table
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand or about one
 # Such as $5, 12 % or 1,234.5: meant as numbers, so never to be taken for categories.
 _DRESSED = re.compile(r"[(+-]?[$€£¥]?\s?-?\d[\d\s.,']*[%$€£¥)]?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d)")
 
 
 def is_numeric(table: Table, column: int) -> bool:
     """Whether at least half of the values that are present look like numbers."""
-    if table.columns[column].dtype.kind != "O":
+    if table.floats(column) is not None:
         return True
     values, codes = table.distinct(column)
-    if _plain(values) is not None:
-        return True
-    texts, counts = [_tidy(value) for value in values], np.bincount(codes)
+    texts, counts = [_tidy(value) for value in values], np.bincount(codes, minlength=len(values))
     numeric = [bool(_NUMBER.fullmatch(text) or _DRESSED.fullmatch(text)) for text in texts]
     return 2 * counts[numeric].sum() >= counts[[text not in MISSING for text in texts]].sum()
 
@@ -30,13 +29,11 @@ def numbers(
     table: Table, column: int, remedy: str = "correct it", dtype: type = np.float32
 ) -> np.ndarray:
     """With NaN for a missing value."""
-    parsed = table.columns[column]
-    if parsed.dtype.kind == "O":
+    parsed, cells = table.floats(column), table.columns[column]
+    # Where decimals have commas, 1.234 may be a thousand.
+    if parsed is None or (table.decimal_comma and not _is_numbers(cells)):
         values, codes = table.distinct(column)
-        plain = _plain(values)
-        if plain is None or table.decimal_comma:
-            plain = _careful(table, column, [_tidy(value) for value in values], codes, remedy)
-        parsed = plain[codes]
+        parsed = _careful(table, column, [_tidy(value) for value in values], codes, remedy)[codes]
     with np.errstate(over="ignore"):
         too_large = np.isinf(parsed.astype(np.float32))
     if too_large.any():
@@ -45,15 +42,12 @@ def numbers(
     return parsed.astype(dtype)
 
 
+def _is_numbers(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) and cells.dtype.kind != "O"
+
+
 def _tidy(value: str) -> str:
     return value.lower().replace("−", "-")
-
-
-def _plain(values: np.ndarray) -> np.ndarray | None:
-    with suppress(ValueError):
-        if "_" not in "".join(values):  # Python reads 1_2 as 12
-            return np.where(values == "", "nan", values).astype(np.float64)
-    return None
 
 
 def _careful(
@@ -75,3 +69,23 @@ def _careful(
             marked[0], "may hold decimals or thousands; use one decimal mark, and no other"
         )
     return np.array([np.nan if t in MISSING else float(t.replace(",", ".")) for t in texts])
+
+
+def is_dates(table: Table, column: int) -> bool:
+    """Whether at least half of the values that are present start with an ISO 8601 date."""
+    values, codes = table.distinct(column)
+    dated = np.array([bool(_ISO_DATE.match(value)) for value in values], bool)[codes].sum()
+    return 2 * dated >= np.array([v.lower() not in MISSING for v in values], bool)[codes].sum() > 0
+
+
+def days(table: Table, column: int) -> np.ndarray:
+    """Since 1970 in UTC, with NaN for a missing date."""
+    values, codes = table.distinct(column)
+    missing = np.array([value.lower() in MISSING for value in values], bool)
+    parsed = pd.to_datetime(
+        np.where(missing, "", values), errors="coerce", utc=True, format="ISO8601"
+    )
+    if (bad := (parsed.isna() & ~missing)[codes]).any():
+        cause = f"{values[codes[bad.argmax()]]!r} in the column {table.names[column]!r} is no date"
+        raise table.error(bad.argmax(), f"{cause}; write it as in 2024-12-31, or leave it blank")
+    return ((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)[codes]

@@ -26,6 +26,7 @@ TARGETS = (
 )
 WEIGHTS = ("weight", "edgeweight", "weights")
 LABELS = ("label", "class")
+UNLISTED = ("refuse", "keep", "drop")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Options:
     unlabelled: str | None = None
     undirected: bool = False
     problem: str = "classification"
+    unlisted: str = "refuse"  # what to do with nodes that only the edges name
+    typed_labels: bool = False
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -59,10 +62,13 @@ class Options:
             elif name == "label" and isinstance(value, list | tuple):
                 names = tuple(map(str, value))
                 values[name] = names[0] if len(names) == 1 else names or None
+            elif name == "weight" and (value is False or str(value).lower() in ("", "none")):
+                values[name] = None if value is None else "none"
             elif value is not None:
-                values[name] = bool(value) if name == "undirected" else str(value)
+                values[name] = bool(value) if name in ("undirected", "typed_labels") else str(value)
         options = cls(**values)
         check_choice("problem", options.problem, TASKS)
+        check_choice("value of unlisted", options.unlisted, UNLISTED)
         if options.problem == "classification" and len(options.label_names) > 1:
             raise StillgraphError(
                 "classification takes one column of labels; for several, set `problem` to "

@@ -2,28 +2,28 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.encoding import Encoding, encode
-from stillgraph.data.own.labels import check_learnable, read_labels
-from stillgraph.data.own.links import EdgeColumns, expected_edges
+from stillgraph.data.own.labels import check_learnable, read_labels, typed
+from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.resolving import filled, resolve, unique_index
 from stillgraph.data.own.roles import (
     Roles,
     assign_roles,
-    expected_nodes,
     graph_column,
     id_column,
     note_unused,
 )
-from stillgraph.data.own.sources import Source, open_table, whole_graph
-from stillgraph.data.own.table import Table, Tables, key, listing
+from stillgraph.data.own.sources import Source, open_tables
+from stillgraph.data.own.spelling import respelt
+from stillgraph.data.own.table import Tables, key, listing
 from stillgraph.data.own.targets import check_learnable_targets, read_targets
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
@@ -43,7 +43,10 @@ class Reading:
     def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
         """The graph, or the list of graphs, as an estimator takes it."""
         graphs, labels = self.dataset.inputs, self.dataset.labels
-        shared = {"encoding": self.encoding, "classes": list(self.dataset.names)}
+        names = list(self.dataset.names)
+        shared = {"encoding": self.encoding, "classes": names}
+        if self.encoding.options.typed_labels and self.dataset.problem == "classification":
+            shared["classes"] = typed(names)
         if self.dataset.problem == "regression":
             shared["targets"] = shared.pop("classes")
             labels = labels[:, 0] if labels.shape[1] == 1 else labels
@@ -68,54 +71,52 @@ def read(
 ) -> Reading:
     """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt."""
     options = like.options if like else options
-    tables = whole_graph(edges, nodes, graphs, options.problem)
-    tables = tables or _open_tables(edges, nodes, graphs, options)
-    table, task = tables.nodes, _task(tables, options, like)
+    try:
+        return _read(open_tables(edges, nodes, graphs, options, like), options, like, to_fit)
+    except MemoryError:
+        raise StillgraphError(
+            "the input does not fit in memory; use fewer rows or columns"
+        ) from None
+
+
+def _read(tables: Tables, options: Options, like: Encoding | None, to_fit: bool) -> Reading:
+    task = _task(tables, options, like)
+    column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
+    links = EdgeColumns(tables.edges, options, task == "graph", set(tables.nodes.texts(column)))
+    links.log_notes()
+    owner = graph_column(tables.nodes, options) if task == "graph" else None
+    table, pairs = resolve(tables, links, column, owner, options.unlisted)
+    tables = replace(tables, nodes=table)
     roles = assign_roles(tables, task, options, like)
-    links = EdgeColumns(tables.edges, options, graphs=task == "graph")
     weighted = links.weight is not None
     if like and like.weighted != weighted:
         had = "weights" if like.weighted else "no weights"
         raise StillgraphError(f"the model's edges had {had}; give {links.table.source} the same")
 
-    ids = _filled(table, roles.id)
-    owners = None if roles.graph is None else _filled(table, roles.graph)
-    index = _unique(table, ids, _scoped(None if links.graph is None else owners, ids))
+    ids = table.texts(roles.id)
+    owners = None if roles.graph is None else table.texts(roles.graph)
     if key(ids[-1]) in ("total", "sum"):
         log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
-    pairs = links.resolve(index, table.source, _scoped)
     names, labels = _labels(tables, task, roles, like, to_fit)
     x, starts = encode(table, roles.features), None
 
     if owners is not None:
         ids, member = _members(tables, owners, roles)
-        if len(crossing := np.flatnonzero(member[pairs[0]] != member[pairs[1]])):
+        if len(
+            crossing := np.flatnonzero((member[pairs[0]] != member[pairs[1]]) & (pairs >= 0).all(0))
+        ):
             raise links.table.error(crossing[0], "the edge joins two graphs; remove it")
         order = np.argsort(member, kind="stable")
-        x, pairs = x[order], np.argsort(order)[pairs]
+        x, pairs = x[order], np.where(pairs < 0, -1, np.argsort(order)[pairs])
         starts = np.searchsorted(member[order], np.arange(len(ids) + 1))
     blanks = TASKS[options.problem](len(names)).blank(labels, len(ids) - len(labels))
-    whole = _merged(Graph(x, pairs, links.weights()), options.undirected, links.table.source)
+    whole = _merged(x, pairs, links, options.undirected or links.table.undirected)
     outputs = () if options.problem == "classification" else tuple(names)
     encoding = like or Encoding(task, roles.options, roles.features, weighted, outputs)
     dataset = Dataset(
         whole, np.concatenate([labels, blanks]), starts, options.problem, tuple(names)
     )
     return Reading(dataset, list(ids), encoding)
-
-
-def _open_tables(edges: Source, nodes: Source, graphs: Source, options: Options) -> Tables:
-    expected = expected_nodes(options)
-    graph_table = None if graphs is None else open_table(graphs, "graphs", expected)
-    if nodes is None:
-        links = open_table(edges, "edges", expected_edges(options, None))
-        ids = EdgeColumns(links, options, graphs=False).ids()
-        table = Table(links.source, [options.id or "id"], [ids[ids != ""]])
-    else:
-        table = open_table(nodes, "nodes", expected)
-        known = set(table.texts(id_column(table, options)))
-        links = open_table(edges, "edges", expected_edges(options, known))
-    return Tables(links, table, graph_table)
 
 
 def _task(tables: Tables, options: Options, like: Encoding | None) -> str:
@@ -143,35 +144,13 @@ def _labels(
         return names, labels
     if not to_fit:
         return list(fitted), np.arange(0) if classes else np.empty((0, len(fitted) or 1))
+    if task == "node" and len(tables.nodes.names) == 1:
+        raise StillgraphError("there are no labels; give the table that holds them with --nodes")
     if (table := tables.nodes if task == "node" else tables.graphs) is None:
         raise StillgraphError("the graphs have no labels; give a table of them under `graphs`")
     raise StillgraphError(
         f"name the column of labels under `label`; {table.source} has {listing(table.names)}"
     )
-
-
-def _filled(table: Table, column: int) -> np.ndarray:
-    texts = table.texts(column)
-    if (texts == "").any():
-        raise table.error((texts == "").argmax(), f"{table.names[column]!r} is blank; fill it in")
-    return texts
-
-
-def _scoped(graphs: np.ndarray | None, ids: np.ndarray) -> np.ndarray:
-    """Where edges name their graph, node ids need to be distinct only within one."""
-    keys = ids if graphs is None else graphs + "\x1f" + ids
-    if "".join(keys).isascii():
-        return keys
-    return np.array([normalize("NFC", name) for name in keys], object)  # macOS splits off accents
-
-
-def _unique(table: Table, ids: np.ndarray, keys: np.ndarray) -> pd.Index:
-    index = pd.Index(keys, object)
-    if not index.is_unique:
-        row = int(index.duplicated().argmax())
-        earlier = table.place(int((keys == keys[row]).argmax()))
-        raise table.error(row, f"the id {ids[row]!r} is also on {earlier}; give each id one row")
-    return index
 
 
 def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarray, np.ndarray]:
@@ -183,8 +162,8 @@ def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarr
         choices = [graph_column(graphs, roles.options), graphs.find(None, ["id"]), *others]
         if (column := next((i for i in choices if i is not None), None)) is None:
             raise StillgraphError(f"{graphs.source} has no column of graph ids; add graph_id")
-        listed = _filled(graphs, column)
-        empty = ~_unique(graphs, listed, listed).isin(owners)
+        listed = filled(graphs, column)
+        empty = ~unique_index(graphs, listed, listed).isin(owners := respelt(owners, listed))
         if empty.any():
             name = listed[empty.argmax()]
             raise graphs.error(empty.argmax(), f"the graph {name!r} has no node in {nodes.source}")
@@ -197,12 +176,17 @@ def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarr
     return ids, places[len(listed) :]
 
 
-def _merged(graph: Graph, undirected: bool, source: str) -> Graph:
-    """With its edges sorted and distinct."""
+def _merged(x: np.ndarray, pairs: np.ndarray, links: EdgeColumns, undirected: bool) -> Graph:
+    """With its edges sorted and distinct, and without those that have an end of -1."""
+    weights, back = links.weights(), np.arange(0) if undirected else links.both_ways()
+    back = back[pairs[0, back] != pairs[1, back]]
+    rows, pairs = np.r_[np.arange(pairs.shape[1]), back], np.hstack([pairs, pairs[::-1, back]])
+    kept = (pairs >= 0).all(axis=0)
+    graph = Graph(x, pairs[:, kept], None if weights is None else weights[rows[kept]])
     given = graph.edges.shape[1] if graph.weights is None else np.count_nonzero(graph.weights)
     if repeats := given - adjacency(graph, "out").nnz:
         effect = "count once" if graph.weights is None else "add their weights"
-        log.warning("%s: %d repeated edge(s) %s", source, repeats, effect)
+        log.warning("%s: %d repeated edge(s) %s", links.table.source, repeats, effect)
     matrix = adjacency(graph, "undirected" if undirected else "out").sorted_indices().tocoo()
     weights = None if graph.weights is None else matrix.data
     return Graph(graph.x, np.array(matrix.coords, np.int64), weights)

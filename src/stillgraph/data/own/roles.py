@@ -4,10 +4,12 @@ import logging
 import re
 from dataclasses import dataclass, replace
 
-from stillgraph.data.own.delimited import Expected
+import numpy as np
+
 from stillgraph.data.own.encoding import Column, Encoding, learn_columns
+from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.options import GRAPH_IDS, LABELS, NODE_IDS, Options
-from stillgraph.data.own.table import Table, Tables, key, listing
+from stillgraph.data.own.table import Table, Tables, key, keys, listing
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
@@ -25,11 +27,12 @@ class Roles:
 def expected_nodes(options: Options) -> Expected:
     given = [name for name in (options.id, *options.label_names, options.graph_id) if name]
     names = {*NODE_IDS, *GRAPH_IDS, "label", *map(key, given)}
-    return Expected(lambda row: any(key(cell) in names for cell in row))
+    return Expected(lambda row: any(keys(cell.strip()) & names for cell in row))
 
 
 def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | None) -> Roles:
     nodes, graph = tables.nodes, None
+    options = replace(options, id=tables.id or options.id)
     if task == "graph" and (graph := graph_column(nodes, options)) is None:
         raise StillgraphError(
             f"{nodes.source} has no column {options.graph_id or 'graph_id'!r} to say which graph "
@@ -76,15 +79,26 @@ def _label_columns(table: Table, options: Options, like: Encoding | None) -> lis
     usual = LABELS if table.find(None, ["x"]) is not None else (*LABELS, "y")  # or a coordinate
     if options.problem == "classification":
         column = table.find(next(iter(options.label_names), None), usual)
-        return [] if column is None else [column]
+        return _last_column(table, options) if column is None else [column]
     if not options.label_names:
-        return next(filter(None, (_columns_named(table, name) for name in usual)), [])
+        named = next(filter(None, (_columns_named(table, name) for name in usual)), None)
+        return named or _last_column(table, options)
     columns = []
     for name in options.label_names:
         columns += _columns_named(table, name) or [
             table.require(n.strip()) for n in name.split(",")
         ]
     return list(dict.fromkeys(columns))
+
+
+def _last_column(table: Table, options: Options) -> list[int]:
+    """With no header, the label comes last. Fractions are no classes, so they stay features."""
+    values = table.floats(len(table.names) - 1)
+    fractions = values is not None and bool((np.nan_to_num(values) % 1).any())
+    if not table.bare or len(table.names) < 2 or (fractions and options.problem != "regression"):
+        return []
+    log.warning("%s: took the last column for the labels", table.source)
+    return [len(table.names) - 1]
 
 
 def _columns_named(table: Table, name: str) -> list[int]:

@@ -1,83 +1,225 @@
 """Every kind of input, as tables of edges, nodes and graphs."""
 
-from collections.abc import Mapping
+import logging
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow
-import pyarrow.parquet
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
 
-from stillgraph.data.own.arrays import from_adjacency, from_arrays, from_npz
-from stillgraph.data.own.delimited import Expected, read_delimited
-from stillgraph.data.own.table import Table, Tables, check_cells, from_frame
-from stillgraph.data.own.tu import from_tu
+from stillgraph.data.own import arrays, networks
+from stillgraph.data.own.content import inner_suffix, read_text
+from stillgraph.data.own.delimited import RaggedRows, parse_table
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.frames import from_frame, from_parquet
+from stillgraph.data.own.joining import fitting_id_column, joined, with_header_settled
+from stillgraph.data.own.layout import Expected
+from stillgraph.data.own.links import EdgeColumns, expected_edges
+from stillgraph.data.own.matrices import Adjacency, as_adjacency, parse_matrix_market
+from stillgraph.data.own.options import LABELS, Options
+from stillgraph.data.own.roles import expected_nodes, graph_column, id_column
+from stillgraph.data.own.spelling import meaning, shortest_spellings
+from stillgraph.data.own.table import Table, Tables
+from stillgraph.data.own.tu import from_tu, is_tu
+from stillgraph.data.own.vectors import with_vectors_spread
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.validation import GraphLike, as_array, is_networkx
+from stillgraph.graph.validation import GraphLike, is_matrix, is_networkx
 
-# A path, a table, a whole graph, or the matrix of features that goes with an adjacency matrix.
-Source: TypeAlias = "str | Path | pd.DataFrame | Mapping | GraphLike | np.ndarray | None"
+log = logging.getLogger(__name__)
+
+# A path, a table, a whole graph, a matrix; or for nodes, a list of tables.
+Source: TypeAlias = "str | Path | pd.DataFrame | Mapping | GraphLike | np.ndarray | list | None"
 
 
-def open_table(source: Source, what: str, expected: Expected) -> Table:
-    """From a path, a pandas `DataFrame` or a mapping of columns."""
-    if isinstance(source, pd.DataFrame | Mapping):
-        return from_frame(pd.DataFrame(source), f"the table of {what}")
+def open_tables(
+    edges: Source, nodes: Source, graphs: Source, options: Options, like: Encoding | None
+) -> Tables:
+    expected = expected_nodes(options)
+    if is_matrix(edges) and is_matrix(nodes):
+        return arrays.from_adjacency(edges, nodes)
+    sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
+    node_tables = [_open_table(source, "nodes", expected) for source in sources]
+    if whole := _whole_graph(edges, options.problem):
+        if graphs is not None:
+            raise StillgraphError(f"{whole.edges.source} holds whole graphs; give no table of them")
+        ids = set(map(meaning, whole.nodes.texts(0)))
+        node_tables = [with_header_settled(table, ids) for table in node_tables]
+        tables = replace(whole, nodes=joined([whole.nodes, *node_tables], 0, options))
+    else:
+        tables = _matched(_open_edges(edges, options, node_tables), node_tables, options)
+        if graphs is not None:
+            owners = graph_column(tables.nodes, options)
+            ids = set() if owners is None else set(map(meaning, tables.nodes.distinct(owners)[0]))
+            table = with_header_settled(_open_table(graphs, "graphs", expected), ids)
+            tables = replace(tables, graphs=table)
+
+    kept = [
+        *options.ignore,
+        *options.categorical,
+        *(c.name for c in (like.columns if like else ())),
+    ]
+    if options.problem == "classification" or (options.problem == "multilabel" and not whole):
+        kept += options.label_names or LABELS  # such a cell may list a row's labels by number
+    own = [name for name in (tables.id, options.id) if name]
+    own.append(tables.nodes.names[id_column(tables.nodes, options)])
+    return replace(
+        tables,
+        nodes=with_vectors_spread(tables.nodes, kept + own),
+        graphs=tables.graphs and with_vectors_spread(tables.graphs, kept + tables.graphs.names[:1]),
+    )
+
+
+def _file(source: Source, what: str) -> Path:
     if not isinstance(source, str | Path):
         raise StillgraphError(f"{what} is a {type(source).__name__}; give a path or a DataFrame")
-    path = Path(source)
-    if not path.is_file():
-        raise StillgraphError(f"{path} is not a file; check the path of the {what}")
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return read_delimited(path, expected)
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            check_cells(str(path), file.metadata.num_rows * file.metadata.num_columns)
-            return from_frame(file.read().to_pandas(integer_object_nulls=True), str(path))
-    except (pyarrow.ArrowException, OSError):
-        raise StillgraphError(f"{path} is damaged, or is not Parquet; export it again") from None
+    if not Path(source).is_file():
+        raise StillgraphError(f"{source} is not a file; check the path of the {what}")
+    return Path(source)
 
 
-def whole_graph(source: Source, features: Source, graphs: Source, problem: str) -> Tables | None:
-    """The tables of an input that holds more than edges, or None if it is an edge table."""
-    path = Path(source) if isinstance(source, str | Path) else None
-    if sp.issparse(source):
-        tables, features = from_adjacency(source, features), None
-    elif path and path.is_dir():
-        tables = from_tu(path, problem)
-    elif path and path.suffix.lower() == ".npz":
-        tables = from_npz(path, problem)
+def _is_text(source: Source) -> bool:
+    return isinstance(source, str | Path) and Path(source).suffix.lower() not in (".parquet", ".pq")
+
+
+def _open_table(source: Source, what: str, expected: Expected) -> Table:
+    if isinstance(source, pd.DataFrame | Mapping):
+        try:
+            frame = pd.DataFrame(source)
+        except ValueError as error:
+            raise StillgraphError(f"the {what} do not form a table: {error}") from None
+        return from_frame(frame, f"the table of {what}")
+    path = _file(source, what)
+    return (
+        parse_table(read_text(path), str(path), expected) if _is_text(path) else from_parquet(path)
+    )
+
+
+def _whole_graph(source: Source, problem: str) -> Tables | None:
+    """The tables of an input that holds its own nodes, or None if it holds only edges."""
+    if isinstance(source, str | Path):
+        if is_tu(Path(source)):
+            return from_tu(Path(source), problem)
+        path = _file(source, "edges")
+        if path.suffix.lower() == ".npz" and not arrays.is_matrix_file(path):
+            return arrays.from_npz(path, problem)
+        if inner_suffix(path) in networks.GRAPH_FORMATS:
+            return networks.from_graph_file(path, inner_suffix(path))
     elif is_networkx(source):
-        tables = _from_networkx(source)
+        return networks.from_networkx(source)
     elif hasattr(source, "to_dict") and hasattr(source, "edge_index"):
-        data: GraphLike = source
-        tables = from_arrays("the Data", data.to_dict(), data.num_nodes, problem)
-    else:
-        return None
-    if features is not None or graphs is not None:
+        return arrays.from_data(source, problem)
+    return None
+
+
+def _open_edges(source: Source, options: Options, node_tables: list[Table]) -> Table | Adjacency:
+    if is_matrix(source):
+        return Adjacency("the matrix", arrays.square(source))
+    if isinstance(source, str | Path) and Path(source).suffix.lower() in (".npy", ".npz"):
+        return Adjacency(str(source), arrays.read_matrix_file(Path(source)))
+    is_id = _id_test(node_tables[0], options) if node_tables else None
+    if not _is_text(source):
+        table = _open_table(source, "edges", expected_edges(options, is_id))
+        named = expected_edges(options, None).is_header(table.names)
+        return table if named else as_adjacency(table) or table
+    path = _file(source, "edges")
+    text, name = read_text(path), str(path)
+    if matrix := parse_matrix_market(text, name):
+        return matrix
+    if (graph := networks.parse_edge_list(text, name)) is not None:
+        return networks.edge_table(graph, name)
+    if inner_suffix(path) == ".adjlist" or _is_adjacency_list(text, is_id):
+        log.warning("%s: took each line for a node and the targets of its edges", name)
+        return _listed(networks.parse_adjacency_list(text, name), name)
+    try:
+        table = parse_table(text, name, expected_edges(options, is_id))
+    except RaggedRows as error:
         raise StillgraphError(
-            f"{tables.edges.source} holds its own nodes and labels; give no other table"
+            f"{error}; an adjacency list needs a name ending in .adjlist"
+        ) from None
+    return (options.source is None and as_adjacency(table)) or _as_konect_declares(table, text)
+
+
+def _id_test(nodes: Table, options: Options) -> Callable[[str], bool]:
+    """Whether a text is a node's id, in the guessed column or in another with no repeats."""
+
+    @cache
+    def ids(column: int) -> set[str]:
+        try:
+            return set(map(meaning, nodes.distinct(column)[0]))
+        except StillgraphError:
+            return set()
+
+    def is_id(text: str) -> bool:
+        worded = [i for i in range(min(len(nodes.names), 10)) if nodes.floats(i) is None]
+        others = (ids(i) for i in worded if options.id is None and len(ids(i)) == len(nodes))
+        return meaning(text) in ids(guess) or any(meaning(text) in other for other in others)
+
+    guess = id_column(nodes, options)
+    return is_id
+
+
+def _is_adjacency_list(text: str, is_id: Callable[[str], bool] | None) -> bool:
+    """Lines of three or more different lengths, whose words are all ids; or NetworkX's heading."""
+    lines = text[:100_000].splitlines()[:200]
+    if re.fullmatch(r"#.*\n# GMT .*\n# .*", "\n".join(lines[:3])):
+        return True
+    rows = [line.replace(",", " ").split() for line in lines[:-1] if line.partition("#")[0].strip()]
+    return len(set(map(len, rows))) > 2 and all(map(is_id or str.isdigit, chain(*rows)))
+
+
+def _listed(graph: GraphLike, source: str) -> Adjacency:
+    places = {node: row for row, node in enumerate(graph)}
+    pairs = np.array([(places[u], places[v]) for u, v in graph.edges], np.int64).reshape(-1, 2)
+    matrix = sp.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(places),) * 2)
+    return Adjacency(source, matrix, np.array(list(places), object))
+
+
+def _as_konect_declares(table: Table, text: str) -> Table:
+    """The KONECT collection says in a first comment whether a graph is undirected or bipartite."""
+    if text.startswith("% bip "):
+        raise StillgraphError(
+            f"{table.source} is bipartite, and numbers both sides from 1; give the sides different "
+            "ids, and remove its first line"
         )
-    return tables
+    return replace(table, undirected=True) if text.startswith("% sym ") else table
 
 
-def _from_networkx(graph: GraphLike) -> Tables:
-    def spread(attributes: dict[object, ArrayLike]) -> dict[str, object]:
-        cells: dict[str, object] = {}
-        for name, value in attributes.items():
-            if np.ndim(value):
-                cells |= {f"{name} {i}": item for i, item in enumerate(as_array(value).flat)}
-            else:
-                cells["id attribute" if name == "id" else str(name)] = value
-        return cells
+def _matched(edges: Table | Adjacency, node_tables: list[Table], options: Options) -> Tables:
+    """Settle what the nodes' and the edges' tables can tell only together."""
+    if isinstance(edges, Adjacency):
+        named = edges.names
+        used = np.arange(edges.matrix.shape[0] + 1).astype(str) if named is None else named
+    else:
+        ids = set(node_tables[0].texts(id_column(node_tables[0], options))) if node_tables else None
+        used = named = EdgeColumns(edges, options, graphs=True, ids=ids).ids()
+    if not node_tables:
+        listed = edges.ids(None) if isinstance(edges, Adjacency) else used[used != ""]
+        other_spellings = shortest_spellings(listed)
+        own = np.array([name for name in listed if name not in other_spellings], object)
+        nodes = Table(edges.source, [options.id or "id"], [own])
+        return Tables(edges.edges(listed) if isinstance(edges, Adjacency) else edges, nodes)
 
-    nodes = pd.DataFrame([{"id": str(n)} | spread(d) for n, d in graph.nodes(data=True)])
-    links = [(str(u), str(v), weight) for u, v, weight in graph.edges(data="weight", default=1)]
-    if not graph.is_directed():
-        links += [(v, u, weight) for u, v, weight in links if u != v]
-    edges = pd.DataFrame(links, columns=["source", "target", "weight"])
-    edges = edges.drop(columns="weight") if (edges["weight"] == 1).all() else edges
-    return Tables(from_frame(edges, "the NetworkX edges"), from_frame(nodes, "the NetworkX nodes"))
+    if any(table.header_line for table in node_tables):
+        meanings = set(map(meaning, used))
+        node_tables = [with_header_settled(table, meanings) for table in node_tables]
+    first, ends = node_tables[0], np.empty(0, object) if named is None else named
+    if (column := fitting_id_column(first, options, ends)) is None:
+        first = replace(
+            first, names=["id", *first.names], columns=[np.arange(len(first)), *first.columns]
+        )
+        log.warning("%s: took the row numbers for the node ids", first.source)
+        column = 0
+    found = None if column == id_column(first, options) else first.names[column]
+    if found:
+        log.warning("%s: took the column %r for the node ids, as the edges do", first.source, found)
+    nodes = joined([first, *node_tables[1:]], column, options)
+    if not isinstance(edges, Adjacency):
+        return Tables(edges, nodes, id=found)
+    listed = edges.ids(nodes.texts(column))
+    return Tables(edges.edges(listed), nodes, id=found, declared=listed)

@@ -3,18 +3,31 @@
 import logging
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
 MOST_CELLS = 200_000_000
+_NEO4J = re.compile(
+    r"([^:,;|\t]*):(ID|START_ID|END_ID|LABEL|int|long|float|double|boolean|string)(\[]|\(\S*\))?",
+    re.IGNORECASE,
+)
+_NEO4J_ROLES = {"ID": "id", "START_ID": "source", "END_ID": "target", "LABEL": "label"}
+_NEO4J_ROLES |= {"_start": "source", "_end": "target", "_labels": "label"}  # of its CSV export
+
+# Text from a file stays in Arrow's memory. Other columns are arrays of numbers or of objects.
+Cells: TypeAlias = "np.ndarray | pa.ChunkedArray"
 
 
 def key(name: str) -> str:
@@ -22,19 +35,55 @@ def key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
+def keys(name: str) -> set[str]:
+    """All that a header answers to. Neo4j's give a type or a role after a colon."""
+    found = {key(name), _NEO4J_ROLES.get(name, key(name))}
+    if match := _NEO4J.fullmatch(name):
+        found |= {key(match[1]), _NEO4J_ROLES.get(match[2].upper(), "")} - {""}
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     source: str
     names: list[str]
-    columns: list[np.ndarray]  # of numbers, or of objects
-    lines: np.ndarray | None = None  # each row's line, in a text file
+    columns: list[Cells]
+    lines: np.ndarray | None = None  # each row's line in a text file, or the id of a joined row
     decimal_comma: bool = False  # known from the file as a whole
+    bare: bool = False  # it has no header, so its columns are named by their numbers
+    header_line: int | None = None  # of a header with no known name, which may be a row instead
+    categorical: frozenset[str] = frozenset()  # the columns that the source declares so
+    undirected: bool = False  # whether the source declares its edges so
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
+    def line(self, row: int) -> int:
+        return row + 1 if self.lines is None else int(self.lines[row])
+
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is not None and self.lines.dtype.kind == "O":
+            return f"id {self.lines[row]!r}"
+        return f"{'row' if self.lines is None else 'line'} {self.line(row)}"
+
+    def with_header_as_row(self) -> "Table":
+        if self.header_line is None or self.lines is None:
+            return self
+        pairs = zip(self.names, self.columns, strict=True)
+        return replace(
+            self,
+            names=numbered_names(len(self.names)),
+            columns=[
+                pa.chunked_array([[name], *pa.chunked_array(cells).chunks]) for name, cells in pairs
+            ],
+            lines=np.r_[self.header_line, self.lines],
+            bare=True,
+            header_line=None,
+        )
+
+    def with_rows(self, rows: np.ndarray) -> "Table":
+        lines = None if self.lines is None else self.lines[rows]
+        return replace(self, columns=[picked(cells, rows) for cells in self.columns], lines=lines)
 
     def error(self, row: int | np.integer, cause: str) -> StillgraphError:
         return StillgraphError(f"{self.source}, {self.place(int(row))}: {cause}")
@@ -57,14 +106,37 @@ class Table:
 
     def distinct(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Values as trimmed text, with "" for a missing one, and each row's place among them."""
+        cells = self.columns[column]
+        if not isinstance(cells, np.ndarray):
+            encoded = pc.dictionary_encode(cells.cast(pa.large_string()).combine_chunks())
+            values = pc.utf8_trim_whitespace(encoded.dictionary).to_numpy(zero_copy_only=False)
+            return values, encoded.indices.to_numpy()
         try:
-            codes, values = pd.factorize(self.columns[column], use_na_sentinel=False)
+            codes, values = pd.factorize(cells, use_na_sentinel=False)
         except TypeError:
             raise StillgraphError(
-                f"{self.source}: the column {self.names[column]!r} holds lists or other nested "
-                "values; give each value a column of its own"
+                f"{self.source}: the column {self.names[column]!r} holds nested values that are "
+                "not vectors of numbers; give each value a column, or name it under `ignore`"
             ) from None
         return np.array([_text(value) for value in values], object), codes
+
+    def floats(self, column: int) -> np.ndarray | None:
+        """The column in float64 if it holds only plain numbers and blanks, which become NaN."""
+        if column not in self._floats:
+            cells, values = self.columns[column], None
+            if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
+                values = cells.astype(np.float64)
+            elif not isinstance(cells, np.ndarray):
+                values = _arrow_floats(cells)
+            else:
+                with suppress(StillgraphError):
+                    values = _arrow_floats(pa.array(self.texts(column), pa.string()))
+            self._floats[column] = values
+        return self._floats[column]
+
+    @cached_property
+    def _floats(self) -> dict[int, np.ndarray | None]:
+        return {}
 
     def texts(self, column: int) -> np.ndarray:
         values, codes = self.distinct(column)
@@ -74,7 +146,8 @@ class Table:
     def _numbers(self) -> dict[str, list[int]]:
         numbers: dict[str, list[int]] = {}
         for number, name in enumerate(self.names):
-            numbers.setdefault(key(name), []).append(number)
+            for alias in keys(name):
+                numbers.setdefault(alias, []).append(number)
         return numbers
 
 
@@ -83,6 +156,8 @@ class Tables:
     edges: Table
     nodes: Table
     graphs: Table | None = None
+    id: str | None = None  # the nodes' column that the edges turned out to use
+    declared: np.ndarray | None = None  # all nodes of an adjacency matrix, the isolated ones too
 
 
 def note_lookalikes(table: Table, column: int, values: list[str]) -> None:
@@ -96,25 +171,30 @@ def note_lookalikes(table: Table, column: int, values: list[str]) -> None:
             return
 
 
-def from_frame(frame: pd.DataFrame, source: str) -> Table:
-    frame = frame.reset_index() if any(frame.index.names) else frame
-    check_cells(source, frame.size)
-    if not len(frame.columns):
-        raise StillgraphError(f"{source} has no columns")
-    columns = [
-        column.to_numpy(
-            None if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf" else object
-        )
-        for _, column in frame.items()
-    ]
-    return Table(source, [str(name).strip() for name in frame.columns], columns)
+def numbered_names(count: int) -> list[str]:
+    return [f"column {number}" for number in range(1, count + 1)]
+
+
+def is_run(table: Table, column: int) -> bool:
+    """Whether the column counts the rows, from 0 or from 1."""
+    values = table.floats(column)
+    return values is not None and any(
+        np.array_equal(values, np.arange(len(table)) + start) for start in (0, 1)
+    )
+
+
+def picked(cells: Cells, rows: np.ndarray) -> Cells:
+    """These rows of a column, with a blank for -1."""
+    if not isinstance(cells, np.ndarray):
+        return cells.take(pa.array(rows, mask=rows < 0)).fill_null("")
+    return pd.api.extensions.take(cells, rows, allow_fill=True)
 
 
 def check_cells(source: str, cells: int) -> None:
     if cells > MOST_CELLS:
         raise StillgraphError(
             f"{source} holds {cells:,} values, and the limit is {MOST_CELLS:,}; use fewer columns, "
-            "or pass a sparse matrix to the Python classifiers"
+            "or pass a sparse matrix to the Python estimators"
         )
 
 
@@ -129,9 +209,21 @@ def natural(text: str) -> tuple[list[int | str], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], text
 
 
+def _arrow_floats(texts: "pa.ChunkedArray | pa.Array") -> np.ndarray | None:
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(texts.cast(pa.float64()))
+    with suppress(pa.ArrowInvalid):
+        trimmed = pc.utf8_trim_whitespace(texts)
+        return np.asarray(pc.if_else(pc.equal(trimmed, ""), "nan", trimmed).cast(pa.float64()))
+    return None
+
+
 def _text(value: object) -> str:
-    if isinstance(value, str | bytes):
-        return (value if isinstance(value, str) else value.decode(errors="replace")).strip()
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bytes):  # text, or else a binary id such as a UUID
+        text = value.decode(errors="replace")
+        return text.strip() if text.isprintable() and "\ufffd" not in text else value.hex()
     if pd.isna(value) is True or pd.isna(value) is np.True_:
         return ""
     if isinstance(value, float | np.floating) and value.is_integer():

@@ -19,7 +19,8 @@ _FLAGS = dict.fromkeys(("true", "yes", "t", "y"), 1.0) | dict.fromkeys(
     ("false", "no", "f", "n"), 0.0
 )
 _ZERO_OR_ONE = re.compile(r"[01]([.,]0*)?")
-_BETWEEN_TAGS = re.compile(r"[;|,]")
+_BETWEEN_TAGS = re.compile(r"[;|,]|(?<=')\s+(?=')")  # NumPy prints a list with no commas
+_LISTED = re.compile(r"[;|,]|^\[")
 
 
 def read_targets(
@@ -28,9 +29,11 @@ def read_targets(
     """The outputs' names, and [rows, outputs] with NaN for a gap. `fitted` names a model's."""
     names = [table.names[column] for column in columns]
     if options.problem == "multilabel" and len(columns) == 1:
+        table = _with_lists_as_text(table, columns[0])
         texts = _texts(table, columns[0], options.unlabelled)
-        listed = any(_BETWEEN_TAGS.search(t) and not _ZERO_OR_ONE.fullmatch(t) for t in texts)
-        if len(fitted) > 1 or (listed and not fitted):
+        flags = [text for text in set(texts) - {""} if _flag(text) is not None]
+        listed = any(_LISTED.search(text) and _flag(text) is None for text in texts)
+        if (fitted and fitted != (names[0],)) or (not fitted and (listed or not flags)):
             return _tags(table, texts, fitted)
     read = _numbers if options.problem == "regression" else _flags
     return names, np.column_stack([read(table, column, options.unlabelled) for column in columns])
@@ -63,7 +66,7 @@ def _texts(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
 
 
 def _numbers(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
-    if table.columns[column].dtype.kind == "O":
+    if table.floats(column) is None:
         columns = list(table.columns)
         columns[column] = _texts(table, column, unlabelled)
         table = replace(table, columns=columns)
@@ -73,10 +76,25 @@ def _numbers(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
     return values
 
 
+def _with_lists_as_text(table: Table, column: int) -> Table:
+    """A data frame or Parquet file may hold real lists of labels."""
+    cells = table.columns[column]
+    if not isinstance(cells, np.ndarray) or cells.dtype.kind != "O":
+        return table
+    lists = list | tuple | set | np.ndarray
+    texts = [f"[{';'.join(map(str, cell))}]" if isinstance(cell, lists) else cell for cell in cells]
+    columns = [*table.columns[:column], np.array(texts, object), *table.columns[column + 1 :]]
+    return replace(table, columns=columns)
+
+
+def _flag(text: str) -> float | None:
+    return float(text[0]) if _ZERO_OR_ONE.fullmatch(text) else _FLAGS.get(text.lower())
+
+
 def _flags(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
     texts, meanings = _texts(table, column, unlabelled), {"": np.nan}
     for text in dict.fromkeys(texts[texts != ""]):
-        flag = float(text[0]) if _ZERO_OR_ONE.fullmatch(text) else _FLAGS.get(text.lower())
+        flag = _flag(text)
         if flag is None:
             raise table.error(
                 (texts == text).argmax(),
@@ -89,16 +107,23 @@ def _flags(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
 
 def _tags(table: Table, texts: np.ndarray, fitted: tuple[str, ...]) -> tuple[list[str], np.ndarray]:
     """Each cell lists the labels that its row has. Those of a blank cell are not known."""
-    rows = [{tag.strip() for tag in _BETWEEN_TAGS.split(text)} - {""} for text in texts]
+    rows = [{tag.strip(" []'\"") for tag in _BETWEEN_TAGS.split(text)} - {""} for text in texts]
     found = sorted(set().union(*rows), key=natural)
     if len(found) > MOST_CLASSES:
         raise StillgraphError(
             f"{table.source} lists {len(found):,} different labels, and the limit is "
             f"{MOST_CLASSES:,}; merge some"
         )
-    names = list(fitted) or found
+    if not (names := list(fitted) or found):
+        raise StillgraphError(f"{table.source} lists no label on any row; give some")
     if new := [tag for tag in found if tag not in names]:
         log.warning("%s: the model does not know the label(s) %s", table.source, listing(new))
     labels = np.array([[name in row for name in names] for row in rows], np.float64)
     labels[texts == ""] = np.nan
+    if blanks := (texts == "").sum():
+        log.warning(
+            "%s: %d row(s) have a blank list, and count as unlabelled; write [] for a row that is "
+            "known to have no label",
+            *(table.source, blanks),
+        )
     return names, labels

@@ -1,58 +1,102 @@
-"""A folder in the TUDataset format, as tables."""
+"""A folder or zip archive in the TUDataset format. The benchmarks are read through this too."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.delimited import Expected, read_delimited
+from stillgraph.data.own.content import read_text, zip_members
+from stillgraph.data.own.delimited import NO_HEADER, parse_table
 from stillgraph.data.own.table import Table, Tables
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
+_PARTS = ("A", "graph_indicator", "node_attributes", "node_labels", "graph_labels")
 
-def from_tu(folder: Path, problem: str) -> Tables:
-    found = [*folder.glob("*_A.txt")] or [*folder.glob("*/*_A.txt")]
+
+@dataclass(frozen=True)
+class TuDataset:
+    """Its files as tables. Nodes and graphs are numbered from 1."""
+
+    edges: Table  # without loops, as PyTorch Geometric reads them
+    owners: Table  # each node's graph
+    attributes: Table | None  # of the nodes
+    kinds: Table | None  # the nodes' labels
+    labels: Table | None  # of the graphs
+    loops: int
+    has_edge_data: bool
+
+
+def is_tu(path: Path) -> bool:
+    if path.suffix.lower() == ".zip" and path.is_file():
+        return any(name.endswith("_A.txt") for name in zip_members(path))
+    return path.is_dir()
+
+
+def read_tu(path: Path, problem: str = "classification") -> TuDataset:
+    if path.is_dir():
+        files = [str(file) for file in [*path.glob("*_*.txt"), *path.glob("*/*_*.txt")]]
+        files = [name for name in files if not Path(name).name.startswith(".")]
+    else:
+        files = zip_members(path)
+    found = [name for name in files if name.endswith("_A.txt")]
+    if path.is_dir():  # the folder's own dataset comes before those in its subfolders
+        found = [name for name in found if Path(name).parent == path] or found
     if len(found) != 1:
-        raise StillgraphError(f"{folder} is not one TU dataset: it has {len(found)} files *_A.txt")
+        raise StillgraphError(f"{path} is not one TU dataset: it has {len(found)} files *_A.txt")
+    prefix = found[0].removesuffix("A.txt")
 
-    def path(name: str) -> Path:
-        return found[0].with_name(found[0].name.removesuffix("A.txt") + f"{name}.txt")
+    def table(part: str) -> Table | None:
+        if (name := f"{prefix}{part}.txt") not in files:
+            return None
+        if path.is_dir():
+            return parse_table(read_text(Path(name)), name, NO_HEADER)
+        return parse_table(read_text(path, name), f"{Path(name).name} in {path}", NO_HEADER)
 
-    if not path("graph_indicator").exists():
-        raise StillgraphError(f"{path('graph_indicator')} is missing; a TU dataset needs it")
-    bare = Expected(is_header=lambda _: False, is_data=lambda _: True)
-    edges, owners = (read_delimited(path(name), bare) for name in ("A", "graph_indicator"))
-    # TU's regression datasets keep their targets as attributes of the graphs.
-    numeric = problem == "regression" and path("graph_attributes").exists()
-    attributes, kinds, labels = (
-        read_delimited(path(name), bare) if path(name).exists() else None
-        for name in (
-            "node_attributes",
-            "node_labels",
-            "graph_attributes" if numeric else "graph_labels",
-        )
-    )
-    columns = {"id": np.arange(1, len(owners) + 1), "graph": owners.columns[0]}
-    for table in (attributes, kinds):
-        if table is not None and len(table) != len(owners):
+    edges, owners, attributes, kinds, labels = map(table, _PARTS)
+    if problem == "regression":  # such datasets keep their targets as attributes of the graphs
+        labels = table("graph_attributes") or labels
+    if edges is None or owners is None:
+        raise StillgraphError(f"{prefix}graph_indicator.txt is missing; a TU dataset needs it")
+    if len(edges.names) != 2:
+        raise StillgraphError(f"{edges.source} must have two numbers on each line")
+    for other in (attributes, kinds):
+        if other is not None and len(other) != len(owners):
             raise StillgraphError(
-                f"{table.source} has {len(table)} rows, but {owners.source} has {len(owners)}; "
+                f"{other.source} has {len(other)} rows, but {owners.source} has {len(owners)}; "
                 "both need one for each node"
             )
+    sources, targets = edges.floats(0), edges.floats(1)
+    loops = np.zeros(len(edges), bool) if sources is None else sources == targets
+    edges = edges.with_rows(np.flatnonzero(~loops)) if loops.any() else edges
+    edge_data = any(name.startswith(f"{prefix}edge_") for name in files)
+    return TuDataset(edges, owners, attributes, kinds, labels, int(loops.sum()), edge_data)
+
+
+def from_tu(path: Path, problem: str) -> Tables:
+    tu = read_tu(path, problem)
+    owners, attributes, kinds, labels = tu.owners, tu.attributes, tu.kinds, tu.labels
+    if tu.loops:
+        log.warning("%s: left out %d edge(s) from a node to itself", path, tu.loops)
+    if tu.has_edge_data:
+        log.warning("%s: edge labels and edge attributes are not used", path)
+    columns = {"id": np.arange(1, len(owners) + 1), "graph": owners.columns[0]}
     if attributes is not None:
         columns |= {f"attribute {i + 1}": column for i, column in enumerate(attributes.columns)}
     if kinds is not None:
         columns |= {f"kind {i + 1}": "kind " + kinds.texts(i) for i in range(len(kinds.names))}
-    if any(found[0].parent.glob("*_edge_*.txt")):
-        log.warning("%s: edge labels and edge attributes are not used", folder)
     main = owners if attributes is None else attributes
     nodes = Table(main.source, list(columns), list(columns.values()), main.lines)
     if labels is None:
-        return Tables(edges, nodes, Table(owners.source, ["graph"], [pd.unique(owners.texts(0))]))
+        return Tables(
+            tu.edges, nodes, Table(owners.source, ["graph"], [pd.unique(owners.texts(0))])
+        )
     several = problem != "classification" and len(labels.columns) > 1
     names = [f"label {i}" for i in range(len(labels.columns))] if several else ["label"]
+    if len(labels.columns) > len(names):
+        log.warning("%s: only the first of its columns is used", labels.source)
     numbered = [np.arange(1, len(labels) + 1), *labels.columns[: len(names)]]
-    return Tables(edges, nodes, Table(labels.source, ["graph", *names], numbered, labels.lines))
+    return Tables(tu.edges, nodes, Table(labels.source, ["graph", *names], numbered, labels.lines))

@@ -1,0 +1,109 @@
+"""The edges' ends as rows of the node table."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.data.own.links import EdgeColumns
+from stillgraph.data.own.spelling import meaning, respelt
+from stillgraph.data.own.table import Table, Tables, picked
+from stillgraph.errors import StillgraphError
+
+log = logging.getLogger(__name__)
+
+_JOIN = "\x1f"  # between a graph's id and a node's, where node ids repeat between graphs
+
+
+def resolve(
+    tables: Tables, links: EdgeColumns, id_column: int, graph_column: int | None, unlisted: str
+) -> tuple[Table, np.ndarray]:
+    """The node table with any nodes that `unlisted` keeps, and [2, edges] of its row numbers.
+
+    An end that is dropped is -1.
+    """
+    nodes, edges = tables.nodes, links.table
+    ids = filled(nodes, id_column)
+    owners = None if graph_column is None else filled(nodes, graph_column)
+    ends = np.array([_spelt_as(edges, end, ids) for end in links.ends]).reshape(2, -1)
+    keys, wanted = ids, ends
+    if owners is not None and links.graph is not None:
+        keys, wanted = owners + _JOIN + ids, _spelt_as(edges, links.graph, owners) + _JOIN + ends
+    index = unique_index(nodes, ids, keys)
+    pairs = index.get_indexer(pd.Index(wanted.ravel(), object)).reshape(2, -1)
+    absent = pd.unique(wanted.T[pairs.T < 0])
+    if (pairs < 0).any() and (unlisted == "refuse" or (ends[pairs < 0] == "").any()):
+        raise _unknown_node(nodes, links, wanted, pairs)
+    if tables.declared is not None:
+        declared = respelt(tables.declared, ids)
+        absent = declared[index.get_indexer(pd.Index(declared, object)) < 0]
+    if not len(absent):
+        return nodes, pairs
+    if unlisted != "keep":
+        counts = len(absent), (pairs < 0).any(axis=0).sum()
+        log.warning("%s: dropped %d unlisted node(s) and their %d edge(s)", edges.source, *counts)
+        return nodes, pairs
+    if owners is not None and links.graph is None:
+        raise StillgraphError(
+            f"{edges.source} names nodes that {nodes.source} lacks, and not their graphs; add "
+            "them there, or set `unlisted` to drop"
+        )
+    log.warning(
+        "%s: kept %d unlisted node(s), with no features or label", edges.source, len(absent)
+    )
+    rows, added = (
+        np.r_[np.arange(len(ids)), [-1] * len(absent)],
+        pd.Series(absent).str.rpartition(_JOIN),
+    )
+    columns = [picked(cells, rows) for cells in nodes.columns]
+    columns[id_column] = np.r_[ids, added[2].to_numpy(object)]
+    if owners is not None and graph_column is not None:
+        columns[graph_column] = np.r_[owners, added[0].to_numpy(object)]
+    pairs = index.append(pd.Index(absent, object)).get_indexer(pd.Index(wanted.ravel(), object))
+    lines = None if nodes.lines is None else nodes.lines[rows]
+    return replace(nodes, columns=columns, lines=lines), pairs.reshape(2, -1)
+
+
+def filled(table: Table, column: int) -> np.ndarray:
+    texts = table.texts(column)
+    if (texts == "").any():
+        raise table.error((texts == "").argmax(), f"{table.names[column]!r} is blank; fill it in")
+    return texts
+
+
+def unique_index(table: Table, ids: np.ndarray, keys: np.ndarray) -> pd.Index:
+    """An index of the keys. Two spellings of one whole number count as the same id."""
+    meanings = keys
+    if "." in (together := "".join(ids)) or not together.isascii():
+        whole = [m if "." not in (m := meaning(name)) else name for name in ids]
+        meanings = np.array(
+            [k[: len(k) - len(n)] + w for k, n, w in zip(keys, ids, whole, strict=True)], object
+        )
+    if (repeated := pd.Index(meanings, object).duplicated()).any():
+        row = int(repeated.argmax())
+        earlier = int((meanings == meanings[row]).argmax())
+        spelt = "" if ids[earlier] == ids[row] else f", as {ids[earlier]!r}"
+        cause = f"the id {ids[row]!r} is also on {table.place(earlier)}{spelt}"
+        raise table.error(row, f"{cause}; give each id one row")
+    return pd.Index(keys, object)
+
+
+def _spelt_as(table: Table, column: int, known: np.ndarray) -> np.ndarray:
+    values, codes = table.distinct(column)
+    return respelt(values, known)[codes]
+
+
+def _unknown_node(
+    nodes: Table, links: EdgeColumns, wanted: np.ndarray, pairs: np.ndarray
+) -> StillgraphError:
+    row, end = np.argwhere(pairs.T < 0)[0]
+    graph, _, name = wanted[end, row].rpartition(_JOIN)
+    within = f" of graph {graph!r}" if graph else ""
+    remedy = links.better_ends() or "Add it there, or set `unlisted` (--unlisted) to keep or drop"
+    return links.table.error(
+        row,
+        f"the node {name!r}{within} is not in {nodes.source} "
+        f"({(pairs < 0).any(axis=0).sum()} edge(s) name unknown nodes). "
+        f"{remedy if name else 'Fill it in'}",
+    )
