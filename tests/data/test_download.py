@@ -34,9 +34,9 @@ def server():
                 self.send_error(step)
             else:
                 self.send_response(200)
-                self.send_header("Content-Length", str(len(BODY)))
+                self.send_header("Content-Length", "many" if step == "garbled" else len(BODY))
                 self.end_headers()
-                self.wfile.write({"whole": BODY, "cut": BODY[:999], "other": BODY[::-1]}[step])
+                self.wfile.write({"cut": BODY[:999], "other": BODY[::-1]}.get(step, BODY))
 
         def log_message(self, *_):
             pass
@@ -64,6 +64,7 @@ def test_passing_failures_are_retried(server, workspace, script):
         (["other"] * 3, "checksum is wrong"),
         ([500] * 3, "answered 500"),
         ([404], "answered 404"),
+        (["garbled"], "the request failed"),
     ],
 )
 def test_lasting_failures_keep_the_old_file_and_add_none(server, workspace, script, cause):
@@ -80,6 +81,14 @@ def test_a_silent_server_times_out(server, workspace, monkeypatch):
     server.script = ["silent"] * 3
     with pytest.raises(StillgraphError, match="did not answer in time"):
         download(server.address, workspace / "file", SHA)
+
+
+def test_a_refusing_server_puts_the_password_in_no_message_or_log(server, workspace, caplog):
+    server.script = [503, 401]
+    with caplog.at_level("DEBUG"), pytest.raises(StillgraphError, match="answered 401") as failure:
+        download(server.address.replace("//", "//me:secret@"), workspace / "file", SHA)
+    assert "retrying" in caplog.text
+    assert "secret" not in caplog.text + str(failure.value)
 
 
 def test_no_network_is_one_message_without_the_password(workspace, monkeypatch, refusal):

@@ -1,6 +1,9 @@
-"""Fetch one file from an address or a folder, so that it arrives whole or not at all."""
+"""Fetch one file from an address or a folder, so that it arrives whole or not at all.
 
-import hashlib
+pooch does the transfer and the checksum. Its `retrieve` is not used, because that logs the address
+with its password, retries a 404, and leaves scratch files that the store would not recognise.
+"""
+
 import logging
 import shutil
 import time
@@ -10,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+import pooch
 import requests
 from tqdm import tqdm
 
@@ -34,8 +38,7 @@ def defect(path: Path, sha256: str | None) -> str | None:
     if not path.is_file():
         return "it does not exist"
     if sha256 is not None:
-        with path.open("rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
+        found = pooch.file_hash(str(path), "sha256")
         return None if found == sha256 else "it is truncated or altered (its checksum is wrong)"
     try:
         with zipfile.ZipFile(path) as archive:
@@ -74,32 +77,27 @@ def _copy(source: str, scratch: Path) -> None:
 
 
 def _get(address: str, scratch: Path, name: str) -> None:
-    try:
-        with requests.get(address, stream=True, timeout=TIMEOUT) as response:
-            status = response.status_code
-            if status != 200:
-                passing = status >= 500 or status in (408, 429)
-                raise _Failure(f"the server answered {status} {response.reason}", passing=passing)
-            length = response.headers.get("Content-Length", "")
-            known = length.isdigit() and "Content-Encoding" not in response.headers
-            bar = tqdm(
-                desc=name,
-                total=int(length) if known else None,
-                unit="B",
-                unit_scale=True,
-                leave=False,
-                disable=None,
-            )
-            with scratch.open("wb") as file, bar:
-                for chunk in response.iter_content(2**16):
-                    bar.update(file.write(chunk))
-    except requests.Timeout:
-        raise _Failure("the server did not answer in time") from None
-    except requests.exceptions.SSLError:
-        raise _Failure("no trusted TLS connection could be made", passing=False) from None
-    except requests.exceptions.ChunkedEncodingError:
-        raise _Failure("the download was truncated") from None
-    except requests.ConnectionError:
-        raise _Failure("there is no network, or the connection failed or stalled") from None
-    except requests.RequestException as error:
-        raise _Failure(f"the request failed ({type(error).__name__})", passing=False) from None
+    # pooch sets the bar's total, but takes a bar that starts without one for no bar.
+    with tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+        fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=TIMEOUT)
+        try:
+            fetch(address, scratch, None)
+        except (requests.RequestException, ValueError) as error:
+            raise _explained(error) from None
+
+
+def _explained(error: Exception) -> _Failure:
+    """The error's own text is never shown, since it may hold the address with its password."""
+    match error:
+        case requests.HTTPError(response=requests.Response(status_code=status, reason=reason)):
+            passing = status >= 500 or status in (408, 429)
+            return _Failure(f"the server answered {status} {reason}", passing=passing)
+        case requests.Timeout():
+            return _Failure("the server did not answer in time")
+        case requests.exceptions.SSLError():
+            return _Failure("no trusted TLS connection could be made", passing=False)
+        case requests.exceptions.ChunkedEncodingError():
+            return _Failure("the download was truncated")
+        case requests.ConnectionError():
+            return _Failure("there is no network, or the connection failed or stalled")
+    return _Failure(f"the request failed ({type(error).__name__})", passing=False)
