@@ -5,10 +5,12 @@ import pytest
 import torch
 from sklearn.base import clone
 from support import random_graph
+from torch_geometric.data import Data
 
 from stillgraph import (
     GraphClassifier,
     GraphESN,
+    GraphRegressor,
     NodeClassifier,
     StillgraphError,
     load,
@@ -55,6 +57,20 @@ def test_auto_labels_new_graphs_and_is_saved(data_root):
     np.testing.assert_array_equal(
         load("model").decision_function(graphs[300:]), model.decision_function(graphs[300:])
     )
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_probe_of_sensitivity_leaves_one_hot_columns_whole(sparse):
+    rng, graphs = np.random.default_rng(0), []
+    for size in rng.integers(4, 12, 60):
+        atoms = np.eye(30 if sparse else 3)[rng.integers(3, size=size)]
+        x = torch.tensor(np.column_stack([atoms, rng.random(size)]), dtype=torch.float32)
+        chain = torch.stack([torch.arange(size - 1), torch.arange(1, size)])
+        graphs.append(Data(x, chain, y=x[:, 0].sum() + x[:, -1].sum()))
+    weights = {"subtrees_1/linear": 8, "sums/linear": 1}
+    model = GraphRegressor(Mixture(8, task="graph", weights=weights), penalties=1).fit(graphs)
+    assert 0 < model.sensitivity_ < 1e-3  # the measured column is still probed
+    assert model.carries_over_
 
 
 def test_a_chaotic_view_is_refitted_on_a_changed_graph(data):

@@ -42,7 +42,8 @@ GRAPH = {"regression": GraphRegressor, "multilabel": GraphClassifier}
 
 @pytest.fixture(scope="module")
 def data(data_root):
-    return load_dataset("digits_knn", data_root).subgraph(torch.arange(600))
+    data = load_dataset("digits_knn", data_root).subgraph(torch.arange(600))
+    return Data(data.x, data.edge_index, y=data.y)
 
 
 @pytest.fixture(scope="module")
@@ -149,6 +150,7 @@ def changed_copy(data):
 @pytest.mark.parametrize("kind", ["gesn", "auto"])
 def test_the_guard_refits_on_a_changed_graph_and_refuses_other_nodes(data_root, problem, kind):
     data = load_dataset("digits_knn", data_root)
+    del data.val_mask, data.test_mask
     data.node_id, y, rest = list(range(1797)), targets_of(data, problem), np.arange(900, 1797)
     encoder = GraphESN(256, radius=20, input_scale=0.3, random_state=0)
     if kind == "auto":

@@ -38,6 +38,7 @@ class Estimator(BaseEstimator, ABC):
 
     level: ClassVar[str]
     _default_encoder: ClassVar[type[Network]]
+    _blanks: ClassVar[str] = "NaN and None mean no label"
     encoder: TransformerMixin | str | None
     penalties: Penalties
     metric: str
@@ -84,6 +85,30 @@ class Estimator(BaseEstimator, ABC):
     @abstractmethod
     def _scores(self, data: DataLike) -> np.ndarray:
         """[rows, outputs]"""
+
+    def _to_fit(self, given: Given, rows: np.ndarray | None) -> Given:
+        """The labels with any marker of a gap resolved, judging by these rows or else by all."""
+        return given
+
+    def _to_score(self, given: Given) -> Given:
+        """The labels with any marker of a gap resolved, as suits the fitted model."""
+        return given
+
+    def _score_labelled(
+        self,
+        given: Given,
+        scores: np.ndarray,
+        rows: np.ndarray | None,
+        weights: np.ndarray | None = None,
+    ) -> float:
+        """On those of these rows, or else of all, that have a label."""
+        given = self._to_score(given)
+        labelled = self._label_rows(given)[1]
+        if not len(rows := labelled if rows is None else np.intersect1d(rows, labelled)):
+            raise StillgraphError(
+                f"none of these rows has a label ({self._blanks}); give some that have"
+            )
+        return self._score(given, rows, scores, weights)
 
     def _fresh_encoder(self) -> TransformerMixin:
         check_penalties(self.penalties)

@@ -9,10 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.data.splits import Split
 from stillgraph.encoders.gcn import RandomGCN
+from stillgraph.encoders.network import Network
 from stillgraph.encoders.outside import features_of
+from stillgraph.encoders.scaling import binary_columns
+from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
+from stillgraph.graph.structure import stacked_features
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
 from stillgraph.readout.base import Penalties
@@ -32,15 +36,17 @@ class GraphEstimator(Estimator):
         ----------
         graphs : sequence of Data or of NetworkX graphs
         y : array-like with a row for each graph, optional
-            The default is each graph's own `y`.
+            The default is each graph's own `y`. NaN and None mean no label, and for a classifier
+            so does -1, unless all labels are -1 or +1.
 
         Returns
         -------
         self
         """
         encoder, graphs = self._fresh_encoder(), listed(graphs)
-        checked, given = as_graphs(graphs), graph_labels(graphs, y)
-        known = self._label_rows(given)[1]
+        checked, given = as_graphs(graphs), self._to_fit(graph_labels(graphs, y), None)
+        if not len(known := self._label_rows(given)[1]):
+            raise StillgraphError(f"no graph has a label ({self._blanks}); label some")
         labels, checked = (
             self._learn_labels(given, Split(known))[known],
             [checked[i] for i in known],
@@ -50,7 +56,11 @@ class GraphEstimator(Estimator):
 
         rng = np.random.default_rng(0)
         probed = rng.permutation(len(known))[:_PROBED]
-        shaken = features_of(self.encoder_, [nudged(checked[i], rng) for i in probed])
+        # A network only computes with its features. Other encoders, such as auto's subtree views,
+        # may compare the columns of 0 and 1 for equality, and no rounding ever changes those.
+        computes = isinstance(self.encoder_, Network)
+        exact = None if computes else binary_columns(stacked_features(checked))
+        shaken = features_of(self.encoder_, [nudged(checked[i], rng, exact) for i in probed])
         scores, moved = (self._path.scores(f)[:, 0] for f in (features[probed], shaken))
         units = self._task.units(scores)
         self.sensitivity_ = sensitivity(scores / units, moved / units)
@@ -74,7 +84,7 @@ class GraphEstimator(Estimator):
         graphs = listed(graphs)
         given = graph_labels(graphs, y)
         weights = None if sample_weight is None else as_array(sample_weight)
-        return self._score(given, self._label_rows(given)[1], self._scores(graphs), weights)
+        return self._score_labelled(given, self._scores(graphs), None, weights)
 
     def _scores(self, data: DataLike) -> np.ndarray:
         check_is_fitted(self)

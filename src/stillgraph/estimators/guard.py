@@ -1,42 +1,34 @@
 """Scores for any graph, never from a readout that no longer fits the states."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
+from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import matching
-from stillgraph.evaluation.validation import Labelled
-from stillgraph.graph.adjacency import adjacency
+from stillgraph.estimators.changes import Changes, FittedGraph  # pickles name guard.FittedGraph
+from stillgraph.estimators.profile import mean_degree
+from stillgraph.estimators.refitting import Refit, refit
 from stillgraph.graph.structure import Graph
-from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.untrained import Untrained
 from stillgraph.readout.ridge import RidgePath
 from stillgraph.tasks import Task
 
-_MOST_FLIPS = 0.01  # of the known nodes' predictions, for the states to count as the fitted ones
+# Shares of the known nodes' predictions: up to the first the states count as the fitted ones, and
+# up to the second the stored readout has not collapsed, whatever a refit on few nodes suggests.
+_MOST_FLIPS, _FEW_FLIPS = 0.01, 0.1
+_MANY_NODES = 100  # on fewer, a collapse may happen to change no prediction
+_MOST_MISPLACED = 0.1  # of the nodes, for a warning in place of a refusal
+_LEAST_SIMILARITY = 0.5  # of the fitted similarity of neighbours
 # How far a new graph's scores may spread, and their mean move, in units of the fitted spread.
 _MOST_SPREAD, _MOST_SHIFT = 1.5, 0.5
 _LIKE_DEGREE = 0.15
-
-
-@dataclass(frozen=True)
-class FittedGraph:
-    """What a node estimator remembers of its graph."""
-
-    fingerprint: str
-    ids: list[str] | None
-    signatures: np.ndarray
-    degree: float  # the mean, weighted
-    scores: np.ndarray  # [nodes, outputs]
-    labels: np.ndarray  # as the task takes them; missing for all but the training nodes
-    held_out: float  # `held_out_score` when it was fitted
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """Pickles of the first release call the labels `codes`."""
-        vars(self).update({"labels" if key == "codes" else key: state[key] for key in state})
+_CHECK_ORDER = "check that each row of features belongs to its node"
+_UNLIKE_NEIGHBOURS = "neighbours' features are not related as they were in the fitted graph"
 
 
 @dataclass(frozen=True)
@@ -44,66 +36,89 @@ class Guard:
     fitted: FittedGraph
     model: Untrained  # with the fitted encoder and the chosen penalty
     task: Task
+    names: np.ndarray  # of the outputs
     path: RidgePath
     carries_over: bool
 
     def scores(self, graph: Graph, ids: list[str] | None) -> np.ndarray:
-        fitted, rows = self.fitted, self._rows(graph, ids)
-        known = rows >= 0
-        whole = known.all() and len(rows) == graph.nodes
-        if whole and matching.fingerprint_in_order(graph, rows) == fitted.fingerprint:
-            return fitted.scores[rows.argsort()]  # computing them again could round otherwise
-
+        changes = Changes(self.fitted, graph, ids)
+        if changes.unchanged:  # computing the scores again could round otherwise
+            return self.fitted.scores[changes.rows.argsort()]
         states = features_of(self.model.encoder, graph)
-        scores = self.path.scores(states)[:, 0]
-        flips = self.task.disagree(fitted.scores[known], scores[rows[known]])
-        if 2 * known.sum() < graph.nodes or flips.mean() > _MOST_FLIPS:
-            refitted, obstacle = self._refit(graph, states, rows, flips)
-            if refitted is None:
-                self._check_new_graph(graph, scores, obstacle)
-                return scores
-            scores = refitted
-        self._warn_of_unknown_parts(graph, rows[known])
+        notes = list(_check_misplaced(changes))
+        scores, more = self._checked_scores(changes, states, doubted=bool(notes))
+        if not self.carries_over and (apart := len(changes.apart())):
+            more.append(
+                f"{apart:,} new node(s) have no path to the fitted graph, and this model does "
+                "not carry over to new graphs; do not rely on their predictions"
+            )
+        for note in notes + more:
+            warnings.warn(note, stacklevel=4)
         return scores
 
-    def _rows(self, graph: Graph, ids: list[str] | None) -> np.ndarray:
-        if ids is not None and self.fitted.ids is not None:
-            return matching.match_ids(self.fitted.ids, ids)
-        return matching.match_signatures(self.fitted.signatures, matching.signatures(graph))
+    def _checked_scores(
+        self, changes: Changes, states: np.ndarray, doubted: bool
+    ) -> tuple[np.ndarray, list[str]]:
+        """The stored readout's scores or else a refitted one's, and what to warn of."""
+        scores, known = self.path.scores(states)[:, 0], changes.known
+        flips = self.task.disagree(self.fitted.scores[known], scores[changes.rows[known]])
+        flipped = float(flips.mean()) if known.any() else 1.0
+        alike = 2 * known.sum() >= changes.graph.nodes and flipped <= _MOST_FLIPS
+        if alike and (known.sum() >= _MANY_NODES or not any(self._missing_surroundings(changes))):
+            return scores, list(self._off_scale(changes, None))
 
-    def _refit(
-        self, graph: Graph, states: np.ndarray, rows: np.ndarray, flips: np.ndarray
-    ) -> tuple[np.ndarray | None, str]:
-        """Scores from the stored training labels, or else why there are none."""
-        task, labels = self.task, self.task.blank(self.fitted.labels, graph.nodes)
-        labels[rows[rows >= 0]] = self.fitted.labels[rows >= 0]
-        train, trained = np.flatnonzero(task.known(labels)), task.known(self.fitted.labels).sum()
-        present = f"{len(train):,} of the {trained:,} training nodes"
-        if len(train) < min(100, trained / 2) or not task.covers(labels[train], self.fitted.labels):
-            return None, f"this one has only {present}, too few to refit on every {task.output}"
-        states = self.model.features_to_refit(graph, states, train)
-        data = Labelled(graph, labels, task)
-        encoded = Encoded(self.model.encoder, states, self.model.readout)
-        # Another graph may use the same ids. Its states would then say nothing about the labels.
-        now, then = held_out_score(encoded, data), self.fitted.held_out
-        metric = task.metric(task.skill_metric)
-        later, first = (metric.shown(score) + metric.unit for score in (now, then))
-        change = f"held-out {metric.title} {later}, and {first} at first"
-        if now < min(then - 0.05, (then + task.chance) / 2):
-            return None, f"a refit on the {present} that this one seems to have fails ({change})"
-        warnings.warn(
-            f"on this changed graph the stored readout changes {100 * flips.mean():.0f} % of the "
-            f"known nodes' predictions; refitted it on {present} ({change})",
-            stacklevel=5,
+        again = refit(changes, states, self.model, self.task, self.names)
+        # Where the stored readout still holds, it is better than one that lacks an output.
+        holds = self.carries_over and flipped <= _FEW_FLIPS
+        holds = holds and not self._range(changes.graph, scores)[0]
+        if again.scores is None or (again.loss and holds):
+            return scores, list(self._check_stored_readout(changes, scores, again, flipped))
+        doubts = [*self._off_scale(changes, again.train), *_unlike_neighbours(changes)]
+        # Good scores on the training nodes say nothing of the nodes that are in doubt.
+        figures = "" if doubted or doubts else f" ({again.figures})"
+        if again.weaker:
+            figures = f", but it is now far worse ({again.figures}); check the graph, or fit on it"
+        note = (
+            f"on this changed graph the stored readout changes {100 * flipped:.0f} % of the known "
+            f"nodes' predictions; refitted it on {again.account}{figures}"
         )
-        return data.fit_readout(encoded, train, self.model.penalties[0]).scores(states)[:, 0], ""
+        return again.scores, [*doubts, note, *filter(None, [again.loss])]
 
-    def _check_new_graph(self, graph: Graph, scores: np.ndarray, obstacle: str) -> None:
+    def _check_stored_readout(
+        self, changes: Changes, scores: np.ndarray, again: Refit, flipped: float
+    ) -> Iterator[str]:
+        """Refuse a graph that is not refitted on, or else yield the warnings for it."""
+        graph, missing = changes.graph, list(self._missing_surroundings(changes))
         if not self.carries_over:
             raise StillgraphError(
-                f"the model holds only on the graph that it was fitted on, and {obstacle}; fit on "
-                "this graph, or fit a model that carries over (--inductive, or a radius below 1)"
+                f"the model holds only on the graph that it was fitted on, and {again.account}; "
+                + ("send the whole graph, " if missing and not again.failed else "")
+                + "fit on this graph, or fit a model that carries over (--inductive, or a radius "
+                "below 1)"
             )
+        out_of_range, shifted = self._range(graph, scores)
+        if out_of_range:
+            raise StillgraphError(
+                "this graph's degrees or features are unlike the fitted one's (mean degree "
+                f"{mean_degree(graph):.3g} against {self.fitted.degree:.3g}), which puts its "
+                f"scores out of range, and {again.account}; "
+                + ("send the whole graph, or " if missing and not again.failed else "")
+                + "fit on this graph"
+            )
+        if again.failed and flipped > _FEW_FLIPS:
+            yield from _check_failed_refit(changes, again)
+        elif not shifted:  # in a graph of one class, neighbours are as alike as any two nodes
+            yield from _unlike_neighbours(changes)
+        yield from (causes := [*missing, *self._off_scale(changes, None)])
+        if shifted and not causes:
+            what = "mix of classes" if self.task.output == "class" else f"mean {self.task.output}"
+            yield (
+                "this graph's mean scores are far from the fitted one's; unless its "
+                f"{what} really is that different, do not rely on the predictions"
+            )
+
+    def _range(self, graph: Graph, scores: np.ndarray) -> tuple[bool, bool]:
+        """Whether the scores are out of the fitted range, and whether their mean has moved."""
         units = self.task.units(self.fitted.scores)
         fitted, scores = self.fitted.scores / units, scores / units
         centre, degree = fitted.mean(axis=0), mean_degree(graph)
@@ -113,36 +128,63 @@ class Guard:
         )
         shifted = shift > unit * max(_MOST_SHIFT, 2 / np.sqrt(graph.nodes))
         other_degree = abs(degree - self.fitted.degree) > _LIKE_DEGREE * self.fitted.degree
-        if spread > _MOST_SPREAD * unit or (shifted and other_degree):
-            raise StillgraphError(
-                "this graph's degrees or features are unlike the fitted one's (mean degree "
-                f"{degree:.3g} against {self.fitted.degree:.3g}), which puts its scores out of "
-                f"range, and {obstacle}; fit on this graph"
+        return spread > _MOST_SPREAD * unit or (shifted and other_degree), shifted
+
+    def _off_scale(self, changes: Changes, learnt_from: np.ndarray | None) -> Iterator[str]:
+        rows = changes.off_scale(learnt_from)
+        if not self.carries_over:  # those get a warning of their own
+            rows = np.setdiff1d(rows, changes.apart())
+        if len(rows):
+            yield (
+                f"{changes.named(rows)} have features far off the scale that the model learnt "
+                "from; do not rely on their predictions or their neighbours', and check the "
+                "features' units"
             )
-        if shifted:
-            what = "mix of classes" if self.task.output == "class" else f"mean {self.task.output}"
-            warnings.warn(
-                "this graph's mean scores are far from the fitted one's; unless its "
-                f"{what} really is that different, do not rely on the predictions",
-                stacklevel=5,
-            )
 
-    def _warn_of_unknown_parts(self, graph: Graph, known: np.ndarray) -> None:
-        if not self.carries_over:
-            _, part = connected_components(adjacency(graph, "out"), directed=False)
-            if apart := int((~np.isin(part, part[known])).sum()):
-                warnings.warn(
-                    f"{apart:,} new node(s) have no path to the fitted graph, and this model does "
-                    "not carry over to new graphs; do not rely on their predictions",
-                    stacklevel=5,
-                )
+    def _missing_surroundings(self, changes: Changes) -> Iterator[str]:
+        if not self._reads_edges:
+            return
+        remedy = (
+            "the model reads several hops around each node, so do not rely on these predictions, "
+            "and send the whole graph"
+        )
+        # Ids or features that another graph happens to have too say nothing about lost neighbours.
+        same = 4 * changes.known.sum() >= changes.graph.nodes and changes.recognised()
+        if same and len(cut := changes.cut_off()):
+            yield f"{changes.named(cut)} lack neighbours that they had when fitted; {remedy}"
+        elif changes.only_stars():
+            yield f"this graph's nodes come with no more than their direct neighbours; {remedy}"
+
+    @property
+    def _reads_edges(self) -> bool:
+        encoder = self.model.encoder
+        if isinstance(encoder, Mixture):
+            return any(term.view.uses_edges for term in encoder.weighted_terms())
+        return not isinstance(encoder, GraphESN) or encoder.reservoir != "none" or encoder.hops > 0
 
 
-def mean_degree(graph: Graph) -> float:
-    return float(adjacency(graph, "out").sum() / graph.nodes)
+def _check_misplaced(changes: Changes) -> Iterator[str]:
+    if len(rows := changes.misplaced()):
+        cause = f"{changes.named(rows)} have the features that another node had when fitted"
+        if len(rows) > _MOST_MISPLACED * changes.graph.nodes:
+            raise StillgraphError(f"{cause}; {_CHECK_ORDER}, or fit on this graph")
+        yield f"{cause}; {_CHECK_ORDER}, or do not rely on their predictions"
 
 
-def held_out_score(model: Encoded, data: Labelled) -> float:
-    """The task's skill metric on a fifth of the labelled rows, of a readout fitted on the rest."""
-    fold = data.folds(np.flatnonzero(data.task.known(data.labels)))[:1]
-    return data.validate(model, fold, data.task.metric(data.task.skill_metric)).score
+def _check_failed_refit(changes: Changes, again: Refit) -> Iterator[str]:
+    """The graph is either the fitted one with its parts mismatched, or a new one with old ids."""
+    if any(_unlike_neighbours(changes)):
+        raise StillgraphError(
+            f"in this graph {_UNLIKE_NEIGHBOURS}, and {again.account}; {_CHECK_ORDER}, or fit on "
+            "this graph"
+        )
+    if changes.recognised() or (changes.by_ids and changes.similarity_kept is None):
+        yield (
+            f"this graph is treated as a new one, because {again.account}; unless it is new, do "
+            f"not rely on the predictions, and {_CHECK_ORDER}"
+        )
+
+
+def _unlike_neighbours(changes: Changes) -> Iterator[str]:
+    if changes.similarity_kept is not None and changes.similarity_kept < _LEAST_SIMILARITY:
+        yield f"{_UNLIKE_NEIGHBOURS}; do not rely on the predictions, and {_CHECK_ORDER}"

@@ -1,7 +1,7 @@
 """The labels that a user passes as `y`, or that the graphs carry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from sklearn.utils.multiclass import type_of_target
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import GraphLike, as_array, is_networkx
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "boolean")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,42 @@ class Given:
         self.refuse(np.isnan(numbers) & frame.notna().to_numpy(), "is not a number")
         numbers[~self.present] = np.nan
         return numbers
+
+    def classes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first column, and the rows that have a label. The others repeat one of theirs."""
+        labels = self.values[:, 0]
+        if not len(rows := np.flatnonzero(known := self.present & ~pd.isna(labels))):
+            return labels, rows
+        labels = np.where(known, labels, labels[rows[:1]])
+        # Numbers are held as objects if None was among them.
+        if labels.dtype == object and pd.api.types.infer_dtype(labels) in _NUMBERS:
+            labels = np.array(labels.tolist())
+        return labels, rows
+
+    def minus_ones(self) -> np.ndarray:
+        """The cells in which -1 may mean no label, as it does in an NPZ file.
+
+        `read_graph` has settled that already, and a table of several labels has NaN for its gaps.
+        """
+        if self.problem or (self.names is not None and len(self.names) > 1):
+            return np.zeros(self.values.shape, bool)
+        return self._equal(-1)
+
+    def signs_only(self, rows: np.ndarray | None) -> bool:
+        """Whether the labels of these rows, or else of all, are -1 and +1 and nothing else."""
+        chosen = slice(None) if rows is None else rows
+        minus, plus = self.minus_ones()[chosen], self._equal(1)[chosen]
+        gaps = (pd.isna(self.values) | ~self.present[:, None])[chosen]
+        return bool(minus.any() and plus.any() and (minus | plus | gaps).all())
+
+    def without(self, cells: np.ndarray) -> "Given":
+        if self.values.shape[1] == 1:
+            return replace(self, present=self.present & ~cells[:, 0])
+        return replace(self, values=np.where(cells, np.nan, self.values)) if cells.any() else self
+
+    def _equal(self, number: int) -> np.ndarray:
+        cells = pd.DataFrame(self.values).isin([number]).to_numpy()
+        return cells & self.present[:, None]
 
     def refuse(self, cells: np.ndarray, cause: str) -> None:
         """Name the first of these cells, if there is one."""
@@ -52,23 +90,23 @@ def graph_labels(graphs: list[GraphLike], y: ArrayLike | None) -> Given:
     if y is not None:
         return _given(y, len(graphs), "graph")
     carried = [_carried(graph, whole=True) for graph in graphs]
-    if any(label is None for label, _ in carried):
+    rows = {i: as_array(y).ravel() for i, (y, _) in enumerate(carried) if y is not None}
+    if not rows:
         return _given(None, len(graphs), "graph")
-    rows = [as_array(label).ravel() for label, _ in carried]
-    if other := next((i for i, row in enumerate(rows) if len(row) != len(rows[0])), None):
+    first = next((i for i, row in rows.items() if not pd.isna(row).all()), min(rows))
+    rows = {i: row for i, row in rows.items() if i == first or not pd.isna(row).all()}
+    if other := [i for i, row in rows.items() if len(row) != len(rows[first])]:
         raise StillgraphError(
-            f"graph {other} has {len(rows[other])} labels, but graph 0 has {len(rows[0])}; "
-            "give every graph the same number"
+            f"graph {other[0]} has {len(rows[other[0]])} labels, but graph {first} has "
+            f"{len(rows[first])}; give every graph the same number"
         )
-    present = np.array([known is None or bool(known.all()) for _, known in carried])
-    return _given(
-        np.array(rows), len(graphs), "graph", present, getattr(graphs[0], "encoding", None)
-    )
+    present = [i in rows and (known is None or known.all()) for i, (_, known) in enumerate(carried)]
+    values = np.array([rows.get(i, rows[first]) for i in range(len(graphs))])
+    encoding = getattr(graphs[0], "encoding", None)
+    return _given(values, len(graphs), "graph", np.array(present), encoding)
 
 
 def check_classes(labels: np.ndarray, name: str, least: int = 2) -> None:
-    if any(label is None or label != label for label in labels.tolist()):
-        raise StillgraphError(f"the {name} labels hold NaN or None; leave unlabelled rows out")
     if type_of_target(labels) not in ("binary", "multiclass"):
         raise StillgraphError(
             f"the {name} labels are not classes; use integers or strings, or else a regressor"
@@ -92,7 +130,7 @@ def _carried(data: GraphLike, whole: bool) -> tuple[ArrayLike | None, np.ndarray
     if given is None or encoding is None or encoding.options.problem != "classification":
         return given, None
     codes = as_array(given)
-    return np.array([*data.classes, ""])[codes], codes >= 0
+    return np.array(list(data.classes) or [""])[codes.clip(0)], codes >= 0
 
 
 def _given(
@@ -107,6 +145,9 @@ def _given(
             f"there are no labels; pass y, or set .y, with one label for each {what}"
         )
     values = as_array(y)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        objects = np.array(y, object)  # NumPy turns a NaN among texts into the text "nan"
+        values = objects if pd.isna(objects).any() else values
     if values.ndim not in (1, 2) or len(values) != count or not values.size:
         raise StillgraphError(
             f"the labels have shape {list(values.shape)}; give one for each of the {count} {what}s"

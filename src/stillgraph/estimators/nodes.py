@@ -8,19 +8,22 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.data.splits import Split
-from stillgraph.encoders.arrays import Arrays, under
+from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.outside import features_of
-from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
-from stillgraph.estimators.guard import FittedGraph, Guard, held_out_score, mean_degree
+from stillgraph.estimators.changes import FittedGraph
+from stillgraph.estimators.guard import Guard
 from stillgraph.estimators.labels import node_labels
 from stillgraph.estimators.matching import fingerprint_in_order, node_ids, signatures
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
+from stillgraph.estimators.profile import Profile, mean_degree
+from stillgraph.estimators.refitting import held_out_score
+from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
-from stillgraph.graph.validation import GraphLike, as_array, as_graph
+from stillgraph.graph.validation import GraphLike, as_graph
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
 from stillgraph.readout.base import Penalties
 
@@ -45,8 +48,9 @@ class NodeEstimator(Estimator):
         ----------
         data : Data, NetworkX graph or SciPy sparse matrix
         y : array-like with a row for each node, default=data.y
-            Only the labels of `train` and `val` are used.
-        train, val : node numbers or boolean mask, optional
+            Only the labels of `train` and `val` are used. NaN and None mean no label, and for a
+            classifier so does -1, unless all labels are -1 or +1.
+        train, val : node numbers, or a mask of booleans or of 0 and 1, optional
             `train` defaults to every labelled node outside `val`. Without `val`, five-fold
             cross-validation within `train` chooses the penalty.
 
@@ -56,7 +60,12 @@ class NodeEstimator(Estimator):
         """
         encoder, graph = self._fresh_encoder(), as_graph(data)
         ids, given = node_ids(data, graph.nodes), node_labels(data, y, graph.nodes)
-        split = _split(train, val, self._label_rows(given)[1], graph.nodes)
+        held = np.arange(0) if val is None else node_numbers(val, graph.nodes, "val")
+        named = None if train is None else node_numbers(train, graph.nodes, "train")
+        given = self._to_fit(given, None if named is None else np.union1d(named, held))
+        split = node_split(named, held, self._label_rows(given)[1], self._blanks)
+        if train is None:
+            warn_of_unused_masks(data, split.train, graph.nodes)
         labels = self._learn_labels(given, split)
         encoded, task = self._fit(encoder, graph, labels, split), self._task
         trained = visible_labels(labels, [Split(split.train)], task)
@@ -69,6 +78,7 @@ class NodeEstimator(Estimator):
             scores=self._path.scores(encoded.features)[:, 0],
             labels=trained,
             held_out=held_out_score(encoded, Labelled(graph, trained, task)),
+            profile=Profile.of(graph),
         )
         del encoded
         shaken = features_of(self.encoder_, nudged(graph, np.random.default_rng(0)))
@@ -84,7 +94,9 @@ class NodeEstimator(Estimator):
     def score(
         self, data: GraphLike, y: ArrayLike | None = None, *, nodes: ArrayLike | None = None
     ) -> float:
-        """Score the predictions against `y` or `data.y`, on `nodes` or on all that have a label.
+        """Score the predictions against `y` or `data.y`, on those of `nodes` that have a label.
+
+        `nodes` holds node numbers or is a mask, and defaults to all nodes.
 
         Returns
         -------
@@ -93,26 +105,28 @@ class NodeEstimator(Estimator):
             mean over the columns, each without its gaps.
         """
         scores = self._scores(data)
-        given = node_labels(data, y, len(scores))
-        rows = self._label_rows(given)[1] if nodes is None else nodes
-        return self._score(given, _node_numbers(rows, len(scores), "nodes"), scores)
+        rows = None if nodes is None else node_numbers(nodes, len(scores), "nodes")
+        return self._score_labelled(node_labels(data, y, len(scores)), scores, rows)
 
     def _scores(self, data: GraphLike) -> np.ndarray:
         check_is_fitted(self)
         self._check_encoding(data)
         graph, model = as_graph(data), self._model(self.encoder_, self.penalty_)
-        guard = Guard(self._fitted, model, self._task, self._path, self.carries_over_)
+        guard = Guard(self._fitted, model, self._task, self._names, self._path, self.carries_over_)
         return guard.scores(graph, node_ids(data, graph.nodes))
 
     def _stored(self) -> tuple[Json, Arrays]:
-        (content, arrays), remembered = super()._stored(), vars(self._fitted).items()
+        (content, arrays), profile = super()._stored(), self._fitted.profile
+        remembered = [(k, v) for k, v in vars(self._fitted).items() if k != "profile"]
+        arrays |= prefixed("profile", profile.arrays()) if profile else {}
         arrays |= {f"graph.{k}": v for k, v in remembered if isinstance(v, np.ndarray)}
         content["graph"] = {k: v for k, v in remembered if not isinstance(v, np.ndarray)}
         return content, arrays
 
     def _restore(self, content: Json, arrays: Arrays) -> None:
         super()._restore(content, arrays)
-        self._fitted = FittedGraph(**content["graph"] | under("graph", arrays))
+        profile = Profile.restore(stored) if (stored := under("profile", arrays)) else None
+        self._fitted = FittedGraph(**content["graph"] | under("graph", arrays), profile=profile)
 
 
 class NodeClassifier(NodeEstimator, Classifier):
@@ -221,40 +235,3 @@ class NodeRegressor(NodeEstimator, Regressor):
         self.encoder = encoder
         self.penalties = penalties
         self.metric = metric
-
-
-def _split(
-    train: ArrayLike | None, val: ArrayLike | None, labelled: np.ndarray, count: int
-) -> Split:
-    val = np.arange(0) if val is None else _node_numbers(val, count, "val")
-    train = _node_numbers(np.setdiff1d(labelled, val) if train is None else train, count, "train")
-    if len(both := np.intersect1d(train, val)):
-        raise StillgraphError(
-            f"train and val share {len(both)} node(s), such as {both[0]}; keep them apart"
-        )
-    if len(blank := np.setdiff1d(np.union1d(train, val), labelled)):
-        raise StillgraphError(f"node {blank[0]} has no label; leave it out of train and val")
-    return Split(train, val)
-
-
-def _node_numbers(nodes: ArrayLike, count: int, name: str) -> np.ndarray:
-    chosen = as_array(nodes)
-    if chosen.ndim != 1:
-        raise StillgraphError(
-            f"{name} has shape {list(chosen.shape)}; give a list of nodes or one mask, "
-            "such as data.train_mask[:, 0]"
-        )
-    # torch's older masks are uint8, and would otherwise read as the nodes 0 and 1.
-    if chosen.dtype == bool or (
-        chosen.dtype == np.uint8 and len(chosen) == count and chosen.max() < 2
-    ):
-        if len(chosen) != count:
-            raise StillgraphError(f"the mask {name} has {len(chosen)} entries for {count} nodes")
-        chosen = np.flatnonzero(chosen)
-    if not len(chosen):
-        raise StillgraphError(f"{name} holds no node; give at least one")
-    if chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= count:
-        raise StillgraphError(
-            f"{name} must be a boolean mask or node numbers from 0 to {count - 1}"
-        )
-    return np.unique(chosen)

@@ -1,6 +1,8 @@
 """What sets classifiers and regressors apart: the labels that they take, and what they predict."""
 
+import logging
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -16,6 +18,8 @@ from stillgraph.graph.validation import DataLike
 from stillgraph.tasks import Classification, Multilabel, Regression, Task
 from stillgraph.tasks.multilabel import THRESHOLD
 
+log = logging.getLogger(__name__)
+
 ClassWeight = str | Mapping[Hashable, float] | None
 
 
@@ -24,6 +28,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     class_weight: ClassWeight
     _multilabel = False  # pickles from before there was such a problem get this default
+    _blanks = "NaN and None mean no label, and so does -1 beside any class but +1"
 
     def decision_function(self, data: DataLike) -> np.ndarray:
         """Score each node of a graph, or each graph of a sequence.
@@ -66,11 +71,22 @@ class Classifier(ClassifierMixin, Estimator):
     def _set_outputs(self, problem: str, names: np.ndarray) -> None:
         self.classes_, self._multilabel = names, problem == "multilabel"
 
+    def _to_fit(self, given: Given, rows: np.ndarray | None) -> Given:
+        if given.signs_only(rows):
+            return _with_signs(given)
+        if rows is None and (count := int(given.minus_ones().sum())):
+            log.warning("%d label(s) of -1 count as no label; if -1 is a class, rename it", count)
+        return given.without(given.minus_ones())
+
+    def _to_score(self, given: Given) -> Given:
+        signs = given.signs_only(None) if self._multilabel else -1 in self.classes_.tolist()
+        return _with_signs(given) if signs else given.without(given.minus_ones())
+
     def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
         if given.problem == "regression":
             raise StillgraphError("these labels were read for regression; use a regressor")
         if given.values.shape[1] == 1 and given.problem != "multilabel":
-            return given.values[:, 0], np.flatnonzero(given.present)
+            return given.classes()
         return _numeric_rows(given)
 
     def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
@@ -100,6 +116,9 @@ class Classifier(ClassifierMixin, Estimator):
         self._check_outputs(labels)
         if self._multilabel:
             return _mean_over_columns(accuracy_score, labels, predicted, rows, weights)
+        if given.problem and (labels.dtype.kind == "U") != (predicted.dtype.kind == "U"):
+            # The same file's classes are text or numbers, depending on how it was read.
+            labels, predicted = labels.astype(str), predicted.astype(str)
         hits = (predicted == labels)[rows]
         return float(np.average(hits, weights=None if weights is None else weights[rows]))
 
@@ -162,6 +181,13 @@ class Regressor(RegressorMixin, Estimator):
         return _mean_over_columns(r2_score, labels, scores, rows, weights)
 
 
+def _with_signs(given: Given) -> Given:
+    """-1 and +1 are two classes, or in several columns mean that a label is absent or present."""
+    if given.values.shape[1] == 1:
+        return given
+    return replace(given, values=np.where(given.minus_ones(), 0, given.values))
+
+
 def _numeric_rows(given: Given) -> tuple[np.ndarray, np.ndarray]:
     labels = given.numbers()
     return labels, np.flatnonzero(~np.isnan(labels).all(axis=1))
@@ -194,6 +220,4 @@ def _mean_over_columns(
         if len(known := rows[~np.isnan(truth[rows])]):
             own = None if weights is None else weights[known]
             values.append(function(truth[known], column[known], sample_weight=own))
-    if not values:
-        raise StillgraphError("none of these rows has a label; give some that have")
     return float(np.mean(values))

@@ -10,11 +10,17 @@ NUDGE = 1e-6
 CHAOTIC_ABOVE = 0.01
 
 
-def nudged(graph: Graph, rng: np.random.Generator) -> Graph:
-    """The graph with each feature changed by about a millionth of itself."""
+def nudged(graph: Graph, rng: np.random.Generator, exact: np.ndarray | None = None) -> Graph:
+    """The graph with each feature changed by about a millionth of itself.
+
+    `exact` is a mask of the columns to leave as they are.
+    """
     x = graph.compact_x.copy()
     values = x.data if sp.issparse(x) else x
-    values *= 1 + np.float32(NUDGE) * rng.standard_normal(values.shape, np.float32)
+    noise = rng.standard_normal(values.shape, np.float32)
+    if exact is not None:
+        noise *= ~(exact if isinstance(x, np.ndarray) else exact[x.indices])
+    values *= 1 + np.float32(NUDGE) * noise
     return Graph(x, graph.edges, graph.weights)
 
 
