@@ -12,6 +12,7 @@ from stillgraph.data.own.reading import read
 from stillgraph.data.own.writing import prediction_table, write_table
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.loading import load
+from stillgraph.estimators.unused import unused_labels
 
 
 def main(arguments: list[str]) -> None:
@@ -42,6 +43,11 @@ def main(arguments: list[str]) -> None:
         scores = model._scores(reading.inputs())
     for warning in caught:
         print(f"Note: {warning.message}")
+    if unused := unused_labels(model, reading):
+        print(
+            f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
+            "`stillgraph fit` on these files"
+        )
     digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
     write_table(prediction_table(reading.ids, model._task, model._names, scores), given.out, digits)
     print(f"{len(scores):,} predictions -> {given.out}")

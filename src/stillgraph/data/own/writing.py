@@ -13,8 +13,10 @@ from stillgraph.tasks import Task
 
 log = logging.getLogger(__name__)
 
-# What a spreadsheet would run. Names such as @alice or -5 stay as they are.
-_FORMULA = re.compile(r"=|[+@-].*[(|!]", re.DOTALL)
+# A spreadsheet runs a cell that starts like a formula, unless all of it is a number such as -5, a
+# name such as @alice, or signs alone.
+_FORMULA = re.compile(r"\s*[=+@-]")
+_HARMLESS = re.compile(r"\s*([+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.@ -]*|[+/-]+)")
 
 
 def prediction_table(
@@ -44,9 +46,9 @@ def write_table(table: pd.DataFrame, path: Path, digits: int = 7) -> None:
             table.to_parquet(scratch, index=False)
             return
         table = table.copy()
-        for name in {"id", "prediction"} & set(table.columns):
+        for name in table.select_dtypes(exclude="number"):
             texts = table[name].astype(str)
-            if (risky := texts.map(lambda text: bool(_FORMULA.match(text)))).any():
+            if (risky := texts.map(_is_formula, na_action="ignore").eq(True)).any():
                 table[name] = texts.mask(risky, "'" + texts)
                 log.warning(
                     "%s: put ' before %d value(s) that a spreadsheet would run; Parquet keeps "
@@ -57,3 +59,7 @@ def write_table(table: pd.DataFrame, path: Path, digits: int = 7) -> None:
         table.to_csv(
             scratch, sep=separator, index=False, float_format=f"%.{digits}g", lineterminator="\n"
         )
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _HARMLESS.fullmatch(text)

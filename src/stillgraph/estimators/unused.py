@@ -1,0 +1,27 @@
+"""The labels in a file to predict on that the model has not learnt from."""
+
+import numpy as np
+
+from stillgraph.data.own.reading import Reading
+from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.matching import match_ids
+from stillgraph.estimators.nodes import NodeEstimator
+
+
+def unused_labels(model: Estimator, reading: Reading) -> str:
+    """A phrase that counts them, or "" if there are none."""
+    dataset, rows = reading.dataset, reading.dataset.labelled
+    if not len(rows):
+        return ""
+    if not isinstance(model, NodeEstimator) or model._fitted.ids is None:
+        return f"the labels of {len(rows):,} {model.level}(s)"  # it has no ids to compare by
+    places = match_ids(reading.ids, model._fitted.ids)[rows]
+    given, learnt = dataset.labels[rows], model._fitted.labels[places]
+    if dataset.problem == "classification":  # the file numbers its classes in its own way
+        names = np.array(dataset.names).astype(str), model._names.astype(str)
+        same = (learnt >= 0) & (names[0][given] == names[1][learnt])
+    else:
+        same = (np.isnan(given) | (given == learnt)).all(axis=1)
+    if not len(new := rows[(places < 0) | ~same]):
+        return ""
+    return f"the new or changed labels of {len(new):,} node(s), such as {reading.ids[new[0]]!r}"
