@@ -21,7 +21,7 @@ class Case:
 @dataclass(frozen=True)
 class Target:
     claim: str
-    kind: str  # speed-up, slowdown, embedding, gap or memory: see `tables.judge`
+    kind: str  # speed-up, slowdown, embedding, gap, memory or growth: see `tables.judge`
     bound: float
     ours: str  # a case's key
     other: str | None = None
@@ -49,6 +49,12 @@ def _largest(dataset: str, units: int) -> Case:
     return Case("largest", f"{dataset}, {units} units", "U-GCN", "ours.graph_trial", on, once=True)
 
 
+def _reading(work: str, nodes: int, reader: str, once: bool = False) -> Case:
+    on = {"nodes": nodes, "reader": reader}
+    return Case("reading", work, reader, "reading.read_tables", on, once)
+
+
+TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
@@ -64,6 +70,9 @@ CASES = [
     Case("scale", SMALL, "block", "ours.generated_trial", {"nodes": 10**5}),
     Case("scale", LARGE, "block", "ours.generated_trial", {"nodes": 10**6}, once=True),
     Case("entropy", PUBMED, "`renyi_entropy`", "ours.entropy", {"dataset": "pubmed"}, once=True),
+    _reading(TABLE, 40_000, "pandas"),
+    _reading(TABLE, 40_000, "`read_graph`"),
+    _reading(LONG_TABLE, 400_000, "`read_graph`", once=True),
 ]
 
 
@@ -97,4 +106,12 @@ TARGETS = [
     _memory(LARGE, "block", 8),
     Target(f"{LARGE}: time over a tenth's", "slowdown", 15, f"{LARGE} / block", f"{SMALL} / block"),
     Target(f"{PUBMED}: peak memory of `renyi_entropy`", "memory", 4, f"{PUBMED} / `renyi_entropy`"),
+    _versus("`read_graph` over pandas", "slowdown", 3, TABLE, "`read_graph`", "pandas"),
+    Target(
+        f"{LONG_TABLE}: added memory over a tenth's",
+        "growth",
+        12,
+        f"{LONG_TABLE} / `read_graph`",
+        f"{TABLE} / `read_graph`",
+    ),
 ]

@@ -5,9 +5,13 @@ import resource
 import sys
 from importlib import import_module
 
+
+def peak_gib() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
+
+
 if __name__ == "__main__":
     module, function = sys.argv[1].split(".")
     result = getattr(import_module(f"benchmarks.{module}"), function)(**json.loads(sys.argv[2]))
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
-    print(json.dumps(result | {"seconds": sum(result["laps"].values()), "peak_gib": peak}))
+    print(json.dumps(result | {"seconds": sum(result["laps"].values()), "peak_gib": peak_gib()}))

@@ -16,6 +16,9 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
     if target.kind == "memory":
         peak = max(run["peak_gib"] for run in ours)
         return f"{peak:.1f} GiB", f"under {bound} GiB", peak < bound
+    if target.kind == "growth":
+        large, small = (median(r["peak_gib"] - r["before_gib"] for r in rs) for rs in (ours, other))
+        return f"{large / small:.1f}×", f"at most {bound}×", large / small <= bound
     if target.kind == "gap":
         gap = 100 * (mean(run["test"] for run in ours) - mean(run["test"] for run in other))
         return f"{gap:+.2f} points", f"within {bound}", abs(gap) <= bound

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import ours, peers
+from benchmarks import ours, peers, reading
 from benchmarks.cases import CASES, TARGETS, Target
 from benchmarks.overhead import overheads
 from benchmarks.tables import judge
@@ -16,6 +16,11 @@ def test_the_graph_baseline_does_the_same_work_as_we_do():
 
 def test_the_generated_graph_can_be_learnt():
     assert ours.generated_trial(0, nodes=2000, units=64)["test"] > 0.3
+
+
+@pytest.mark.parametrize("reader", ["pandas", "`read_graph`"])
+def test_both_readers_read_every_row(reader):
+    assert reading.read_tables(0, 2100, reader)["rows"] == 2100
 
 
 def test_the_overhead_is_what_is_left_of_each_trial():
@@ -37,10 +42,12 @@ def test_targets_name_measured_cases():
         ("embedding", "0.50×", 0.6, 0.4),
         ("gap", "-2.00 points", 3, 1),
         ("memory", "9.0 GiB", 10, 8),
+        ("growth", "3.0×", 4, 2),
     ],
 )
 def test_verdicts(kind, measured, passing, failing):
     mine = [{"seconds": s, "laps": {"embed": 1}, "test": 0.7, "peak_gib": s} for s in (1, 2, 9)]
-    theirs = [{"seconds": 10, "laps": {"embed": 2}, "test": 0.72}]
+    mine = [run | {"before_gib": 0.5} for run in mine]
+    theirs = [{"seconds": 10, "laps": {"embed": 2}, "test": 0.72, "peak_gib": 1, "before_gib": 0.5}]
     for bound, met in ((passing, True), (failing, False)):
         assert judge(Target("", kind, bound, ""), mine, theirs)[::2] == (measured, met)

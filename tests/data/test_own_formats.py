@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from formats import FILES, OBJECTS, Sample
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import dense_adjacency
 
 from stillgraph import StillgraphError, read_graph
-from tests.data.formats import FILES, OBJECTS, Sample
-from tests.support import dense_adjacency
 
 FORMS = FILES | OBJECTS
 

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import networkx as nx
@@ -6,6 +7,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 from torch_geometric.data import Data
+from torch_geometric.io import read_tu_data
 
 from stillgraph import StillgraphError, read_graph
 
@@ -88,12 +90,21 @@ def test_tables_a_tu_folder_and_an_npz_file_give_the_same_graphs():
     for name, text in TU.items():
         Path(f"tu/T_{name}.txt").write_text(text)
     assert content(read_graph("tu")) == content(graphs)
+    assert content(read_graph(shutil.make_archive("tu", "zip", base_dir="tu"))) == content(graphs)
     x = np.column_stack([np.arange(1, 6), np.eye(2)[[0, 1, 1, 0, 0]]])
     np.savez("all.npz", x=x, edge_index=[[0, 3], [1, 2]], batch=[0, 0, 1, 1, 2], y=[1, -1, 1])
     assert content(read_graph("all.npz")) == content(graphs)
     Path("tu/T_node_labels.txt").write_text("1\n")
     with pytest.raises(StillgraphError, match=r"T_node_labels\.txt has 1 rows, but"):
         read_graph("tu")
+
+
+def test_a_users_tu_folder_has_the_edges_of_pygs_reader(caplog):
+    for name, text in (TU | {"A": "1, 2\n2, 2\n1, 2\n4, 3\n3, 4\n"}).items():
+        Path(f"T_{name}.txt").write_text(text)
+    ours, (theirs, *_) = read_graph("."), read_tu_data(".", "T")
+    assert torch.cat([graph.edge_index for graph in ours], dim=1).equal(theirs.edge_index)
+    assert "left out 1 edge(s) from a node to itself" in caplog.text
 
 
 @pytest.mark.parametrize(

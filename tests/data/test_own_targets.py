@@ -37,12 +37,21 @@ def test_a_target_keeps_its_digits_and_its_sign(text, options):
         ("id,x,p,q\na,1,1,0\nb,2,1,1\nc,3,,\n", ["p", "q"]),
         ("id,x,p,q\na,1,TRUE,0.0\nb,2,yes,1.0\nc,3,NA,?\n", "p,q"),
         ("id,x,tags\na,1,p\nb,2,q; p\nc,3,\n", "tags"),
+        ("id,x,tags\na,1,['p']\nb,2,\"['q', 'p']\"\nc,3,\n", "tags"),
+        ("id,x,tags\na,1,['p']\nb,2,['q' 'p']\nc,3,\n", "tags"),
     ],
 )
 def test_several_labels_as_columns_or_as_a_list(text, label):
     data = read_nodes(text, "multilabel", label=label)
     np.testing.assert_array_equal(data.y, [[1, 0], [1, 1], [NAN, NAN]])
     assert (data.classes, data.num_features) == (["p", "q"], 1)
+
+
+def test_an_empty_list_is_no_label_and_a_blank_is_unknown(caplog):
+    nodes = {"id": list("abcd"), "tags": [["p"], [], None, ("q",)]}
+    data = read_graph({"source": ["a"], "target": ["b"]}, nodes, label="tags", problem="multilabel")
+    np.testing.assert_array_equal(data.y, [[1, 0], [0, 0], [NAN, NAN], [0, 1]])
+    assert "1 row(s) have a blank list" in caplog.text
 
 
 def test_later_files_keep_the_models_labels_in_order(caplog):

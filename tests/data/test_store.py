@@ -1,15 +1,18 @@
 import json
+import pickle
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from support import read
 
 from stillgraph import StillgraphError, load_dataset
+from stillgraph.data.benchmarks import readers
 from stillgraph.data.benchmarks.catalog import DatasetSpec, Source, find_spec
 from stillgraph.data.benchmarks.store import fetch, prepare, splits_path
 from stillgraph.data.splits import stratified
@@ -91,6 +94,16 @@ def test_an_altered_pickle_is_never_opened(tmp_path, monkeypatch):
     with pytest.raises(StillgraphError, match="checksum is wrong"):
         load_dataset("cora")
     assert not list((ROOT / "raw/cora").iterdir())
+
+
+def test_planetoid_pickles_need_no_old_module_and_build_only_matrices():
+    stored = pickle.dumps(sp.csr_matrix(np.eye(3)), protocol=3)
+    assert b"scipy.sparse._csr" in stored
+    Path("x").write_bytes(stored.replace(b"scipy.sparse._csr", b"scipy.removed"))
+    np.testing.assert_array_equal(readers._unpickle(Path("x")).toarray(), np.eye(3))
+    Path("x").write_bytes(pickle.dumps(Path("elsewhere")))
+    with pytest.raises(StillgraphError, match=r"pathlib\..*is not allowed"):
+        readers._unpickle(Path("x"))
 
 
 def test_unknown_names():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score
@@ -210,3 +211,24 @@ def test_a_tables_columns_name_the_outputs_and_must_all_be_scored(data):
     assert [other.classes_.tolist() for other in copies(model)] == [["age", "price"]] * 2
     with pytest.raises(StillgraphError, match=r"have 1 column\(s\), but the model was fitted on 2"):
         model.score(data, table(0).age)
+
+
+def test_score_matches_named_targets_by_their_names():
+    data = load_dataset("digits_knn")
+    y = pd.DataFrame({"left": data.x[:, :20].sum(dim=1), "right": data.x[:, 40:].sum(dim=1)})
+    model = NodeRegressor(GraphESN(32, random_state=0)).fit(data, y, train=range(1000))
+    assert model.score(data, y[["right", "left"]]) == model.score(data, y) > 0.3
+    with pytest.raises(StillgraphError, match=r"named \['left', 'top'\], but"):
+        model.score(data, y.set_axis(["left", "top"], axis=1))
+
+
+def test_several_labels_may_be_sparse_but_not_ragged():
+    data, model = load_dataset("digits_knn"), NodeClassifier(GraphESN(32, random_state=0))
+    y = np.nan_to_num(targets_of(data, "multilabel"))
+    scores = [
+        model.fit(data, form, train=range(500)).decision_function(data)
+        for form in (y, csr_array(y))
+    ]
+    np.testing.assert_array_equal(*scores)
+    with pytest.raises(StillgraphError, match="MultiLabelBinarizer"):
+        model.fit(data, [list(np.flatnonzero(row)) for row in y])

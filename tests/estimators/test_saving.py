@@ -190,6 +190,11 @@ def test_encoders_that_cannot_be_saved_or_used_say_why():
     model.encoder_.notes_ = {}
     with pytest.raises(StillgraphError, match=r"Projection\.notes_ is neither"):
         model.save("model")
+    model.encoder_.hidden = np.ones(3)
+    with pytest.raises(StillgraphError, match=r"Projection\.hidden would not be saved"):
+        model.save("model")
+    with pytest.raises(StillgraphError, match='set level = "graph" in its class'):
+        GraphClassifier(Projection()).fit([DATA, DATA], [0, 1])
     with pytest.raises(StillgraphError, match="must give 30 rows of finite numbers"):
         NodeClassifier(FunctionTransformer(lambda data: data.x[1:])).fit(DATA, LABELS)
     assert not Path("model").exists()

@@ -58,7 +58,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _check_outputs(given: argparse.Namespace) -> None:
-    taken = [path.resolve() for path in (given.edges, given.nodes, given.graphs) if path]
+    taken = [path.resolve() for path in (given.edges, *(given.nodes or ()), given.graphs) if path]
     for path in filter(None, (given.out, given.embeddings)):
         if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
             raise StillgraphError(f"{path} must end in .csv, .tsv or .parquet")

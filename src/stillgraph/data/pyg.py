@@ -83,10 +83,11 @@ def read_graph(
     Parameters
     ----------
     edges : path, DataFrame or graph
-        A table of edges: a CSV, TSV or Parquet file, or a `DataFrame`. Or a whole dataset: an NPZ
-        file, a TU folder, a NetworkX graph, a `Data` or a SciPy sparse adjacency matrix.
-    nodes : path, DataFrame or matrix, optional
-        The table of nodes. With an adjacency matrix, the matrix of features.
+        The edges, as a table, an adjacency list or an adjacency matrix. Or a whole dataset: a
+        GraphML, GML, GEXF or NPZ file, a TU folder or zip archive, a NetworkX graph or a `Data`.
+    nodes : path, DataFrame, a list of those, or matrix, optional
+        The table of nodes; several are joined by id. With an adjacency matrix, it may be the
+        matrix of features.
     graphs : path or DataFrame, optional
         A table of graph ids and labels, to predict for whole graphs.
     like : fitted estimator, optional
@@ -94,8 +95,10 @@ def read_graph(
     **options
         `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column; `ignore` and
         `categorical` list columns; `unlabelled` is a label that means none; `undirected=True` makes
-        every edge run both ways; and with `problem="regression"` or `"multilabel"`, `label` may
-        list several columns.
+        every edge run both ways; `weight="none"` ignores weights; `unlisted` is `"refuse"`,
+        `"keep"` or `"drop"`, for nodes that only the edges name; `typed_labels=True` gives integer
+        or boolean classes in place of text; and with `problem="regression"` or `"multilabel"`,
+        `label` may list several columns.
 
     Returns
     -------

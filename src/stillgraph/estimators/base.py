@@ -102,6 +102,8 @@ class Estimator(BaseEstimator, ABC):
         weights: np.ndarray | None = None,
     ) -> float:
         """On those of these rows, or else of all, that have a label."""
+        if self._task.problem != "classification":
+            given = given.in_order_of(self._names.tolist())
         given = self._to_score(given)
         labelled = self._label_rows(given)[1]
         if not len(rows := labelled if rows is None else np.intersect1d(rows, labelled)):
@@ -118,9 +120,12 @@ class Estimator(BaseEstimator, ABC):
         if self.encoder is None:
             return self._default_encoder().set_params(random_state=0)
         if isinstance(self.encoder, Encoder) and self.encoder.level != self.level:
+            own = not type(self.encoder).__module__.startswith("stillgraph.")
             raise StillgraphError(
                 f"{type(self).__name__} needs an encoder of {self.level}s, such as "
                 f"{self._default_encoder.__name__}, not {type(self.encoder).__name__}"
+                + own
+                * f'; if it is one, set level = "{self.level}" in its class'
             )
         return clone(self.encoder)
 

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
 from stillgraph.data.own.encoding import Encoding
+from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.validation import GraphLike, as_array, is_networkx
+from stillgraph.graph.validation import GraphLike, as_array, as_matrix, is_networkx
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "boolean")
 
@@ -61,6 +62,20 @@ class Given:
         if self.values.shape[1] == 1:
             return replace(self, present=self.present & ~cells[:, 0])
         return replace(self, values=np.where(cells, np.nan, self.values)) if cells.any() else self
+
+    def in_order_of(self, fitted: list[object]) -> "Given":
+        """With its columns matched to the fitted ones by name, if both have names."""
+        if self.names is None or len(self.names) != len(fitted) or len(fitted) == 1:
+            return self
+        if not all(isinstance(name, str) for name in (*self.names, *fitted)):
+            return self
+        if set(names := list(self.names)) != set(fitted):
+            raise StillgraphError(
+                f"the labels are named {names}, but the model was fitted on {fitted}; give the "
+                "same ones"
+            )
+        order = list(map(names.index, fitted)) if names != fitted else slice(None)
+        return replace(self, values=self.values[:, order], names=fitted)
 
     def _equal(self, number: int) -> np.ndarray:
         cells = pd.DataFrame(self.values).isin([number]).to_numpy()
@@ -144,7 +159,13 @@ def _given(
         raise StillgraphError(
             f"there are no labels; pass y, or set .y, with one label for each {what}"
         )
-    values = as_array(y)
+    try:
+        values = dense(as_matrix(y))
+    except ValueError:
+        raise StillgraphError(
+            "the rows of y differ in length; for several labels, give a column of 0 and 1 for "
+            "each, as scikit-learn's MultiLabelBinarizer does"
+        ) from None
     if values.dtype.kind == "U" and isinstance(y, list | tuple):
         objects = np.array(y, object)  # NumPy turns a NaN among texts into the text "nan"
         values = objects if pd.isna(objects).any() else values

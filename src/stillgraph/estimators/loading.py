@@ -34,8 +34,8 @@ def load(path: str | Path) -> AnyEstimator:
     --------
     >>> from stillgraph import GraphESN, NodeClassifier, load, load_dataset
     >>> data = load_dataset("digits_knn")
-    >>> NodeClassifier(GraphESN(64, random_state=0)).fit(data).save("model")
-    >>> load("model").score(data) > 0.9
+    >>> NodeClassifier(GraphESN(64, random_state=0)).fit(data, train=range(1500)).save("model")
+    >>> load("model").score(data, nodes=range(1500, 1797)) > 0.8
     True
     """
     try:

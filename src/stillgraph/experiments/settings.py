@@ -89,6 +89,8 @@ class Settings:
             raise StillgraphError(
                 f"model {self['model']['name']} is for {task}s, but {spec.name} is a "
                 f"{spec.task} dataset; use model={_USUAL[spec.task]}"
+                + (self["dataset"]["reader"] == "files")
+                * f", or set dataset.task={task}"
             )
 
 
