@@ -20,6 +20,7 @@ MOST_CATEGORIES = 1000
 _SPLIT_NAMES = ("split", "fold", "trainmask", "valmask", "testmask")
 _SPLIT_WORDS = {"train", "val", "valid", "validation", "dev", "test", "none", "unlabelled"}
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|idx))$|[a-z]I[dD]$")
+_OTHER_DATE = re.compile(r"\d{1,4}[/ -]\w{1,9}[/ -]\d{1,4}\b|[A-Z][a-z]{2,8}\.? \d\d?, \d{4}")
 _REMEDY = "correct it, or name the column under `categorical` or `ignore`"
 
 
@@ -97,6 +98,11 @@ def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Colu
             )
         else:
             note_lookalikes(table, number, categories)
+            if not declared and all(map(_OTHER_DATE.match, categories)):
+                log.warning(
+                    "%s: %r counts as categories; if it holds dates, write them as in 2024-12-31",
+                    *(table.source, name),
+                )
             columns.append(Column(name, tuple(categories)))
     return tuple(columns)
 

@@ -7,17 +7,26 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
+from stillgraph.data.own.content import MOST_BYTES
 from stillgraph.data.own.table import Table, check_cells
 from stillgraph.errors import StillgraphError
+
+_BATCH_ROWS = 4096
 
 
 def from_parquet(path: Path) -> Table:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-            chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
-            check_cells(str(path), sum(chunk.num_values for chunk in chunks))  # lists count in full
-            frame = file.read().to_pandas(integer_object_nulls=True)
+            check_cells(str(path), file.metadata.num_rows * file.metadata.num_columns)
+            # Lists and long texts are measured as they come. Asking the metadata for their sizes
+            # would abort the process if it is damaged.
+            batches, size = [], 0
+            for batch in file.iter_batches(_BATCH_ROWS):
+                if (size := size + batch.nbytes) > MOST_BYTES:
+                    raise StillgraphError(f"{path} unpacks to over {MOST_BYTES:,} bytes; split it")
+                batches.append(batch)
+            table = pyarrow.Table.from_batches(batches, file.schema_arrow)
+            frame = table.to_pandas(integer_object_nulls=True)
     except StillgraphError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, TypeError, SyntaxError):
