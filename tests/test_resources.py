@@ -3,6 +3,7 @@ import torch
 from threadpoolctl import threadpool_info
 
 from stillgraph import StillgraphError, resources
+from stillgraph.files import write_text
 
 
 @pytest.mark.parametrize(
@@ -31,10 +32,26 @@ def test_devices_without_a_gpu(monkeypatch):
         resources.pick_device("cuda")
 
 
-def test_a_containers_limit_counts(monkeypatch, workspace):
-    monkeypatch.setattr(resources, "_CGROUP_LIMITS", [workspace / "limit"])
-    (workspace / "limit").write_text("max\n")
+@pytest.mark.parametrize(
+    ("own", "limit"),
+    [
+        ("0::/", "memory.max"),
+        ("0::/slurm/job_7/step_0/task_0", "slurm/job_7/memory.max"),
+        ("5:cpu:/other\n4:hugetlb,memory:/slurm/job_7/step_0", "memory/slurm/job_7/{v1}"),
+        ("4:memory:/docker/a:b", "memory/{v1}"),  # a container sees its own cgroup as the root
+        (None, "memory.max"),
+    ],
+)
+def test_the_limit_of_a_container_or_a_slurm_job_counts(monkeypatch, workspace, own, limit):
+    monkeypatch.setattr(resources, "_CGROUPS", workspace)
+    monkeypatch.setattr(resources, "_OWN_CGROUPS", workspace / "own")
+    if own:
+        write_text(workspace / "own", f"{own}\n")
+    limit = workspace / limit.format(v1="memory.limit_in_bytes")
+    write_text(workspace / "slurm/job_8/memory.max", "1000\n")  # another job's
+    write_text(workspace / "slurm/job_7/step_0/memory.max", f"{2**50}\n")
+    write_text(limit, "max\n")
     resources.require_memory(2**20, "work", "remedy")
-    (workspace / "limit").write_text("1000\n")
+    write_text(limit, "1000\n")
     with pytest.raises(StillgraphError, match=r"work needs .* 0\.0 GiB is free; remedy"):
         resources.require_memory(2**20, "work", "remedy")

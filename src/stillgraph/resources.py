@@ -15,7 +15,7 @@ from stillgraph.errors import StillgraphError
 
 DEVICES = ("cpu", "cuda", "auto")
 GIB = 2**30
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def pick_device(name: str) -> torch.device:
@@ -35,10 +35,26 @@ def free_memory(device: torch.device | None = None) -> int:
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
     free = psutil.virtual_memory().available
-    for limit in _CGROUP_LIMITS:  # inside a container, psutil reports the host
+    for limit in _limit_files():  # in a container or a Slurm job, psutil reports the host
         with suppress(OSError, ValueError):
-            free = min(free, int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
+            free = min(free, int(limit.read_text()) - psutil.Process().memory_info().rss)
     return max(free, 0)
+
+
+def _limit_files() -> Iterator[Path]:
+    """The memory limits of this process's cgroup and of each one above it, in both cgroup versions.
+
+    Slurm sets `--mem` on the job's cgroup, and runs the process a few levels below it.
+    """
+    own = {"": "/", "memory": "/"}  # by controller; version 2 names none
+    with suppress(OSError, ValueError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            own |= dict.fromkeys(controllers.split(","), group)
+    for controller, file in {"": "memory.max", "memory": "memory.limit_in_bytes"}.items():
+        below = Path(own[controller].lstrip("/"))
+        for folder in (below, *below.parents):
+            yield _CGROUPS / controller / folder / file
 
 
 def require_memory(needed: int, work: str, remedy: str, device: torch.device | None = None) -> None:
