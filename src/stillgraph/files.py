@@ -1,12 +1,16 @@
-"""Atomic writes, versioned JSON, and the location of the packaged configs."""
+"""Atomic writes, locks, versioned JSON, and the location of the packaged configs."""
 
+import errno
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from stillgraph.errors import StillgraphError
 
@@ -49,6 +53,39 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold a lock whose file is removed afterwards. Without `wait`, a busy one raises `Timeout`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock, removed = FileLock(path), False
+    lock.acquire(blocking=wait)
+    try:
+        yield
+    finally:
+        # POSIX must remove the file first, or it might remove the next holder's. Windows removes
+        # no open file, so there it is safe, and only possible, after the release.
+        with suppress(OSError):
+            path.unlink(missing_ok=True)
+            removed = True
+        lock.release()
+        if not removed:
+            with suppress(OSError):
+                path.unlink()
+
+
+def check_writable(folder: Path, remedy: str) -> None:
+    """Refuse a folder that could not be made or written to. The check leaves nothing behind."""
+    whole = Path(os.path.normpath(folder.absolute()))
+    existing = next(path for path in (whole, *whole.parents) if os.path.lexists(path))
+    try:
+        with tempfile.TemporaryDirectory(".part", ".", existing) as scratch:
+            (scratch / whole.relative_to(existing)).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # the remedy for a full disk is another
+            raise
+        raise StillgraphError(f"cannot write to {folder}: {error.strerror}; {remedy}") from None
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import platform
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -14,28 +16,65 @@ from sklearn.base import TransformerMixin
 from stillgraph.encoders import Encoder
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
-from stillgraph.files import Json, read_json, write_bytes, write_json, write_text
+from stillgraph.files import (
+    Json,
+    check_writable,
+    locked,
+    read_json,
+    write_bytes,
+    write_json,
+    write_text,
+)
 from stillgraph.models.catalog import ENCODERS
 
 INDEX = "model.json"
 REMEDY = "copy the model's whole folder again, or fit it again"
+_LOADER = "stillgraph.estimators.pyfunc"
+_WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 
 
 def check_target(folder: Path) -> None:
     """Saving replaces an earlier model, and nothing else."""
-    if folder.exists() and not folder.is_dir():
+    if os.path.isfile(folder):  # noqa: PTH113 (pathlib raises on a path that it cannot search)
         raise StillgraphError(f"{folder} is a file, but a model is a folder; choose another name")
-    if (folder / INDEX).exists():
-        ours = (folder / INDEX).read_bytes()[:64].find(b'"stillgraph-model/') >= 0
-    else:
-        ours = not (folder / "MLmodel").exists()
-    if not ours:
+    check_writable(folder, "choose another folder")
+    if not _may_replace(folder):
         raise StillgraphError(f"{folder} holds another program's model; choose another folder")
+
+
+def _may_replace(folder: Path) -> bool:
+    """Whether the folder holds no model, or one of ours, however damaged."""
+    index, flavors = read_index(folder), _read(folder / "MLmodel")
+    if b'"stillgraph-model/' in index[:64]:
+        return True
+    if flavors and _LOADER.encode() not in flavors:
+        return False
+    try:
+        json.loads(index)
+    except ValueError:  # a crash or a full disk may have emptied it, or cut it short
+        return not index.strip() or bool(flavors) or any(folder.glob(_WEIGHTS))
+    return False
+
+
+def read_index(folder: Path) -> bytes:
+    """The bytes that tell one saved model from another. They are empty if there is none."""
+    return _read(folder / INDEX)
+
+
+def sole_writer(folder: Path) -> AbstractContextManager[None]:
+    """Wait for any other process that saves to the folder, and keep others out meanwhile."""
+    return locked(folder / f".{INDEX}.lock")
 
 
 def write_model(folder: Path, content: Json, arrays: Arrays) -> list[Path]:
     """Returns the files, relative to the folder."""
     check_target(folder)
+    with sole_writer(folder):
+        return replace_model(folder, content, arrays)
+
+
+def replace_model(folder: Path, content: Json, arrays: Arrays) -> list[Path]:
+    """`write_model` for a caller that is the folder's `sole_writer`."""
     # The weights go under a new name and the index last, so a crash leaves the old model whole.
     weights = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
     content = content | {"weights_sha256": hashlib.sha256(weights).hexdigest()}
@@ -43,12 +82,9 @@ def write_model(folder: Path, content: Json, arrays: Arrays) -> list[Path]:
     name = _weights_name(content)
     write_bytes(folder / name, weights)
     write_json(folder / INDEX, "model", content | {"sha256": _checksum(content)})
-    flavor = {
-        "loader_module": "stillgraph.estimators.pyfunc",
-        "python_version": platform.python_version(),
-    }
+    flavor = {"loader_module": _LOADER, "python_version": platform.python_version()}
     write_text(folder / "MLmodel", yaml.safe_dump({"flavors": {"python_function": flavor}}))
-    for stale in set(folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors")) - {folder / name}:
+    for stale in set(folder.glob(_WEIGHTS)) - {folder / name}:
         stale.unlink()
     return [Path(file) for file in (name, INDEX, "MLmodel")]
 
@@ -57,12 +93,15 @@ def read_model(folder: Path) -> tuple[Json, Arrays]:
     """The checked content and arrays, as the newest format has them."""
     if not (folder / INDEX).is_file():
         raise StillgraphError(f"{folder} is not a model's folder: it has no {INDEX}")
+    index = read_index(folder)
     content = read_json(folder / INDEX, "model", REMEDY, ("sha256", "weights_sha256"))
     if content.pop("sha256") != _checksum(content):
         raise StillgraphError(f"{folder / INDEX} is damaged or was edited; {REMEDY}")
     file = folder / _weights_name(content)
-    weights = file.read_bytes() if file.is_file() else b""
+    weights = _read(file)
     if hashlib.sha256(weights).hexdigest() != content["weights_sha256"]:
+        if read_index(folder) != index:  # another process has just saved a model here
+            return read_model(folder)
         raise StillgraphError(f"{file} is missing or damaged; {REMEDY}")
     arrays = safetensors.numpy.load(weights)
     if "graph.codes" in arrays:  # model/1, which knows only classification
@@ -103,6 +142,13 @@ def _subclasses(base: type[Encoder]) -> Iterator[type[Encoder]]:
 
 def _full_name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
 
 
 def _weights_name(content: Json) -> str:
