@@ -8,9 +8,13 @@ import logging
 import sys
 from importlib import import_module, metadata
 from types import ModuleType
+from typing import TYPE_CHECKING, TextIO
 
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 _COMMANDS = {
     "fit": "choose, test and save a model for your own files",
@@ -29,7 +33,12 @@ _COMMANDS = {
 
 def main(argv: list[str] | None = None) -> None:
     load = _import_for_good if argv is None else import_module
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        sys.stdout, sys.stderr = (
+            _outliving_its_reader(sys.stdout),
+            _outliving_its_reader(sys.stderr),
+        )
     parser = argparse.ArgumentParser(
         prog="stillgraph", description="Learn on nodes and graphs with untrained GNNs."
     )
@@ -53,6 +62,24 @@ def main(argv: list[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("stillgraph: interrupted", file=sys.stderr)
         sys.exit(130)
+
+
+class _Pipe(io.FileIO):
+    def write(self, content: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+                raise
+            return memoryview(content).nbytes
+
+
+def _outliving_its_reader(stream: TextIO) -> TextIO:
+    """A stream that drops its text once nobody reads it, so that `fit | head -1` still saves."""
+    if stream not in (sys.__stdout__, sys.__stderr__) or stream is None or stream.isatty():
+        return stream
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
 
 
 def _import_for_good(name: str) -> ModuleType:
