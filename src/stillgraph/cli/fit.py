@@ -9,8 +9,9 @@ from stillgraph.cli.inputs import add_columns, add_files, read_to_fit
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.tuning import MODELS, Goal, Tuner
+from stillgraph.experiments.failures import explained_store_errors
+from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
-from stillgraph.experiments.tracking.store import explained_store_errors
 from stillgraph.report.fitted import describe_fit, describe_reading
 from stillgraph.resources import limited_threads, threads_per_job
 from stillgraph.tasks import TASKS
@@ -22,6 +23,7 @@ def main(arguments: list[str]) -> None:
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
     saving.check_target(given.out)
+    earlier = saving.read_index(given.out)
     given.metric = find_metric(
         given.metric or TASKS[given.problem].default_metric, given.problem
     ).name
@@ -30,15 +32,20 @@ def main(arguments: list[str]) -> None:
     goal = Goal(**{option.name: getattr(given, option.name) for option in fields(Goal)})
     reading = read_to_fit(given)
     print(describe_reading(reading))
-    with limited_threads(threads_per_job(None, 1)):
-        model = Tuner(reading, goal).fit()
-    files = saving.write_model(given.out, *model._stored())
-    print(f"\n{describe_fit(model)}\nThe model, refitted on every label -> {given.out}")
-
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
     settings = paths | asdict(reading.encoding.options) | asdict(goal)
-    with explained_store_errors():
-        log_fit(given.experiment, model, settings, reading.dataset.fingerprint, given.out, files)
+    # The store is opened first, so that a fault in it costs no search.
+    with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
+        with limited_threads(threads_per_job(None, 1)):
+            model = Tuner(reading, goal).fit()
+        with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
+            saving.check_target(given.out)
+            overlapped = saving.read_index(given.out) != earlier
+            files = saving.replace_model(given.out, *model._stored())
+            print(f"\n{describe_fit(model)}\nThe model, refitted on every label -> {given.out}")
+            if overlapped:
+                print("Note: it replaces a model that another process saved there during this fit")
+            log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -9,9 +9,10 @@ from pathlib import Path
 import yaml
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
-from stillgraph.experiments.tracking.store import explained_store_errors
+from stillgraph.files import check_writable
 from stillgraph.report.formats import markdown
 from stillgraph.report.page import PAGE, write_report
 from stillgraph.report.papers.findings import Findings, median_threshold
@@ -42,13 +43,14 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_intermixed_args(arguments)
     if options.from_mlflow and options.folders:
         raise StillgraphError("give either folders or --from-mlflow")
+    check_writable(options.out, "choose another folder with --out")
     folders = options.folders or [Path("results")]
     results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
     findings = Findings(_listed(results, options.params) if options.params else results)
     files = write_report(findings, options.out)
     print(markdown(summary_table(findings.outside_sweeps or findings.results)))
     print(f"The report on {len(findings.results)} result(s) -> {options.out / PAGE}")
-    with explained_store_errors():
+    with explained_store_errors("--experiment"):
         log_report(options.experiment, options.out, files, _thresholds(findings))
 
 

@@ -5,8 +5,9 @@ import time
 from pathlib import Path
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.rerun import rerun
-from stillgraph.experiments.tracking.store import explained_store_errors
+from stillgraph.files import check_writable
 
 
 def main(arguments: list[str]) -> None:
@@ -19,6 +20,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--data-dir", type=Path, help="default: the recorded one")
     given = parser.parse_args(arguments)
     folder = given.out or Path("outputs", time.strftime("rerun_%Y-%m-%d_%H-%M-%S"))
+    check_writable(folder, "choose another folder with --out")
     with explained_store_errors():
         found = rerun(given.run_id, folder, given.data_dir)
     for what, changes in found.changes.items():

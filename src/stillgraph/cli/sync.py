@@ -3,9 +3,10 @@
 import argparse
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.delivery import Courier
-from stillgraph.experiments.tracking.outbox import send_leftovers
-from stillgraph.experiments.tracking.store import explained_store_errors, open_local_store
+from stillgraph.experiments.tracking.leftovers import send_leftovers
+from stillgraph.experiments.tracking.store import open_local_store
 
 
 def main(arguments: list[str]) -> None:
@@ -19,10 +20,15 @@ def main(arguments: list[str]) -> None:
     any_store = parser.parse_args(arguments).all
     with explained_store_errors():
         open_local_store()
-        sent = send_leftovers(Courier(), any_store)
+        sent = send_leftovers(Courier(), any_store, retry_refused=True)
     print(f"Sent {sent.entries} record(s), and closed {sent.closed} dead run(s).")
-    if sent.stuck:
-        raise StillgraphError("some records are still waiting; the cause is above")
+    if sent.in_use:
+        print(f"{sent.in_use} record(s) belong to jobs that are still running, and will send them.")
+    if sent.failures:
+        raise StillgraphError(
+            f"{len(sent.failures)} record(s) are left: {sent.failures[0]}; mend that and sync "
+            "again, or give a record up by deleting its folder, which is named above"
+        )
     if sent.elsewhere:
         raise StillgraphError(
             f"records wait for {', '.join(sorted(sent.elsewhere))}; set MLFLOW_TRACKING_URI to "

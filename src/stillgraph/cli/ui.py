@@ -2,7 +2,7 @@
 
 import argparse
 
-from stillgraph.experiments.tracking.store import explained_store_errors
+from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.ui import serve
 
 
@@ -13,5 +13,5 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--port", type=int, default=5000, help="default: 5000")
     parser.add_argument("--experiment", default="stillgraph", help="default: stillgraph")
     options = parser.parse_args(arguments)
-    with explained_store_errors():
+    with explained_store_errors("--experiment"):
         serve(options.experiment, options.port)

@@ -15,6 +15,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import selection
 from stillgraph.experiments.launching import jobs
+from stillgraph.experiments.launching.refits import refit
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.store import open_store
 from stillgraph.experiments.tracking.tracker import CONFIG, tracking, trial_metrics
@@ -70,7 +71,8 @@ def rerun(run_id: str, folder: Path, data_dir: Path | None) -> Comparison:
                     "command": f"stillgraph rerun {run_id}",
                 }
                 chosen = candidates or [settings.candidate] * splits
-                jobs.score(settings, again, entry.name, chosen, folder, about, jobs=1)
+                done = refit(settings, chosen)
+                jobs.store_scores(settings, again, entry.name, done, folder, about)
 
     then, now = run.data.tags, tracker.tags
     versions = sorted(key for key in then.keys() | now.keys() if key.startswith("version."))

@@ -17,6 +17,7 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import MEASURES
 from stillgraph.experiments.schema import check_keys
 from stillgraph.files import Json
+from stillgraph.resources import DEVICES
 from stillgraph.tasks.metric import Metric, find_metric
 
 PROTOCOLS = ("shared", "strict")
@@ -30,7 +31,8 @@ class Settings:
     values: Json
 
     @classmethod
-    def from_config(cls, config: DictConfig) -> "Settings":
+    def from_config(cls, config: DictConfig, runs_here: bool = True) -> "Settings":
+        """Unless the work `runs_here`, this machine need not have its device."""
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
         check_keys(values, OmegaConf.to_yaml(config))
@@ -38,7 +40,7 @@ class Settings:
         spec = DatasetSpec.from_dict(values["dataset"])
         values["dataset"]["splits"], values["metric"] = spec.splits, cls(values).metric.name
         settings = cls(values)
-        settings.check()
+        settings.check(runs_here)
         return settings
 
     def __getitem__(self, key: str) -> Any:
@@ -74,7 +76,7 @@ class Settings:
                     "all have the same label; choose another metric, or label more rows"
                 )
 
-    def check(self) -> None:
+    def check(self, runs_here: bool = True) -> None:
         spec = DatasetSpec.from_dict(self["dataset"])
         check_integer("seed", self["seed"], least=0)
         check_integer("n_seeds", self["n_seeds"])
@@ -84,7 +86,9 @@ class Settings:
             check_integer("threads", self["threads"])
         if self["search"] is not None:
             check_choice("search.protocol", self["search"]["protocol"], PROTOCOLS)
-        task = self.candidate.build(self["seed"], self["device"]).encoder.level
+        check_choice("device", self["device"], DEVICES)
+        device = self["device"] if runs_here else "cpu"
+        task = self.candidate.build(self["seed"], device).encoder.level
         if task != spec.task:
             raise StillgraphError(
                 f"model {self['model']['name']} is for {task}s, but {spec.name} is a "

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,10 +13,10 @@ from omegaconf import DictConfig
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
-from stillgraph.evaluation.scoring import evaluate
 from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.experiments import provenance
+from stillgraph.experiments.launching.refits import Refit, refit
 from stillgraph.experiments.launching.workers import TrialCheckpoint, launcher_workers
 from stillgraph.experiments.results import save_evaluation
 from stillgraph.experiments.selection import Selection
@@ -49,7 +50,8 @@ def run_job(config: DictConfig) -> float:
         with tracker.running(tracker.run_entry(name)) as run:
             # With one configuration, each split chooses only its own penalty.
             about = {"protocol": "strict", "study": None, "command": provenance.command(hydra)}
-            return score(settings, run, name, candidates, folder, about, _parallel_jobs())
+            done = refit(settings, candidates, _parallel_jobs())
+            return store_scores(settings, run, name, done, folder, about)
 
 
 def trial_job(config: DictConfig) -> TrialRecord:
@@ -89,7 +91,9 @@ def fit_trial(settings: Settings, threads: int) -> TrialRecord:
     )
 
 
-def evaluate_selection(selection: Selection, folder: Path) -> None:
+def evaluate_selection(
+    selection: Selection, folder: Path, fit: Callable[[Settings, list[Candidate]], Refit] = refit
+) -> None:
     """Score a study's chosen models on test, and add the scores to its MLflow run."""
     settings = Settings(selection.config)
     if settings.benchmark().fingerprint != selection.data_fingerprint:
@@ -108,31 +112,22 @@ def evaluate_selection(selection: Selection, folder: Path) -> None:
         tracking(settings) as tracker,
         tracker.running(tracker.study_entry(selection.study)) as run,
     ):
-        score(settings, run, settings.title, candidates, folder, about, jobs=1)
+        store_scores(settings, run, settings.title, fit(settings, candidates), folder, about)
 
 
-def score(
-    settings: Settings,
-    run: OpenRun,
-    name: str,
-    candidates: list[Candidate],
-    folder: Path,
-    about: Json,
-    jobs: int,
+def store_scores(
+    settings: Settings, run: OpenRun, name: str, done: Refit, folder: Path, about: Json
 ) -> float:
-    benchmark, threads = settings.benchmark(), threads_per_job(settings["threads"], jobs)
-    with limited_threads(threads):
-        seeds = [settings["seed"] + i for i in range(settings["n_seeds"])]
-        how = (settings.metric, seeds, settings["device"], settings["measures"])
-        result = evaluate(candidates, benchmark.dataset, benchmark.splits, *how)
-    reservoirs = {candidate.params.get("reservoir", "") for candidate in candidates}
+    """Write the result's files, add them to the run, and return the validation score."""
+    benchmark, result = settings.benchmark(), done.evaluation
+    reservoirs = {candidate.params.get("reservoir", "") for candidate in done.candidates}
     header = {
         "dataset": settings["dataset"]["name"],
         "model": settings["model"]["name"],
         "reservoir": "+".join(sorted(reservoirs)),
         **_identity(settings),
         "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in PARTS},
-        "threads": threads,
+        "threads": done.threads,
         "git": provenance.git_state(),
         "mlflow_run": run.id,
         "mlflow_tags": run.entry.identity,

@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -16,14 +17,16 @@ from omegaconf.errors import OmegaConfBaseException
 
 from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import schema
+from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.multirun import PacedSweeper
+from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.launching.sweeper import StudySweeper
 from stillgraph.experiments.launching.workers import trials_at_once
 from stillgraph.experiments.study import storage
 from stillgraph.experiments.study.space import check_searchable
-from stillgraph.experiments.tracking.store import explained_store_errors
 from stillgraph.files import conf_dir
 from stillgraph.tasks import TASKS, Classification
 from stillgraph.tasks.metric import all_metrics
@@ -33,9 +36,20 @@ class _Refusal(BaseException):
     """Carries bad input past Hydra, which adds a line of its own to any `Exception`."""
 
 
+def _in_the_workspace() -> AbstractContextManager[None]:
+    """`hydra.job.chdir` starts a job in its output folder. The stores, the data and the user's
+    relative paths belong to the folder in which the command was given."""
+    return chdir(HydraConfig.get().runtime.cwd)
+
+
+def _trial_job(config: DictConfig) -> TrialRecord:
+    with _in_the_workspace():
+        return jobs.trial_job(config)
+
+
 def _run_job(config: DictConfig) -> float:
     try:
-        with explained_store_errors():
+        with _in_the_workspace(), explained_store_errors("mlflow_experiment"):
             return jobs.run_job(config)
     except (StillgraphError, OSError) as error:
         if HydraConfig.get().mode == RunMode.MULTIRUN:
@@ -43,7 +57,7 @@ def _run_job(config: DictConfig) -> float:
         raise _Refusal(str(error)) from error
 
 
-_TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": jobs.trial_job}
+_TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": _trial_job}
 
 
 def register() -> None:
@@ -68,8 +82,9 @@ def _metric_direction(*, _root_: DictConfig) -> str:
 def launch(command: str, arguments: list[str]) -> None:
     register()
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
-    arguments = [storage.hide_in_override(argument) for argument in arguments]
-    with _command_line([f"stillgraph {command}", *arguments]), explained_store_errors():
+    arguments = [quote_where_needed(storage.hide_in_override(argument)) for argument in arguments]
+    line = [f"stillgraph {command}", *arguments]
+    with _command_line(line), explained_store_errors("mlflow_experiment"):
         try:
             if command == "search":
                 _refuse_group_sweeps(arguments)
@@ -109,7 +124,12 @@ def _explain(error: Exception, command: str) -> str:
         listing = f"`stillgraph {command} --cfg {'hydra' if 'hydra' in unknown[1] else 'job'}`"
         return f"unknown key {unknown[1]!r}; {listing} lists the keys, which depend on the model"
     if isinstance(error, OverrideParseException):
-        return f"cannot read {error.override!r}; write key=value, and quote a value that has spaces"
+        key, _, value = str(error.override).partition("=")
+        example = shlex.quote('{}="{}"'.format(key, value or "value"))
+        return (
+            f"cannot read {error.override!r}; write key=value, and quote a value that has "
+            f"brackets or other signs, as in {example}"
+        )
     if "Ambiguous value" in text:
         return f"{text.splitlines()[0]}; add -m to run each value, or write a list as [a,b]"
     causes = [text, *([str(error.__cause__)] if error.__cause__ else [])]

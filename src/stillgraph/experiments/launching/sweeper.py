@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
 from omegaconf import DictConfig, read_write
 
 from stillgraph.checks import check_integer
@@ -14,6 +15,7 @@ from stillgraph.experiments import provenance, selection
 from stillgraph.experiments._compat import OptunaSweeperImpl, directions
 from stillgraph.experiments.launching.composing import TrialConfigs
 from stillgraph.experiments.launching.jobs import evaluate_selection
+from stillgraph.experiments.launching.refits import refit_in_a_job
 from stillgraph.experiments.launching.workers import launcher_kind, run_trials
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import storage, studies
@@ -21,7 +23,7 @@ from stillgraph.experiments.study.driver import Driver
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Space, build_space
 from stillgraph.experiments.tracking.tracker import tracking
-from stillgraph.files import Json
+from stillgraph.files import Json, check_writable
 
 log = logging.getLogger(__name__)
 
@@ -53,30 +55,34 @@ class StudySweeper(OptunaSweeperImpl):
             asked = any("sweeper.n_trials=" in line for line in self.config.hydra.overrides.hydra)
             self.n_trials = min(self.n_trials, sampling.points) if asked else sampling.points
 
+        check_writable(Path(self.sweep_dir), "choose another folder with hydra.sweep.dir")
         settings.check_data()
         fingerprint = settings.benchmark().fingerprint
         confirm = asdict(space.confirm) if space.confirm else None
         identity = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
         opened = studies.open_study(name, self.storage, settings.metric.direction)
-        with opened as study, tracking(settings) as tracker:
+        with opened as held, tracking(settings) as tracker:
             about = selection.Study(
-                study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
+                held.study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
             )
             log.info("%s: %s", settings.title, _size(settings, about))
             with tracker.running(tracker.study_entry(about)) as parent:
                 limits = (self.n_trials, self.n_jobs, self.max_failure_rate)
                 launch = partial(run_trials, self.launcher, settings, self.n_jobs > 1)
-                driver = Driver(study, space, launch, tracker, parent, *limits)
+                driver = Driver(held, space, launch, tracker, parent, *limits)
                 choices = driver.choose(sampling)
                 command = provenance.command(self.config.hydra)
                 chosen = selection.Selection(about, settings.values, fingerprint, choices, command)
                 selection.save_selection(folder, chosen)
                 parent.files[selection.FILE] = folder / selection.FILE
-            if settings["search"]["evaluate"]:
-                evaluate_selection(chosen, folder)
-            else:
+            if not settings["search"]["evaluate"]:
                 log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
+            elif isinstance(self.launcher, BaseSubmititLauncher):
+                in_a_job = partial(refit_in_a_job, self.launcher, space.overrides({}))
+                evaluate_selection(chosen, folder, in_a_job)
+            else:
+                evaluate_selection(chosen, folder)
 
     def _hide_password(self) -> None:
         """One from the environment or a file. Each job composes its config afresh, and dumps it."""
@@ -96,7 +102,8 @@ class StudySweeper(OptunaSweeperImpl):
 
     def _settings(self, space: Space, params: Json) -> Settings:
         loader = self.hydra_context.config_loader
-        return Settings.from_config(loader.load_sweep_config(self.config, space.overrides(params)))
+        config = loader.load_sweep_config(self.config, space.overrides(params))
+        return Settings.from_config(config, runs_here=launcher_kind(self.config.hydra) != "slurm")
 
 
 def _size(settings: Settings, study: selection.Study) -> str:

@@ -8,18 +8,20 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stderr
 from pathlib import Path
+from typing import cast
 
 from hydra.conf import HydraConf
 from hydra.core.utils import JobReturn
 from hydra.plugins.launcher import Launcher
+from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
 from joblib import cpu_count
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig
-from submitit.core.utils import FailedJobError, UncompletedJobError
 
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance
+from stillgraph.experiments.launching.cluster import WorkerDied, run_jobs
 from stillgraph.experiments.settings import Settings
 from stillgraph.files import read_json, write_json
 
@@ -55,54 +57,63 @@ def run_trials(
 ) -> Iterator[TrialRecord | str]:
     """Yield each trial's outcome. Its checkpoint is deleted when the caller asks for the next one,
     by which time the study holds the record."""
-    own = provenance.source(settings.benchmark().fingerprint)
     for outcome in run_batch(launcher, jobs, first):
-        if not isinstance(outcome, str) and outcome.source != own:
-            raise StillgraphError(
-                "a worker has other code, versions or data than this study began with; "
-                "run the search again"
-            )
+        if not isinstance(outcome, str):
+            check_source(outcome.source, settings)
         yield outcome
         if in_batches and not isinstance(outcome, str):
             TrialCheckpoint(Settings(outcome.config)).discard()
+
+
+def check_source(source: str | None, settings: Settings) -> None:
+    if source != provenance.source(settings.benchmark().fingerprint):
+        raise StillgraphError(
+            "a worker has other code, versions or data than this study began with; "
+            "run the search again"
+        )
 
 
 def run_batch(
     launcher: Launcher, jobs: Sequence[Sequence[str]], first: int
 ) -> list[TrialRecord | str]:
     """Each trial's record, or why it failed."""
-    for attempt in (1, 2):  # a worker may just have been pre-empted
-        try:
-            return [_outcome(returned) for returned in launch(launcher, jobs, first)]
-        except WorkerDied as error:
-            if len(jobs) > 1:  # alone, a trial that kills its worker takes no other with it
-                return [run_batch(launcher, [job], first + i)[0] for i, job in enumerate(jobs)]
-            cause = f"{error}, in {attempt} attempts"
-    return [cause]
+    outcomes = _attempt(launcher, jobs, first)
+    for i, job in enumerate(jobs):
+        for _ in range(2):  # alone, a trial that kills its worker takes no other with it
+            if isinstance(outcomes[i], WorkerDied):
+                (outcomes[i],) = _attempt(launcher, [job], first + i)
+    return [f"{o}, in 3 attempts" if isinstance(o, WorkerDied) else o for o in outcomes]
 
 
-class WorkerDied(StillgraphError):
-    pass
+def _attempt(
+    launcher: Launcher, jobs: Sequence[Sequence[str]], first: int
+) -> list[TrialRecord | str | WorkerDied]:
+    try:
+        return [_outcome(returned) for returned in launch(launcher, jobs, first)]
+    except WorkerDied as error:  # joblib loses the whole batch with one worker
+        return [error] * len(jobs)
 
 
 def launch(launcher: Launcher, jobs: Sequence[Sequence[str]], first: int) -> Sequence[JobReturn]:
+    if isinstance(launcher, BaseSubmititLauncher):
+        return run_jobs(launcher, jobs, first)
     try:
         return launcher.launch(jobs, first)
-    except (TerminatedWorkerError, UncompletedJobError, RuntimeError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        if isinstance(error, FailedJobError) or 'detect "srun"' in cause:
-            raise StillgraphError(
-                f"Slurm could not run the jobs: {cause}; check hydra.launcher's settings"
-            ) from None
-        if not isinstance(error, TerminatedWorkerError | UncompletedJobError):
-            raise
-        raise WorkerDied("a worker was killed, perhaps for its memory or its time") from None
+    except TerminatedWorkerError:
+        raise WorkerDied from None
 
 
-def _outcome(returned: JobReturn) -> TrialRecord | str:
+def value_of(returned: JobReturn) -> object:
+    """What the job returned. Raises what it raised, without Hydra's own announcement."""
+    with redirect_stderr(io.StringIO()):
+        return returned.return_value
+
+
+def _outcome(returned: JobReturn) -> TrialRecord | str | WorkerDied:
     try:
-        with redirect_stderr(io.StringIO()):  # Hydra announces the failure; the study's log will
-            record = returned.return_value
+        record = cast(TrialRecord, value_of(returned))
+    except WorkerDied as error:
+        return error
     except StillgraphError as error:
         return str(error)
     except Exception as error:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Driver:
-    study: optuna.Study
+    held: studies.HeldStudy
     space: Space
     # Takes each job's overrides and the first job's number. Yields a record, or why the job failed.
     launch: Callable[[list[list[str]], int], Iterator[TrialRecord | str]]
@@ -40,7 +40,7 @@ class Driver:
         return choose(records)
 
     def _run_trials(self, sampling: Sampling) -> dict[int, TrialRecord]:
-        study, tracker, confirm = self.study, self.tracker, self.space.confirm
+        study, tracker, confirm = self.held.study, self.tracker, self.space.confirm
         stored = study.get_trials(deepcopy=False)[: self.n_trials]
         outcomes = {t.number: studies.outcome_of(t) for t in stored if t.state.is_finished()}
         log.info("%s: %d trials, %d already done", study.study_name, self.n_trials, len(outcomes))
@@ -54,6 +54,7 @@ class Driver:
         while pending := [n for n in range(self.n_trials) if n not in outcomes]:
             self._check_failures(outcomes)
             batch = pending[: self.n_jobs]
+            self.held.check_lock()
             study.sampler = sampling.sampler(batch[0])
             trials = [
                 studies.sampled(
@@ -74,7 +75,7 @@ class Driver:
         return _good(outcomes)
 
     def _confirm(self, confirm: Confirm, records: dict[int, TrialRecord]) -> list[Choice]:
-        study, tracker, units = self.study, self.tracker, confirm.units
+        study, tracker, units = self.held.study, self.tracker, confirm.units
         among = nominees(records, confirm.best, tracker.settings["search"]["protocol"])
         numbers, trials = sorted(set().union(*among)), study.get_trials(deepcopy=False)
         outcomes = confirmation.stored_outcomes(study)
@@ -106,7 +107,9 @@ class Driver:
         return choose(good, [[n for n in nominated if n in good] for nominated in among])
 
     def _launch(self, points: list[Json], first: int) -> Iterator[TrialRecord | str]:
-        return self.launch([self.space.overrides(point) for point in points], first)
+        for outcome in self.launch([self.space.overrides(point) for point in points], first):
+            self.held.check_lock()  # the caller is about to store the outcome
+            yield outcome
 
     def _check_failures(self, outcomes: dict[int, TrialRecord | str]) -> None:
         causes = [outcome for outcome in outcomes.values() if isinstance(outcome, str)]

@@ -1,6 +1,7 @@
 """The sampler of a study, as its config and its protocol ask for."""
 
 import math
+from importlib.util import find_spec
 from typing import Any, cast
 
 from hydra.utils import instantiate
@@ -22,6 +23,11 @@ class Sampling:
         # Any other sampler follows the scores of all splits, which hold each other's test labels.
         if protocol == "strict" and self.config["_target_"] not in (_GRID, _QMC, _RANDOM):
             self.config = {"_target_": _RANDOM, "seed": self.config.get("seed")}
+        if self.config["_target_"].endswith(".CmaEsSampler") and not find_spec("cmaes"):
+            raise StillgraphError(
+                "the cmaes sampler needs a package of its own; run `pip install cmaes`, or use "
+                "hydra/sweeper/sampler=tpe"
+            )
         self.grid = _grid(space) if self.config["_target_"] == _GRID else None
         finite = self.grid is not None or not space.distributions
         self.points = math.prod(map(len, (self.grid or {}).values())) if finite else None

@@ -1,12 +1,11 @@
 """Optuna's storage (SQLite, a journal file or a server), and who may drive a study in it."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy
 from filelock import FileLock, Timeout
@@ -15,12 +14,15 @@ from optuna.storages.journal import JournalFileBackend
 
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.tracking.store import sqlite_path
-from stillgraph.files import atomic
+from stillgraph.experiments import sqlite
+from stillgraph.experiments.failures import cause_of, missing_driver
+from stillgraph.experiments.study.advisory import AdvisoryLock
+from stillgraph.files import Json, atomic
 
 KEY = "hydra.sweeper.storage"
 _JOURNAL = "journal:///"
 _LOCKS = ".stillgraph"
+_FORMS = f"sqlite:///FILE, {_JOURNAL}FILE or postgresql://USER@HOST/DATABASE"
 
 # Hydra dumps its config beside every job, so it is given only the address without its password.
 _full_addresses: dict[str, str] = {}
@@ -41,40 +43,66 @@ def hide_in_override(argument: str) -> str:
     return argument
 
 
+@dataclass(frozen=True)
+class Claim:
+    storage: BaseStorage
+    lock: AdvisoryLock | None = None  # only a server's lock can be lost while its holder lives
+
+
 @contextmanager
-def claimed(address: str | None, study: str) -> Iterator[BaseStorage]:
+def claimed(address: str | None, study: str) -> Iterator[Claim]:
     """Open a storage, and keep other drivers off the study. A kill ends the claim."""
     address = _full_addresses.get(address or "", address)
     if address is None:
-        yield InMemoryStorage()
+        yield Claim(InMemoryStorage())
     elif address.startswith(_JOURNAL):
         path = Path(address.removeprefix(_JOURNAL)).absolute()
         with _file_claim(path.parent, study):
-            yield JournalStorage(_Journal(path))
-    elif address.startswith("postgresql"):
-        with _server_claim(address, study) as storage:
-            yield storage
+            yield Claim(_journal(path))
+    elif address.startswith("postgres"):
+        with _server_claim(address, study) as claim:
+            yield claim
     elif "://" not in address:
-        raise StillgraphError(
-            f"{KEY} must be sqlite:///FILE, {_JOURNAL}FILE or postgresql://USER@HOST/DATABASE"
-        )
+        raise StillgraphError(f"{KEY} must be {_FORMS}")
     else:
-        file = sqlite_path(address.partition("?")[0])
+        file = sqlite.sqlite_path(address)
         folder = file.parent if file else Path.cwd()
         with _file_claim(folder, study):
             with FileLock(folder / _LOCKS / "optuna.lock"):  # two creating the tables would crash
-                if file and not file.exists() and file.name != ":memory:":
-                    with atomic(file) as scratch:  # a kill must not leave half of them
-                        RDBStorage(f"sqlite:///{scratch}").engine.dispose()
-                database = _database(address, {"connect_args": {"timeout": 60}} if file else {})
-            yield database
+                database = _sqlite(address, file) if file else _database(address, {})
+            yield Claim(database)
 
 
-def _database(address: str, options: dict[str, Any]) -> RDBStorage:
+def _journal(path: Path) -> JournalStorage:
     try:
+        return JournalStorage(_Journal(path))
+    except (ValueError, KeyError, TypeError) as error:
+        raise sqlite.damaged(path, "Optuna", cause_of(error)) from None
+
+
+def _sqlite(address: str, file: Path) -> RDBStorage:
+    if not file.exists():
+        with atomic(file) as scratch:  # a kill must not leave half of the tables
+            RDBStorage(sqlite.sqlite_address(scratch)).engine.dispose()
+    sqlite.check_database(file, "Optuna", "studies")
+    sqlite.check_not_read_only(file, "Optuna")
+    patience = {} if "timeout=" in address else {"timeout": 60}
+    return _database(sqlite.absolute_address(address), {"connect_args": patience})
+
+
+def _database(address: str, options: Json) -> RDBStorage:
+    with _explained_address():
         return RDBStorage(address, options)
+
+
+@contextmanager
+def _explained_address() -> Iterator[None]:
+    try:
+        yield
     except ImportError as error:
-        raise StillgraphError(f"{KEY} needs a driver: {error.__cause__ or error}") from None
+        raise missing_driver(KEY, error) from None
+    except (ValueError, RuntimeError) as error:  # a bad port or option, or another version's tables
+        raise StillgraphError(f"Optuna cannot use {KEY}: {cause_of(error)}; use {_FORMS}") from None
 
 
 def _busy(study: str) -> StillgraphError:
@@ -95,30 +123,26 @@ def _file_claim(folder: Path, study: str) -> Iterator[None]:
 
 
 @contextmanager
-def _server_claim(address: str, study: str) -> Iterator[RDBStorage]:
-    """PostgreSQL frees an advisory lock when its connection ends."""
-    address = re.sub(r"^postgresql://", "postgresql+psycopg://", address)
-    engine = sqlalchemy.create_engine(
-        address, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
-    )
-    with engine.connect() as connection:
-
-        def ask(function: str, name: str) -> Any:
-            key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-            return connection.scalar(sqlalchemy.text(f"SELECT {function}(:key)"), {"key": key})
-
-        # A machine that vanishes sends no goodbye, and the server's default is to wait for hours.
-        for setting, value in {"idle": 30, "interval": 10, "count": 3}.items():
-            connection.exec_driver_sql(f"SET tcp_keepalives_{setting} = {value}")
-        if not ask("pg_try_advisory_lock", f"stillgraph study {study}"):
+def _server_claim(address: str, study: str) -> Iterator[Claim]:
+    address = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", address)
+    # Behind PgBouncer, a prepared statement may not be there for the next transaction.
+    options = {"prepare_threshold": None} if "+psycopg://" in address else {}
+    with _explained_address():
+        engine = sqlalchemy.create_engine(
+            address,
+            poolclass=sqlalchemy.NullPool,
+            isolation_level="READ COMMITTED",
+            connect_args=options,
+        )
+    with ExitStack() as stack:
+        lock = AdvisoryLock(engine, f"stillgraph study {study}")
+        stack.callback(lock.release)
+        if not lock.acquire():
             raise _busy(study)
-        ask("pg_advisory_lock", "stillgraph tables")
-        storage = _database(address, {"pool_pre_ping": True})
-        ask("pg_advisory_unlock", "stillgraph tables")
-        try:
-            yield storage
-        finally:
-            storage.engine.dispose()
+        with lock.also("stillgraph tables"):  # two creating the tables would crash
+            storage = _database(address, {"pool_pre_ping": True, "connect_args": options})
+        stack.callback(storage.engine.dispose)
+        yield Claim(storage, lock)
 
 
 class _Journal(JournalFileBackend):

@@ -2,21 +2,27 @@
 
 import hashlib
 import json
+import logging
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import optuna
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
+from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments._compat import reopened, suggest
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.study.advisory import AdvisoryLock
 from stillgraph.experiments.study.storage import claimed
 from stillgraph.files import FORMATS, Json
 from stillgraph.tasks.metric import Direction
+
+log = logging.getLogger(__name__)
 
 
 def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
@@ -30,21 +36,43 @@ def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
         **identity,
     }
     sha = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    return f"{prefix or settings.title.replace(' ', '-')}-{sha[:12]}"
+    title = prefix or settings.title.replace(" ", "-")
+    return f"{title[:480]}-{sha[:12]}"  # Optuna's tables hold 512 characters
+
+
+@dataclass(frozen=True)
+class HeldStudy:
+    study: optuna.Study
+    lock: AdvisoryLock | None
+    driver: str  # what this process wrote to the study's attribute of that name
+
+    def check_lock(self) -> None:
+        """Call it before writing. A lost lock is taken again, unless another driver has got in."""
+        if self.lock is None or self.lock.is_held():
+            return
+        if not self.lock.acquire() or self.study.user_attrs["driver"] != self.driver:
+            raise StillgraphError(
+                f"the lock on the study {self.study.study_name} was lost with its connection, and "
+                "another process has taken the study up; let that finish, or run this again"
+            )
+        log.warning("The study's lock was lost with its connection, and has been taken again")
 
 
 @contextmanager
-def open_study(name: str, storage: str | None, direction: Direction) -> Iterator[optuna.Study]:
+def open_study(name: str, storage: str | None, direction: Direction) -> Iterator[HeldStudy]:
     """Create or load a study, and keep other drivers off it."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    with claimed(storage, name) as opened:
+    with claimed(storage, name) as claim:
         study = optuna.create_study(
-            study_name=name, storage=opened, direction=direction, load_if_exists=True
+            study_name=name, storage=claim.storage, direction=direction, load_if_exists=True
         )
         if "id" not in study.user_attrs:
             study.set_user_attr("format", f"stillgraph-study/{FORMATS['study']}")
             study.set_user_attr("id", uuid.uuid4().hex)
-        yield study
+        held = HeldStudy(study, claim.lock, uuid.uuid4().hex)
+        if held.lock is not None:
+            study.set_user_attr("driver", held.driver)
+        yield held
 
 
 def sampled(

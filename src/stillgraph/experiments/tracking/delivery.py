@@ -9,7 +9,11 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
-from stillgraph.experiments.tracking.store import ARTIFACTS, all_runs, open_experiment, sqlite_path
+from stillgraph.experiments.sqlite import sqlite_path
+from stillgraph.experiments.tracking.store import ARTIFACTS, all_runs, open_experiment
+
+FILES_MISSING = "files_missing"  # the tag of a run whose artifacts MLflow did not take
+_LONGEST_NAME, _LONGEST_TAG = 250, 5000  # what MLflow's tables hold
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,17 @@ class Courier:
     ) -> str:
         """Returns the run's id. `new` vouches that there is no such run yet.
 
-        A `late` entry, one that an ended process left, yields to any driver that came after it.
+        A `late` entry is one that is sent out of turn. It never undoes what came after it.
         """
         client, experiment = self.connect(entry.experiment)
         run = None if new else self.find(entry)
         if run is None:
-            tags = entry.tags | self._identity(entry)
-            run = client.create_run(experiment, _milliseconds(entry.started), tags, entry.name)
+            name, tags = entry.name, entry.tags | self._identity(entry)
+            if len(name) > _LONGEST_NAME:
+                tags["full_name"], name = name[:_LONGEST_TAG], f"{name[: _LONGEST_NAME - 3]}..."
+            run = client.create_run(experiment, _milliseconds(entry.started), tags, name)
         number, now = run.info.run_id, _milliseconds(entry.ended)
-        overtaken = late and run.data.tags.get("driver", "") > entry.tags.get("driver", "")
+        overtaken = _is_overtaken(entry, run, late)
         changed = [tag for tag in entry.tags.items() if run.data.tags.get(tag[0]) != tag[1]]
         client.log_batch(
             number,
@@ -64,8 +70,16 @@ class Courier:
             [Param(*item) for item in entry.params.items() if item[0] not in run.data.params],
             [RunTag(*tag) for tag in changed if not overtaken],
         )
-        if files is not None and files.is_dir():
-            _upload(client, run, files)
+        try:
+            if files is not None and files.is_dir():
+                _upload(client, run, files)
+                if FILES_MISSING in run.data.tags and entry.status != "RUNNING":
+                    client.delete_tag(number, FILES_MISSING)
+        except Exception:
+            if entry.status != "RUNNING" and not overtaken:  # its scores are there, so it can end
+                client.set_tag(number, FILES_MISSING, "true")
+                client.set_terminated(number, entry.status, now)
+            raise
         if entry.status == "RUNNING" and run.info.status != "RUNNING" and not overtaken:
             client.update_run(number, "RUNNING")
         elif entry.status != "RUNNING" and not overtaken:
@@ -93,6 +107,15 @@ class Courier:
         if entry.parent is None:
             return entry.identity
         return entry.identity | {"mlflow.parentRunId": self.parent_id(entry.parent)}
+
+
+def _is_overtaken(entry: Entry, run: Run, late: bool) -> bool:
+    """Whether the run's status and tags are newer than the entry's. Drivers sort by their start."""
+    theirs, ours = run.data.tags.get("driver", ""), entry.tags.get("driver", "")
+    if theirs == ours:  # the record of a run's start may arrive after that of its end
+        return late and entry.status == "RUNNING" and run.info.status != "RUNNING"
+    # A driver that fails may do so because another has taken its study over.
+    return theirs > ours and (late or (entry.status == "FAILED" and entry.parent is None))
 
 
 def _upload(client: MlflowClient, run: Run, files: Path) -> None:

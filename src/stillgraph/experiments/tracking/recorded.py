@@ -1,9 +1,13 @@
 """The result files that jobs on other machines sent to MLflow."""
 
+import logging
 from pathlib import Path
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.tracking.delivery import FILES_MISSING
 from stillgraph.experiments.tracking.store import all_runs, open_store
+
+log = logging.getLogger(__name__)
 
 _SCORED = {"test_score", "test_accuracy"}  # runs of the first release have only the accuracy
 
@@ -12,14 +16,21 @@ def download_results(name: str, folder: Path) -> None:
     """Put each scored run's and study's result.json in a folder named after the run's id."""
     client = open_store()
     experiment = client.get_experiment_by_name(name)
-    runs = [
-        run.info.run_id
+    scored = [
+        run
         for kind in ("study", "run")
         for run in (
             all_runs(client, experiment.experiment_id, {"kind": kind}) if experiment else ()
         )
         if run.info.status == "FINISHED" and _SCORED & run.data.metrics.keys()
     ]
+    runs = [run.info.run_id for run in scored if FILES_MISSING not in run.data.tags]
+    if len(runs) < len(scored):
+        log.warning(
+            "%d result(s) are left out, because their files have not reached MLflow; run "
+            "`stillgraph sync` where they were computed",
+            len(scored) - len(runs),
+        )
     if not runs:
         raise StillgraphError(
             f"the MLflow experiment {name!r} has no finished result; check MLFLOW_TRACKING_URI "

@@ -17,7 +17,7 @@ def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[s
 
 
 def log_fit(
-    experiment: str,
+    outbox: Outbox,
     model: Estimator,
     settings: Json,
     data_fingerprint: str,
@@ -41,12 +41,11 @@ def log_fit(
     }
     label = settings["label"]
     entry = Entry(
-        experiment,
-        f"fit {label if isinstance(label, str) else ' '.join(label)}"[:200],
+        outbox.experiment,
+        f"fit {label if isinstance(label, str) else ' '.join(label)}",
         new_identity("fit"),
         code_tags() | {"data_fingerprint": data_fingerprint},
         {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())},
         {key: float(value) for key, value in metrics.items() if value is not None},
     )
-    with Outbox(experiment) as outbox:
-        outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)
+    outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)

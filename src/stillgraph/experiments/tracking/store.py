@@ -1,53 +1,61 @@
 """Where the MLflow store is, and how to open it."""
 
+import glob
 import os
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.request import url2pathname
 
-import requests
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run
 from mlflow.exceptions import MlflowException
-from optuna.exceptions import StorageInternalError
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import ArgumentError
 
-from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.failures import (
+    STORE_ERRORS,
+    UnusableExperiment,
+    cause_of,
+    missing_driver,
+    status_of,
+)
+from stillgraph.experiments.sqlite import (
+    absolute_address,
+    check_database,
+    check_not_read_only,
+    sqlite_address,
+    sqlite_path,
+)
 from stillgraph.files import atomic
 
-_SQLITE = "sqlite:///"
 ARTIFACTS = "mlartifacts"
-STORE_ERRORS = (
-    MlflowException,
-    StorageInternalError,
-    SQLAlchemyError,
-    sqlite3.Error,
-    requests.RequestException,
-)
+_REMEDY = "use sqlite:///path/to/mlflow.db, or the address of a server"
+# The longest name of an experiment that MLflow allows, and the longest that its tables hold on a
+# database server.
+_LONGEST_NAME, _LONGEST_ON_A_SERVER = 500, 256
 
 
 def given_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
+    return os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
 
 
 def tracking_uri() -> str:
     uri = given_uri()
+    if uri in ("databricks", "databricks-uc"):
+        raise StillgraphError(
+            f"MLFLOW_TRACKING_URI is {uri}, but stillgraph does not support Databricks; {_REMEDY}"
+        )
     if "://" not in uri or uri.startswith("file:"):
         raise StillgraphError(
             f"MLFLOW_TRACKING_URI is the folder {uri}, but MLflow 3 keeps runs in a database; "
-            "use sqlite:///path/to/mlflow.db, or the address of a server"
+            f"{_REMEDY}"
         )
-    path = sqlite_path(uri)
-    return uri if path is None else f"{_SQLITE}{path}"
-
-
-def sqlite_path(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE)).absolute() if uri.startswith(_SQLITE) else None
+    if uri.startswith("sqlite") and sqlite_path(uri) is None:
+        raise StillgraphError(f"MLFLOW_TRACKING_URI is {uri}, which names no file; {_REMEDY}")
+    return absolute_address(uri)
 
 
 def open_store() -> MlflowClient:
@@ -71,14 +79,27 @@ def open_local_store() -> None:
 
 def open_experiment(name: str) -> tuple[MlflowClient, str]:
     """A client and the experiment's id. The store and the experiment are made if they are new."""
+    if not name.strip() or len(name) > _LONGEST_NAME:
+        raise _bad_name(name, _LONGEST_NAME)
+    if path := sqlite_path(tracking_uri()):
+        check_not_read_only(path, "MLflow")
     with _opened() as (client, artifacts):
         experiment = client.get_experiment_by_name(name) or _create(client, name, artifacts)
     if experiment.lifecycle_stage != "active":
-        raise StillgraphError(
+        raise UnusableExperiment(
             f"the MLflow experiment {name!r} was deleted; restore it with `mlflow experiments "
-            f"restore -x {experiment.experiment_id}`, or set mlflow_experiment to another name"
+            f"restore -x {experiment.experiment_id}`"
         )
     return client, experiment.experiment_id
+
+
+def store_answers() -> bool:
+    """Whether the store answers a simple question, if only with a refusal."""
+    try:
+        _client(tracking_uri()).get_experiment_by_name("Default")
+    except STORE_ERRORS as error:
+        return status_of(error) in (400, 401, 403, 404)
+    return True
 
 
 def all_runs(client: MlflowClient, experiment: str, tags: dict[str, str]) -> Iterator[Run]:
@@ -96,23 +117,47 @@ def _opened() -> Iterator[tuple[MlflowClient, Path | None]]:
     uri = tracking_uri()
     path = sqlite_path(uri)
     if path is None:
-        yield MlflowClient(uri), None
+        yield _client(uri), None
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):  # two processes creating the tables at once would crash
         if not path.exists():
             _create_tables(path)
-        client = MlflowClient(uri)
+        check_database(path, "MLflow", "experiments")
+        client = _client(uri)
         _follow_a_move(path)
         yield client, path.parent / ARTIFACTS
 
 
+def _client(uri: str) -> MlflowClient:
+    try:
+        return MlflowClient(uri)
+    except ImportError as error:
+        raise missing_driver("MLFLOW_TRACKING_URI", error) from None
+    except (ValueError, ArgumentError, MlflowException) as error:
+        if isinstance(error, MlflowException) and error.error_code != "INVALID_PARAMETER_VALUE":
+            raise
+        raise StillgraphError(
+            f"MLflow cannot use MLFLOW_TRACKING_URI: {cause_of(error)}; {_REMEDY}"
+        ) from None
+
+
 def _create_tables(path: Path) -> None:
     """MLflow takes seconds over it, and cannot open a store that a kill left half made."""
-    for stale in path.parent.glob(f".{path.name}.*.part*"):
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore  # slow, and seldom needed
+
+    for stale in path.parent.glob(f".{glob.escape(path.name)}.*.part*"):
         stale.unlink()
     with atomic(path) as scratch:
-        MlflowClient(f"{_SQLITE}{scratch}")
+        store = SqlAlchemyStore(sqlite_address(scratch), (path.parent / ARTIFACTS).as_uri())
+        store.engine.dispose()  # Windows renames no open file
+
+
+def _bad_name(name: str, longest: int) -> UnusableExperiment:
+    flaw = f"has {len(name)} characters" if name.strip() else "is blank"
+    return UnusableExperiment(
+        f"the MLflow experiment's name {flaw}; keep it between 1 and {longest} characters"
+    )
 
 
 def _create(client: MlflowClient, name: str, artifacts: Path | None) -> Experiment:
@@ -120,9 +165,11 @@ def _create(client: MlflowClient, name: str, artifacts: Path | None) -> Experime
     kind = {"mlflow.experimentKind": "custom_model_development"}
     try:
         number = client.create_experiment(name, artifacts.as_uri() if artifacts else None, kind)
-    except MlflowException:
+    except MlflowException as error:
         if found := client.get_experiment_by_name(name):  # another job was quicker
             return found
+        if status_of(error) == 400 and len(name) > _LONGEST_ON_A_SERVER:
+            raise _bad_name(name, _LONGEST_ON_A_SERVER) from None
         raise
     return client.get_experiment(number)
 
@@ -152,23 +199,3 @@ def _follow_a_move(path: Path) -> None:
                 "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
                 (here, experiment),
             )
-
-
-def cause_of(error: BaseException) -> str:
-    """One line, without any password."""
-    if isinstance(error, StorageInternalError):  # Optuna's own text only guesses
-        error = error.__cause__ or error
-    cause = without_passwords(str(error).strip().partition("\n")[0])
-    return re.sub(r" with (timeout )?exception .*", ": no answer", cause)[:300]
-
-
-@contextmanager
-def explained_store_errors() -> Iterator[None]:
-    """Report a store that cannot be reached or read in one line."""
-    try:
-        yield
-    except STORE_ERRORS as error:
-        raise StillgraphError(
-            f"the MLflow or Optuna store failed: {cause_of(error)}; check MLFLOW_TRACKING_URI and "
-            "hydra.sweeper.storage, and that the disk is not full"
-        ) from None  # Hydra would write the original, address and all, to the job's log
