@@ -6,8 +6,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -59,6 +61,67 @@ def mlflow_server(database, artifacts, port):
         yield server
     finally:
         kill_tree(server)
+
+
+@contextmanager
+def proxy(port, refuse):
+    """Yields the address of a proxy for the server at `port`. `refuse(method, path, body)` returns
+    a status to answer with, or None to pass the request on."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, content = refuse(self.command, self.path, body), b"<html>Refused</html>"
+            if status is None:
+                address = f"http://127.0.0.1:{port}{self.path}"
+                headers = {"Content-Type": self.headers.get("Content-Type")}
+                reply = requests.request(self.command, address, data=body, headers=headers)
+                status, content = reply.status_code, reply.content
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = answer
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def pgbouncer(port):
+    """Yields the port of a pooler in transaction mode, for the server at `port`."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if not program:
+        pytest.skip("needs PgBouncer")
+    own = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "users").write_text(f'"stillgraph" "{PASSWORD}"\n')
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {own}\nunix_socket_dir =\npool_mode = transaction\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None
+        pooler = subprocess.Popen([program, "-q", "pool.ini"], cwd=folder, user=user)
+        try:
+            wait_for(lambda: listens(own), 30)
+            yield own
+        finally:
+            kill_tree(pooler)
+
+
+def listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
