@@ -123,6 +123,11 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(refusal, no_
     assert out in refusal(f"{SEARCH} hydra.sweep.dir={out}")
 
 
+def test_a_run_in_a_folder_that_takes_no_files_is_one_message(refusal, no_work):
+    Path("out/run.log").mkdir(parents=True)
+    assert "with hydra.run.dir" in refusal(f"run {TINY} hydra.run.dir=out hydra.job.name=run")
+
+
 def test_a_bad_experiment_is_refused_before_the_work_with_the_commands_own_option(refusal, no_work):
     client, number = open_experiment("gone")
     client.delete_experiment(number)

@@ -93,6 +93,13 @@ def launch(command: str, arguments: list[str]) -> None:
             raise StillgraphError(str(refusal)) from refusal
         except (HydraException, OmegaConfBaseException) as error:
             raise StillgraphError(_explain(error, command)) from error
+        except ValueError as error:  # how `logging` reports a log file that it cannot open
+            if "configure handler" not in str(error) or not isinstance(error.__cause__, OSError):
+                raise
+            raise StillgraphError(
+                f"cannot write the job's log: {error.__cause__}; choose another folder with "
+                "hydra.run.dir"
+            ) from None
 
 
 @contextmanager
