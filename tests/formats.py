@@ -180,6 +180,12 @@ def two_tables(sample):
     return saved(sample.edges, "edges.csv"), [saved(features, "x.csv"), saved(labels, "y.csv")]
 
 
+def labels_first(sample):
+    tables = {"y.txt": sample.nodes[["id", "label"]], "x.txt": sample.nodes.drop(columns="label")}
+    nodes = [saved(table, name, header=False) for name, table in tables.items()]
+    return saved(sample.edges, "edges.csv"), nodes
+
+
 def edge_ids(sample, name):
     edges = sample.edges.rename(columns={"source": "payer", "target": "payee"})
     edges.to_csv(name, index_label="edge_id")
@@ -229,7 +235,10 @@ FILES = {
     "no headers": headerless,
     "lists in cells": with_vectors(lambda row: str(row.tolist())),
     "arrays in cells": with_vectors(str),
+    "tensors in cells": with_vectors(lambda row: str(torch.tensor(row))),
+    "NumPy's numbers in cells": with_vectors(lambda row: str(list(row))),
     "two node tables": two_tables,
+    "two node tables with no headers": labels_first,
 }
 OBJECTS = {
     "frames": lambda s: (s.edges, s.nodes),

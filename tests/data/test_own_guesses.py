@@ -158,3 +158,44 @@ def test_fit_and_predict_with_two_node_tables_and_rare_classes(cli, caplog):
     assert tested[0][-1] == "1"  # a fifth of two rows rounds to none, yet one is held out
     cli(f"predict model {files}")
     assert pd.read_csv("predictions.csv").id.tolist() == NODES.id.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "edges"),
+    [
+        ("e.txt", "1,2,3,1,2\n2,3,1,3,1\n", {"12": 1, "23": 1, "31": 1, "13": 1, "21": 1}),
+        (
+            "out.e",
+            "% asym positive\n1 2 5 7\n2 3 6 7\n3 1 7 8\n1 3 8 9\n",
+            {"12": 5, "23": 6, "31": 7, "13": 8},
+        ),
+        ("out.e", "% sym unweighted\n1 2\n", {"12": 1, "21": 1}),
+        ("e.csv", "1;2;3\n2;1\n3\n3;3\n", {"12": 1, "13": 1, "21": 1, "33": 1}),
+        ("e.adjlist", "1\t2\tNew York\nNew York\t3\n", {"12": 1, "1New York": 1, "New York3": 1}),
+        ("e.csv", "from,to\n1e+05,1\n", {"1000001": 1}),
+        ("e.csv", "0,1\nNew York,3\n", None),
+    ],
+)
+def test_edges_as_other_tools_write_them(name, text, edges):
+    ids = ["1", "2", "3", "New York", "100000"] if edges else ["New York", "3"]
+    Path(name).write_text(text)
+    matrix = dense_adjacency(read_graph(name, {"id": ids}))
+    found = {ids[u] + ids[v]: matrix[u, v] for u, v in np.argwhere(matrix)}
+    assert found == (edges or {"New York3": 1})
+
+
+def test_a_first_edge_that_may_be_pandas_header_gets_a_note(caplog):
+    pd.DataFrame([(1, 3), (2, 0)]).to_csv("e.csv", index=False)
+    assert read_graph("e.csv").num_edges == 3
+    assert "remove it if it is pandas' header" in caplog.text
+
+
+def test_gml_may_repeat_an_edge():
+    edge = "edge [ source 1 target 0 ] "
+    Path("g.gml").write_text(f"graph [ directed 1 node [ id 0 ] node [ id 1 ] {edge * 2} ]")
+    assert read_graph("g.gml").edge_index.tolist() == [[1], [0]]
+
+
+def test_a_column_of_classes_beats_display_names():
+    nodes = NODES.rename(columns={"label": "class"}).assign(Label="tree " + NODES.id.astype(str))
+    assert from_files(nodes=nodes).y.tolist() == SAMPLE.y.tolist()

@@ -47,6 +47,11 @@ def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list
             f"{MOST_CLASSES:,}; name a column of classes{_or_regression(classes)}"
         )
     note_lookalikes(table, column, classes)
+    if lists := [label for label in classes if ";" in label]:
+        log.warning(
+            "%s: %r counts as one class; if it lists labels, set `problem` to multilabel",
+            *(table.source, lists[0]),
+        )
     places = {label: i for i, label in enumerate(classes)}
     return classes, np.array([places.get(text, -1) for text in texts], np.int64)
 

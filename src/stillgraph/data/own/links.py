@@ -30,9 +30,9 @@ def expected_edges(options: Options, is_id: Callable[[str], bool] | None) -> Exp
     def is_data(rows: list[Row]) -> bool:
         digits = [all(meaning(cell.strip()).isdigit() for cell in row[:2]) for row in rows]
         if is_id is not None:
-            return any(is_id(cell.strip()) for cell in rows[0][:2]) or (
-                digits[0] and len(rows[0]) > 1
-            )
+            numbering = rows[0] == list(map(str, range(len(rows[0]))))  # as pandas names columns
+            known = any(is_id(cell.strip()) for cell in rows[0][:2])
+            return known or (digits[0] and len(rows[0]) > 1 and not (numbering and not digits[-1]))
         return digits[0] or not digits[-1]
 
     return Expected(is_header, is_data)
@@ -72,7 +72,10 @@ class EdgeColumns:
         for note in self._notes:
             log.warning("%s: %s", table.source, note)
         if unused := [name for i, name in enumerate(table.names) if i not in used]:
-            log.warning("%s: the column(s) %s are not used", table.source, listing(unused))
+            hint = "; name any weight under `weight`" if self.weight is None else ""
+            log.warning(
+                "%s: the edge column(s) %s are not used%s", table.source, listing(unused), hint
+            )
 
     def ids(self) -> np.ndarray:
         """The nodes that the edges name, in order of appearance."""

@@ -62,10 +62,19 @@ def from_graph_file(path: Path, kind: str) -> Tables:
     return from_networkx(graph, str(path))
 
 
+def adjacency_rows(lines: list[str]) -> list[list[str]]:
+    """Ids may hold spaces if some line has two tabs, commas or semicolons."""
+    lines = [line for line in (line.partition("#")[0].strip() for line in lines) if line]
+    marks = [mark for mark in "\t;," if any(line.count(mark) > 1 for line in lines)]
+    between = re.compile(rf" *{marks[0]} *" if marks else r"[\s;,]+")
+    rows = [[cell for cell in between.split(line) if cell] for line in lines]
+    return [row for row in rows if row]
+
+
 def parse_adjacency_list(text: str, source: str) -> nx.DiGraph:
-    lines = [line.replace(",", " ") for line in text.splitlines() if line.partition("#")[0].strip()]
+    lines = map("\0".join, adjacency_rows(text.splitlines()))
     with _explained(source, "an adjacency list"):
-        return nx.parse_adjlist(lines, create_using=nx.DiGraph)
+        return nx.parse_adjlist(lines, delimiter="\0", create_using=nx.DiGraph)
 
 
 def parse_edge_list(text: str, source: str) -> nx.MultiDiGraph | None:
@@ -95,7 +104,10 @@ def _graphml(text: str) -> nx.Graph:
 
 def _gml(text: str) -> nx.Graph:
     """A node's `label` is its name, if every node has its own."""
-    graph = nx.parse_gml(text, label=None)
+    # Published files repeat edges without declaring that they may.
+    graph = nx.parse_gml(
+        re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None
+    )
     names = {node: str(name) for node, name in graph.nodes(data="label") if name is not None}
     if len(set(names.values())) < len(graph):
         return graph

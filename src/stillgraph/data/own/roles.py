@@ -79,7 +79,13 @@ def _label_columns(table: Table, options: Options, like: Encoding | None) -> lis
     usual = LABELS if table.find(None, ["x"]) is not None else (*LABELS, "y")  # or a coordinate
     if options.problem == "classification":
         column = table.find(next(iter(options.label_names), None), usual)
-        return _last_column(table, options) if column is None else [column]
+        if column is None:
+            return _last_column(table, options)
+        other = table.find(None, usual[1:])
+        if not options.label_names and other is not None and _holds_names(table, column, other):
+            log.warning("%s: took %r for the labels", table.source, table.names[other])
+            return [other]  # as in Gephi and yEd, whose labels are display names
+        return [column]
     if not options.label_names:
         named = next(filter(None, (_columns_named(table, name) for name in usual)), None)
         return named or _last_column(table, options)
@@ -89,6 +95,11 @@ def _label_columns(table: Table, options: Options, like: Encoding | None) -> lis
             table.require(n.strip()) for n in name.split(",")
         ]
     return list(dict.fromkeys(columns))
+
+
+def _holds_names(table: Table, column: int, other: int) -> bool:
+    """Whether every row has a value of its own in `column`, though not in `other`."""
+    return len(table.distinct(column)[0]) == len(table) > len(table.distinct(other)[0])
 
 
 def _last_column(table: Table, options: Options) -> list[int]:

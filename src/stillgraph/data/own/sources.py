@@ -1,27 +1,25 @@
 """Every kind of input, as tables of edges, nodes and graphs."""
 
 import logging
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from stillgraph.data.own import arrays, networks
 from stillgraph.data.own.content import inner_suffix, read_text
-from stillgraph.data.own.delimited import RaggedRows, parse_table
+from stillgraph.data.own.delimited import parse_table
+from stillgraph.data.own.edge_text import open_edge_text
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.frames import from_frame, from_parquet
 from stillgraph.data.own.joining import fitting_id_column, joined, with_header_settled
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns, expected_edges
-from stillgraph.data.own.matrices import Adjacency, as_adjacency, parse_matrix_market
+from stillgraph.data.own.matrices import Adjacency, as_adjacency
 from stillgraph.data.own.options import LABELS, Options
 from stillgraph.data.own.roles import expected_nodes, graph_column, id_column
 from stillgraph.data.own.spelling import meaning, shortest_spellings
@@ -127,22 +125,7 @@ def _open_edges(source: Source, options: Options, node_tables: list[Table]) -> T
         table = _open_table(source, "edges", expected_edges(options, is_id))
         named = expected_edges(options, None).is_header(table.names)
         return table if named else as_adjacency(table) or table
-    path = _file(source, "edges")
-    text, name = read_text(path), str(path)
-    if matrix := parse_matrix_market(text, name):
-        return matrix
-    if (graph := networks.parse_edge_list(text, name)) is not None:
-        return networks.edge_table(graph, name)
-    if inner_suffix(path) == ".adjlist" or _is_adjacency_list(text, is_id):
-        log.warning("%s: took each line for a node and the targets of its edges", name)
-        return _listed(networks.parse_adjacency_list(text, name), name)
-    try:
-        table = parse_table(text, name, expected_edges(options, is_id))
-    except RaggedRows as error:
-        raise StillgraphError(
-            f"{error}; an adjacency list needs a name ending in .adjlist"
-        ) from None
-    return (options.source is None and as_adjacency(table)) or _as_konect_declares(table, text)
+    return open_edge_text(_file(source, "edges"), options, is_id)
 
 
 def _id_test(nodes: Table, options: Options) -> Callable[[str], bool]:
@@ -164,32 +147,6 @@ def _id_test(nodes: Table, options: Options) -> Callable[[str], bool]:
     return is_id
 
 
-def _is_adjacency_list(text: str, is_id: Callable[[str], bool] | None) -> bool:
-    """Lines of three or more different lengths, whose words are all ids; or NetworkX's heading."""
-    lines = text[:100_000].splitlines()[:200]
-    if re.fullmatch(r"#.*\n# GMT .*\n# .*", "\n".join(lines[:3])):
-        return True
-    rows = [line.replace(",", " ").split() for line in lines[:-1] if line.partition("#")[0].strip()]
-    return len(set(map(len, rows))) > 2 and all(map(is_id or str.isdigit, chain(*rows)))
-
-
-def _listed(graph: GraphLike, source: str) -> Adjacency:
-    places = {node: row for row, node in enumerate(graph)}
-    pairs = np.array([(places[u], places[v]) for u, v in graph.edges], np.int64).reshape(-1, 2)
-    matrix = sp.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(places),) * 2)
-    return Adjacency(source, matrix, np.array(list(places), object))
-
-
-def _as_konect_declares(table: Table, text: str) -> Table:
-    """The KONECT collection says in a first comment whether a graph is undirected or bipartite."""
-    if text.startswith("% bip "):
-        raise StillgraphError(
-            f"{table.source} is bipartite, and numbers both sides from 1; give the sides different "
-            "ids, and remove its first line"
-        )
-    return replace(table, undirected=True) if text.startswith("% sym ") else table
-
-
 def _matched(edges: Table | Adjacency, node_tables: list[Table], options: Options) -> Tables:
     """Settle what the nodes' and the edges' tables can tell only together."""
     if isinstance(edges, Adjacency):
@@ -208,6 +165,8 @@ def _matched(edges: Table | Adjacency, node_tables: list[Table], options: Option
     if any(table.header_line for table in node_tables):
         meanings = set(map(meaning, used))
         node_tables = [with_header_settled(table, meanings) for table in node_tables]
+    # With no header the labels come last, and a table of one column beside its ids holds them.
+    node_tables = sorted(node_tables, key=lambda table: table.bare and len(table.names) == 2)
     first, ends = node_tables[0], np.empty(0, object) if named is None else named
     if (column := fitting_id_column(first, options, ends)) is None:
         first = replace(

@@ -8,12 +8,12 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,40})(\.\d{0,40}([eE][+-]?\d{1,2})?)?", re.ASCII)
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,40})(\.\d{0,40}([eE][+-]?\d{1,2})?|e\+\d\d)?", re.ASCII)
 
 
 def meaning(text: str) -> str:
     """Equal for all spellings of one number, and for both ways of writing an accent."""
-    if "." in text and _DECIMAL.fullmatch(text):
+    if ("." in text or "e+" in text) and _DECIMAL.fullmatch(text):
         digits = f"{Decimal(text):f}"
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
     return text if text.isascii() else normalize("NFC", text)  # macOS splits off accents

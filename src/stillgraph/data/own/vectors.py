@@ -17,6 +17,8 @@ _LISTED = rf"(?:{_NUMBER})(?:(?:{_BETWEEN})(?:{_NUMBER}))"
 _BRACKETED = re.compile(rf"\[\s*+(?:{_LISTED}*+)?\s*+\]|[({{]\s*+{_LISTED}++\s*+[)}}]")
 _BARE = re.compile(rf"{_LISTED}{{2,}}+")  # with two entries, it could be a decimal comma
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([, ]\d{3})+([.,]\d+)?")
+# As Python prints a tensor or an array, and NumPy's numbers in a list.
+_PRINTED = re.compile(r"(?:tensor|array)\((\[[^\[\]]*+\])[^\[\]]*\)|np\.\w++\(([^()]*+)\)")
 _PROBED = 200  # rows
 
 
@@ -77,18 +79,22 @@ def _holds_written_vectors(table: Table, column: int) -> bool:
         isinstance(c, dict | set) for c in cells
     ):
         return False
-    texts = [text for text in table.distinct(column)[0][:_PROBED] if text]
+    texts = [_unwrapped(text) for text in table.distinct(column)[0][:_PROBED] if text]
     vectors = [
         _BRACKETED.fullmatch(text)
         or (_BARE.fullmatch(text) and not _THOUSANDS.fullmatch(text))
-        or (text.startswith("[") and " ... " in text)
+        or (text.startswith("[") and "..." in text)
         for text in texts
     ]
     return 2 * sum(map(bool, vectors)) > len(texts)
 
 
+def _unwrapped(text: str) -> str:
+    return _PRINTED.sub(r"\1\2", text) if "(" in text else text
+
+
 def _parsed(table: Table, row: int, name: str, text: str) -> np.ndarray | None:
-    if text.lower() in MISSING:
+    if (text := _unwrapped(text)).lower() in MISSING:
         return None
     if not (_BRACKETED.fullmatch(text) or _BARE.fullmatch(text)):
         cause = "was cut short with ... when it was saved" if "..." in text else "cannot be read"
