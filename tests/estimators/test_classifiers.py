@@ -88,7 +88,7 @@ def test_awkward_graphs_with_a_constant_column(name):
         ({"train": [0, 10]}, "only one class"),
         ({"y": [0, 1]}, "one for each of the 1797 nodes"),
         ({"y": np.full(1797, np.nan)}, "NaN"),
-        ({"y": np.linspace(0, 1, 1797)}, "not classes"),
+        ({"y": np.linspace(0, 1, 1797), "train": range(100)}, "not classes"),
     ],
 )
 def test_bad_node_input(data, arguments, cause):

@@ -121,8 +121,8 @@ def test_bad_input_is_one_message_and_loses_nothing(cli, refusal, blanks):
         assert cause in refusal(line)
     assert all(path.read_bytes() == content for path, content in before.items())
     with Path("nodes.csv").open("a") as file:
-        file.write("odd," + "0," * 64 + "rare\n")
-    assert "nodes.csv, line 602: the class 'rare' has only this example" in refusal(FIT)
+        file.writelines(f"odd{i}," + "0," * 64 + f"rare {i}\n" for i in range(11))
+    assert "nodes.csv, line 602: the class 'rare 0' has only this example" in refusal(FIT)
 
 
 def test_the_same_files_are_a_hydra_dataset(cli, refusal, blanks):

@@ -95,8 +95,11 @@ def test_only_the_job_that_died_is_submitted_again(launcher, monkeypatch):
     assert [len(Path(name).read_text().split()) for name in ("dies", "lives")] == [2, 1]
 
 
-def test_a_driver_that_is_stopped_cancels_its_jobs(launcher, monkeypatch):
+def test_a_driver_that_is_stopped_cancels_its_jobs(launcher, monkeypatch, request):
     started = []
+    # A local job is cancelled by SIGINT, which it would ignore if pytest ran in the background.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
 
     def stopped(*_):
         wait_for(lambda: Path("hangs").exists() and Path("hangs").read_text())

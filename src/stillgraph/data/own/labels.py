@@ -66,7 +66,11 @@ def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None
             f"the labels of {table.source} are a different name on every row, such as "
             f"{single[0]!r}; name the column of classes under `label` (--label)"
         )
-    if len(classes) - len(single) < 2 or 2 * len(single) > len(classes):
+    # Many single numbers, or any with a fraction, are measurements.
+    measured = _or_regression(classes) and (
+        len(single) > max(2, len(classes) / 10) or any("." in meaning(label) for label in single)
+    )
+    if measured or len(classes) - len(single) < 2 or 2 * len(single) > len(classes):
         cause = f"the class {single[0]!r} has only this example"
         remedy = f"add more, or blank it{_or_regression(classes)}"
         raise table.error((codes == counts.argmin()).argmax(), f"{cause}; {remedy}")
