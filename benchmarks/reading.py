@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 from benchmarks.measure import peak_gib
 from benchmarks.ours import Stopwatch
@@ -24,7 +25,9 @@ def write_tables(folder: Path, nodes: int, seed: int) -> tuple[Path, Path]:
         x = pd.DataFrame(rng.normal(size=(len(ids), FEATURES)).round(6)).add_prefix("f")
         table = pd.concat([pd.DataFrame({"id": ids, "label": ids % 10}), x], axis=1)
         for frame, path in zip((edges, table), paths, strict=True):
-            frame.to_csv(path, mode="a", header=not start, index=False)
+            style = pyarrow.csv.WriteOptions(include_header=not start)
+            with path.open("ab") as file:
+                pyarrow.csv.write_csv(pyarrow.table(frame), file, style)
     return paths
 
 

@@ -58,20 +58,22 @@ def zip_members(path: Path) -> list[str]:
     return [m.filename for m in members if not Path(m.filename).name.startswith(".")]
 
 
-def read_text(path: Path, member: str | None = None) -> str:
-    """With every line ending as a line feed. `member` names a file in a zip archive."""
+def read_utf8(path: Path, member: str | None = None) -> bytes:
+    """A text with every line ending as a line feed. `member` names a file in a zip archive."""
     content = _read_bytes(path, member)
     require_memory(8 * len(content), f"reading {path}", "use Parquet or NPZ")
-    try:
-        text = content.decode(json.detect_encoding(content))  # any UTF, with or without a BOM
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    if "\0" in text:
+    if not content.isascii() or b"\0" in content:
+        try:
+            text = content.decode(json.detect_encoding(content))  # any UTF, with or without a BOM
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", errors="replace")
+        content = text.encode()
+    if b"\0" in content:
         raise StillgraphError(
             f"{path} is not a text table; save it as CSV, TSV or Parquet, and compress it at most "
             "once, with .gz, .bz2, .xz or .zip at the end of its name"
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 
 def _read_bytes(path: Path, member: str | None) -> bytes:

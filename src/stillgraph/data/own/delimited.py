@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 NO_HEADER = Expected(is_header=lambda _: False, is_data=lambda _: True)
 _END = "\0"  # a last row of our own. If it is not found, a quote has swallowed it.
 _BLOCK_BYTES = 2**24  # and so the longest row
+_THREAD_BYTES = 2**20
 _MOST_ODD_ROWS = 100_000
 
 
@@ -32,20 +33,32 @@ class RaggedRows(StillgraphError):
     """The rows differ in their number of values."""
 
 
-def parse_table(text: str, source: str, expected: Expected) -> Table:
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', text[:1000]) or re.search(r"\.jsonl?(\.|$)", source):
+def parse_table(content: bytes, source: str, expected: Expected) -> Table:
+    """From UTF-8. A large table is copied as seldom as possible, since that takes most time."""
+    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{])', content) or re.search(r"\.jsonl?(\.|$)", source):
         raise StillgraphError(
             f"{source} holds JSON, which is not read; give a table with a row for each node or edge"
         )
-    if (layout := find_layout(text, expected)) is None:
+    if (layout := find_layout(content, expected)) is None:
         raise StillgraphError(f"{source} is empty; it needs at least a header or one row")
     if layout.titled:
         log.warning("%s: took what is above line %d for a title", source, layout.first.line)
-    skipped = layout.first.last_line if layout.has_header else layout.first.line - 1
-    body = _tidied("".join(text.split("\n", skipped)[skipped:]), source, layout, skipped + 1)
-    check_cells(source, body.count("\n") * layout.width)
-    decimal_comma = layout.delimiter == ";" and bool(re.search(r"\d,\d", body))
-    columns, lines = _parsed(body, source, layout, skipped + 1)
+    skipped, start = layout.first.last_line if layout.has_header else layout.first.line - 1, 0
+    for _ in range(skipped):
+        start = content.find(b"\n", start) + 1 or len(content)
+    body, comments = memoryview(content)[start:], layout.comments
+    if layout.delimiter == " " or any(content.find(mark, start) >= 0 for mark in b'"#%'):
+        text, comments = _tidied(str(body, "utf-8"), source, layout, skipped + 1)
+        body, start = memoryview(content := text.encode()), 0
+    if comments:
+        log.warning("%s: skipped %d comment line(s)", source, comments)
+    check_cells(source, (breaks := _line_breaks(body)) * layout.width)
+    decimal_comma = layout.delimiter == ";" and bool(re.search(rb"\d,\d", body))
+    if content.find(b'"', start) < 0 and (rows := _parsed_in_parallel(body, layout)) is not None:
+        lines = skipped + 1 + np.arange(len(rows))
+    else:
+        rows, lines = _parsed_in_order(body, breaks, source, layout, skipped + 1)
+    columns, lines = _without_blank_rows(rows, lines)
     table = Table(source, numbered_names(layout.width), columns, lines, decimal_comma, bare=True)
     if layout.has_header:
         table = _with_header(table, layout)
@@ -57,8 +70,9 @@ def parse_table(text: str, source: str, expected: Expected) -> Table:
     return replace(table, names=[table.names[i] for i in used], columns=[columns[i] for i in used])
 
 
-def _tidied(body: str, source: str, layout: Layout, first_line: int) -> str:
-    """Without comments and spare spaces, which Arrow does not know. Every line keeps its number."""
+def _tidied(body: str, source: str, layout: Layout, first_line: int) -> tuple[str, int]:
+    """The rows without comments and spare spaces, which Arrow does not know, and the number of
+    comments. Every line keeps its number."""
     delimiter, comments = layout.delimiter, layout.comments
     if delimiter == " " and any(spare in f"\n{body}\n" for spare in ("\t", "  ", " \n", "\n ")):
         body = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", body))
@@ -83,19 +97,41 @@ def _tidied(body: str, source: str, layout: Layout, first_line: int) -> str:
         return match[0]
 
     # Quoted cells are matched too, so that nothing inside one is taken for a comment.
-    if "#" in body or "%" in body or (delimiter != " " and ' "' in body):
+    if "#" in body or "%" in body or (delimiter != " " and '"' in body and ' "' in body):
         quoted = rf'(?<![^\n{re.escape(delimiter)}]) *(?P<quoted>"(?:[^"]++|"")*+")'
         body = re.sub(rf"(?m)^ *[#%].*|{quoted}", tidy, body)
-    if comments:
-        log.warning("%s: skipped %d comment line(s)", source, comments)
-    return body
+    return body, comments
 
 
-def _parsed(
-    body: str, source: str, layout: Layout, first_line: int
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The columns as text, and each row's line. Blank rows are left out."""
+def _line_breaks(body: memoryview) -> int:
+    codes, step = np.frombuffer(body, np.uint8), 2**18  # in strips, as bytes.count is slow
+    return sum(int(np.count_nonzero(codes[i : i + step] == 10)) for i in range(0, len(codes), step))
+
+
+def _parsed_in_parallel(body: memoryview, layout: Layout) -> pa.Table | None:
+    """The cells as text, if each line is a full row. On threads, Arrow cannot name a line."""
+    names = numbered_names(layout.width)
+    try:
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(body),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_THREAD_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.delimiter, quote_char=False, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _parsed_in_order(
+    body: memoryview, breaks: int, source: str, layout: Layout, first_line: int
+) -> tuple[pa.Table, np.ndarray]:
+    """The cells as text, and each row's line."""
     names, odd = numbered_names(layout.width), dict[int, str]()
+    last = f"\n{_END}{layout.delimiter * (layout.width - 1)}"
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number - 1] = row.text
@@ -103,9 +139,7 @@ def _parsed(
 
     try:
         rows = pyarrow.csv.read_csv(
-            pa.py_buffer(
-                f"\n{body}\n{_END}{layout.delimiter * (layout.width - 1)}".encode(errors="replace")
-            ),
+            pa.py_buffer(b"".join([b"\n", body, last.encode()])),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.delimiter,
@@ -125,7 +159,7 @@ def _parsed(
     regular = np.ones(len(rows) + len(odd), bool)
     regular[list(odd)] = False
     spans = np.ones(len(regular), np.int64)  # how many lines each row takes
-    if len(regular) != body.count("\n") + 3:
+    if len(regular) != breaks + 3:
         spans[regular] += sum(pc.count_substring(c, "\n").to_numpy() for c in rows.columns)
         spans[list(odd)] += np.array([text.count("\n") for text in odd.values()], np.int64)
     lines = first_line - 1 + np.cumsum(spans) - spans
@@ -136,10 +170,15 @@ def _parsed(
         mended = [_fitted(text, lines[row], source, layout) for row, text in odd.items()]
         rows = pa.concat_tables([rows, pa.table(list(zip(*mended, strict=True)), names)])
         rows = rows.take(np.r_[np.flatnonzero(regular), list(odd)].argsort())
-    rows, lines = rows[:-1], lines[:-1]
+    return rows[:-1], lines[:-1]
+
+
+def _without_blank_rows(
+    rows: pa.Table, lines: np.ndarray
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     blank = np.flatnonzero(_blank(rows.column(0)))
     for column in rows.columns[1:]:
-        blank = blank[_blank(column.take(blank))]
+        blank = blank[_blank(column.take(blank))] if len(blank) else blank
     kept = np.delete(np.arange(len(lines)), blank)
     together = not len(kept) or kept[-1] - kept[0] == len(kept) - 1  # then nothing is copied
     rows = rows.slice(*kept[:1], len(kept)) if together and len(kept) else rows.take(kept)

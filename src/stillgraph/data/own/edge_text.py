@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.data.own import networks
-from stillgraph.data.own.content import inner_suffix, read_text
+from stillgraph.data.own.content import inner_suffix, read_utf8
 from stillgraph.data.own.delimited import RaggedRows, parse_table
 from stillgraph.data.own.links import expected_edges
 from stillgraph.data.own.matrices import Adjacency, as_adjacency, parse_matrix_market
@@ -28,7 +28,8 @@ def open_edge_text(
     path: Path, options: Options, is_id: Callable[[str], bool] | None
 ) -> Table | Adjacency:
     """`is_id` tells whether a text names a node, if there is a table of them."""
-    text, name = read_text(path), str(path)
+    content, name = read_utf8(path), str(path)
+    text = content.decode()
     if matrix := parse_matrix_market(text, name):
         return matrix
     if (graph := networks.parse_edge_list(text, name)) is not None:
@@ -37,7 +38,7 @@ def open_edge_text(
         log.warning("%s: took each line for a node and the targets of its edges", name)
         return _listed(text, name)
     try:
-        table = parse_table(text, name, expected_edges(options, is_id))
+        table = parse_table(content, name, expected_edges(options, is_id))
     except RaggedRows as error:
         raise StillgraphError(
             f"{error}. If each line is a node and its neighbours, end the file's name in .adjlist"

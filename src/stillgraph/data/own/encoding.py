@@ -155,19 +155,28 @@ def _why_no_feature(table: Table, number: int) -> str | None:
 
 
 def _numeric(name: str, exact: np.ndarray) -> Column:
-    rounded = exact.astype(np.float32).astype(np.float64)
-    known = exact[~np.isnan(exact)]
-    if len(known) and np.ptp(known) and np.nanmax(np.abs(rounded - exact)) > 1e-4 * known.std():
-        return replace(_scaled(name, exact), kind="exact")
+    known = _known(exact)
+    rounded = known.astype(np.float32)
+    low, high = (known.min(), known.max()) if len(known) else (0, 0)
+    # The standard deviation is at least `least`, and float32 keeps seven digits.
+    least = (high - low) / np.sqrt(2 * len(known) + 1)
+    at_risk = 0 < 1e-4 * least < 1e-7 * max(-low, high)
+    if at_risk and np.abs(rounded - known).max() > 1e-4 * known.std():
+        return replace(_scaled(name, known), kind="exact")
     return _scaled(name, rounded)
 
 
+def _known(values: np.ndarray) -> np.ndarray:
+    return values[~missing] if (missing := np.isnan(values)).any() else values
+
+
 def _scaled(name: str, parsed: np.ndarray) -> Column:
-    values = np.sort(parsed[~np.isnan(parsed)]).astype(np.float64)  # so row order changes no bit
+    values = np.sort(_known(parsed)).astype(np.float64)  # so that row order changes no bit
     if not len(values):
         return Column(name)
     mean = float(values.mean())
     # Standardising flags and counts would fill in their zeros, and blow up the rare ones.
-    if np.isin(values, (0, 1)).all() or 2 * np.count_nonzero(values) < len(values):
+    flags = values[0] >= 0 and values[-1] <= 1 and np.isin(values, (0, 1)).all()
+    if flags or 2 * np.count_nonzero(values) < len(values):
         return Column(name, fill=mean, scale=float(np.abs(values).max()) or 1.0)
     return Column(name, (), mean, mean, float(values.std()) if values[0] < values[-1] else 1.0)

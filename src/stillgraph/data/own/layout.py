@@ -1,7 +1,6 @@
 """How a text table is laid out, judged from its first rows: the separator, title and header."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from itertools import chain, islice
 
 COMMENT_MARKS = ("#", "%")
 _DELIMITERS = "\t;,| "  # in the order that settles a tie
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _TITLE_ROWS = 100, 2**22, 10
+_SAMPLE_ROWS, _SAMPLE_BYTES, _TITLE_ROWS = 100, 2**22, 10
 
 Row = list[str]
 
@@ -44,12 +43,12 @@ class Layout:
     marked_ids: bool  # whether most rows start with a comment mark, as hashtags would
 
 
-def find_layout(text: str, expected: Expected) -> Layout | None:
+def find_layout(content: bytes, expected: Expected) -> Layout | None:
     """None if the text has no row."""
-    head = text[: text.rfind("\n", 0, _SAMPLE_CHARACTERS) + 1 or None]
-    head = text if len(text) <= _SAMPLE_CHARACTERS else head
-    samples = {delimiter: _sample(head, delimiter) for delimiter in _DELIMITERS}
-    delimiter = max(_DELIMITERS, key=lambda d: _fit(samples[d], d, expected))
+    end = content.rfind(b"\n", 0, _SAMPLE_BYTES) + 1 if len(content) > _SAMPLE_BYTES else None
+    head = str(memoryview(content)[: end or None], "utf-8")
+    samples = {d: _sample(head, d) for d in _DELIMITERS if d in head or d in "\t,"}
+    delimiter = max(samples, key=lambda d: _fit(samples[d], d, expected))
     records, marked_ids = _without_comments(samples[delimiter], expected)
     if not records:
         return None
@@ -84,7 +83,7 @@ def _sample(head: str, delimiter: str) -> list[Record]:
 
 
 def _records(head: str, delimiter: str) -> Iterator[Record]:
-    lines, number = io.StringIO(head, newline="\n"), 0
+    lines, number = (match[0] for match in re.finditer(r".*\n|.+", head)), 0
     for line in lines:
         marked, start = line.lstrip(" ").startswith(COMMENT_MARKS), number + 1
         line = " ".join(line.split()) if delimiter == " " else line.rstrip("\n")

@@ -12,7 +12,7 @@ from stillgraph.data.own.numbers import numbers
 from stillgraph.data.own.options import SOURCES, TARGETS, WEIGHTS, Options
 from stillgraph.data.own.roles import graph_column
 from stillgraph.data.own.spelling import meaning, respelt
-from stillgraph.data.own.table import Table, is_run, key, keys, listing
+from stillgraph.data.own.table import Table, is_run, key, keys, listing, on_threads
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,9 @@ class EdgeColumns:
 
     def ids(self) -> np.ndarray:
         """The nodes that the edges name, in order of appearance."""
-        return pd.unique(np.column_stack([self.table.texts(end) for end in self.ends]).ravel())
+        (sources, first), (targets, second) = on_threads(self.table.distinct, self.ends)
+        order = pd.unique(np.column_stack([first, second + len(sources)]).ravel())
+        return pd.unique(np.r_[sources, targets][order])
 
     def both_ways(self) -> np.ndarray:
         """The rows whose edge is declared to be undirected."""

@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.content import read_text
+from stillgraph.data.own.content import read_utf8
 from stillgraph.data.own.frames import from_frame
 from stillgraph.data.own.table import Table, Tables, listing
 from stillgraph.errors import StillgraphError
@@ -52,7 +52,7 @@ def edge_table(graph: nx.Graph, source: str) -> Table:
 
 def from_graph_file(path: Path, kind: str) -> Tables:
     """`kind` is a key of `GRAPH_FORMATS`."""
-    text, (name, read) = read_text(path), GRAPH_FORMATS[kind]
+    text, (name, read) = read_utf8(path).decode(), GRAPH_FORMATS[kind]
     if "<!ENTITY" in text:
         raise StillgraphError(f"{path} defines XML entities, which are not read; export it again")
     if len(re.findall(r"<graph[\s>]", text)) > 1:

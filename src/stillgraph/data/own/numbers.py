@@ -35,11 +35,11 @@ def numbers(
         values, codes = table.distinct(column)
         parsed = _careful(table, column, [_tidy(value) for value in values], codes, remedy)[codes]
     with np.errstate(over="ignore"):
-        too_large = np.isinf(parsed.astype(np.float32))
+        too_large = np.isinf(rounded := parsed.astype(np.float32))
     if too_large.any():
         cause = f"{table.names[column]!r} is infinite or beyond 3e38; correct it, or leave it blank"
         raise table.error(too_large.argmax(), cause)
-    return parsed.astype(dtype)
+    return rounded if dtype is np.float32 else parsed.astype(dtype)
 
 
 def _is_numbers(cells: Cells) -> bool:

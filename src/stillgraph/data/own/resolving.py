@@ -26,18 +26,20 @@ def resolve(
     nodes, edges = tables.nodes, links.table
     ids = filled(nodes, id_column)
     owners = None if graph_column is None else filled(nodes, graph_column)
-    ends = np.array([_spelt_as(edges, end, ids) for end in links.ends]).reshape(2, -1)
-    keys, wanted = ids, ends
+    named = [(respelt(names, ids), codes) for names, codes in map(edges.distinct, links.ends)]
+    wanted = ends = np.array([names[codes] for names, codes in named])
     if owners is not None and links.graph is not None:
-        keys, wanted = owners + _JOIN + ids, _spelt_as(edges, links.graph, owners) + _JOIN + ends
-    index = unique_index(nodes, ids, keys)
-    pairs = index.get_indexer(pd.Index(wanted.ravel(), object)).reshape(2, -1)
+        wanted = _spelt_as(edges, links.graph, owners) + _JOIN + ends
+        pairs = _rows(index := unique_index(nodes, ids, owners + _JOIN + ids), wanted)
+    else:  # each id is looked up once, however many edges name it
+        index = unique_index(nodes, ids, ids)
+        pairs = np.array([_rows(index, names)[codes] for names, codes in named])
     absent = pd.unique(wanted.T[pairs.T < 0])
     if (pairs < 0).any() and (unlisted == "refuse" or (ends[pairs < 0] == "").any()):
         raise _unknown_node(nodes, links, wanted, pairs)
     if tables.declared is not None:
         declared = respelt(tables.declared, ids)
-        absent = declared[index.get_indexer(pd.Index(declared, object)) < 0]
+        absent = declared[_rows(index, declared) < 0]
     if not len(absent):
         return nodes, pairs
     if unlisted != "keep":
@@ -60,9 +62,9 @@ def resolve(
     columns[id_column] = np.r_[ids, added[2].to_numpy(object)]
     if owners is not None and graph_column is not None:
         columns[graph_column] = np.r_[owners, added[0].to_numpy(object)]
-    pairs = index.append(pd.Index(absent, object)).get_indexer(pd.Index(wanted.ravel(), object))
+    pairs = _rows(index.append(pd.Index(absent, object)), wanted)
     lines = None if nodes.lines is None else nodes.lines[rows]
-    return replace(nodes, columns=columns, lines=lines), pairs.reshape(2, -1)
+    return replace(nodes, columns=columns, lines=lines), pairs
 
 
 def filled(table: Table, column: int) -> np.ndarray:
@@ -87,6 +89,11 @@ def unique_index(table: Table, ids: np.ndarray, keys: np.ndarray) -> pd.Index:
         cause = f"the id {ids[row]!r} is also on {table.place(earlier)}{spelt}"
         raise table.error(row, f"{cause}; give each id one row")
     return pd.Index(keys, object)
+
+
+def _rows(index: pd.Index, keys: np.ndarray) -> np.ndarray:
+    """Each key's place in the index, or -1."""
+    return index.get_indexer(pd.Index(keys.ravel(), object)).reshape(keys.shape)
 
 
 def _spelt_as(table: Table, column: int, known: np.ndarray) -> np.ndarray:

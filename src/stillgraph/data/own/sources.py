@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own import arrays, networks
-from stillgraph.data.own.content import inner_suffix, read_text
+from stillgraph.data.own.content import inner_suffix, read_utf8
 from stillgraph.data.own.delimited import parse_table
 from stillgraph.data.own.edge_text import open_edge_text
 from stillgraph.data.own.encoding import Encoding
@@ -94,7 +94,7 @@ def _open_table(source: Source, what: str, expected: Expected) -> Table:
         return from_frame(frame, f"the table of {what}")
     path = _file(source, what)
     return (
-        parse_table(read_text(path), str(path), expected) if _is_text(path) else from_parquet(path)
+        parse_table(read_utf8(path), str(path), expected) if _is_text(path) else from_parquet(path)
     )
 
 

@@ -21,10 +21,10 @@ def meaning(text: str) -> str:
 
 def respelt(values: np.ndarray, known: Iterable[str]) -> np.ndarray:
     """The values, with each that `known` has only in another spelling replaced by that one."""
-    index = pd.Index(pd.unique(np.array(list(known), object)), object)
-    if not (absent := index.get_indexer(pd.Index(values, object)) < 0).any():
+    if (listed := set(known)).issuperset(values):
         return values
-    spellings, values = {meaning(text): text for text in index}, values.copy()
+    absent = np.array([value not in listed for value in values], bool)
+    spellings, values = {meaning(text): text for text in sorted(listed)}, values.copy()
     codes, distinct = pd.factorize(values[absent])
     values[absent] = np.array([spellings.get(meaning(t), t) for t in distinct], object)[codes]
     return values

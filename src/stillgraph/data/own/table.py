@@ -2,11 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, lru_cache
+from typing import TypeAlias, TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -28,6 +29,7 @@ _NEO4J_ROLES |= {"_start": "source", "_end": "target", "_labels": "label"}  # of
 
 # Text from a file stays in Arrow's memory. Other columns are arrays of numbers or of objects.
 Cells: TypeAlias = "np.ndarray | pa.ChunkedArray"
+Result = TypeVar("Result")
 
 
 def key(name: str) -> str:
@@ -35,12 +37,13 @@ def key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def keys(name: str) -> set[str]:
+@lru_cache(maxsize=2**14)
+def keys(name: str) -> frozenset[str]:
     """All that a header answers to. Neo4j's give a type or a role after a colon."""
     found = {key(name), _NEO4J_ROLES.get(name, key(name))}
     if match := _NEO4J.fullmatch(name):
         found |= {key(match[1]), _NEO4J_ROLES.get(match[2].upper(), "")} - {""}
-    return found
+    return frozenset(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +109,15 @@ class Table:
 
     def distinct(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Values as trimmed text, with "" for a missing one, and each row's place among them."""
+        if column not in self._distinct:
+            self._distinct[column] = self._factorized(column)
+        return self._distinct[column]
+
+    @cached_property
+    def _distinct(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        return {}
+
+    def _factorized(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         cells = self.columns[column]
         if not isinstance(cells, np.ndarray):
             encoded = pc.dictionary_encode(cells.cast(pa.large_string()).combine_chunks())
@@ -169,6 +181,12 @@ def note_lookalikes(table: Table, column: int, values: list[str]) -> None:
             place = table.place(int((table.texts(column) == value).argmax()))
             log.warning("%s, %s: %r and %r count as different", table.source, place, value, first)
             return
+
+
+def on_threads(function: Callable[[int], Result], columns: Iterable[int]) -> list[Result]:
+    """For work on whole columns, during which Arrow and NumPy let other threads run."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(function, columns))
 
 
 def numbered_names(count: int) -> list[str]:

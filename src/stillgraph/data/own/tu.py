@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.content import read_text, zip_members
+from stillgraph.data.own.content import read_utf8, zip_members
 from stillgraph.data.own.delimited import NO_HEADER, parse_table
 from stillgraph.data.own.table import Table, Tables
 from stillgraph.errors import StillgraphError
@@ -53,8 +53,8 @@ def read_tu(path: Path, problem: str = "classification") -> TuDataset:
         if (name := f"{prefix}{part}.txt") not in files:
             return None
         if path.is_dir():
-            return parse_table(read_text(Path(name)), name, NO_HEADER)
-        return parse_table(read_text(path, name), f"{Path(name).name} in {path}", NO_HEADER)
+            return parse_table(read_utf8(Path(name)), name, NO_HEADER)
+        return parse_table(read_utf8(path, name), f"{Path(name).name} in {path}", NO_HEADER)
 
     edges, owners, attributes, kinds, labels = map(table, _PARTS)
     if problem == "regression":  # such datasets keep their targets as attributes of the graphs
