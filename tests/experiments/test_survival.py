@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -26,8 +27,15 @@ from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study import studies
 
 SEARCH = "search dataset=wisconsin model.units=64 hydra.sweeper.n_trials=6 measures=[]"
-SEARCH += " hydra.sweeper.sampler.n_startup_trials=2 n_seeds=60 dataset.n_splits=2"
+SEARCH += " hydra.sweeper.sampler.n_startup_trials=2 n_seeds=2 dataset.n_splits=2"
 ENDLESS = f"run {TINY} n_seeds=1000000"
+KILLED_IN_EVALUATION = """
+import signal
+from stillgraph.cli import main
+from stillgraph.experiments.launching import refits
+refits.evaluate = lambda *_: signal.raise_signal(signal.SIGKILL)
+main()
+"""
 
 
 @contextmanager
@@ -78,10 +86,9 @@ def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
         assert any(text.startswith("[3/6]") for text in process.stdout)
     assert statuses("study") == ["RUNNING"]
     assert not list(Path("data").rglob("*.part"))
-    with started(line):
-        wait_for(Path("out/selection.json").exists)
-        wait_for(lambda: statuses("study") == ["FINISHED"])
-        wait_for(lambda: statuses("study") == ["RUNNING"])
+    evaluating = subprocess.run([sys.executable, "-c", KILLED_IN_EVALUATION, *line.split()])
+    assert (evaluating.returncode, statuses("study")) == (-signal.SIGKILL, ["RUNNING"])
+    assert Path("out/selection.json").exists()
     assert not Path("out/metrics.json").exists()
     assert "6 already done" in cli(line)
     assert (statuses("study"), statuses("trial")) == (["FINISHED"], ["FINISHED"] * 6)
