@@ -143,3 +143,17 @@ def by_column(metric, truth, predicted):
     """A metric's mean over the columns, each without its gaps."""
     pairs = zip(np.transpose(truth), np.transpose(predicted), strict=True)
     return np.mean([metric(y[~np.isnan(y)], column[~np.isnan(y)]) for y, column in pairs])
+
+
+def scramble_held_out_labels(monkeypatch):
+    """From now on, `fit` finds the labels of its held-out rows shuffled."""
+    from stillgraph.estimators import tuning
+
+    start = tuning.Tuner.__init__
+
+    def scrambled(tuner, reading, goal):
+        start(tuner, reading, goal)
+        labels = tuner.data.labels
+        labels[tuner.test] = np.random.default_rng(0).permutation(labels[tuner.test])
+
+    monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)

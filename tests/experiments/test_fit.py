@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from mlflow import pyfunc
-from support import REPO, artifacts, export, mlflow_runs, read, shell
+from support import REPO, artifacts, export, mlflow_runs, read, scramble_held_out_labels, shell
 
 from stillgraph import StillgraphError, load, load_dataset, read_graph
 from stillgraph.data.benchmarks.catalog import find_spec
@@ -66,14 +66,7 @@ def test_from_two_files_to_predictions_and_a_record(cli, blanks):
 @pytest.mark.parametrize("model", ["auto", "gesn"])
 def test_held_out_labels_choose_nothing(cli, blanks, monkeypatch, model):
     cli(f"{FIT} --model {model} --out plain")
-    start = tuning.Tuner.__init__
-
-    def scrambled(tuner, reading, goal):
-        start(tuner, reading, goal)
-        labels = tuner.data.labels
-        labels[tuner.test] = np.random.default_rng(0).permutation(labels[tuner.test])
-
-    monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)
+    scramble_held_out_labels(monkeypatch)
     cli(f"{FIT} --model {model} --out scrambled")
     one, other = read("plain/model.json"), read("scrambled/model.json")
     assert other["evaluation_"]["test"]["model"]["accuracy"] < 0.3

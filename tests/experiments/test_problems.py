@@ -10,7 +10,7 @@ import pytest
 import torch
 from mlflow import pyfunc
 from sklearn import metrics
-from support import TINY, by_column, export, mlflow_runs, read, targets_of
+from support import TINY, by_column, export, mlflow_runs, read, scramble_held_out_labels, targets_of
 
 from stillgraph import load, load_dataset
 from stillgraph.estimators import tuning
@@ -204,14 +204,7 @@ def test_fit_and_predict(cli, write, monkeypatch, problem, model):
     shown = f"{logged['test_r2']:.3f}" if name == "r2" else f"{100 * logged['test_roc_auc']:.1f}"
     assert re.search(rf"this model .* {shown}\b", printed)
 
-    start = tuning.Tuner.__init__
-
-    def scrambled(tuner, reading, goal):
-        start(tuner, reading, goal)
-        labels = tuner.data.labels
-        labels[tuner.test] = np.random.default_rng(0).permutation(labels[tuner.test])
-
-    monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)
+    scramble_held_out_labels(monkeypatch)
     cli(f"{line} --out scrambled")
     one, other = read("model/model.json"), read("scrambled/model.json")
     assert other["evaluation_"]["test"]["model"][name] < 0.7

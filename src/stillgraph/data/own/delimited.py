@@ -180,8 +180,8 @@ def _without_blank_rows(
     for column in rows.columns[1:]:
         blank = blank[_blank(column.take(blank))] if len(blank) else blank
     kept = np.delete(np.arange(len(lines)), blank)
-    together = not len(kept) or kept[-1] - kept[0] == len(kept) - 1  # then nothing is copied
-    rows = rows.slice(*kept[:1], len(kept)) if together and len(kept) else rows.take(kept)
+    together = len(kept) and kept[-1] - kept[0] == len(kept) - 1  # then nothing is copied
+    rows = rows.slice(kept[0], len(kept)) if together else rows.take(kept)
     return rows.columns, lines[kept]
 
 

@@ -26,10 +26,11 @@ def resolve(
     nodes, edges = tables.nodes, links.table
     ids = filled(nodes, id_column)
     owners = None if graph_column is None else filled(nodes, graph_column)
-    named = [(respelt(names, ids), codes) for names, codes in map(edges.distinct, links.ends)]
+    named = [_spelt_as(edges, end, ids) for end in links.ends]
     wanted = ends = np.array([names[codes] for names, codes in named])
     if owners is not None and links.graph is not None:
-        wanted = _spelt_as(edges, links.graph, owners) + _JOIN + ends
+        graphs, places = _spelt_as(edges, links.graph, owners)
+        wanted = graphs[places] + _JOIN + ends
         pairs = _rows(index := unique_index(nodes, ids, owners + _JOIN + ids), wanted)
     else:  # each id is looked up once, however many edges name it
         index = unique_index(nodes, ids, ids)
@@ -96,9 +97,10 @@ def _rows(index: pd.Index, keys: np.ndarray) -> np.ndarray:
     return index.get_indexer(pd.Index(keys.ravel(), object)).reshape(keys.shape)
 
 
-def _spelt_as(table: Table, column: int, known: np.ndarray) -> np.ndarray:
+def _spelt_as(table: Table, column: int, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Like `Table.distinct`, with the values spelt as in `known`."""
     values, codes = table.distinct(column)
-    return respelt(values, known)[codes]
+    return respelt(values, known), codes
 
 
 def _unknown_node(
