@@ -1,5 +1,7 @@
 import logging
 import os
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -77,3 +79,23 @@ def refusal(cli, capsys):
         return message
 
     return run
+
+
+@pytest.fixture
+def user_module(workspace, monkeypatch):
+    """Write a module into the workspace. Writing again forgets the earlier ones' imports."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    names = set()
+
+    def forget():
+        for name in names:
+            sys.modules.pop(name, None)
+
+    def write(source, name="mine"):
+        names.add(name)
+        forget()
+        (workspace / f"{name}.py").write_text(textwrap.dedent(source))
+
+    yield write
+    forget()
