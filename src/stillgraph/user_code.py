@@ -69,7 +69,7 @@ def source_fingerprint(code: Callable[..., Any]) -> str:
 def source_files(code: Callable[..., Any]) -> list[Path]:
     """The files of the code's module or package, and of every other one that they import, except
     for installed libraries. An edit to any of them may change a result."""
-    first = code.__module__.partition(".")[0]
+    first = getattr(code, "func", code).__module__.partition(".")[0]
     files, pending = {}, [first]
     while pending:
         if (name := pending.pop()) in files or name in ("stillgraph", *sys.stdlib_module_names):

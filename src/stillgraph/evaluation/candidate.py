@@ -1,20 +1,27 @@
 """A model as plain settings, which can be stored and sent between processes."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from inspect import signature
 
 from stillgraph.checks import check_choice
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-from stillgraph.models.catalog import ENCODERS, model_for
-from stillgraph.models.untrained import Untrained
+from stillgraph.models.base import Model
+from stillgraph.models.catalog import BASELINES, ENCODERS, model_for
+from stillgraph.models.custom import Custom, custom_encoder
+from stillgraph.models.trained.model import Pruning, Trained
+from stillgraph.models.trained.settings import split_params
 from stillgraph.readout.base import check_penalties
+from stillgraph.resources import pick_device
+from stillgraph.user_code import find
 
 
 @dataclass(frozen=True)
 class Candidate:
     """An encoder's settings, and the penalties to try on its features."""
 
-    encoder: str
+    encoder: str  # a key of `ENCODERS` or `BASELINES`, or the import path of the user's own
     params: Json
     penalties: tuple[float, ...]
     per_sample: bool
@@ -26,16 +33,52 @@ class Candidate:
         penalties = readout["penalties"] if readout["penalty"] is None else readout["penalty"]
         return cls(params.pop("encoder"), params, check_penalties(penalties), readout["per_sample"])
 
-    def build(self, seed: int, device: str, *, spectrum: bool = False) -> Untrained:
-        check_choice("model.encoder", self.encoder, ENCODERS)
+    @property
+    def user_code(self) -> Callable[..., object] | None:
+        """The user's own encoder or torch module, if it is one."""
+        if self.encoder == "torch":
+            return find(self.params["module"], "model.module")
+        builtin = self.encoder in ENCODERS or self.encoder in BASELINES
+        return None if builtin else find(self.encoder, "model.encoder")
+
+    def build(
+        self,
+        seed: int,
+        device: str,
+        *,
+        spectrum: bool = False,
+        metric: str | None = None,
+        pruning: Pruning | None = None,
+    ) -> Model:
+        """`metric` and `pruning` tell a trained network when to stop."""
+        if self.encoder in BASELINES:
+            return self._baseline(seed, device, metric, pruning or Pruning())
+        penalties = check_penalties(self.penalties)
+        if self.encoder not in ENCODERS:
+            own = custom_encoder(self.encoder, self.params, seed, device)
+            return Custom(own, penalties, self.per_sample, spectrum, seed=seed)
         encoder = ENCODERS[self.encoder]()
-        known = sorted(encoder.get_params().keys() - {"random_state", "device"})
-        for key in self.params:
-            check_choice("model key", key, known)
+        self._check_keys(encoder.get_params())
         encoder.set_params(**self.params, random_state=seed, device=device)
         encoder._check_params()
         options = {"per_sample": self.per_sample, "spectrum": spectrum, "reuse": True}
-        model = model_for(encoder, check_penalties(self.penalties), **options)
+        model = model_for(encoder, penalties, **options)
         if self.per_sample and not model.readout.per_sample:
             raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
         return model
+
+    def _baseline(self, seed: int, device: str, metric: str | None, pruning: Pruning) -> Model:
+        if tuple(self.penalties) != (1,) or self.per_sample:
+            raise StillgraphError(f"{self.encoder} has no ridge readout; leave readout.* alone")
+        kind = BASELINES[self.encoder]
+        if not issubclass(kind, Model):
+            split_params(self.encoder, self.params)
+            pick_device(device)
+            return Trained(self.encoder, self.params, seed, device, metric, pruning)
+        keys = signature(kind).parameters
+        self._check_keys(keys)
+        return kind(**self.params, **({"random_state": seed} if "random_state" in keys else {}))
+
+    def _check_keys(self, arguments: Iterable[str]) -> None:
+        for key in self.params:
+            check_choice("model key", key, sorted({*arguments} - {"random_state", "device"}))

@@ -7,6 +7,7 @@ from dataclasses import asdict
 import numpy as np
 
 from stillgraph.data.dataset import Dataset
+from stillgraph.encoders import Network
 from stillgraph.encoders.pooled_esn import PooledESN
 from stillgraph.evaluation.trial import Trial
 from stillgraph.files import Json
@@ -42,9 +43,10 @@ def measure(names: Collection[str], trial: Trial, dataset: Dataset) -> list[Meas
         common["renyi_entropy"] = renyi_entropy(_sample(features))
     if "uncoupled_features" in names:
         common["uncoupled_features"] = uncoupled_features(_sample(features))
-    defined = isinstance(trial.task, Classification) and features.shape[1] % encoder.units == 0
+    units = encoder.units if isinstance(encoder, Network) else features.shape[1]
+    defined = isinstance(trial.task, Classification) and features.shape[1] % units == 0
     if "interpolation_threshold" in names and defined and len(train) <= MOST_ROWS:
-        common |= _threshold(encoder.units, features[train], trial.labels[train])
+        common |= _threshold(units, features[train], trial.labels[train])
     if "convergence" in names and isinstance(encoder, PooledESN):
         found = encoder.convergence(dataset.inputs)
         common |= {
@@ -56,7 +58,7 @@ def measure(names: Collection[str], trial: Trial, dataset: Dataset) -> list[Meas
 
 def profile(trial: Trial, dataset: Dataset) -> list[Json]:
     encoder, inputs = trial.fit.encoder, dataset.inputs
-    if encoder is None:
+    if not isinstance(encoder, Network):
         return []
     if isinstance(inputs, list):
         inputs = inputs[:: math.ceil(len(inputs) / _PROFILED_GRAPHS)]

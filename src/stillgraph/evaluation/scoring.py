@@ -1,5 +1,6 @@
 """Score chosen models on the test rows: the only place in a study that reads a test label."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import Measured, measure, profile
 from stillgraph.evaluation.trial import by_penalty, recorded_metrics, run_trial
 from stillgraph.files import Json
+from stillgraph.models.base import Curve
 from stillgraph.readout.base import check_penalties
 from stillgraph.tasks import Classification, Multilabel
 from stillgraph.tasks.metric import Metric
@@ -34,6 +36,8 @@ class Evaluation:
     measures: dict[str, list[float | None]]  # for each split, of the first seed
     mixtures: list[Json]  # likewise, what `auto` chose
     profile: list[Json]  # of the first split's model, if it was measured
+    curve: Curve | None = None  # of the first split and seed, if it was trained by epochs
+    cpu_seconds: float = 0.0  # of the fits, without the measures
 
     @property
     def scores(self) -> ByPart:
@@ -58,6 +62,7 @@ class Evaluation:
             },
             "val_score": float(self.scores["val"].mean()),
             "test_score": float(test.mean()),
+            "cpu_seconds": self.cpu_seconds,
         }
 
     def __str__(self) -> str:
@@ -90,16 +95,20 @@ def evaluate(
     measured: list[Measured] = [{} for _ in splits]
     mixtures: dict[int, Json] = {}
     steps: list[Json] = []
+    curve, cpu_seconds = None, 0.0
 
     # The first seed goes first, while the search's embeddings are still at hand.
     for (column, seed), (merged, members) in product(
         enumerate(seeds), _sharing_an_encoder(candidates)
     ):
         own, names = [splits[i] for i in members], () if column else measures
-        model = merged.build(seed, device, spectrum="gram_condition" in names)
+        model = merged.build(seed, device, spectrum="gram_condition" in names, metric=metric.name)
+        started = time.process_time()
         trial = run_trial(model, dataset.inputs, labels, own, task)
         seen = np.array([[trial.by_split(part, m) for part in ("train", "val")] for m in metrics])
         seconds.update(trial.seconds)
+        cpu_seconds += time.process_time() - started
+        curve = curve or trial.fit.splits[0].curve
         if "smoothing_profile" in names and not steps:
             steps = profile(trial, dataset)
         for row, (i, found) in enumerate(zip(members, measure(names, trial, dataset), strict=True)):
@@ -130,6 +139,8 @@ def evaluate(
         measures={name: [split.get(name) for split in measured] for name in measured[0]},
         mixtures=[mixtures[i] for i in sorted(mixtures)],
         profile=steps,
+        curve=curve,
+        cpu_seconds=cpu_seconds,
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.files import Json
+from stillgraph.models.base import Curve
 from stillgraph.tasks.metric import Metric, all_metrics
 
 Table = list[list[float]]  # [splits][penalties]
@@ -27,6 +28,9 @@ class TrialRecord:
     chosen: list[Json] | None = None  # for each split, the settings that the model chose
     metric: str = "accuracy"
     accuracy: dict[str, Table] | None = None  # by part, for classes that another metric scores
+    cpu_seconds: float | None = None
+    curves: list[Curve] | None = None  # for each split, if it was trained by epochs
+    pruned: bool = False  # then no split chooses it, and it may lack the later splits
 
     @property
     def objective(self) -> Metric:

@@ -22,7 +22,7 @@ class Trial:
     splits: Sequence[Split]
     labels: np.ndarray
     task: Task
-    seconds: dict[str, float]  # by step; the time to compute metrics is added to the readout's
+    seconds: dict[str, float]  # by step; the time to compute metrics is added to the last step's
 
     def by_split(self, part: str, metric: Metric) -> np.ndarray:
         """The metric on each split's `train` or `val` rows, [splits, penalties]."""
@@ -31,7 +31,8 @@ class Trial:
         for fitted, split in zip(self.fit.splits, self.splits, strict=True):
             rows = getattr(split, part)
             values.append(by_penalty(self.task, metric, self.labels[rows], fitted.scores(rows)))
-        self.seconds["readout"] = self.seconds.get("readout", 0) + time.perf_counter() - started
+        step = "train" if "train" in self.seconds else "readout"
+        self.seconds[step] = self.seconds.get(step, 0) + time.perf_counter() - started
         return np.array(values)
 
     def pooled(self, metric: Metric) -> np.ndarray:
@@ -47,7 +48,7 @@ def run_trial(
 ) -> Trial:
     visible = visible_labels(labels, splits, task)
     fit = model.fit(inputs, task.targets(visible), splits, task)
-    return Trial(fit, splits, visible, task, dict(fit.seconds))
+    return Trial(fit, splits[: len(fit.splits)], visible, task, dict(fit.seconds))
 
 
 def visible_labels(labels: np.ndarray, splits: Sequence[Split], task: Task) -> np.ndarray:

@@ -6,9 +6,19 @@ from stillgraph.encoders import NETWORKS
 from stillgraph.encoders.base import BuiltinEncoder
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.model import Auto
+from stillgraph.models.boosting import Boosting
+from stillgraph.models.propagation import LabelPropagation
+from stillgraph.models.trained.settings import LAYERS, OwnModule, Stacked
 from stillgraph.models.untrained import Untrained
 
 ENCODERS: dict[str, type[BuiltinEncoder]] = {**NETWORKS, "auto": Mixture}
+# The models that have no encoder and no readout, each with the class that lists its config keys.
+BASELINES: dict[str, type] = {
+    **dict.fromkeys(LAYERS, Stacked),
+    "torch": OwnModule,
+    "label_propagation": LabelPropagation,
+    "boosting": Boosting,
+}
 
 
 def model_for(

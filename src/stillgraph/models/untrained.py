@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import TransformerMixin, clone
 
 from stillgraph.data.splits import Split
-from stillgraph.encoders import Network
+from stillgraph.encoders import Encoder, Network
 from stillgraph.encoders.outside import features_of
 from stillgraph.graph.structure import Inputs, row_count
 from stillgraph.models.base import Fit, Fitted, Model, Stopwatch
@@ -50,6 +50,10 @@ class Untrained(Model):
     per_sample: bool = False
     spectrum: bool = False  # whether the readout keeps its Gram matrix's eigenvalues
     reuse: bool = False  # whether to keep embeddings for later fits, which needs a seeded encoder
+
+    @property
+    def level(self) -> str | None:
+        return self.encoder.level if isinstance(self.encoder, Encoder) else None
 
     @property
     def readout(self) -> Ridge:

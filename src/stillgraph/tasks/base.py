@@ -42,6 +42,10 @@ class Task(ABC):
     def targets(self, labels: np.ndarray) -> np.ndarray:
         """[rows, outputs] in float64."""
 
+    def labels(self, targets: np.ndarray) -> np.ndarray:
+        """The inverse of `targets`, for rows that have a label."""
+        return targets
+
     @abstractmethod
     def decode(self, scores: np.ndarray) -> np.ndarray:
         """Predictions, in the form of the labels."""

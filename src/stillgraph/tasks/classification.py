@@ -39,6 +39,9 @@ class Classification(Task):
         targets[labels < 0] = np.nan
         return targets
 
+    def labels(self, targets: np.ndarray) -> np.ndarray:
+        return self.decode(targets)
+
     def decode(self, scores: np.ndarray) -> np.ndarray:
         return scores.argmax(axis=-1)
 

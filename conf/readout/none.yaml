@@ -1,0 +1,4 @@
+# For the baselines that have no ridge readout.
+penalties: [1]
+penalty: null
+per_sample: false
