@@ -23,11 +23,12 @@ FORMATS = {
     "manifest": 1,
     "metrics": 1,
     "model": 2,
-    "outbox": 1,
+    "outbox": 2,
     "result": 2,
-    "selection": 2,
+    "search": 1,
+    "selection": 3,
     "splits": 1,
-    "study": 2,
+    "study": 3,
     "tracking": 1,
 }
 

@@ -6,6 +6,7 @@ import os
 import platform
 import shlex
 import subprocess
+from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +15,7 @@ from hydra.conf import HydraConf
 from omegaconf import DictConfig
 
 from stillgraph.files import PACKAGE, checkout
+from stillgraph.user_code import source_fingerprint
 
 _PACKAGES = (
     "stillgraph torch torch-geometric numpy scipy scikit-learn hydra-core hydra-optuna-sweeper "
@@ -67,9 +69,15 @@ def code_fingerprint() -> str:
     return sha.hexdigest()
 
 
-def source(data_fingerprint: str) -> str:
-    """A hash of the data, the code and the package versions."""
-    parts = [data_fingerprint, code_fingerprint(), versions()]
+def with_user_code(code: Callable[..., object] | None) -> str:
+    """`code_fingerprint`, extended to the source of the user's class if there is one."""
+    if code is None:
+        return code_fingerprint()
+    return hashlib.sha256((code_fingerprint() + source_fingerprint(code)).encode()).hexdigest()
+
+
+def source(data_fingerprint: str, code: str) -> str:
+    parts = [data_fingerprint, code, versions()]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 

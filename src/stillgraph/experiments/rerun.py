@@ -109,6 +109,11 @@ def _recorded(client: MlflowClient, run_id: str) -> Run:
         raise StillgraphError(
             f"run {run_id} has no stored config; give a run, a study or a trial of stillgraph's"
         )
+    if "pruned" in tags:
+        raise StillgraphError(
+            f"run {run_id} was pruned against earlier trials, so it cannot be repeated alone; "
+            "give its study, or search with search.prune=false"
+        )
     if not {"val_score", "val_accuracy"} & run.data.metrics.keys():
         raise StillgraphError(
             f"run {run_id} has no scores to compare with; finish or evaluate it first"

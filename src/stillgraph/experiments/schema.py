@@ -3,16 +3,15 @@
 import inspect
 import re
 from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
-from typing import get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING
+from omegaconf import MISSING, DictConfig, OmegaConf
 
 from stillgraph.data.benchmarks.catalog import DatasetSpec
-from stillgraph.encoders import Encoder
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-from stillgraph.models.catalog import ENCODERS
+from stillgraph.models.catalog import BASELINES, ENCODERS
 
 # Encoder arguments that a config sets at its top level, as `seed` and `device`.
 _NOT_MODEL_KEYS = ("random_state", "device")
@@ -26,6 +25,7 @@ class Budget:
     confirm: dict[str, int] = field(default_factory=dict)  # the `best` trials run again at `units`
     confirm_by_dataset: dict[str, dict[str, int]] = field(default_factory=dict)
     seeds: dict[str, int] = field(default_factory=dict)  # by reservoir, for the budget's `n_seeds`
+    grid_if_small: bool = False  # whether to try each point once, if there are at most `n_trials`
 
 
 @dataclass
@@ -47,6 +47,7 @@ class SearchConfig:
     budget: str = MISSING
     protocol: str = MISSING
     evaluate: bool = MISSING
+    prune: bool = True  # whether to stop trained networks that lag behind earlier trials
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Config:
     metric: str = MISSING
 
 
-def model_schema(name: str, encoder: type[Encoder]) -> type:
+def model_schema(name: str, encoder: type) -> type:
     """A model's keys, types and defaults are those of its encoder's constructor."""
     arguments = [
         (argument.name, argument.annotation, field(default=argument.default))
@@ -104,8 +105,18 @@ def _is_read(key: str, config: str) -> bool:
     return bool(re.search(rf"\$\{{(oc\.select:)?{re.escape(key)}[.,}}]", config))
 
 
+def _open(schema: type) -> DictConfig:
+    """The same keys and defaults, to which a user's file may add the arguments of their class."""
+    defaults = OmegaConf.to_container(OmegaConf.structured(schema))
+    return DictConfig(cast(Json, defaults) | {"budgets": DictConfig({}, element_type=Budget)})
+
+
 def register() -> None:
     store = ConfigStore.instance()
-    store.store("schema", Config, replace=True)
-    for name, encoder in ENCODERS.items():
-        store.store(f"{name}_schema", model_schema(name, encoder), replace=True)
+    # Each model's file brings the schema of its own keys.
+    root = make_dataclass("Root", [("model", Any, field(default=MISSING))], bases=(Config,))
+    store.store("schema", root, replace=True)
+    store.store("custom_schema", _open(ModelConfig), replace=True)
+    for name, encoder in (ENCODERS | BASELINES).items():
+        schema = model_schema(name, encoder)
+        store.store(f"{name}_schema", _open(schema) if name == "torch" else schema, replace=True)

@@ -1,5 +1,6 @@
 """A finished study's choice for each split, as it is stored."""
 
+import hashlib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from stillgraph.evaluation.selection import Choice
 from stillgraph.files import Json, read_json, write_json
 
 FILE = "selection.json"
+# What differs between two runs of one search. Without it, their selections are the same bytes.
+LOCAL_FILE = "search.json"
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,14 @@ class Selection:
     data_fingerprint: str
     choices: list[Choice]  # one for each split
     command: str
+    cpu_seconds: float | None = None  # of all the trials
 
 
 def save_selection(folder: Path, selection: Selection) -> None:
-    write_json(folder / FILE, "selection", asdict(selection))
+    content = asdict(selection)
+    local = {"id": content["study"].pop("id"), "cpu_seconds": content.pop("cpu_seconds")}
+    write_json(folder / LOCAL_FILE, "search", {"study": selection.study.name} | local)
+    write_json(folder / FILE, "selection", content)
 
 
 def load_selection(folder: Path) -> Selection:
@@ -38,9 +45,21 @@ def load_selection(folder: Path) -> Selection:
     stored = read_json(folder / FILE, "selection", remedy)
     try:
         choices = [_choice(**choice) for choice in stored["choices"]]
-        return replace(Selection(**stored), study=Study(**stored["study"]), choices=choices)
+        local = _local(folder / LOCAL_FILE, stored["study"]["name"])
+        study = Study(**{"id": local["id"]} | stored["study"])  # versions 1 and 2 hold the id
+        selection = Selection(**stored, cpu_seconds=local["cpu_seconds"])
+        return replace(selection, study=study, choices=choices)
     except (KeyError, TypeError):
         raise StillgraphError(f"{folder / FILE} is damaged; run the search again") from None
+
+
+def _local(path: Path, study: str) -> Json:
+    """A selection that came from another clone has no such file, or that of another study."""
+    if path.exists():
+        stored = read_json(path, "search", "delete it", ("study", "id", "cpu_seconds"))
+        if stored["study"] == study:
+            return stored
+    return {"id": hashlib.sha256(study.encode()).hexdigest()[:32], "cpu_seconds": None}
 
 
 def _choice(

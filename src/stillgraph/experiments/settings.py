@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue
 
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec
@@ -15,12 +16,14 @@ from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import MEASURES
+from stillgraph.experiments import provenance
 from stillgraph.experiments.schema import check_keys
 from stillgraph.files import Json
 from stillgraph.resources import DEVICES
 from stillgraph.tasks.metric import Metric, find_metric
 
 PROTOCOLS = ("shared", "strict")
+_EXAMPLES = {"model.encoder": "mine.Hops", "model.module": "mine.Net"}
 _USUAL = {"node": "gesn", "graph": "ugcn"}
 
 
@@ -34,7 +37,12 @@ class Settings:
     def from_config(cls, config: DictConfig, runs_here: bool = True) -> "Settings":
         """Unless the work `runs_here`, this machine need not have its device."""
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+        try:
+            values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+        except MissingMandatoryValue as error:
+            key = str(error.full_key)
+            example = _EXAMPLES.get(key, "value")
+            raise StillgraphError(f"{key} is not set; give it as in {key}={example}") from None
         check_keys(values, OmegaConf.to_yaml(config))
         del values["model"]["budgets"]
         spec = DatasetSpec.from_dict(values["dataset"])
@@ -49,8 +57,30 @@ class Settings:
     @property
     def title(self) -> str:
         """Such as `cora gesn block`."""
-        words = [self["dataset"]["name"], self["model"]["name"], self["model"].get("reservoir")]
-        return " ".join(word for word in words if word not in (None, "none"))
+        words = [self["dataset"]["name"], self.model_name, self["model"].get("reservoir")]
+        return " ".join(str(word) for word in words if word not in (None, "none"))
+
+    @property
+    def model_name(self) -> str:
+        """`custom` and `torch` are blank forms, so the user's class names the model."""
+        model = self["model"]
+        return model.get({"custom": "encoder", "torch": "module"}.get(model["name"]), model["name"])
+
+    @property
+    def width(self) -> int:
+        """The units, by which the time left is estimated, or 1 if the model has none."""
+        units = self["model"].get("units")
+        return max(1, units) if isinstance(units, int) else 1
+
+    @property
+    def code_fingerprint(self) -> str:
+        """A hash of our source, and of the user's if the model is theirs."""
+        return provenance.with_user_code(self.candidate.user_code)
+
+    @property
+    def source(self) -> str:
+        """A hash of the data, the code and the package versions."""
+        return provenance.source(self.benchmark().fingerprint, self.code_fingerprint)
 
     @property
     def candidate(self) -> Candidate:
@@ -88,11 +118,14 @@ class Settings:
             check_choice("search.protocol", self["search"]["protocol"], PROTOCOLS)
         check_choice("device", self["device"], DEVICES)
         device = self["device"] if runs_here else "cpu"
-        task = self.candidate.build(self["seed"], device).encoder.level
-        if task != spec.task:
+        task = self.candidate.build(self["seed"], device).level
+        if task not in (None, spec.task):
+            remedy = f"use model={_USUAL[spec.task]}"
+            if self.candidate.user_code:
+                remedy = f'if it describes {spec.task}s, set level = "{spec.task}" in its class'
             raise StillgraphError(
-                f"model {self['model']['name']} is for {task}s, but {spec.name} is a "
-                f"{spec.task} dataset; use model={_USUAL[spec.task]}"
+                f"model {self.model_name} is for {task}s, but {spec.name} is a "
+                f"{spec.task} dataset; {remedy}"
                 + (self["dataset"]["reader"] == "files")
                 * f", or set dataset.task={task}"
             )

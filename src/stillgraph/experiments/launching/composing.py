@@ -39,7 +39,7 @@ class TrialConfigs:
             if old != new:
                 values = [override.value() for override in parser.parse_overrides([old, new])]
                 plain = all(isinstance(value, str | int | float) for value in values)
-                if key not in self._searched or not plain:
+                if key.lstrip("+") not in self._searched or not plain:
                     return None
-                changes[position] = (key, values[1])
+                changes[position] = (key.lstrip("+"), values[1])
         return changes

@@ -17,12 +17,17 @@ from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.refits import Refit, refit
-from stillgraph.experiments.launching.workers import TrialCheckpoint, launcher_workers
+from stillgraph.experiments.launching.workers import (
+    TrialCheckpoint,
+    in_the_workspace,
+    launcher_workers,
+)
 from stillgraph.experiments.results import save_evaluation
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
 from stillgraph.files import Json, read_json
+from stillgraph.models.trained.model import Pruning
 from stillgraph.resources import limited_threads, threads_per_job
 
 log = logging.getLogger(__name__)
@@ -54,20 +59,22 @@ def run_job(config: DictConfig) -> float:
             return store_scores(settings, run, name, done, folder, about)
 
 
-def trial_job(config: DictConfig) -> TrialRecord:
-    settings = Settings.from_config(config)
-    threads = threads_per_job(settings["threads"], _parallel_jobs())
-    if getattr(HydraConfig.get().sweeper, "n_jobs", 1) == 1:
-        return fit_trial(settings, threads)
-    checkpoint = TrialCheckpoint(settings)
-    record = checkpoint.load() or fit_trial(settings, threads)
-    checkpoint.save(record)
-    return record
+def trial_job(config: DictConfig, pruning: Pruning | None = None) -> TrialRecord:
+    with in_the_workspace():
+        settings = Settings.from_config(config)
+        threads = threads_per_job(settings["threads"], _parallel_jobs())
+        if getattr(HydraConfig.get().sweeper, "n_jobs", 1) == 1:
+            return fit_trial(settings, threads, pruning)
+        checkpoint = TrialCheckpoint(settings)
+        record = checkpoint.load() or fit_trial(settings, threads, pruning)
+        checkpoint.save(record)
+        return record
 
 
-def fit_trial(settings: Settings, threads: int) -> TrialRecord:
-    benchmark, candidate, started = settings.benchmark(), settings.candidate, time.time()
-    dataset, model = benchmark.dataset, candidate.build(settings["seed"], settings["device"])
+def fit_trial(settings: Settings, threads: int, pruning: Pruning | None = None) -> TrialRecord:
+    benchmark, candidate, metric = settings.benchmark(), settings.candidate, settings.metric.name
+    model = candidate.build(settings["seed"], settings["device"], metric=metric, pruning=pruning)
+    dataset, started, cpu_started = benchmark.dataset, time.time(), time.process_time()
     with limited_threads(threads):
         trial = run_trial(model, dataset.inputs, dataset.labels, benchmark.splits, dataset.task)
         scores, *accuracy = (
@@ -75,6 +82,8 @@ def fit_trial(settings: Settings, threads: int) -> TrialRecord:
             for metric in recorded_metrics(dataset.task, settings.metric)
         )
     chosen = [fitted.chosen for fitted in trial.fit.splits]
+    curves = [fitted.curve for fitted in trial.fit.splits if fitted.curve]
+    unfinished = len(trial.splits) < len(benchmark.splits)
     return TrialRecord(
         config=settings.values,
         penalties=list(candidate.penalties),
@@ -84,10 +93,13 @@ def fit_trial(settings: Settings, threads: int) -> TrialRecord:
         started=started,
         ended=time.time(),
         threads=threads,
-        source=provenance.source(benchmark.fingerprint),
+        source=settings.source,
         chosen=chosen if any(chosen) else None,
         metric=settings.metric.name,
         accuracy=accuracy[0] if accuracy else None,
+        cpu_seconds=time.process_time() - cpu_started,
+        curves=curves or None,
+        pruned=unfinished or (bool(curves) and all(curve["pruned"] for curve in curves)),
     )
 
 
@@ -112,21 +124,33 @@ def evaluate_selection(
         tracking(settings) as tracker,
         tracker.running(tracker.study_entry(selection.study)) as run,
     ):
-        store_scores(settings, run, settings.title, fit(settings, candidates), folder, about)
+        done = fit(settings, candidates)
+        store_scores(settings, run, settings.title, done, folder, about, selection.cpu_seconds)
 
 
 def store_scores(
-    settings: Settings, run: OpenRun, name: str, done: Refit, folder: Path, about: Json
+    settings: Settings,
+    run: OpenRun,
+    name: str,
+    done: Refit,
+    folder: Path,
+    about: Json,
+    searched: float | None = 0.0,
 ) -> float:
-    """Write the result's files, add them to the run, and return the validation score."""
+    """Write the result's files, add them to the run, and return the validation score.
+
+    `searched` is the CPU time of the study's trials, or None if it is not known.
+    """
     benchmark, result = settings.benchmark(), done.evaluation
-    reservoirs = {candidate.params.get("reservoir", "") for candidate in done.candidates}
+    reservoirs = {str(candidate.params.get("reservoir", "")) for candidate in done.candidates}
     header = {
         "dataset": settings["dataset"]["name"],
-        "model": settings["model"]["name"],
+        "model": settings.model_name,
         "reservoir": "+".join(sorted(reservoirs)),
         **_identity(settings),
         "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in PARTS},
+        "n_rows": len(benchmark.dataset.labels),
+        "cpu_seconds": {"search": searched, "refits": result.cpu_seconds},
         "threads": done.threads,
         "git": provenance.git_state(),
         "mlflow_run": run.id,
@@ -143,7 +167,7 @@ def _identity(settings: Settings) -> Json:
     return {
         "config": settings.values,
         "data_fingerprint": settings.benchmark().fingerprint,
-        "code_fingerprint": provenance.code_fingerprint(),
+        "code_fingerprint": settings.code_fingerprint,
         "versions": provenance.versions(),
     }
 

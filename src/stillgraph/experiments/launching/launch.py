@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, chdir, contextmanager
+from contextlib import contextmanager
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -17,14 +17,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import schema
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.quoting import quote_where_needed
+from stillgraph.experiments.launching.several import one_study_a_model
 from stillgraph.experiments.launching.sweeper import StudySweeper
-from stillgraph.experiments.launching.workers import trials_at_once
+from stillgraph.experiments.launching.workers import in_the_workspace, trials_at_once
 from stillgraph.experiments.study import storage
 from stillgraph.experiments.study.space import check_searchable
 from stillgraph.files import conf_dir
@@ -36,20 +36,9 @@ class _Refusal(BaseException):
     """Carries bad input past Hydra, which adds a line of its own to any `Exception`."""
 
 
-def _in_the_workspace() -> AbstractContextManager[None]:
-    """`hydra.job.chdir` starts a job in its output folder. The stores, the data and the user's
-    relative paths belong to the folder in which the command was given."""
-    return chdir(HydraConfig.get().runtime.cwd)
-
-
-def _trial_job(config: DictConfig) -> TrialRecord:
-    with _in_the_workspace():
-        return jobs.trial_job(config)
-
-
 def _run_job(config: DictConfig) -> float:
     try:
-        with _in_the_workspace(), explained_store_errors("mlflow_experiment"):
+        with in_the_workspace(), explained_store_errors("mlflow_experiment"):
             return jobs.run_job(config)
     except (StillgraphError, OSError) as error:
         if HydraConfig.get().mode == RunMode.MULTIRUN:
@@ -57,7 +46,7 @@ def _run_job(config: DictConfig) -> float:
         raise _Refusal(str(error)) from error
 
 
-_TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": _trial_job}
+_TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": jobs.trial_job}
 
 
 def register() -> None:
@@ -83,6 +72,10 @@ def launch(command: str, arguments: list[str]) -> None:
     register()
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
     arguments = [quote_where_needed(storage.hide_in_override(argument)) for argument in arguments]
+    if command == "search" and (studies := one_study_a_model(arguments)):
+        for study in studies:
+            launch(command, study)
+        return
     line = [f"stillgraph {command}", *arguments]
     with _command_line(line), explained_store_errors("mlflow_experiment"):
         try:
@@ -129,7 +122,12 @@ def _explain(error: Exception, command: str) -> str:
         return f"unknown {group} {name!r}; choose one of {', '.join(error.options)}"
     if unknown := re.match(r"Could not override '(.+?)'", text):
         listing = f"`stillgraph {command} --cfg {'hydra' if 'hydra' in unknown[1] else 'job'}`"
-        return f"unknown key {unknown[1]!r}; {listing} lists the keys, which depend on the model"
+        own = f"; to set one of your own class, write +{unknown[1]}" * unknown[1].startswith(
+            "model."
+        )
+        return (
+            f"unknown key {unknown[1]!r}; {listing} lists the keys, which depend on the model{own}"
+        )
     if isinstance(error, OverrideParseException):
         key, _, value = str(error.override).partition("=")
         example = shlex.quote('{}="{}"'.format(key, value or "value"))

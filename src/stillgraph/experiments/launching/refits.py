@@ -1,22 +1,20 @@
 """The final fits of a run or a study, in this process or as a job on the cluster."""
 
 from collections.abc import Sequence
-from contextlib import chdir, suppress
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from hydra.core.hydra_config import HydraConfig
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
 from omegaconf import DictConfig
 
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.scoring import Evaluation, evaluate
-from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.cluster import WorkerDied, run_jobs
-from stillgraph.experiments.launching.workers import check_source, value_of
+from stillgraph.experiments.launching.workers import check_source, in_the_workspace, value_of
 from stillgraph.experiments.settings import Settings
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -36,7 +34,7 @@ def refit(settings: Settings, candidates: list[Candidate], jobs: int = 1) -> Ref
         seeds = [settings["seed"] + i for i in range(settings["n_seeds"])]
         how = (settings.metric, seeds, settings["device"], settings["measures"])
         result = evaluate(candidates, benchmark.dataset, benchmark.splits, *how)
-    return Refit(candidates, result, threads, provenance.source(benchmark.fingerprint))
+    return Refit(candidates, result, threads, settings.source)
 
 
 def refit_in_a_job(
@@ -61,5 +59,5 @@ def refit_in_a_job(
 
 
 def _job(settings: Settings, candidates: list[Candidate], _: DictConfig) -> Refit:
-    with chdir(HydraConfig.get().runtime.cwd):
+    with in_the_workspace():
         return refit(settings, candidates)

@@ -1,6 +1,8 @@
 """Hydra's Optuna sweeper, made resumable, with selection and tracking."""
 
 import logging
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -11,19 +13,22 @@ from omegaconf import DictConfig, read_write
 
 from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance, selection
 from stillgraph.experiments._compat import OptunaSweeperImpl, directions
 from stillgraph.experiments.launching.composing import TrialConfigs
-from stillgraph.experiments.launching.jobs import evaluate_selection
+from stillgraph.experiments.launching.jobs import evaluate_selection, trial_job
 from stillgraph.experiments.launching.refits import refit_in_a_job
 from stillgraph.experiments.launching.workers import launcher_kind, run_trials
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.study import storage, studies
+from stillgraph.experiments.study import plots, storage, studies
 from stillgraph.experiments.study.driver import Driver
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Space, build_space
-from stillgraph.experiments.tracking.tracker import tracking
-from stillgraph.files import Json, check_writable
+from stillgraph.experiments.study.trials import Trials
+from stillgraph.experiments.tracking.tracker import OpenRun, tracking
+from stillgraph.files import Json, check_writable, write_bytes
+from stillgraph.models.trained.model import Pruning
 
 log = logging.getLogger(__name__)
 
@@ -50,16 +55,14 @@ class StudySweeper(OptunaSweeperImpl):
         if launcher_kind(self.config.hydra) == "basic":  # the others compose in their workers
             configs = TrialConfigs(self.hydra_context.config_loader, space.distributions)
             self.launcher.hydra_context = replace(self.hydra_context, config_loader=configs)
-        sampling = Sampling(self.sampler, settings["search"]["protocol"], space)
-        if sampling.points is not None:  # a grid is run whole, unless the user asks for less
-            asked = any("sweeper.n_trials=" in line for line in self.config.hydra.overrides.hydra)
-            self.n_trials = min(self.n_trials, sampling.points) if asked else sampling.points
+        sampling = self._sampling(settings, space)
 
         check_writable(Path(self.sweep_dir), "choose another folder with hydra.sweep.dir")
         settings.check_data()
         fingerprint = settings.benchmark().fingerprint
         confirm = asdict(space.confirm) if space.confirm else None
-        identity = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
+        identity: Json = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
+        identity["prune"] = settings["search"]["prune"]
         name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
         opened = studies.open_study(name, self.storage, settings.metric.direction)
         with opened as held, tracking(settings) as tracker:
@@ -69,13 +72,16 @@ class StudySweeper(OptunaSweeperImpl):
             log.info("%s: %s", settings.title, _size(settings, about))
             with tracker.running(tracker.study_entry(about)) as parent:
                 limits = (self.n_trials, self.n_jobs, self.max_failure_rate)
-                launch = partial(run_trials, self.launcher, settings, self.n_jobs > 1)
+                launch = partial(self._launch, settings)
                 driver = Driver(held, space, launch, tracker, parent, *limits)
                 choices = driver.choose(sampling)
                 command = provenance.command(self.config.hydra)
-                chosen = selection.Selection(about, settings.values, fingerprint, choices, command)
+                trials = Trials.of(held.study, self.n_trials, space, settings.metric)
+                chosen = selection.Selection(
+                    about, settings.values, fingerprint, choices, command, trials.cpu_seconds
+                )
                 selection.save_selection(folder, chosen)
-                parent.files[selection.FILE] = folder / selection.FILE
+                _describe(trials, settings, folder, parent)
             if not settings["search"]["evaluate"]:
                 log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
             elif isinstance(self.launcher, BaseSubmititLauncher):
@@ -83,6 +89,23 @@ class StudySweeper(OptunaSweeperImpl):
                 evaluate_selection(chosen, folder, in_a_job)
             else:
                 evaluate_selection(chosen, folder)
+
+    def _sampling(self, settings: Settings, space: Space) -> Sampling:
+        given = " ".join(self.config.hydra.overrides.hydra)
+        asked = "sweeper.n_trials=" in given
+        small = space.grid_if_small and not asked and "sweeper/sampler=" not in given
+        protocol = settings["search"]["protocol"]
+        sampling = Sampling(self.sampler, protocol, space, self.n_trials if small else 0)
+        if sampling.points is not None:  # a grid is run whole, unless the user asks for less
+            self.n_trials: int = min(self.n_trials, sampling.points) if asked else sampling.points
+        return sampling
+
+    def _launch(
+        self, settings: Settings, jobs: list[list[str]], first: int, pruning: Pruning | None
+    ) -> Iterator[TrialRecord | str]:
+        launcher = copy(self.launcher)
+        launcher.task_function = partial(trial_job, pruning=pruning)
+        return run_trials(launcher, settings, self.n_jobs > 1, jobs, first)
 
     def _hide_password(self) -> None:
         """One from the environment or a file. Each job composes its config afresh, and dumps it."""
@@ -106,12 +129,29 @@ class StudySweeper(OptunaSweeperImpl):
         return Settings.from_config(config, runs_here=launcher_kind(self.config.hydra) != "slurm")
 
 
+def _describe(trials: Trials, settings: Settings, folder: Path, parent: OpenRun) -> None:
+    """Write the table and plots of the trials, and add the search's files to its MLflow run."""
+    files = {"trials.csv": trials.csv().encode()} | plots.draw(trials, settings.title)
+    for name, content in files.items():
+        write_bytes(folder / name, content)
+    parent.files |= {name: folder / name for name in (selection.FILE, *files)}
+    if trials.cpu_seconds is not None:
+        parent.metrics["cpu_seconds_search"] = trials.cpu_seconds
+    if edges := trials.at_an_edge():
+        parent.tags["at_edge"] = "; ".join(edges)
+        log.warning(
+            "%s: the best trial lies on the edge of a range, so a wider one may score better: %s",
+            settings.title,
+            parent.tags["at_edge"],
+        )
+
+
 def _size(settings: Settings, study: selection.Study) -> str:
     benchmark, wide = settings.benchmark(), study.confirm
-    units = study.space.get("model.units", settings["model"]["units"])
+    units = study.space.get("model.units", settings["model"].get("units"))
     again = f", then the best {wide['best']} at {wide['units']}" if wide else ""
     return (
-        f"{study.n_trials} trials at {units} units{again}; each embeds "
+        f"{study.n_trials} trials{f' at {units} units' if units else ''}{again}; each embeds "
         f"{benchmark.dataset.whole.nodes:,} nodes and fits {len(benchmark.splits)} splits; "
         f"{settings['n_seeds']} seed(s) on test"
     )

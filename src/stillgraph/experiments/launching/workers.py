@@ -6,11 +6,12 @@ import io
 import json
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stderr
+from contextlib import AbstractContextManager, chdir, redirect_stderr
 from pathlib import Path
 from typing import cast
 
 from hydra.conf import HydraConf
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import JobReturn
 from hydra.plugins.launcher import Launcher
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
@@ -20,7 +21,6 @@ from omegaconf import DictConfig
 
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
-from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.cluster import WorkerDied, run_jobs
 from stillgraph.experiments.settings import Settings
 from stillgraph.files import read_json, write_json
@@ -28,6 +28,12 @@ from stillgraph.files import read_json, write_json
 HydraSettings = HydraConf | DictConfig
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def in_the_workspace() -> AbstractContextManager[None]:
+    """`hydra.job.chdir` starts a job in its output folder. The stores, the data and the user's
+    relative paths belong to the folder in which the command was given."""
+    return chdir(HydraConfig.get().runtime.cwd)
 
 
 def launcher_kind(hydra: HydraSettings) -> str:
@@ -66,7 +72,7 @@ def run_trials(
 
 
 def check_source(source: str | None, settings: Settings) -> None:
-    if source != provenance.source(settings.benchmark().fingerprint):
+    if source != settings.source:
         raise StillgraphError(
             "a worker has other code, versions or data than this study began with; "
             "run the search again"
@@ -129,7 +135,7 @@ class TrialCheckpoint:
     killed meanwhile would otherwise lose it."""
 
     def __init__(self, settings: Settings) -> None:
-        work = [settings.values, provenance.source(settings.benchmark().fingerprint)]
+        work = [settings.values, settings.source]
         key = hashlib.sha256(json.dumps(work, sort_keys=True).encode()).hexdigest()[:32]
         self._path = Path(".stillgraph/trials", f"{key}.json")
 

@@ -12,6 +12,7 @@ from stillgraph.evaluation.selection import Choice, TrialRecord, choose, nominee
 from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import confirmation, studies
+from stillgraph.experiments.study.pruning import MedianPruning
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Confirm, Space
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker
@@ -24,8 +25,9 @@ log = logging.getLogger(__name__)
 class Driver:
     held: studies.HeldStudy
     space: Space
-    # Takes each job's overrides and the first job's number. Yields a record, or why the job failed.
-    launch: Callable[[list[list[str]], int], Iterator[TrialRecord | str]]
+    # Takes each job's overrides, the first job's number and how to prune. Yields a record, or why
+    # the job failed.
+    launch: Callable[[list[list[str]], int, MedianPruning | None], Iterator[TrialRecord | str]]
     tracker: Tracker
     parent: OpenRun
     n_trials: int
@@ -47,7 +49,7 @@ class Driver:
         for n in sorted(outcomes.keys() - tracker.logged_trials(self.parent)):
             tracker.log_trial(self.parent, n, _name(stored[n]), outcomes[n], new=False)
 
-        width = tracker.settings["model"]["units"]
+        width = tracker.settings.width
         wide = [confirm.units] * confirm.best if confirm else []
         refits = [max([width, *wide])] * _refits(tracker.settings)
         progress = Progress([width] * (self.n_trials - len(outcomes)) + wide + refits)
@@ -62,7 +64,7 @@ class Driver:
                 )
                 for n in batch
             ]
-            returned = self._launch([trial.params for trial in trials], batch[0])
+            returned = self._launch([trial.params for trial in trials], batch[0], outcomes)
             for outcome, trial in zip(returned, trials, strict=True):
                 outcomes[trial.number], name = outcome, _name(trial)
                 studies.finish_trial(study, trial, outcome)
@@ -90,7 +92,8 @@ class Driver:
         for start in range(0, len(pending), self.n_jobs):
             batch = pending[start : start + self.n_jobs]
             points = [trials[n].params | {"model.units": units} for n in batch]
-            for outcome, n in zip(self._launch(points, self.n_trials + done), batch, strict=True):
+            returned = self._launch(points, self.n_trials + done, {})
+            for outcome, n in zip(returned, batch, strict=True):
                 outcomes[n], done = outcome, done + 1
                 confirmation.store_outcome(study, n, outcome)
                 tracker.log_trial(self.parent, n, names[n], outcome, "confirmation", new=True)
@@ -106,8 +109,15 @@ class Driver:
                 )
         return choose(good, [[n for n in nominated if n in good] for nominated in among])
 
-    def _launch(self, points: list[Json], first: int) -> Iterator[TrialRecord | str]:
-        for outcome in self.launch([self.space.overrides(point) for point in points], first):
+    def _launch(
+        self, points: list[Json], first: int, earlier: dict[int, TrialRecord | str]
+    ) -> Iterator[TrialRecord | str]:
+        settings, pruning = self.tracker.settings, None
+        curves = [o.curves for o in earlier.values() if not isinstance(o, str) and o.curves]
+        if curves and settings["search"]["prune"]:
+            pruning = MedianPruning(curves, settings.metric.name, settings["search"]["protocol"])
+        jobs = [self.space.overrides(point) for point in points]
+        for outcome in self.launch(jobs, first, pruning):
             self.held.check_lock()  # the caller is about to store the outcome
             yield outcome
 
@@ -118,7 +128,7 @@ class Driver:
 
 
 def _good(outcomes: dict[int, TrialRecord | str]) -> dict[int, TrialRecord]:
-    return {n: outcome for n, outcome in outcomes.items() if not isinstance(outcome, str)}
+    return {n: o for n, o in outcomes.items() if not isinstance(o, str) and not o.pruned}
 
 
 def _refits(settings: Settings) -> int:
@@ -144,4 +154,5 @@ def _verdict(outcome: TrialRecord | str) -> str:
         return f"failed: {outcome}"
     metric, seconds = outcome.objective, sum(outcome.seconds.values())
     name = "" if metric.name == "accuracy" else f"{metric.title} "
-    return f"validation {name}{metric.shown(float(outcome))}{metric.unit} ({seconds:.1f} s)"
+    pruned = f"pruned after {len(outcome.val)} split(s), at " * outcome.pruned
+    return f"{pruned}validation {name}{metric.shown(float(outcome))}{metric.unit} ({seconds:.1f} s)"

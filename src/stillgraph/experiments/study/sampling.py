@@ -1,6 +1,7 @@
 """The sampler of a study, as its config and its protocol ask for."""
 
 import math
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -18,8 +19,18 @@ _ALLOWED = ("hydra_plugins.hydra_optuna_sweeper.*", "optuna.samplers.*")
 
 
 class Sampling:
-    def __init__(self, config: DictConfig, protocol: str, space: Space) -> None:
+    def __init__(
+        self, config: DictConfig, protocol: str, space: Space, grid_up_to: int = 0
+    ) -> None:
+        """A space of at most `grid_up_to` points is searched as a grid, despite the config."""
         self.config = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+        with suppress(StillgraphError):  # which a continuous range raises
+            if grid_up_to and math.prod(map(len, _grid(space).values())) <= grid_up_to:
+                self.config = {
+                    "_target_": _GRID,
+                    "_partial_": True,
+                    "seed": self.config.get("seed"),
+                }
         # Any other sampler follows the scores of all splits, which hold each other's test labels.
         if protocol == "strict" and self.config["_target_"] not in (_GRID, _QMC, _RANDOM):
             self.config = {"_target_": _RANDOM, "seed": self.config.get("seed")}

@@ -1,15 +1,20 @@
 """What a study searches over, and what it holds fixed."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from omegaconf import DictConfig
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from omegaconf import DictConfig, OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments._compat import create_optuna_distribution_from_override
 from stillgraph.files import Json
+from stillgraph.models.catalog import BASELINES, ENCODERS
+
+_WORD = r"(?!(true|false|null|inf|nan)$)[a-z][a-z0-9_.+]*"
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,14 @@ class Space:
     ranges: dict[str, str]  # the same keys, as the user or the config spelled them
     fixed: list[str]  # overrides
     confirm: Confirm | None
+    added: frozenset[str] = frozenset()  # searched keys that the config lacks: the user's class's
+    grid_if_small: bool = False
 
     def overrides(self, params: Json) -> list[str]:
-        fixed = [line for line in self.fixed if line.partition("=")[0] not in params]
-        return [*fixed, *(f"{key}={value}" for key, value in params.items())]
+        fixed = [line for line in self.fixed if line.partition("=")[0].lstrip("+") not in params]
+        return fixed + [
+            f"{'++' * (key in self.added)}{key}={_spelled(value)}" for key, value in params.items()
+        ]
 
     def extremes(self) -> list[Json]:
         """A few points that between them hold every choice and both ends of every range."""
@@ -48,24 +57,51 @@ def build_space(config: DictConfig, arguments: list[str]) -> Space:
     lines += [f"{key!s}={value}" for key, value in (config.hydra.sweeper.params or {}).items()]
     parsed = OverridesParser.create().parse_overrides([*lines, *arguments])
 
-    distributions, ranges, fixed = {}, {}, []
+    distributions, ranges, fixed, added = {}, {}, [], set()
+    encoder = OmegaConf.select(config, "model.encoder")
+    own = encoder == "torch" or encoder not in ENCODERS | BASELINES
     for key, override in {override.key_or_group: override for override in parsed}.items():
+        if own and key.startswith("model.") and key.split(".")[1] not in config.model:
+            added.add(key)
         if not override.is_sweep_override():
-            fixed.append(str(override.input_line))
+            line = str(override.input_line)
+            fixed.append("++" + line.lstrip("+") if key in added else line)
             continue
         check_searchable(key)
-        distributions[key] = create_optuna_distribution_from_override(override)
+        if override.is_add() or override.is_force_add():
+            added.add(key)
+        distributions[key] = _distribution(override)
         ranges[key] = str(override.input_line).partition("=")[2]
 
+    found = Space(distributions, ranges, fixed, None, frozenset(added), budget.grid_if_small)
     wide = {**budget.confirm, **budget.confirm_by_dataset.get(config.dataset.name, {})}
     if not wide or any(override.key_or_group == "model.units" for override in parsed[len(space) :]):
-        return Space(distributions, ranges, fixed, None)  # a width that the user gave is final
+        return found  # a width that the user gave is final
     for key in ("best", "units"):
         check_integer(f"the budget's confirm.{key}", wide.get(key))
-    return Space(distributions, ranges, fixed, Confirm(wide["best"], wide["units"]))
+    return replace(found, confirm=Confirm(wide["best"], wide["units"]))
+
+
+def _distribution(override: Override) -> BaseDistribution:
+    try:
+        return create_optuna_distribution_from_override(override)
+    except (AssertionError, NotImplementedError, ValueError):
+        raise StillgraphError(
+            f"cannot search {override.input_line}; give a choice of numbers, words or flags, a "
+            "range, or an interval from low to high, which for tag(log, ...) is positive"
+        ) from None
+
+
+def _spelled(value: object) -> str:
+    """Text that Hydra would read as something else, such as `1` or `a,b`, goes in quotes."""
+    if isinstance(value, str) and not re.fullmatch(_WORD, value, re.IGNORECASE):
+        return QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value)
 
 
 def check_searchable(key: str) -> None:
+    if key in ("model.encoder", "model.module"):
+        raise StillgraphError(f"a study has one {key}; {key}=a,b runs a study for each")
     # Optuna would take `dataset=a,b` for a hyper-parameter, and drift to the easier dataset.
     if not key.startswith(("model.", "readout.")):
         raise StillgraphError(

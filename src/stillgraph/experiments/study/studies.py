@@ -31,7 +31,7 @@ def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
         **{key: settings[key] for key in ("model", "readout", "seed", "device", "metric")},
         "protocol": settings["search"]["protocol"],
         "data": settings.benchmark().fingerprint,
-        "code": provenance.code_fingerprint(),
+        "code": settings.code_fingerprint,
         "versions": provenance.versions(),
         **identity,
     }
@@ -101,7 +101,11 @@ def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord 
             study.tell(trial, state=TrialState.FAIL)
         else:
             trial.set_user_attr("record", vars(outcome))
-            study.tell(trial, float(outcome))
+            if outcome.pruned:
+                trial.report(float(outcome), len(outcome.val))
+                study.tell(trial, state=TrialState.PRUNED)
+            else:
+                study.tell(trial, float(outcome))
     except RuntimeError as error:
         # After its last point the grid sampler stops the study, which only `optimize` allows.
         if "Study.stop" not in str(error):
@@ -109,6 +113,6 @@ def finish_trial(study: optuna.Study, trial: optuna.Trial, outcome: TrialRecord 
 
 
 def outcome_of(trial: FrozenTrial) -> TrialRecord | str:
-    if trial.state == TrialState.COMPLETE:
+    if trial.state in (TrialState.COMPLETE, TrialState.PRUNED):
         return TrialRecord(**trial.user_attrs["record"])
     return trial.user_attrs.get("error", "no cause was recorded")

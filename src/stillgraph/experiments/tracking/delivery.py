@@ -28,6 +28,7 @@ class Entry:
     started: float = field(default_factory=time.time)
     ended: float = field(default_factory=time.time)
     parent: "Entry | None" = None
+    curves: dict[str, list[float]] = field(default_factory=dict)  # metrics, by step from 1
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Entry":
@@ -64,9 +65,12 @@ class Courier:
         number, now = run.info.run_id, _milliseconds(entry.ended)
         overtaken = _is_overtaken(entry, run, late)
         changed = [tag for tag in entry.tags.items() if run.data.tags.get(tag[0]) != tag[1]]
+        metrics = [Metric(key, value, now, 0) for key, value in entry.metrics.items()]
+        for key, curve in entry.curves.items():
+            metrics += [Metric(key, value, now, step) for step, value in enumerate(curve, 1)]
         client.log_batch(
             number,
-            [Metric(key, value, now, 0) for key, value in entry.metrics.items()],
+            metrics,
             [Param(*item) for item in entry.params.items() if item[0] not in run.data.params],
             [RunTag(*tag) for tag in changed if not overtaken],
         )

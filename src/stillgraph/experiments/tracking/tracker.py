@@ -21,6 +21,8 @@ from stillgraph.experiments.tracking.delivery import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import all_runs
 from stillgraph.files import FORMATS
+from stillgraph.models.base import Curve
+from stillgraph.models.catalog import BASELINES
 
 CONFIG = "config.yaml"
 
@@ -48,6 +50,8 @@ class OpenRun:
     id: str | None  # None if MLflow was away at the start
     metrics: dict[str, float] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    curves: dict[str, list[float]] = field(default_factory=dict)
 
     def add_evaluation(self, result: Evaluation, folder: Path) -> None:
         by_metric = {
@@ -60,6 +64,7 @@ class OpenRun:
         for name, values in result.measures.items():
             metrics |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
         self.metrics |= metrics | result.metrics
+        self.curves |= _curves(result.curve, result.metric.name)
         self.files |= {name: folder / name for name in results.FILES}
 
 
@@ -70,6 +75,7 @@ class Tracker:
         self.settings, self.outbox = settings, outbox
         data = settings.benchmark().fingerprint
         self.tags = code_tags() | {"data_fingerprint": data, "driver": outbox.driver}
+        self.tags["code_fingerprint"] = settings.code_fingerprint
 
     def run_entry(self, name: str, kind: str = "run", **tags: str) -> Entry:
         return self._entry(name, new_identity(kind), tags, params=_params(self.settings))
@@ -103,7 +109,8 @@ class Tracker:
         self._end(run, "FINISHED", {})
 
     def _end(self, run: OpenRun, status: str, tags: dict[str, str]) -> None:
-        entry = replace(run.entry, tags=run.entry.tags | tags, metrics=run.metrics)
+        tags = run.entry.tags | run.tags | tags
+        entry = replace(run.entry, tags=tags, metrics=run.metrics, curves=run.curves)
         self.outbox.post(replace(entry, status=status, ended=time.time()), run.files)
         self.outbox.mark_closed()
 
@@ -140,10 +147,15 @@ class Tracker:
             tags = entry.tags | {"error": _cause(outcome)}
             self.outbox.post(replace(entry, tags=tags, status="FAILED"), new=new)
             return
-        settings = Settings(outcome.config)
+        settings, tags = Settings(outcome.config), {"threads": str(outcome.threads)}
+        stopped = [str(i) for i, curve in enumerate(outcome.curves or ()) if curve["pruned"]]
+        if outcome.pruned or stopped:
+            tags["pruned"] = "trial" if outcome.pruned else f"splits {', '.join(stopped)}"
         entry = replace(
             entry,
-            tags=entry.tags | {"threads": str(outcome.threads)},
+            name=f"{name} (pruned)" if outcome.pruned else name,
+            tags=entry.tags | tags,
+            curves=_curves(outcome.curves[0] if outcome.curves else None, outcome.metric),
             params=_params(settings),
             metrics=trial_metrics(outcome),
             started=outcome.started,
@@ -173,7 +185,17 @@ def trial_metrics(record: TrialRecord) -> dict[str, float]:
         name: {part: np.array(table)[np.arange(len(best)), best] for part, table in parts.items()}
         for name, parts in tables.items()
     }
-    return _scores(by_metric, np.array(record.penalties)[best], record.seconds)
+    cpu = {} if record.cpu_seconds is None else {"cpu_seconds": record.cpu_seconds}
+    metrics = _scores(by_metric, np.array(record.penalties)[best], record.seconds) | cpu
+    if record.pruned:  # a mean over fewer splits would be mistaken for the others' mean
+        return {key: v for key, v in metrics.items() if "/" in key or "seconds" in key}
+    return metrics
+
+
+def _curves(curve: Curve | None, metric: str) -> dict[str, list[float]]:
+    if curve is None:
+        return {}
+    return {"epoch/train_loss": curve["loss"], f"epoch/val_{metric}": curve["val"]}
 
 
 def _scores(
@@ -195,14 +217,16 @@ def _scores(
 def _params(settings: Settings) -> dict[str, str]:
     """The keys that set one run apart from another, spelled as their overrides."""
     dataset, model = settings["dataset"], dict(settings["model"])
-    params: dict[str, object] = {"dataset": dataset["name"], "model": model.pop("name")}
+    params: dict[str, object] = {"dataset": dataset["name"], "model": settings.model_name}
+    del model["name"]
     split_keys = ["splits", "n_splits"] + ["split_seed"] * (dataset["splits"] != "published")
     params |= {f"dataset.{key}": dataset[key] for key in split_keys}
     params["metric"] = settings.metric.name
     if dataset.get("label") is not None:
         params["dataset.label"] = dataset["label"]
     params |= {f"model.{key}": value for key, value in model.items()}
-    params |= {f"readout.{key}": value for key, value in settings["readout"].items()}
+    if model["encoder"] not in BASELINES:
+        params |= {f"readout.{key}": value for key, value in settings["readout"].items()}
     if search := settings["search"]:
         params |= {"search": search["budget"], "search.protocol": search["protocol"]}
     else:

@@ -1,0 +1,121 @@
+"""A finished study's trials as a table, and what they say about the searched ranges."""
+
+import csv
+import io
+import math
+from dataclasses import dataclass
+
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+
+from stillgraph.experiments.study import confirmation, studies
+from stillgraph.experiments.study.space import Space
+from stillgraph.files import Json
+from stillgraph.tasks.metric import Metric
+
+_EDGE = 0.05  # of an interval's length, on the scale on which it is sampled
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    state: str  # complete, pruned or failed
+    params: Json
+    score: float | None  # the mean validation score, if it is complete
+    cpu_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Trials:
+    rows: list[Row]
+    space: Space
+    metric: Metric
+    cpu_seconds: float | None  # of the trials that gave a score, and of their wide runs
+
+    @classmethod
+    def of(cls, study: optuna.Study, count: int, space: Space, metric: Metric) -> "Trials":
+        rows, wide = [], confirmation.stored_outcomes(study).values()
+        for trial in study.get_trials(deepcopy=False)[:count]:
+            record = studies.outcome_of(trial)
+            if isinstance(record, str):
+                rows.append(Row(trial.number, "failed", trial.params, None, None))
+            else:
+                state, score = ("pruned", None) if record.pruned else ("complete", float(record))
+                rows.append(Row(trial.number, state, trial.params, score, record.cpu_seconds))
+        seconds = [one.cpu_seconds for one in (*rows, *wide) if not isinstance(one, str)]
+        return cls(rows, space, metric, sum(filter(None, seconds)) or None)
+
+    @property
+    def scored(self) -> list[tuple[Row, float]]:
+        return [(row, row.score) for row in self.rows if row.score is not None]
+
+    @property
+    def best(self) -> Row:
+        return self.scored[int(self.metric.best([score for _, score in self.scored]))][0]
+
+    def best_so_far(self) -> list[float | None]:
+        """After each trial."""
+        found: list[float | None] = []
+        for row in self.rows:
+            scores = [score for score in (*found[-1:], row.score) if score is not None]
+            found.append(float(self.metric.best_value(scores)) if scores else None)
+        return found
+
+    def csv(self) -> str:
+        text, keys = io.StringIO(), list(self.space.distributions)
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["trial", "state", "val_score", "best_val_score", "cpu_seconds", *keys])
+        for row, best in zip(self.rows, self.best_so_far(), strict=True):
+            seconds = row.cpu_seconds and round(row.cpu_seconds, 3)
+            values = [row.params.get(key) for key in keys]
+            writer.writerow([row.number, row.state, row.score, best, seconds, *values])
+        return text.getvalue()
+
+    def importances(self) -> dict[str, float]:
+        """Each key's share of the variance of the scores, by Optuna's fANOVA. It is empty unless
+        at least two trials differ in their scores."""
+        study, distributions = optuna.create_study(), self.space.distributions
+        varied = {
+            key: distribution
+            for key, distribution in distributions.items()
+            if len({row.params[key] for row, _ in self.scored}) > 1
+        }
+        if not varied or len({score for _, score in self.scored}) < 2:
+            return {}
+        if len(varied) == 1:
+            return dict.fromkeys(varied, 1.0)
+        for row, score in self.scored:
+            params = {key: row.params[key] for key in varied}
+            study.add_trial(optuna.create_trial(params=params, distributions=varied, value=score))
+        evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=16, seed=0)
+        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+    def at_an_edge(self) -> list[str]:
+        """Each key whose value in the best trial is at an end of its range."""
+        params = self.best.params
+        return [
+            f"{key}={params[key]:.3g} is at the {end} end of {self.space.ranges[key]}"
+            for key, distribution in self.space.distributions.items()
+            if (end := _end(params[key], distribution))
+        ]
+
+
+def _numeric_range(distribution: BaseDistribution) -> tuple[float, float] | None:
+    if not isinstance(distribution, CategoricalDistribution):
+        return distribution.low, distribution.high  # type: ignore[attr-defined]
+    numbers = [
+        c for c in distribution.choices if isinstance(c, int | float) and type(c) is not bool
+    ]
+    return (min(numbers), max(numbers)) if len(numbers) == len(distribution.choices) else None
+
+
+def _end(value: float, distribution: BaseDistribution) -> str | None:
+    ends = _numeric_range(distribution)
+    if ends is None or ends[0] == ends[1]:
+        return None
+    scale = math.log if getattr(distribution, "log", False) else float
+    place = (scale(value) - scale(ends[0])) / (scale(ends[1]) - scale(ends[0]))
+    margin = 0 if isinstance(distribution, CategoricalDistribution) else _EDGE
+    if place <= margin and ends[0] != 0:  # a range that starts at 0 seldom can go lower
+        return "lower"
+    return "upper" if place >= 1 - margin else None
