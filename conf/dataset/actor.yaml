@@ -11,6 +11,7 @@ published:
   LINKX: {score: 36.1, source: Luan et al. 2022}
   GloGNN: {score: 37.35, source: Luan et al. 2022}
   ACM-GCN: {score: 36.63, source: Luan et al. 2022}
+  Neural Sheaf Diffusion: {score: 37.81, source: Bodnar et al. 2022 (second-hand)}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

@@ -12,6 +12,7 @@ published:
   GloGNN: {score: 69.78, source: Luan et al. 2022}
   ACM-GCN: {score: 69.14, source: Luan et al. 2022}
   Dir-GNN: {score: 79.71, source: Rossi et al. 2023}
+  FaberNet: {score: 80.33, source: Koke and Cremers 2024 (second-hand)}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

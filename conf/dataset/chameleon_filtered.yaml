@@ -7,7 +7,7 @@ metric: accuracy
 reader: heterophilous
 counts: {nodes: 890, edges: 17708, features: 2325, classes: 5}
 published:
-  GCN: {score: 46.3, source: Luo et al. 2024}
+  GCN: {score: 46.29, source: Luo et al. 2024}
 sources:
   heterophilous-graphs:
     url: https://raw.githubusercontent.com/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318

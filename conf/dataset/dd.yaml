@@ -8,6 +8,7 @@ reader: tu
 counts: {graphs: 1178, nodes: 334925, edges: 1686092, features: 89, classes: 2}
 published:
   GIN: {score: 75.3, source: Errica et al. 2020}
+  no edges: {score: 78.4, source: README of diningphil/gnn-comparison}
 sources:
   tu:
     url: https://www.chrsmrrs.com/graphkerneldatasets

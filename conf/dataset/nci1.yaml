@@ -8,6 +8,7 @@ reader: tu
 counts: {graphs: 4110, nodes: 122747, edges: 265506, features: 37, classes: 2}
 published:
   GIN: {score: 80.0, source: Errica et al. 2020}
+  WL-OA kernel: {score: 86.15, source: a rerun on other folds in an ETH thesis (second-hand)}
 sources:
   tu:
     url: https://www.chrsmrrs.com/graphkerneldatasets

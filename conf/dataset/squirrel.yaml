@@ -12,6 +12,7 @@ published:
   GloGNN: {score: 57.54, source: Luan et al. 2022}
   ACM-GCN: {score: 55.19, source: Luan et al. 2022}
   Dir-GNN: {score: 75.31, source: Rossi et al. 2023}
+  FaberNet: {score: 76.71, source: Koke and Cremers 2024 (second-hand)}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f

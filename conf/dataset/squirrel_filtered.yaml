@@ -7,7 +7,7 @@ metric: accuracy
 reader: heterophilous
 counts: {nodes: 2223, edges: 93996, features: 2089, classes: 5}
 published:
-  GCN: {score: 45.0, source: Luo et al. 2024}
+  GCN: {score: 45.01, source: Luo et al. 2024}
 sources:
   heterophilous-graphs:
     url: https://raw.githubusercontent.com/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318

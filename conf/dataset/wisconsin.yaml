@@ -11,6 +11,7 @@ published:
   LINKX: {score: 75.49, source: Luan et al. 2022}
   GloGNN: {score: 87.06, source: Luan et al. 2022}
   ACM-GCN: {score: 88.43, source: Luan et al. 2022}
+  Neural Sheaf Diffusion: {score: 89.41, source: Bodnar et al. 2022 (second-hand)}
 sources:
   geom-gcn:
     url: https://raw.githubusercontent.com/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f
