@@ -1,5 +1,7 @@
 """`stillgraph split`"""
 
+from dataclasses import replace
+
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
 from stillgraph.data.benchmarks.catalog import SPLITS
 from stillgraph.data.benchmarks.store import prepare, splits_path
@@ -17,7 +19,8 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_intermixed_args(arguments)
     changes = {key: getattr(options, key) for key in ("splits", "n_splits", "split_seed")}
     for spec in chosen_specs(options.datasets, **changes):
-        splits = prepare(spec, options.data_dir).splits
+        benchmark = prepare(spec, options.data_dir)
+        splits, spec = benchmark.splits, replace(spec, splits=benchmark.kind)
         sizes = "/".join(str(len(part)) for part in vars(splits[0]).values())
         print(
             f"{spec.name}: {len(splits)} {spec.splits} splits, the first with {sizes} "

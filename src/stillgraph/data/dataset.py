@@ -74,13 +74,16 @@ def assemble(
     starts: np.ndarray | None = None,
     problem: str = "classification",
     names: tuple[str, ...] = (),
+    weights: np.ndarray | None = None,
 ) -> Dataset:
-    """Validate parsed arrays, sort the edges and drop repeated ones."""
-    graph = as_graph(SimpleNamespace(x=x, edge_index=edges))
-    distinct = np.array(adjacency(graph, "out").nonzero(), np.int64)
+    """Validate parsed arrays, sort the edges and merge repeated ones, whose weights add."""
+    graph = as_graph(SimpleNamespace(x=x, edge_index=edges, edge_weight=weights))
+    matrix = adjacency(graph, "out")
+    distinct = np.array(matrix.nonzero(), np.int64)
     if starts is not None:
         owners = np.searchsorted(starts, distinct, side="right")
         if (owners[0] != owners[1]).any():
             raise StillgraphError("an edge joins two different graphs")
     labels = labels.astype(np.int64 if problem == "classification" else np.float64)
-    return Dataset(Graph(graph.x, distinct), labels, starts, problem, names)
+    whole = Graph(graph.x, distinct, None if weights is None else matrix.data)
+    return Dataset(whole, labels, starts, problem, names)

@@ -25,6 +25,7 @@ def load_dataset(
     Parameters
     ----------
     name : str
+        A packaged dataset, or one in `conf/dataset/` of the current folder.
     root : str or Path
     splits : "published", "stratified" or "random", optional
         The default is the kind that the dataset's file names.
@@ -53,10 +54,11 @@ def load_dataset(
             mask[getattr(split, part), number] = True
 
     def convert(graph: Graph, rows: slice) -> Data:
+        x, weights = graph.x, graph.weights
         return Data(
-            x=torch.from_numpy(graph.x),
+            x=torch.from_numpy(x if isinstance(x, np.ndarray) else x.toarray()),
             edge_index=torch.from_numpy(graph.edges),
-            edge_weight=None if graph.weights is None else torch.from_numpy(graph.weights),
+            edge_weight=None if weights is None else torch.from_numpy(weights).float(),
             y=labels[rows].clone(),
             **{f"{part}_mask": mask[rows].clone() for part, mask in zip(PARTS, masks, strict=True)},
         )

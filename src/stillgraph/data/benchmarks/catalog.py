@@ -1,17 +1,23 @@
 """What conf/dataset/*.yaml says about each dataset."""
 
+import dataclasses
+import hashlib
+import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-import yaml
-
 from stillgraph.checks import check_choice, check_integer
+from stillgraph.data.conf_folder import extended, merge, own_conf_dir
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json, conf_dir
 from stillgraph.graph.structure import LEVELS
 from stillgraph.tasks import TASKS
 
 SPLITS = ("default", "published", "stratified", "random")
+_FORMS = {"files", "pyg"}  # files that the command line fills in
+_NAMED_BY_LOADER = "${loader_name:${.loader},${.options}}"  # the name in pyg.yaml
+_LONGEST_NAME = 80
 
 
 class BadSetting(StillgraphError):
@@ -51,6 +57,7 @@ class DatasetSpec:
     percents: list[int] | None = None  # of the rows in train, val and test, for random splits
     title: str | None = None
     published: dict[str, Published] = field(default_factory=dict)  # by model
+    loader: str | None = None  # for the reader `pyg`: an import path, called with `options`
 
     @property
     def default_metric(self) -> str:
@@ -58,6 +65,10 @@ class DatasetSpec:
 
     @classmethod
     def from_dict(cls, fields: Json) -> "DatasetSpec":
+        _check_keys(fields, cls, "dataset")
+        for key, kind in (("sources", Source), ("published", Published)):
+            for name, entry in fields.get(key, {}).items():
+                _check_keys(entry, kind, f"dataset.{key}.{name}")
         sources = {name: Source(**source) for name, source in fields.get("sources", {}).items()}
         published = {name: Published(**row) for name, row in fields.get("published", {}).items()}
         spec = replace(cls(**fields), sources=sources, published=published)
@@ -66,25 +77,87 @@ class DatasetSpec:
         check_choice("dataset.splits", spec.splits, SPLITS)
         check_integer("dataset.n_splits", spec.n_splits)
         check_integer("dataset.split_seed", spec.split_seed, least=0)
-        if (percents := spec.percents) and (len(percents), sum(percents), min(percents) > 0) != (
-            3,
-            100,
-            True,
-        ):
+        if (percents := spec.percents) and not _are_percents(percents):
             raise StillgraphError(
                 f"dataset.percents is {percents}; give three positive numbers that sum to 100"
             )
-        if spec.splits == "default":
+        # Whether a loader has splits of its own is known only once it has been called.
+        if spec.splits == "default" and (percents or spec.reader != "pyg"):
             spec.splits = "random" if percents else "published" if sources else "stratified"
         return spec
 
 
+def _are_percents(given: object) -> bool:
+    if not isinstance(given, list) or not all(isinstance(part, int) for part in given):
+        return False
+    return len(given) == 3 and sum(given) == 100 and min(given) > 0
+
+
+def _check_keys(given: object, kind: type, prefix: str) -> None:
+    """What Hydra checks for `run` and `search`, for the commands that do without it."""
+    keys = {key.name: key for key in dataclasses.fields(kind)}
+    if not isinstance(given, dict):
+        raise StillgraphError(f"{prefix} is {given!r}; give it the keys {', '.join(keys)}")
+    for name, value in given.items():
+        check_choice(f"key of {prefix}", name, keys)
+        if keys[name].default_factory is dict and not isinstance(value, dict):
+            raise StillgraphError(f"{prefix}.{name} is {value!r}; write it as {{key: value}}")
+        if keys[name].type is str and not isinstance(value, str):
+            raise StillgraphError(f"{prefix}.{name} is {value!r}; give it as text, in quotes")
+    for name, key in keys.items():
+        if name not in given and key.default is key.default_factory is dataclasses.MISSING:
+            raise StillgraphError(f"{prefix}.{name} is missing; add that key")
+
+
+def loader_name(loader: str | None, options: Json) -> str:
+    """Such as `KarateClub`, `Planetoid-Cora` or `mine.load-size_500`. It suits a folder, and ends
+    in a hash if it cannot spell the options out."""
+    words = [str(loader or "pyg").removeprefix("torch_geometric.datasets.")]
+    words += [str(options["name"])] if "name" in options else []
+    words += sorted(f"{key}_{value}" for key, value in options.items() if key != "name")
+    name = "-".join(words)
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", name)[:_LONGEST_NAME].strip(".")
+    if safe == name:
+        return name
+    return f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def implied_keys(name: str, given: Json) -> Json:
+    """What the file `name` may leave out: its name, and beside a `loader` the reader and task."""
+    implied = {"reader": "pyg", "task": "node"} if "loader" in given else {}
+    implied = {key: value for key, value in implied.items() if key not in given}
+    unnamed = given.get("name") in (None, "files", _NAMED_BY_LOADER)
+    return implied | ({"name": name} if unnamed and name not in _FORMS else {})
+
+
 def dataset_names() -> list[str]:
-    """All but `files`, which is a blank form."""
-    return sorted({path.stem for path in (conf_dir() / "dataset").glob("*.yaml")} - {"files"})
+    """The packaged datasets, without the blank forms."""
+    return sorted(_stems(conf_dir()) - _FORMS)
 
 
-def find_spec(name: str, **changes: object) -> DatasetSpec:
-    check_choice("dataset", name, dataset_names())
-    text = (conf_dir() / "dataset" / f"{name}.yaml").read_text(encoding="utf-8")
-    return DatasetSpec.from_dict(yaml.safe_load(text) | changes)
+def own_dataset_names() -> list[str]:
+    """Those that the current folder's conf/ adds."""
+    return sorted(_stems(own_conf_dir()) - _stems(conf_dir()))
+
+
+def _stems(folder: Path) -> set[str]:
+    return {path.stem for path in (folder / "dataset").glob("*.yaml")}
+
+
+def find_spec(name: str, /, **changes: object) -> DatasetSpec:
+    if name not in _FORMS:
+        check_choice("dataset", name, dataset_names() + own_dataset_names())
+    given = extended(own_conf_dir(), "dataset", name)
+    given = merge(given | implied_keys(name, given), changes)
+    try:
+        spec = DatasetSpec.from_dict(given)
+    except StillgraphError as error:
+        raise StillgraphError(f"conf/dataset/{name}.yaml: {error}") from None
+    if spec.name == _NAMED_BY_LOADER:
+        spec.name = loader_name(spec.loader, spec.options)
+    if "${" in repr(spec):
+        raise StillgraphError(
+            f"conf/dataset/{name}.yaml holds a ${{...}}, which only run and search fill in; "
+            "write the value out"
+        )
+    return spec

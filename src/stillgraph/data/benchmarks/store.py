@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from stillgraph.checks import check_choice
 from stillgraph.data.benchmarks import readers
-from stillgraph.data.benchmarks.catalog import BadSetting, DatasetSpec
+from stillgraph.data.benchmarks.catalog import BadSetting, DatasetSpec, loader_name
 from stillgraph.data.benchmarks.download import defect, download
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 class Benchmark:
     dataset: Dataset
     splits: list[Split]
+    kind: str = "default"  # of the splits: the one that `dataset.splits` came to mean
 
     @cached_property
     def fingerprint(self) -> str:
@@ -36,8 +37,9 @@ class Benchmark:
 
 def fetch(spec: DatasetSpec, root: Path) -> Dataset:
     """Download whatever is missing or damaged, read it, and hold it to the expected counts."""
-    check_choice("dataset.reader", spec.reader, [*readers.READERS, "files"])
     _check_keys_are_read(spec)
+    if spec.reader == "pyg":
+        return _from_loader(spec, root, with_splits=False)[0]
     if spec.reader == "files":
         return _own_files(spec)
     mirror = os.environ.get("STILLGRAPH_MIRROR", "").strip()
@@ -56,9 +58,8 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
         _download(spec, root, missing)
     try:
         dataset = readers.READERS[spec.reader](_raw_files(spec, root), spec)
-        for what, expected in spec.counts.items():
-            if (found := dataset.counts.get(what)) != expected:
-                raise StillgraphError(f"it has {found} {what}, not {expected}")
+        if miscount := _miscount(dataset, spec):
+            raise StillgraphError(f"it has {miscount}")
     except BadSetting:
         raise
     except ValueError as error:
@@ -78,16 +79,25 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
 
 def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
     """Fetch a dataset, and read its stored splits or make and store them."""
-    dataset = fetch(spec, root)
+    _check_keys_are_read(spec)
+    if spec.reader == "pyg":
+        dataset, own = _from_loader(spec, root, spec.splits in ("default", "published"))
+    else:
+        dataset, own = fetch(spec, root), []
+    if spec.splits == "default":
+        spec = replace(spec, splits="published" if own else "stratified")
     path, rows = splits_path(spec, root), len(dataset.labels)
     sums = [str(sha256) for source in spec.sources.values() for sha256 in source.files.values()]
-    origin = digest(np.array("".join([dataset.fingerprint, *sums]).encode()))
+    own_rows = [part for split in own for part in vars(split).values()]
+    origin = digest(np.array("".join([dataset.fingerprint, *sums]).encode()), *own_rows)
     splits = read_splits(path, origin, rows)
     if splits is None:
         if spec.splits == "stratified":
             splits = stratified(dataset.task, dataset.labels, spec.n_splits, spec.split_seed)
         elif spec.splits == "random":
             splits = at_random(dataset.labelled, _percents(spec), spec.n_splits, spec.split_seed)
+        elif own:
+            splits = own
         else:
             splits = [Split(*parts) for parts in readers.published_splits(_raw_files(spec, root))]
         if not splits:
@@ -97,7 +107,7 @@ def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
         if cause := flaw(splits, rows):
             raise StillgraphError(f"the {spec.splits} splits of {spec.name} are unusable: {cause}")
         save_splits(path, splits, origin)
-    return Benchmark(dataset, splits[: spec.n_splits])
+    return Benchmark(dataset, splits[: spec.n_splits], spec.splits)
 
 
 def raw_dir(spec: DatasetSpec, root: Path) -> Path:
@@ -116,10 +126,19 @@ def _percents(spec: DatasetSpec) -> list[int]:
 
 
 def _check_keys_are_read(spec: DatasetSpec) -> None:
+    check_choice("dataset.reader", spec.reader, [*readers.READERS, "files", "pyg"])
+    if spec.loader is not None and spec.reader != "pyg":
+        raise StillgraphError(
+            f"nothing reads dataset.loader for {spec.name}; remove it, or use dataset=pyg"
+        )
     if spec.reader == "files":
         return
     given = [key for key in ("edges", "nodes", "graphs", "label") if getattr(spec, key) is not None]
-    for key in given + [f"options.{name}" for name in spec.options]:
+    if spec.reader != "pyg":
+        given += [f"options.{name}" for name in spec.options]
+    elif spec.sources:
+        given.append("sources")
+    for key in given:
         if key not in readers.KEYS.get(spec.reader, ()):
             raise StillgraphError(
                 f"nothing reads dataset.{key} for {spec.name}; remove it, or use dataset=files"
@@ -136,6 +155,32 @@ def _download(spec: DatasetSpec, root: Path, files: list[tuple[str, Path, str | 
         ):
             if defect(target, sha256):
                 download(address, target, sha256)
+
+
+def _miscount(dataset: Dataset, spec: DatasetSpec) -> str | None:
+    for what, expected in spec.counts.items():
+        if (found := dataset.counts.get(what)) != expected:
+            return f"{found} {what}, not {expected}"
+    return None
+
+
+def _from_loader(spec: DatasetSpec, root: Path, with_splits: bool) -> tuple[Dataset, list[Split]]:
+    # PyG is slow to import
+    from stillgraph.data.benchmarks.loaded import calling, converting, own_splits
+
+    if spec.loader is None:
+        raise StillgraphError(
+            "dataset.loader is not set; name a class or a function, such as "
+            "torch_geometric.datasets.KarateClub"
+        )
+    # PyG reuses whatever it once processed in a folder, so other options get another one.
+    folder, name = raw_dir(spec, root), loader_name(spec.loader, spec.options)
+    folder = folder if name == spec.name else folder / name
+    loaded = calling.call_loader(spec.loader, spec.options, folder)
+    dataset = converting.as_dataset(loaded.graphs, spec)
+    if miscount := _miscount(dataset, spec):
+        raise StillgraphError(f"{spec.name} has {miscount}; mend the loader or dataset.counts")
+    return dataset, own_splits.own_splits(loaded, dataset, spec) if with_splits else []
 
 
 def _own_files(spec: DatasetSpec) -> Dataset:

@@ -19,7 +19,7 @@ from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import schema
 from stillgraph.experiments.failures import explained_store_errors
-from stillgraph.experiments.launching import jobs
+from stillgraph.experiments.launching import jobs, search_path
 from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.launching.several import one_study_a_model
@@ -52,6 +52,7 @@ _TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": 
 def register() -> None:
     """Tell Hydra of the schema, the sweepers and the resolvers, before it composes a config."""
     schema.register()
+    search_path.register()
     for sweeper in (PacedSweeper, StudySweeper):
         for plugin in (sweeper, *under_former_names(sweeper)):
             Plugins.instance().register(plugin)

@@ -1,0 +1,1 @@
+"""Datasets that a PyG class or a function of the user's gives."""
