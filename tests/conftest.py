@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from stillgraph.cli import main
+from stillgraph.experiments.study import plots
 
 settings.register_profile(
     "seeded",
@@ -19,6 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+DRAW = plots.draw
 MIRROR = os.environ.get("STILLGRAPH_MIRROR")
 if MIRROR and "://" not in MIRROR:  # the tests change folder
     MIRROR = str(Path(MIRROR).expanduser().absolute())
@@ -99,3 +101,16 @@ def user_module(workspace, monkeypatch):
 
     yield write
     forget()
+
+
+@pytest.fixture(autouse=True)
+def _no_plots(monkeypatch):
+    """A study's plots take longer than a tiny study, so only tests with `real_plots` draw them."""
+    monkeypatch.setattr(plots, "draw", lambda *_: {})
+
+
+@pytest.fixture
+def real_plots(_no_plots):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plots, "draw", DRAW)
+        yield patch

@@ -128,7 +128,7 @@ def test_a_faulty_dataset_gets_one_line(refusal, command, text, message):
     assert message in refusal(f"{command} dataset=club")
 
 
-@pytest.mark.parametrize("command", ["fetch"])
+@pytest.mark.parametrize("command", ["run", "search", "fetch"])
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -146,6 +146,8 @@ def test_an_unknown_or_missing_key_is_named(refusal, command, text, message):
     ("text", "message"),
     [
         ("units: 1\nunits: 2", "duplicate key units"),
+        (NARROW + "unist: 3", "unist"),
+        ("name: narrow", "model.encoder"),
         ("defaults: [narrow]", "extends itself"),
         ("defaults: [gesm]", "gesm"),
         ("defaults: gesn", "not a list"),

@@ -10,6 +10,10 @@ MODELS = {
     "node": ["gesn", "baseline", "deep_gesn", "gcn_rw", "auto"],
     "graph": ["ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn", "auto"],
 }
+# These have the same budgets on all datasets. Each comes with the keys that it needs.
+OTHERS = dict.fromkeys(["mlp", "gcn", "sage", "gat", "gin", "label_propagation", "boosting"], "")
+OTHERS["custom"] = "model.encoder=stillgraph.GraphESN"
+OTHERS["torch"] = "model.module=torch_geometric.nn.GCN +model.hidden_channels=8 +model.num_layers=1"
 
 
 def options(group):
@@ -17,7 +21,16 @@ def options(group):
 
 
 def test_every_model_is_listed_here():
-    assert sorted({*MODELS["node"], *MODELS["graph"]}) == options("model")
+    assert sorted({*MODELS["node"], *MODELS["graph"], *OTHERS}) == options("model")
+
+
+@pytest.mark.parametrize("model", OTHERS)
+def test_the_budgets_of_baselines_give_valid_trials(model):
+    for budget in options("search"):
+        arguments = [f"model={model}", f"search={budget}", *OTHERS[model].split()]
+        space = build_space(composed("search", *arguments), arguments)
+        settings = Settings.from_config(composed("search", *space.overrides(space.extremes()[-1])))
+        assert settings["model"]["name"] == model
 
 
 @pytest.mark.parametrize("budget", options("search"))

@@ -42,7 +42,9 @@ class Settings:
         except MissingMandatoryValue as error:
             key = str(error.full_key)
             example = _EXAMPLES.get(key, "value")
-            raise StillgraphError(f"{key} is not set; give it as in {key}={example}") from None
+            raise StillgraphError(
+                f"{key} is missing; give it as in {key}={example}, or in its file in conf/"
+            ) from None
         check_keys(values, OmegaConf.to_yaml(config))
         del values["model"]["budgets"]
         spec = DatasetSpec.from_dict(values["dataset"])
@@ -126,7 +128,7 @@ class Settings:
             raise StillgraphError(
                 f"model {self.model_name} is for {task}s, but {spec.name} is a "
                 f"{spec.task} dataset; {remedy}"
-                + (self["dataset"]["reader"] == "files")
+                + (self["dataset"]["reader"] in ("files", "pyg"))
                 * f", or set dataset.task={task}"
             )
 

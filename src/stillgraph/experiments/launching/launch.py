@@ -138,6 +138,11 @@ def _explain(error: Exception, command: str) -> str:
         )
     if "Ambiguous value" in text:
         return f"{text.splitlines()[0]}; add -m to run each value, or write a list as [a,b]"
+    if unknown := re.search(r"In '(.+?)': ConfigKeyError.*full_key: (\S+)", text, re.DOTALL):
+        return (
+            f"unknown key {unknown[2]!r} in {unknown[1]}.yaml; remove it, or check its spelling "
+            f"against `stillgraph {command} --cfg job`"
+        )
     causes = [text, *([str(error.__cause__)] if error.__cause__ else [])]
     return ": ".join(
         cause.strip().splitlines()[0].rstrip(".:") for cause in causes if cause.strip()
