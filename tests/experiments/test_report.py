@@ -29,6 +29,9 @@ def test_the_table_holds_the_results(cli, refusal):
         f"{{node: {{datasets: [digits_knn], models: [gesn]}}, graph: {empty}}}"
     )
     assert "on 1 result(s)" in cli("report --params p.yaml")
+    Path("results/b").rename("results/digits_knn-gesn")  # a stage's model may have any name
+    assert "on 2 result(s)" in cli("report --params p.yaml")
+    Path("results/digits_knn-gesn").rename("results/b")
     Path("results/b/result.json").write_text('{"format": "stillgraph-result/1"')
     assert "results/b/result.json is damaged" in refusal("report")
 
@@ -48,3 +51,25 @@ def test_real_sweeps_become_figures_and_all_is_logged(cli):
     assert {path.relative_to(artifacts(run)) for path in artifacts(run).rglob("*.*")} == written
     # Only the widest has more features than the 1078 training graphs.
     assert run.data.metrics == {"interpolation_threshold/digits_pixels/gain_3": 160}
+
+
+def test_a_search_and_a_run_are_compared_and_reported_with_no_argument(cli, refusal):
+    cli(f"search {TINY} hydra.sweeper.n_trials=1 n_seeds=1")
+    cli(f"run {TINY} model.radius=9 hydra.run.dir=results/plain")
+    printed = cli("compare")
+    assert "strict for gesn (no search); shared for gesn (quick budget)" in " ".join(
+        printed.split()
+    )
+    (found,) = csv.DictReader(Path("comparison/differences.csv").read_text().splitlines())
+    scores = [read(path)["test_score"] for path in Path().glob("[or]*/*/metrics.json")]
+    assert float(found["difference"]) == pytest.approx(100 * abs(scores[0] - scores[1]))
+
+    study, trial = (mlflow_runs(kind)[0].info.run_id for kind in ("study", "trial"))
+    assert cli(f"compare results/plain {study}") == printed
+    assert "has no result.json" in refusal(f"compare results {trial}")
+    assert "neither a folder nor an MLflow run" in refusal(f"compare results {'0' * 32}")
+
+    assert "on 2 result(s)" in cli("report")
+    same = Path("report/tables/differences.csv").read_text()
+    assert same == Path("comparison/differences.csv").read_text()
+    assert 'id="nodes"' not in Path("report/report.html").read_text()

@@ -8,6 +8,7 @@ from stillgraph.evaluation.paired import Difference, holm, paired
 from stillgraph.report.papers import graph_claims, node_claims
 from stillgraph.report.papers.claims import judge
 from stillgraph.report.papers.findings import Findings, thresholds
+from stillgraph.report.papers.published import GRAPH_DATASETS, NODE_DATASETS
 
 
 def verdicts(results):
@@ -31,8 +32,8 @@ def test_a_missing_study_leaves_only_its_claims_untested(agreeing):
     assert {(d, why) for _, d, why in other_than("holds", partial)} == {
         ("actor", "no study of baseline on Actor")
     }
-    assert list(Findings(partial).missing()) == ["Actor: no study of baseline"]
-    assert not list(Findings(agreeing).missing())
+    assert list(Findings(partial).missing(NODE_DATASETS)) == ["Actor: no study of baseline"]
+    assert not list(Findings(agreeing).missing(NODE_DATASETS + GRAPH_DATASETS))
 
 
 def test_results_on_other_splits_are_never_paired(agreeing):

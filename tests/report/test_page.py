@@ -23,7 +23,12 @@ def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing)
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
     )
-    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 7
+    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 10
+    assert page.index('id="results"') < page.index('id="differences"') < page.index('id="nodes"')
+    assert len(rows("out/tables/results.csv")) == len(agreeing)
+    # Nine datasets with eight models: the page has the best model's pairs, and the file all.
+    assert page.count(" of 10</td>") == 9 * 7
+    assert len(rows("out/tables/differences.csv")) == 9 * 28
     assert "<script" not in page
     assert "&lt;script&gt;" in page
 
@@ -36,12 +41,23 @@ def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing)
     assert (listed[0]["test_mean"], listed[0]["published_mean"]) == ("32.40", "34.4")
 
 
-@pytest.mark.parametrize("keep", ["baseline", "ugcn"])
-def test_a_partial_report_without_measures_says_what_is_missing(agreeing, keep):
+@pytest.mark.parametrize(
+    ("keep", "paper", "dataset", "lacking"),
+    [
+        ("baseline", "nodes", "Cora", "<li>Cora: no study of uniform, normal,"),
+        ("ugcn", "graphs", "D&D", "<li>Not run: ENZYMES; NCI1</li>"),
+    ],
+)
+def test_a_partial_report_shows_only_the_paper_that_was_run(
+    agreeing, keep, paper, dataset, lacking
+):
     few = [r for r in agreeing if r.design == keep and r.dataset in ("cora", "dd")]
     write_report(Findings([replace(result, measures={}) for result in few]), Path("out"))
     page = Path("out/report.html").read_text()
-    assert "<li>NCI1: no study of ugcn; no sweep over widths</li>" in page
+    assert lacking in page
+    assert re.findall('<h2 id="(nodes|graphs)"', page) == [paper]
+    assert "not tested" not in page
+    assert {row["dataset"] for row in rows("out/tables/claims.csv")} - {"any"} == {dataset}
     assert not re.search(r">nan\b", page)
 
 

@@ -1,6 +1,7 @@
 """`stillgraph report`"""
 
 import argparse
+import logging
 import re
 import tempfile
 from dataclasses import replace
@@ -16,8 +17,10 @@ from stillgraph.files import check_writable
 from stillgraph.report.formats import markdown
 from stillgraph.report.page import PAGE, write_report
 from stillgraph.report.papers.findings import Findings, median_threshold
-from stillgraph.report.results import Result, collect
+from stillgraph.report.results import Result, collect, default_folders
 from stillgraph.report.summary import summary_table
+
+log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> None:
@@ -30,7 +33,7 @@ def main(arguments: list[str]) -> None:
         nargs="*",
         type=Path,
         metavar="FOLDER",
-        help="where to look for results (default: results)",
+        help="where to look for results (default: results, outputs)",
     )
     parser.add_argument("--out", type=Path, default=Path("report"), help="default: report")
     parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
@@ -44,8 +47,11 @@ def main(arguments: list[str]) -> None:
     if options.from_mlflow and options.folders:
         raise StillgraphError("give either folders or --from-mlflow")
     check_writable(options.out, "choose another folder with --out")
-    folders = options.folders or [Path("results")]
+    folders = options.folders or default_folders()
     results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
+    for folder in options.folders:
+        if not any(folder.rglob("result.json")):
+            log.warning("There is no result.json under %s", folder)
     findings = Findings(_listed(results, options.params) if options.params else results)
     files = write_report(findings, options.out)
     print(markdown(summary_table(findings.outside_sweeps or findings.results)))
@@ -80,4 +86,12 @@ def _listed(rows: list[Result], path: Path) -> list[Result]:
         raise StillgraphError(
             f"{path} must list datasets and models under node and graph"
         ) from None
-    return [row for pair in wanted for row in rows if (row.dataset, row.model) == pair]
+    kept = (
+        row
+        for dataset, model in wanted
+        for row in rows
+        # A model's config file, which names the stage's folder, may give the model another name.
+        if (row.dataset, row.model) == (dataset, model)
+        or Path(row.folder).name == f"{dataset}-{model}"
+    )
+    return list(dict.fromkeys(kept))

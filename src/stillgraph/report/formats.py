@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from tabulate import tabulate
 
-_NUMBER = re.compile(r"[+-]?\d[\d.]*(e[+-]?\d+)?( ± [\d.]+(e[+-]?\d+)?| to [\d.]+)?( †)?")
+_DIGITS = r"[+-]?\d[\d.]*(e[+-]?\d+)?"
+_NUMBER = re.compile(rf"([<≥] )?{_DIGITS}( (±|to) {_DIGITS})?( [†‡*])?")
 _LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
     ord("\\"): r"\textbackslash{}",
     ord("~"): r"\textasciitilde{}",
@@ -23,6 +24,8 @@ _LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
     ord("↑"): r"$\uparrow$",
     ord("↓"): r"$\downarrow$",
     ord("†"): r"$\dagger$",
+    ord("‡"): r"$\ddagger$",
+    ord("≥"): r"$\geq$",
     ord("\n"): " ",
 }
 
@@ -34,6 +37,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     note: str = ""
+    data: "Table | None" = None  # what its CSV file holds, if programs need other cells than people
 
     @property
     def numeric(self) -> list[bool]:
@@ -46,6 +50,20 @@ def spread(values: np.ndarray) -> str:
     return f"{values.mean():.1f} ± {values.std():.1f}"
 
 
+def median_of(values: np.ndarray) -> str:
+    known = values[~np.isnan(values)]
+    return f"{np.median(known):.4g}" if len(known) else ""
+
+
+def exact(value: float | None) -> str:
+    """A number for programs to read, or a blank."""
+    return "" if value is None or np.isnan(value) else f"{value:.10g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def span(values: np.ndarray) -> str:
     low, high = (f"{value:.5g}" for value in (values.min(), values.max()))
     return "" if np.isnan(values).any() else low if low == high else f"{low} to {high}"
@@ -54,22 +72,30 @@ def span(values: np.ndarray) -> str:
 def markdown(table: Table) -> str:
     cells = [[_markdown(cell) for cell in row] for row in table.rows]
     align = ["right" if numeric else "left" for numeric in table.numeric] if cells else None
-    body = tabulate(cells, table.header, "pipe", disable_numparse=True, colalign=align)
+    header = [_markdown(name) for name in table.header]
+    body = tabulate(cells, header, "pipe", disable_numparse=True, colalign=align)
     return f"{body}\n\n{_markdown(table.note)}\n" if table.note else f"{body}\n"
 
 
 def terminal(table: Table) -> str:
-    cells = [
-        ["".join(c if c.isprintable() else "?" for c in cell) for cell in row] for row in table.rows
-    ]
-    align = ["left"] + ["right"] * (len(table.header) - 1)
-    return tabulate(cells, table.header, disable_numparse=True, colalign=align)
+    header, *cells = ([printable(cell) for cell in row] for row in [table.header, *table.rows])
+    align = ["left"] + ["right" if numeric else "left" for numeric in table.numeric[1:]]
+    return tabulate(cells, header, disable_numparse=True, colalign=align)
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def table_files(table: Table) -> dict[str, bytes]:
+    writers = {"md": markdown, "csv": csv_text, "tex": latex}
+    return {f"{table.name}.{suffix}": write(table).encode() for suffix, write in writers.items()}
 
 
 def csv_text(table: Table) -> str:
-    text = io.StringIO()
-    rows = ([_spreadsheet_safe(cell) for cell in row] for row in table.rows)
-    csv.writer(text, lineterminator="\n").writerows([table.header, *rows])
+    text, table = io.StringIO(), table.data or table
+    rows = ([_spreadsheet_safe(cell) for cell in row] for row in [table.header, *table.rows])
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
 
 

@@ -1,5 +1,6 @@
 """Result files, read and checked."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,11 +8,37 @@ import numpy as np
 
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.measuring import MOST_ROWS
 from stillgraph.files import Json, read_json
 from stillgraph.tasks.metric import Metric, all_metrics
 
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
 _PLAIN_GESN = {"layers": 1, "normalize": "none", "own_features": False, "hops": 0}
+# An entropy H this near to log n is at its ceiling: exp(H), the effective number of distinct rows,
+# is then 95 % of n. A few duplicate rows keep real datasets from reaching log n itself.
+CEILING_NATS = 0.05
+
+
+@dataclass(frozen=True)
+class Cost:
+    """In seconds. A CPU time is None if the file does not record it."""
+
+    search: float | None = None
+    refits: float | None = None
+    wall_clock: float = 0.0  # of the refits
+
+    @property
+    def seconds(self) -> float:
+        """As much of the CPU time as is known, or else the wall-clock time."""
+        return self.wall_clock if self.refits is None else self.refits + (self.search or 0)
+
+    @property
+    def complete(self) -> bool:
+        return None not in (self.search, self.refits)
+
+    def __str__(self) -> str:
+        number = f"{self.seconds:.0f}" if self.seconds >= 10 else f"{self.seconds:.2g}"
+        return number if self.complete else f"{number} *" if self.refits is None else f"≥ {number}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +70,34 @@ class Result:
     weights: list[dict[str, float]] = field(default_factory=list)  # of `auto`, for each split
     profile: list[Json] = field(default_factory=list)  # a name and measures for each step
     metric: Metric = field(default_factory=lambda: all_metrics()["accuracy"])
+    cost: Cost = Cost()
+    n_rows: int = 0  # the dataset's nodes or graphs; 0 if unknown
+    settings: Json = field(default_factory=dict)  # of the model and readout, with searched ranges
+
+    @property
+    def subject(self) -> str:
+        """The dataset's name, and for a user's files also what is predicted from them."""
+        if self.dataset == "files" and (label := self.dataset_config.get("label")):
+            return f"files ({' '.join(map(str, label)) if isinstance(label, list) else label})"
+        return self.dataset
+
+    @property
+    def variant(self) -> str:
+        """The model's name, and for an ablation also the part that it lacks."""
+        without = self.params[0].get("without")
+        return f"{self.model} without {without}" if without else self.model
+
+    @property
+    def entropy_ceiling(self) -> float:
+        """log n, for the n rows that the entropy was measured on."""
+        in_splits = sum(self.rows.values())
+        return math.log(min(self.n_rows or in_splits, MOST_ROWS))
+
+    @property
+    def at_ceiling(self) -> bool:
+        """Whether the median entropy over splits is as high as its rows allow."""
+        entropy = np.median(self.measure("renyi_entropy"))
+        return bool(entropy >= self.entropy_ceiling - CEILING_NATS)
 
     @property
     def test(self) -> np.ndarray:
@@ -68,7 +123,8 @@ class Result:
     def param(self, name: str) -> np.ndarray:
         """NaN where the model has no use for it."""
         unused = name == "radius" and self.reservoir == "none"
-        return np.array([np.nan if unused else p.get(name, np.nan) for p in self.params], float)
+        values = [None if unused else p.get(name) for p in self.params]
+        return np.array([v if isinstance(v, int | float) else np.nan for v in values], float)
 
     def measure(self, name: str) -> np.ndarray:
         return self.measures.get(name, np.full(len(self.test), np.nan))
@@ -110,6 +166,9 @@ def read_result(path: Path) -> Result:
             first_seed={
                 p: metric.scale * np.array(stored["scores"][p], float)[:, 0] for p in PARTS
             },
+            cost=_cost(stored),
+            n_rows=_row_count(stored),
+            settings=_settings(stored),
             seed=int(stored["seeds"][0]),
             dataset_config=dict(config["dataset"]),
             weights=[
@@ -128,6 +187,11 @@ def read_result(path: Path) -> Result:
     return result
 
 
+def default_folders() -> list[Path]:
+    """Where `dvc repro` and the commands write."""
+    return [Path("results"), Path("outputs")]
+
+
 def collect(folders: list[Path]) -> list[Result]:
     """Every result in or below the folders."""
     paths = [path for folder in folders for path in sorted(folder.rglob("result.json"))]
@@ -141,6 +205,29 @@ def collect(folders: list[Path]) -> list[Result]:
 
 _STEP = {"name": str, "entropy": float, "uncoupled_features": int}
 _TEXTS = ("dataset", "model", "reservoir", "protocol", "data_fingerprint", "command")
+
+
+def _cost(stored: Json) -> Cost:
+    cpu = stored.get("cpu_seconds") or {}
+    search, refits = (None if cpu.get(k) is None else float(cpu[k]) for k in ("search", "refits"))
+    cost = Cost(search, refits, float(sum(stored["seconds"].values())))
+    if not 0 <= cost.seconds < math.inf:
+        raise ValueError
+    return cost
+
+
+def _row_count(stored: Json) -> int:
+    dataset = stored["config"]["dataset"]
+    counted = (dataset.get("counts") or {}).get(f"{dataset.get('task')}s")
+    return int(stored.get("n_rows") or counted or 0)
+
+
+def _settings(stored: Json) -> Json:
+    config = stored["config"]
+    readout = {f"readout.{key}": value for key, value in (config.get("readout") or {}).items()}
+    space = (stored["study"] or {}).get("space", {})
+    searched = {key.removeprefix("model."): value for key, value in space.items()}
+    return config["model"] | readout | searched
 
 
 def _means(by_part: Json, metric: Metric) -> dict[str, np.ndarray]:

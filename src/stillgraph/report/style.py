@@ -50,14 +50,16 @@ class Plot:
     caption: str
     png: bytes
     pdf: bytes
+    width: int  # on the page, in pixels, so that all figures have text of one size
 
 
 def rendered(name: str, caption: str, figure: Figure) -> Plot:
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
+    figure.set_layout_engine("none")  # the layout takes longer than the drawing, and is done
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     safe = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
-    return Plot(safe, caption, png.getvalue(), pdf.getvalue())
+    return Plot(safe, caption, png.getvalue(), pdf.getvalue(), round(106 * figure.get_figwidth()))
 
 
 def band(axes: Axes, x: np.ndarray, by_split: np.ndarray, **style: Any) -> None:

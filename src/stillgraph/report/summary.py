@@ -1,21 +1,27 @@
 """Tables with one row for each result."""
 
+from dataclasses import replace
+
 from stillgraph.data.benchmarks.catalog import DatasetSpec
-from stillgraph.report.formats import Table, span
-from stillgraph.report.papers.published import TABLE_1, catalogue, cited, title
+from stillgraph.report.comparison.groups import Group
+from stillgraph.report.comparison.names import dataset_title
+from stillgraph.report.comparison.tables import metric_label, scores_table
+from stillgraph.report.entropy import with_marks
+from stillgraph.report.formats import Table, exact, median_of, span
+from stillgraph.report.papers.published import TABLE_1, catalogue, cited
 from stillgraph.report.results import Result
 
 _NAMES = ["dataset", "model", "reservoir", "protocol", "budget"]
+_TIMES = ["cpu_search_seconds", "cpu_refits_seconds"]
 
 
 def _cells(result: Result, names: list[str]) -> list[str]:
-    """An ablation is named as one, and a user's files by what is predicted from them."""
-    cells = {name: str(getattr(result, name)) for name in names}
-    if result.dataset == "files" and (label := result.dataset_config.get("label")):
-        cells["dataset"] += f" ({' '.join(map(str, label)) if isinstance(label, list) else label})"
-    if without := result.params[0].get("without"):
-        cells["model"] += f" without {without}"
-    return list(cells.values())
+    attributes = {"dataset": "subject", "model": "variant"}
+    return [str(getattr(result, attributes.get(name, name))) for name in names]
+
+
+def _times(result: Result) -> list[str]:
+    return [exact(result.cost.search), exact(result.cost.refits)]
 
 
 def summary_table(results: list[Result]) -> Table:
@@ -43,21 +49,47 @@ def _scores(result: Result) -> list[str]:
     return [*shown, f"{test} ± {deviation}"]
 
 
-def results_table(results: list[Result]) -> Table:
-    """Each result under its own metric, beside any scores that others publish for its dataset."""
-    rows = []
-    for result in results:
-        dataset, *how = _cells(result, _NAMES)
-        arrow = " ↑" if result.metric.greater_is_better else " ↓"
-        named = [result.dataset_config.get("title") or title(dataset), *how]
-        rows.append([*named, _metric(result) + arrow, *_scores(result), _published(result)])
+def results_table(groups: list[Group]) -> Table:
+    """The comparison's scores, beside a constant prediction's and any that others publish."""
+    table, data = scores_table(groups), []
+    for group in groups:
+        for name, result in group.members.items():
+            named = [dataset_title(result), *_cells(result, _NAMES[1:])]
+            scores = [metric_label(result.metric), *_scores(result), _published(result)]
+            data.append([*named, *scores, name, *_times(result)])
+    header = [*_NAMES, "metric", "constant", "validation", "test", "published", "name", *_TIMES]
+    return replace(table, name="results", title="Results", data=Table("", "", header, data))
+
+
+def yardsticks_table(groups: list[Group]) -> Table:
+    rows = [
+        [
+            g.title,
+            metric_label(g.metric),
+            g.example.shown(g.example.baseline),
+            _published(g.example),
+        ]
+        for g in groups
+    ]
     note = (
-        "Mean ± standard deviation over splits. The arrow points towards better scores. The "
-        "constant is the test score of always predicting the training rows' majority or mean. "
+        "The constant is the test score of always predicting the training rows' majority or mean. "
         "Published scores may come from other splits."
     )
-    header = [*_NAMES, "metric", "constant", "validation", "test", "published"]
-    return Table("results", "Results, each by its own metric", header, rows, note)
+    header = ["dataset", "metric", "constant", "published"]
+    return Table("yardsticks", "Constant and published scores", header, rows, note)
+
+
+def measures_table(groups: list[Group]) -> Table:
+    names = ("renyi_entropy", "uncoupled_features")
+    rows, results = [], []
+    for group in groups:
+        for name, result in group.members.items():
+            if any(values := [median_of(result.measure(measure)) for measure in names]):
+                rows.append([group.title, name, f"{result.entropy_ceiling:.4g}", *values])
+                results.append(result)
+    header = ["dataset", "model", "log n", "entropy", "uncoupled features"]
+    table = Table("measures", "Richness of the features", header, rows, "Medians over splits.")
+    return with_marks(table, "entropy", results)
 
 
 def _published(result: Result) -> str:
@@ -84,6 +116,7 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
         "commit",
         "command",
         "metric",
+        *_TIMES,
     ]
     rows = []
     for result in results:
@@ -103,8 +136,11 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
                     *(f"{v:.2f}" if result.metric.percent else f"{v:.5g}" for v in measured),
                 ),
                 *(*map(str, paper or ("", "")), result.commit, result.command, result.metric.name),
+                *_times(result),
             ]
         )
-    note = "Metrics of classes and labels are in percent. "
-    "A commit that ends in + had uncommitted changes."
+    note = (
+        "Metrics of classes and labels are in percent. A commit that ends in + had uncommitted "
+        "changes."
+    )
     return Table(name, "Every result, with its command", header, rows, note)

@@ -3,7 +3,10 @@
 import logging
 from pathlib import Path
 
+from mlflow.exceptions import MlflowException
+
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.failures import status_of
 from stillgraph.experiments.tracking.delivery import FILES_MISSING
 from stillgraph.experiments.tracking.store import all_runs, open_store
 
@@ -40,3 +43,27 @@ def download_results(name: str, folder: Path) -> None:
         target = folder / Path(run).name
         target.mkdir()
         client.download_artifacts(run, "result.json", str(target))
+
+
+def download_result(run_id: str, folder: Path) -> Path:
+    """Put one run's result.json in the folder, and return its path."""
+    client = open_store()
+    try:
+        run = client.get_run(run_id)
+    except MlflowException as error:
+        if status_of(error) not in (400, 404):
+            raise
+        raise StillgraphError(
+            f"{run_id} is neither a folder nor an MLflow run; check MLFLOW_TRACKING_URI"
+        ) from None
+    if FILES_MISSING in run.data.tags:
+        raise StillgraphError(
+            f"the files of the run {run_id} have not reached MLflow; run `stillgraph sync` where "
+            "it was computed"
+        )
+    if "result.json" not in [file.path for file in client.list_artifacts(run_id)]:
+        raise StillgraphError(
+            f"the MLflow run {run_id} has no result.json; give the id of a finished `run` or of "
+            "an evaluated study, and not that of a trial"
+        )
+    return Path(client.download_artifacts(run_id, "result.json", str(folder)))

@@ -1,7 +1,7 @@
 """Results sorted into the papers' tables and sweeps."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,14 +35,6 @@ class Findings:
     def by_accuracy(self) -> list[Result]:
         """The papers' tables and sweeps take no other metric."""
         return [result for result in self.results if result.metric.name == "accuracy"]
-
-    @cached_property
-    def beside_the_papers(self) -> list[Result]:
-        """The results on other datasets or by other metrics, which those tables do not show."""
-        theirs = (*published.NODE_DATASETS, *published.GRAPH_DATASETS)
-        return [
-            r for r in self.outside_sweeps if r.dataset not in theirs or r not in self.by_accuracy
-        ]
 
     @cached_property
     def cells(self) -> dict[tuple[str, str], Result]:
@@ -104,19 +96,28 @@ class Findings:
         points = {point for sweep in sweeps for point in sweep.points}
         return [result for result in self.results if result not in points]
 
-    def missing(self) -> Iterator[str]:
-        """What the papers' pipeline would add."""
-        for dataset in (*published.NODE_DATASETS, *published.GRAPH_DATASETS):
-            graphs = dataset in published.GRAPH_DATASETS
-            designs = ("ugcn",) if graphs else published.COLUMNS
-            absent = [design for design in designs if (dataset, design) not in self.cells]
+    def has_runs(self, dataset: str) -> bool:
+        """Whether one of the papers' datasets has a study or a sweep of its paper's models."""
+        studied = any((dataset, design) in self.cells for design in _designs(dataset))
+        return studied or dataset in self.widths or dataset in self.richness
+
+    def missing(self, datasets: Sequence[str]) -> Iterator[str]:
+        """What the papers' pipeline would add on these datasets."""
+        for dataset in filter(self.has_runs, datasets):
+            absent = [design for design in _designs(dataset) if (dataset, design) not in self.cells]
             parts = [f"no study of {', '.join(absent)}"] if absent else []
-            if graphs and dataset not in self.widths:
+            if dataset in published.GRAPH_DATASETS and dataset not in self.widths:
                 parts.append("no sweep over widths")
             if dataset == "squirrel" and dataset not in self.richness:
                 parts.append("no sweep over radius and units")
             if parts:
                 yield f"{published.title(dataset)}: {'; '.join(parts)}"
+        if never := [published.title(name) for name in datasets if not self.has_runs(name)]:
+            yield f"Not run: {'; '.join(never)}"
+
+
+def _designs(dataset: str) -> tuple[str, ...]:
+    return ("ugcn",) if dataset in published.GRAPH_DATASETS else published.COLUMNS
 
 
 def _size(study: Result) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from stillgraph.evaluation.paired import Difference, NotTested, holm
+from stillgraph.report.entropy import MARK, marked
 from stillgraph.report.papers import published
 from stillgraph.report.papers.claims import Claim, Outcome, compare, rank_correlation
 from stillgraph.report.papers.findings import Findings, Sweep
@@ -82,8 +83,12 @@ def _constrained_accuracy(findings: Findings, dataset: str) -> Outcome:
 
 def _constrained_richness(measure: str, findings: Findings, dataset: str) -> Outcome:
     designs = ["orthogonal", *CONSTRAINED]
-    full, *reduced = values = [_median(c, measure) for c in _cells(findings, dataset, designs)]
-    return 5 * max(reduced) <= full, _listing(designs, [f"{value:.4g}" for value in values])
+    cells = _cells(findings, dataset, designs)
+    full, *reduced = values = [_median(cell, measure) for cell in cells]
+    texts = [f"{value:.4g}" for value in values]
+    if measure == "renyi_entropy":
+        texts = list(map(marked, texts, cells))
+    return 5 * max(reduced) <= full, _listing(designs, texts)
 
 
 def _entropy_orders_designs(findings: Findings, dataset: str) -> Outcome:
@@ -91,7 +96,11 @@ def _entropy_orders_designs(findings: Findings, dataset: str) -> Outcome:
     cells = _cells(findings, dataset, designs)
     pairs = np.array([[_median(cell, "renyi_entropy"), cell.test.mean()] for cell in cells])
     ordered = bool((pairs[:best].min(axis=0) > pairs[best:].max(axis=0)).all())
-    return ordered, _listing(designs, [f"{h:.2f} nats at {test:.1f} %" for h, test in pairs])
+    texts = [
+        f"{marked(f'{entropy:.2f}', cell)} nats at {test:.1f} %"
+        for cell, (entropy, test) in zip(cells, pairs, strict=True)
+    ]
+    return ordered, _listing(designs, texts)
 
 
 def _orthogonal_is_best(findings: Findings, dataset: str) -> Outcome:
@@ -118,7 +127,10 @@ def _follows_accuracy(measure: str, findings: Findings, dataset: str) -> Outcome
     points = _sweep(findings, dataset).points
     accuracy = [point.test.mean() for point in points]
     correlation = rank_correlation(accuracy, [_median(point, measure) for point in points])
-    return correlation >= 0.7, f"correlation {correlation:+.2f} over {len(points)} settings"
+    evidence = f"correlation {correlation:+.2f} over {len(points)} settings"
+    if measure == "renyi_entropy" and (capped := sum(point.at_ceiling for point in points)):
+        evidence += f", {capped} of them at the ceiling {MARK}"
+    return correlation >= 0.7, evidence
 
 
 def _redundant(findings: Findings, dataset: str) -> Outcome:

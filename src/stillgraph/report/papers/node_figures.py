@@ -12,10 +12,12 @@ from matplotlib.patches import Circle
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.graph.structure import Graph
 from stillgraph.report import style
+from stillgraph.report.entropy import MARK, NOTE
 from stillgraph.report.papers import published
 from stillgraph.report.papers.findings import Findings, Sweep, units
 from stillgraph.report.papers.published import COLUMNS, title
 from stillgraph.report.papers.tables import conditions
+from stillgraph.report.results import Result
 from stillgraph.report.style import DESIGN_STYLES, Plot, rendered
 
 _SPECTRUM_UNITS = 256
@@ -84,6 +86,8 @@ def _selected(findings: Findings, datasets: list[str]) -> Plot:
                 at, look = x + (i - 3.5) / 9.5, DESIGN_STYLES[design]
                 axes.vlines(at, values.min(), values.max(), color=look["color"], lw=1)
                 axes.plot(at, np.median(values), ls="", label=design, **look)
+            if not np.isnan(measured[1]).all():
+                _ceiling(panels[1], x, at, cell)
     panels[0].axhline(1, color=style.GREY, lw=0.8, ls="--", zorder=0)
     labels = ["radius × α", "entropy (nats)", "uncoupled features"]
     for axes, label in zip(panels, labels, strict=True):
@@ -98,23 +102,36 @@ def _selected(findings: Findings, datasets: list[str]) -> Plot:
     style.legend_above(figure, len(COLUMNS))
     caption = (
         "Fig. 2: the selected models' radius and richness. Markers are medians over splits, and "
-        "bars the range. The dashed line is the stability bound."
+        "bars the range. The dashed line is the stability bound, and the dotted lines are the "
+        "entropy's ceilings."
     )
+    if any(text.get_text() == MARK for text in panels[1].texts):
+        caption += f" {NOTE}"
     return rendered("selected_richness", caption, figure)
+
+
+def _ceiling(axes: Axes, middle: int, at: float, cell: Result) -> None:
+    top = cell.entropy_ceiling
+    axes.plot([middle - 0.5, middle + 0.5], [top, top], color=style.GREY, lw=0.8, ls=":", zorder=0)
+    axes.set_ymargin(0.12)
+    if cell.at_ceiling:
+        axes.annotate(MARK, (at, top), (0, 5), textcoords="offset points", ha="center", size=8)
 
 
 def _richness(dataset: str, sweep: Sweep) -> Plot:
     widths = sorted(set(units(sweep.points).tolist()))
     grids = np.full((4, len(sweep.lines), len(widths)), np.nan)
+    marks = np.full(grids.shape[1:], "", object)
     for row, line in enumerate(sweep.lines.values()):
         for point, width in zip(line, units(line), strict=True):
             measured = [point.measure(name)[0] for name in ("renyi_entropy", "uncoupled_features")]
             grids[:, row, widths.index(width)] = [point.test.mean(), point.test.std(), *measured]
+            marks[row, widths.index(width)] = MARK * point.at_ceiling
     accuracy, deviation, entropy, uncoupled = grids
     figure = Figure((max(9, 1.8 * len(widths)), max(3.6, 1 + 0.42 * len(sweep.lines))))
     panels = figure.subplots(1, 3, sharey=True)
     _heatmap(panels[0], "test accuracy (%)", Normalize(), "{:.1f}\n±{:.1f}", accuracy, deviation)
-    _heatmap(panels[1], "entropy (nats)", Normalize(), "{:.2f}", entropy)
+    _heatmap(panels[1], "entropy (nats)", Normalize(), "{:.2f}{}", entropy, marks)
     _heatmap(panels[2], "uncoupled features", LogNorm(1), "{:.0f}", uncoupled)
     for axes in panels:
         axes.set_xticks(range(len(widths)), map(str, widths))
@@ -126,6 +143,8 @@ def _richness(dataset: str, sweep: Sweep) -> Plot:
         f"scale {sweep.points[0].params[0]['input_scale']:g}. Lighter is higher, and ± is one "
         f"standard deviation over splits. {conditions(sweep.points)}"
     )
+    if MARK in marks:
+        caption += f" {NOTE}"
     return rendered(f"{dataset}_richness", caption, figure)
 
 

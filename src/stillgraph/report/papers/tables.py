@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from stillgraph.data.splits import PARTS
-from stillgraph.report.formats import Table, span, spread
+from stillgraph.report import entropy
+from stillgraph.report.formats import Table, median_of, span, spread
 from stillgraph.report.papers import published
 from stillgraph.report.papers.claims import Verdict
 from stillgraph.report.papers.findings import (
@@ -44,6 +45,8 @@ def claims_table(verdicts: list[Verdict]) -> Table:
         "t-tests with Nadeau and Bengio's correction for overlapping splits, at the 5 % level. "
         "Several designs against one reference are adjusted by Holm's method."
     )
+    if any(entropy.MARK in verdict.evidence for verdict in verdicts):
+        note += f" {entropy.NOTE}"
     header = ["paper", "claim", "rule", "dataset", "verdict", "evidence"]
     return Table("claims", "The papers' claims", header, rows, note)
 
@@ -63,13 +66,15 @@ def node_table(findings: Findings) -> Table:
     trained = [
         f"{title(d)}: {cited(catalogue()[d])}"
         for d in published.NODE_DATASETS
-        if d.endswith("filtered")
+        if d.endswith("filtered") and findings.has_runs(d)
     ]
     note = (
         "Mean ± standard deviation over splits. † is more than 1.5 points from the paper "
-        f"(Wisconsin: 3). block is stillgraph's addition. {conditions(shown)} The filtered "
-        f"datasets lack the originals' duplicate nodes. Trained there: {'; '.join(trained)}."
+        f"(Wisconsin: 3). block is stillgraph's addition. {conditions(shown)}"
     )
+    if trained:
+        note += " The filtered datasets lack the originals' duplicate nodes."
+        note += f" Trained there: {'; '.join(trained)}."
     if biased := dict.fromkeys(cell.design for cell in shown if cell.param("bias").max() > 0):
         note += f" Validation chose an input bias, which the paper omits, for {', '.join(biased)}."
     header = ["dataset", "source", *COLUMNS]
@@ -109,17 +114,22 @@ def selected_table(findings: Findings) -> Table:
     params = ["units", "radius", "input_scale", "bias"]
     measures = ["renyi_entropy", "uncoupled_features", "gram_condition", "gram_rank"]
     measures += ["interpolation_threshold", "interpolation_ceiling"]
-    rows = [
-        [title(cell.dataset), cell.design]
-        + [_median(cell.param(name)) for name in params]
-        + [_median(cell.measure(name)) for name in measures]
+    cells = [
+        cell
         for dataset in (*published.NODE_DATASETS, *published.GRAPH_DATASETS)
         for design in (*COLUMNS, "ugcn")
         if (cell := findings.cells.get((dataset, design)))
     ]
+    rows = [
+        [title(cell.dataset), cell.design]
+        + [median_of(cell.param(name)) for name in params]
+        + [median_of(cell.measure(name)) for name in measures]
+        for cell in cells
+    ]
     header = ["dataset", "design", *(name.replace("_", " ") for name in params + measures)]
     note = "Medians over splits. A blank threshold lies beyond the model's own width."
-    return Table("selected_models", "The selected models and their measures", header, rows, note)
+    table = Table("selected_models", "The papers' selected models", header, rows, note)
+    return entropy.with_marks(table, "renyi entropy", cells)
 
 
 def threshold_table(findings: Findings) -> Table:
@@ -145,7 +155,7 @@ def widths_table(findings: Findings) -> Table:
     rows = [
         [title(dataset), f"{gain:g}", str(point.params[0]["units"])]
         + [spread(scores[part]) for scores in (point.unpenalised, point.scores) for part in PARTS]
-        + [_median(point.measure(name)) for name in ("gram_condition", "gram_rank")]
+        + [median_of(point.measure(name)) for name in ("gram_condition", "gram_rank")]
         for dataset, sweep in findings.widths.items()
         for gain, line in sweep.lines.items()
         for point in line
@@ -159,15 +169,12 @@ def richness_table(findings: Findings) -> Table:
     rows = [
         [title(dataset), f"{radius:g}", str(point.params[0]["units"])]
         + [spread(point.scores["val"]), spread(point.test)]
-        + [_median(point.measure(name)) for name in ("renyi_entropy", "uncoupled_features")]
+        + [median_of(point.measure(name)) for name in ("renyi_entropy", "uncoupled_features")]
         for dataset, sweep in findings.richness.items()
         for radius, line in sweep.lines.items()
         for point in line
     ]
     header = ["dataset", "radius", "units", "val", "test", "entropy", "uncoupled features"]
-    return Table("richness", "Accuracy in % and richness at every radius and width", header, rows)
-
-
-def _median(values: np.ndarray) -> str:
-    known = values[~np.isnan(values)]
-    return f"{np.median(known):.4g}" if len(known) else ""
+    table = Table("richness", "Accuracy in % and richness at every radius and width", header, rows)
+    points = [point for sweep in findings.richness.values() for point in sweep.points]
+    return entropy.with_marks(table, "entropy", points)

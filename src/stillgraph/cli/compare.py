@@ -1,0 +1,121 @@
+"""`stillgraph compare`"""
+
+import argparse
+import re
+import tempfile
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments.failures import explained_store_errors
+from stillgraph.experiments.tracking.recorded import download_result
+from stillgraph.files import check_writable, write_bytes
+from stillgraph.report.comparison.groups import Group, group_results, mismatch
+from stillgraph.report.comparison.names import grouped
+from stillgraph.report.comparison.whole import Comparison, compared
+from stillgraph.report.formats import printable, table_files, terminal
+from stillgraph.report.results import Result, collect, default_folders, read_result
+
+_RUN_ID = re.compile(r"[0-9a-f]{32}")
+# The files that only some comparisons have. One left by an earlier call would mislead.
+_OCCASIONAL = re.compile(
+    r"(ranks(_\d+)?|overview_(node|graph)s)\.(md|csv|tex)|critical_difference(_\d+)?\.(png|pdf)"
+)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        "stillgraph compare",
+        description="Test the differences between results on the same data and splits.",
+    )
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        metavar="FOLDER_OR_RUN_ID",
+        help="a folder with results in or below it, or an MLflow run (default: results, outputs)",
+    )
+    parser.add_argument("--out", type=Path, default=Path("comparison"), help="default: comparison")
+    parser.add_argument(
+        "--reference", metavar="MODEL", help="pair this model with each other, and no other pairs"
+    )
+    options = parser.parse_intermixed_args(arguments)
+    check_writable(options.out, "choose another folder with --out")
+    groups = group_results(_read(options.sources), options.reference)
+    _check_alike(groups)
+    _check_paired(groups, options.reference)
+    comparison = compared(groups)
+    text = _text(comparison)
+    _write(comparison, text, options.out)
+    print(f"{text}\nTables and figures -> {options.out}")
+
+
+def _read(sources: list[str]) -> list[Result]:
+    """A result that several sources lead to counts once."""
+    if not sources:
+        return collect(default_folders())
+    found = [result for source in dict.fromkeys(sources) for result in _results_of(source)]
+    return list({Path(result.folder).resolve(): result for result in found}.values())
+
+
+def _results_of(source: str) -> list[Result]:
+    if Path(source).is_dir():
+        return collect([Path(source)])
+    if not _RUN_ID.fullmatch(source):
+        raise StillgraphError(
+            f"{printable(source)} is neither a folder nor the id of an MLflow run; name the "
+            "folder of a `run` or a `search`"
+        )
+    with tempfile.TemporaryDirectory() as scratch, explained_store_errors():
+        return [replace(read_result(download_result(source, Path(scratch))), folder=source)]
+
+
+def _check_alike(groups: list[Group]) -> None:
+    for dataset, same in grouped(groups, lambda group: group.example.subject).items():
+        if len(same) > 1:
+            one, other = same[0].example, same[1].example
+            message = (
+                f"{one.folder} and {other.folder} cannot be compared: their results on {dataset} "
+                f"differ in {mismatch(one, other)}; run them alike, or leave one out"
+            )
+            raise StillgraphError(printable(message))
+
+
+def _check_paired(groups: list[Group], reference: str | None) -> None:
+    if any(group.pairs for group in groups):
+        return
+    if names := sorted({n for group in groups if len(group.members) > 1 for n in group.members}):
+        message = f"--reference {reference} is none of the models to pair: {'; '.join(names)}"
+    else:
+        places = [f"{group.example.folder} is on {group.example.subject}" for group in groups]
+        cause = "the datasets differ" if len(groups) > 1 else "there is only one result"
+        message = (
+            f"nothing can be paired, because {cause}: {', '.join(places)}; give two or more "
+            "results on the same dataset"
+        )
+    raise StillgraphError(printable(message))
+
+
+def _text(comparison: Comparison) -> str:
+    def wrapped(text: str, indent: str = "") -> str:
+        return textwrap.fill(printable(text), 100, subsequent_indent=indent, break_on_hyphens=False)
+
+    parts = []
+    for table in comparison.tables:
+        parts += [table.title, terminal(table), wrapped(table.note)]
+    if comparison.notes:
+        parts += ["Notes", "\n".join(wrapped(f"- {note}", "  ") for note in comparison.notes)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _write(comparison: Comparison, text: str, folder: Path) -> None:
+    files = {"comparison.txt": text.encode()}
+    for table in comparison.tables:
+        files |= table_files(table)
+    for plot in comparison.plots:
+        files |= {f"{plot.name}.png": plot.png, f"{plot.name}.pdf": plot.pdf}
+    for name, content in files.items():
+        write_bytes(folder / name, content)
+    for path in folder.iterdir():
+        if path.name not in files and _OCCASIONAL.fullmatch(path.name):
+            path.unlink()

@@ -1,0 +1,1 @@
+"""Results paired on each dataset and ranked over datasets, for `compare` and the report."""

@@ -1,0 +1,110 @@
+"""Short names that tell results apart, and stay the same from one dataset to the next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from stillgraph.report.formats import counted
+from stillgraph.report.papers.published import title
+from stillgraph.report.results import Result
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+Traits = dict[str, str]  # by a setting's key, the words that would name its value
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def pairing_key(result: Result) -> tuple[str, str, str, int]:
+    """Results can be paired, split by split, exactly if this is equal."""
+    return result.subject, result.data_fingerprint, result.metric.name, len(result.test)
+
+
+def dataset_title(result: Result) -> str:
+    return str(result.dataset_config.get("title") or title(result.subject))
+
+
+def model_names(results: Sequence[Result]) -> dict[Result, str]:
+    """Each model's name, with the fewest settings that set it apart on its dataset."""
+    names = {}
+    for variant, same in grouped(results, lambda result: result.variant).items():
+        designs = grouped(same, _reservoir)
+        for design, members in designs.items():
+            traits = {member: _model_traits(member) for member in members}
+            for member, words in _telling_apart(traits, pairing_key).items():
+                names[member] = _named(variant, [design] * (len(designs) > 1) + words)
+    places = {result: (pairing_key(result), name) for result, name in names.items()}
+    for twins in grouped(names, places.__getitem__).values():
+        if len(twins) > 1:  # a model's own name may equal one that was made above
+            names |= {twin: f"{names[twin]} #{number}" for number, twin in enumerate(twins, 1)}
+    return names
+
+
+def dataset_names(examples: Sequence[Result]) -> dict[Result, str]:
+    """Given one result of each group that can be paired, a title for that group."""
+    names: dict[Result, str] = {}
+    for name, same in grouped(examples, dataset_title).items():
+        traits = {example: _dataset_traits(example) for example in same}
+        names |= {
+            r: _named(name, words) for r, words in _telling_apart(traits, dataset_title).items()
+        }
+    return names
+
+
+def _named(name: str, words: list[str]) -> str:
+    return f"{name} ({', '.join(filter(None, words))})" if any(words) else name
+
+
+def _reservoir(result: Result) -> str:
+    searched = "(" in str(result.settings.get("reservoir", ""))
+    return "reservoir searched" if searched else result.reservoir
+
+
+def _model_traits(result: Result) -> Traits:
+    settings = {key: f"{key} {value}" for key, value in result.settings.items()}
+    return {
+        "search.budget": f"{result.budget} budget" if result.budget else "no search",
+        "search.protocol": result.protocol,
+        **{key: words for key, words in settings.items() if key != "reservoir"},
+        "search.trials": counted(result.trials, "trial"),
+        "run.seeds": counted(result.seeds, "seed"),
+        "run.seed": f"seed {result.seed}",
+    }
+
+
+def _dataset_traits(result: Result) -> Traits:
+    config = result.dataset_config
+    return {
+        "name": result.subject,
+        "metric": result.metric.title,
+        "splits": f"{config.get('splits')} splits",
+        "n_splits": counted(len(result.test), "split"),
+        "split_seed": f"split seed {config.get('split_seed')}",
+        "fingerprint": f"data {result.data_fingerprint[:8]}",
+    }
+
+
+def _telling_apart(
+    traits: Mapping[Result, Traits], scope: Callable[[Result], Hashable]
+) -> dict[Result, list[str]]:
+    """Divide the results by the first trait that differs within a scope, until none does.
+
+    Results that then still share a scope get their folders.
+    """
+    scopes = grouped(traits, scope).values()
+    keys = dict.fromkeys(key for own in traits.values() for key in own)
+    # A key that only some files have may come from a later release, so it is tried late.
+    for key in sorted(keys, key=lambda key: any(key not in own for own in traits.values())):
+        words = {result: own.get(key, "") for result, own in traits.items()}
+        if any(len({words[result] for result in same}) > 1 for same in scopes):
+            return {
+                result: [word, *more]
+                for word, same in grouped(traits, words.__getitem__).items()
+                for result, more in _telling_apart({r: traits[r] for r in same}, scope).items()
+            }
+    return {result: [result.folder] * (len(same) > 1) for same in scopes for result in same}
