@@ -70,7 +70,8 @@ def test_ablations_and_profiles_reach_the_report(cli, refusal):
     assert row["convolutions"].endswith(f"/ {100 * (less - whole):+.1f}")
     assert "digits_pixels,auto without mixing," in Path("report/accuracy.csv").read_text()
     page = Path("report/report.html").read_text()
-    assert page.index('id="beyond"') < page.index('id="missing"')  # no claim is tested
+    assert 'id="beyond"' in page
+    assert 'id="nodes"' not in page  # no claim is tested
     assert Path("report/figures/png/smoothing.png").exists()
     assert "leaves no view" in refusal(
         f"run {pixels} model.without=features+subtrees+convolutions+reservoirs"

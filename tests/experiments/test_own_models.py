@@ -118,7 +118,7 @@ def test_workers_import_the_encoder_that_a_users_file_names(cli, user_module, la
         ("model.encoder=mine.Plain", "no scikit-learn transformer"),
         ("model.encoder=mine.Hops model.columns=2", "write +model.columns"),
         ("model.encoder=mine.Hops +model.colums=2", "arguments (columns, fault)"),
-        ("model.encoder=stillgraph.UntrainedGCN", "is for graphs"),
+        ("model.encoder=stillgraph.RandomGCN", "is for graphs"),
     ],
 )
 def test_an_unusable_encoder_gets_one_line(refusal, user_module, command, overrides, message):

@@ -96,7 +96,7 @@ def _spelled(value: object) -> str:
     """Text that Hydra would read as something else, such as `1` or `a,b`, goes in quotes."""
     if isinstance(value, str) and not re.fullmatch(_WORD, value, re.IGNORECASE):
         return QuotedString(value, Quote.single).with_quotes()
-    return "null" if value is None else str(value)
+    return str(value)
 
 
 def check_searchable(key: str) -> None:

@@ -40,7 +40,7 @@ def _auto(findings: Findings) -> Table:
     header = ["dataset", "auto, validation", "auto, test", *trained]
     sources = (f"{name}, {p.source}" for name, scores in trained.items() for p in scores.values())
     note = f"{conditions(cells)} Published figures: {'; '.join(dict.fromkeys(sources))}."
-    return Table("auto", "auto beside trained networks, accuracy in %", header, rows, note)
+    return Table("auto", "auto beside published scores, accuracy in %", header, rows, note)
 
 
 def _views(findings: Findings) -> Table:
