@@ -1,0 +1,29 @@
+"""The files and commands of docs/benchmark.md, on a small dataset and with short searches."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+from support import REPO, mlflow_runs
+
+SHORT = "dataset=digits_knn dataset.n_splits=3 n_seeds=1 measures=[] hydra.sweeper.n_trials=1"
+
+
+def test_the_page(cli, user_module):
+    page = (REPO / "docs/benchmark.md").read_text()
+    files = dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL))
+    assert len(files["mine.py"].splitlines()) < 20
+    Path("conf/model").mkdir(parents=True)
+    for name, text in files.items():
+        user_module(text, name[:-3]) if name.endswith(".py") else Path(name).write_text(text)
+
+    for line in re.findall(r"^stillgraph (.*)", page, re.MULTILINE):
+        line += " model.epochs=20" * ("model=torch" in line) + " model.units=16" * (",gcn" in line)
+        cli("", *shlex.split(line.replace("dataset=cora", SHORT)))
+
+    models = {run.data.params["model"] for run in mlflow_runs("study")}
+    assert models == {"mine.Hops", "gesn", "gcn", "hops", "net.Net"}
+    assert "mine.Hops" in Path("report/report.html").read_text()
+    assert len(pd.read_csv("comparison/differences.csv")) == 2
+    assert Path("model/model.json").exists()
