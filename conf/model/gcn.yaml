@@ -5,6 +5,15 @@ defaults:
   - override /readout@_global_.readout: none
 
 name: gcn
+units: 64
+layers: 2
+dropout: 0.5
+norm: none  # or layer, or batch
+residual: false
+learning_rate: 0.01
+weight_decay: 5.0e-4
+epochs: 300
+patience: 40
 
 budgets:
   quick:
@@ -14,17 +23,35 @@ budgets:
       dropout: choice(0.2, 0.5, 0.7)
       norm: choice(none, batch)
       residual: choice(false, true)
-      weight_decay: tag(log, interval(1e-4, 0.01))
-  standard: &wide
+      weight_decay: tag(log, interval(1e-4, 0.02))
+    by_dataset:
+      chameleon_filtered:  # on validation, only shallow networks with strong decay do not overfit
+        layers: 2
+        norm: none
+        residual: false
+        weight_decay: tag(log, interval(0.007, 0.022))
+        patience: 100
+  standard:
     n_trials: 40
     space:
       units: choice(64, 128, 256)
-      layers: int(interval(1, 8))
+      layers: int(interval(1, 10))
       dropout: choice(0.0, 0.2, 0.5, 0.7)
       norm: choice(none, layer, batch)
       residual: choice(false, true)
       learning_rate: tag(log, interval(0.001, 0.02))
-      weight_decay: tag(log, interval(1e-5, 0.01))
-      patience: 100
+      weight_decay: tag(log, interval(1e-6, 0.03))
       epochs: 500
-  paper: *wide
+      patience: 100
+  paper:
+    n_trials: 200
+    space:
+      units: choice(64, 128, 256, 512)
+      layers: int(interval(1, 15))
+      dropout: choice(0.0, 0.2, 0.3, 0.5, 0.7)
+      norm: choice(none, layer, batch)
+      residual: choice(false, true)
+      learning_rate: tag(log, interval(0.0005, 0.02))
+      weight_decay: tag(log, interval(1e-6, 0.03))
+      epochs: 2000
+      patience: 200
