@@ -1,6 +1,11 @@
 """A scored run's folder."""
 
+import hashlib
+import json
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from stillgraph.evaluation.scoring import ByPart, Evaluation
 from stillgraph.files import Json, atomic, write_json
@@ -11,8 +16,11 @@ FILES = ("metrics.json", "result.json", "predictions.csv")
 def save_evaluation(folder: Path, evaluation: Evaluation, about: Json) -> None:
     """Write `FILES`. metrics.json comes last, so that its presence shows the others to be whole."""
     (folder / "metrics.json").unlink(missing_ok=True)
+    predictions = evaluation.predictions
+    # The shortest text of a float32 is read back as another float64.
+    predictions = predictions.astype(dict.fromkeys(predictions.select_dtypes("float32"), float))
     with atomic(folder / "predictions.csv") as scratch:
-        evaluation.predictions.to_csv(scratch, index=False, lineterminator="\n")
+        predictions.to_csv(scratch, index=False, lineterminator="\n")
     name = evaluation.metric.name
     details = {
         "seeds": evaluation.seeds,
@@ -26,12 +34,23 @@ def save_evaluation(folder: Path, evaluation: Evaluation, about: Json) -> None:
         "measures": evaluation.measures,
         "mixtures": evaluation.mixtures,
         "smoothing_profile": evaluation.profile,
+        "predictions_sha256": [
+            [checksum(rows[rows["seed"] == seed]) for seed in evaluation.seeds]
+            for _, rows in predictions.groupby("split")
+        ],
     }
     if "accuracy" in evaluation.by_metric:
         details["majority_accuracy"] = evaluation.baselines["accuracy"]
         details["accuracy"] = _lists(evaluation.by_metric["accuracy"])
     write_json(folder / "result.json", "result", about | details)
     write_json(folder / "metrics.json", "metrics", evaluation.metrics | {"metric": name})
+
+
+def checksum(predictions: pd.DataFrame) -> str:
+    """A hash of the column names and the numbers, however a file spells them."""
+    values = predictions.to_numpy("<f8")
+    values = np.where(np.isnan(values), np.nan, values)  # a NaN has many bit patterns
+    return hashlib.sha256(json.dumps(list(predictions)).encode() + values.tobytes()).hexdigest()
 
 
 def _lists(by_part: ByPart) -> Json:

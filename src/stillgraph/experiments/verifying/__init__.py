@@ -1,0 +1,1 @@
+"""Check a stored result against its own predictions, and those against the data."""

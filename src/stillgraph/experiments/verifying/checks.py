@@ -1,0 +1,213 @@
+"""The checks of one result's folder. The first that fails raises an error that names the place."""
+
+import json
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from stillgraph.data.benchmarks.store import Benchmark
+from stillgraph.errors import StillgraphError
+from stillgraph.experiments.results import FILES, checksum
+from stillgraph.experiments.verifying.local_data import NotAtHand, local_benchmark
+from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
+from stillgraph.files import Json, read_json
+from stillgraph.tasks import TASKS
+from stillgraph.tasks.metric import Metric, find_metric
+
+_REMEDY = "restore it, or evaluate that model again"
+# How each of a result's files begins, which tells them from other programs' files of those names.
+_OPENINGS = {"metrics.json": b'"stillgraph-metrics/', "predictions.csv": b"split,seed,row,"}
+
+
+@dataclass(frozen=True)
+class Verified:
+    scores: int  # how many test scores of single splits and seeds were computed again
+    predictions: int
+    unchecked: list[str]  # what could not be checked, and why
+
+
+def result_folders(root: Path) -> list[Path]:
+    """The folders at or below `root` that hold any of a result's files."""
+    root = root.parent if root.name in FILES and root.is_file() else root
+    found = {path.parent for path in root.rglob("result.json")}
+    for name, opening in _OPENINGS.items():
+        for path in filter(Path.is_file, root.rglob(name)):
+            with path.open("rb") as file:
+                found |= {path.parent} if opening in file.read(64) else set()
+    if not found:
+        raise StillgraphError(
+            f"there is no result.json under {root}; name the folder of a `run` or a `search`"
+        )
+    return sorted(found)
+
+
+class Verifier:
+    """`data_dir` replaces the one that each result names. `loaders` may be called for data."""
+
+    def __init__(self, data_dir: Path | None, loaders: Collection[str] = ()) -> None:
+        self.data_dir = data_dir
+        self._benchmark = lru_cache(maxsize=1)(
+            lambda spec, root: local_benchmark(json.loads(spec), root, loaders)
+        )
+
+    def verify(self, folder: Path) -> Verified:
+        path = folder / "result.json"
+        stored = read_json(path, "result", _REMEDY)
+        summary = read_json(folder / "metrics.json", "metrics", _REMEDY)
+        predictions = read_predictions(folder / "predictions.csv")
+        try:
+            return self._verify(_Result(path, stored, predictions), summary)
+        except StillgraphError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise StillgraphError(
+                f"{path} is damaged, or does not fit the columns of predictions.csv "
+                f"({type(error).__name__}: {str(error).partition(chr(10))[0]})"
+            ) from None
+
+    def _verify(self, result: "_Result", summary: Json) -> Verified:
+        config, unchecked = result.stored["config"], []
+        root = self.data_dir or Path(config["data_dir"])
+        result.check_lines()
+        try:
+            benchmark = self._benchmark(json.dumps(config["dataset"]), root)
+        except StillgraphError as error:
+            raise StillgraphError(f"{result.path}: its data cannot be read: {error}") from None
+        except NotAtHand as cause:
+            unchecked.append(f"the rows, the labels and the constant's score, since {cause}")
+        else:
+            result.check_data(benchmark)
+        result.check_counts()
+        count = result.check_scores()
+        result.check_summary(summary)
+        if "predictions_sha256" in result.stored:
+            result.check_checksums()
+        else:
+            unchecked.append("changes that keep every score, since result.json has no checksums")
+        return Verified(count, len(result.predictions.table), unchecked)
+
+
+class _Result:
+    def __init__(self, path: Path, stored: Json, predictions: Predictions) -> None:
+        if "metric" not in stored:  # result/1, which knows only the accuracy
+            stored = stored | {"scores": stored["accuracy"]}
+        self.path, self.stored, self.predictions = path, stored, predictions
+        self.problem = stored["config"]["dataset"].get("problem", "classification")
+        self.metric = find_metric(stored.get("metric", "accuracy"), self.problem)
+        self.seeds, self.sizes = stored["seeds"], stored["rows"]["test"]
+
+    def _parts(self) -> Iterator[tuple[int, int, Predictions]]:
+        """The split, the seed's place among the seeds, and their lines."""
+        for split, (column, seed) in product(range(len(self.sizes)), enumerate(self.seeds)):
+            yield split, column, self.predictions.of(split, seed)
+
+    def _place(self, split: int, column: int) -> str:
+        return f"{self.predictions.path}, split {split}, seed {self.seeds[column]}"
+
+    def _recorded(self) -> dict[str, Metric]:
+        """The metrics by their key in result.json."""
+        recorded = {"scores": self.metric}
+        if self.problem == "classification" or "accuracy" in self.stored:
+            recorded["accuracy"] = find_metric("accuracy", self.problem)
+        return recorded
+
+    def check_lines(self) -> None:
+        lines, table = self.predictions, self.predictions.table
+        known = table["split"].isin(range(len(self.sizes))) & table["seed"].isin(self.seeds)
+        lines.refuse(~known.to_numpy(), "result.json has no such split or seed")
+        lines.refuse(table.duplicated(["split", "seed", "row"]).to_numpy(), "the row is repeated")
+        labels, predicted, scores = map(lines.columns, ("label", "prediction", "score"))
+        if self.problem == "classification":
+            classes = np.hstack([labels, predicted])
+            lines.refuse((classes < 0) | (classes % 1 != 0), "a class must be a whole number")
+        if scores.size:
+            decoded = TASKS[self.problem](scores.shape[1]).decode(scores).reshape(predicted.shape)
+            lines.refuse(decoded != predicted, "the prediction does not follow from the scores")
+
+    def check_data(self, benchmark: Benchmark) -> None:
+        if benchmark.fingerprint != self.stored["data_fingerprint"]:
+            raise StillgraphError(
+                f"{self.path}, data_fingerprint: the data or splits of {self.stored['dataset']} "
+                "here are not those of this result; give those with --data-dir"
+            )
+        if (sizes := [len(split.test) for split in benchmark.splits]) != self.sizes:
+            raise StillgraphError(f"{self.path}, rows.test: the stored splits have {sizes} rows")
+        labels, task = benchmark.dataset.labels, benchmark.dataset.task
+        for split, column, lines in self._parts():
+            test = benchmark.splits[split].test
+            lines.refuse(~np.isin(lines.rows, test), "this is no test row of the stored split")
+            if len(lost := np.setdiff1d(test, lines.rows)):
+                raise StillgraphError(f"{self._place(split, column)}: row {lost[0]} is missing")
+            truth = labels[lines.rows].reshape(len(test), -1)
+            same = np.isclose(lines.columns("label"), truth, rtol=0, atol=0, equal_nan=True)
+            lines.refuse(~same, "the label is not the dataset's")
+        constants = [task.constant_scores(labels[s.train], len(s.test)) for s in benchmark.splits]
+        for key, metric in self._recorded().items():
+            name = "baseline_score" if key == "scores" else "majority_accuracy"
+            pairs = zip(benchmark.splits, constants, strict=True)
+            found = float(np.mean([task.score(metric, labels[s.test], c) for s, c in pairs]))
+            _check_number(self.path, name, self.stored.get(name, found), found, "the data give")
+
+    def check_counts(self) -> None:
+        for split, column, lines in self._parts():
+            if len(lines.rows) != self.sizes[split]:
+                raise StillgraphError(
+                    f"{self._place(split, column)}: there are {len(lines.rows):,} rows, but "
+                    f"result.json counts {self.sizes[split]:,}"
+                )
+
+    def check_scores(self) -> int:
+        shape, recorded = (len(self.sizes), len(self.seeds)), self._recorded()
+        for key in recorded:
+            if np.shape(self.stored[key]["test"]) != shape:
+                raise StillgraphError(f"{self.path}, {key}.test: its shape is not {list(shape)}")
+        for (split, column, lines), (key, metric) in product(self._parts(), recorded.items()):
+            found, stated = lines.score(metric, self.problem), self.stored[key]["test"]
+            if not _equal(found, stated[split][column]):
+                raise StillgraphError(
+                    f"{self._place(split, column)}: the predictions give {metric.name} "
+                    f"{found!r}, but result.json has {stated[split][column]!r}"
+                )
+        return math.prod(shape) * len({metric.name for metric in recorded.values()})
+
+    def check_summary(self, summary: Json) -> None:
+        """The means and deviations, from the scores of the splits and seeds."""
+        test, own = np.array(self.stored["scores"]["test"]), self.stored["metrics"]
+        expected = {"test_std": test.mean(axis=1).std(), "test_std_seeds": test.mean(axis=0).std()}
+        names = [(metric.name, key) for key, metric in self._recorded().items()]
+        if "metric" in self.stored:
+            names.append(("score", "scores"))
+        for part, (name, key) in product(("test", "val"), names):
+            expected[f"{part}_{name}"] = np.mean(self.stored[key][part])
+        beside = self.path.with_name("metrics.json")
+        for name, value in expected.items():
+            for path, stated in ((self.path, own), (beside, summary)):
+                _check_number(path, name, stated.get(name), float(value), "the splits' scores give")
+        for name, value in (own | {"metric": self.metric.name}).items():
+            if summary.get(name, value) != value:
+                raise StillgraphError(
+                    f"{beside}, {name}: it is {summary[name]!r}, but result.json has {value!r}"
+                )
+
+    def check_checksums(self) -> None:
+        for split, column, lines in self._parts():
+            if checksum(lines.table) != self.stored["predictions_sha256"][split][column]:
+                raise StillgraphError(
+                    f"{self._place(split, column)}: lines {lines.table.index[0]} to "
+                    f"{lines.table.index[-1]} have changed; their checksum is not result.json's"
+                )
+
+
+def _equal(found: float, stated: object) -> bool:
+    """Sums may round differently on another CPU."""
+    return isinstance(stated, int | float) and math.isclose(found, stated, abs_tol=1e-14)
+
+
+def _check_number(path: Path, name: str, stated: object, found: float, source: str) -> None:
+    if not _equal(found, stated):
+        raise StillgraphError(f"{path}, {name}: it is {stated!r}, but {source} {found!r}")
