@@ -6,22 +6,72 @@ from pathlib import Path
 
 import pandas as pd
 
+from stillgraph import user_code
 from stillgraph.cli.inputs import add_files
+from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
+from stillgraph.data.benchmarks.store import fetch
+from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
-from stillgraph.data.own.reading import read
+from stillgraph.data.own.reading import Reading, read
+from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.writing import prediction_table, write_table
+from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.loading import load
+from stillgraph.estimators.loading import AnyEstimator, load
 from stillgraph.estimators.unused import unused_labels
 
 
 def main(arguments: list[str]) -> None:
+    given = _arguments(arguments)
+    _check_outputs(given)
+    for path in given.imports:
+        user_code.find(path, "--import")
+    model = load(given.model)
+    reading = _read_files(given, model) if given.edges else None
+    dataset = reading.dataset if reading else _dataset(given, model)
+    if (level := "node" if dataset.starts is None else "graph") != model.level:
+        raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        scores = model._scores(reading.inputs() if reading else dataset.inputs)
+    for warning in caught:
+        print(f"Note: {warning.message}")
+    if reading and (unused := unused_labels(model, reading)):
+        print(
+            f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
+            "`stillgraph fit` on these files"
+        )
+    ids = reading.ids if reading else range(len(scores))
+    digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
+    write_table(prediction_table(ids, model._task, model._names, scores), given.out, digits)
+    print(f"{len(scores):,} predictions -> {given.out}")
+    if given.embeddings:
+        table = pd.DataFrame(features_of(model.encoder_, dataset.inputs)).add_prefix("h")
+        write_table(pd.concat([pd.DataFrame({"id": ids}), table], axis=1), given.embeddings)
+        print(f"{table.shape[1]:,} columns of embeddings -> {given.embeddings}")
+
+
+def _arguments(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "stillgraph predict",
         description="Predict for every node, or every graph, with a saved model.",
+        conflict_handler="resolve",  # --edges is replaced by one that --dataset can stand in for
     )
-    parser.add_argument("model", type=Path, help="the folder that `stillgraph fit` wrote")
+    parser.add_argument("model", type=Path, help="the folder that `fit` or `export` wrote")
     add_files(parser)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "--edges",
+        "--data",
+        type=Path,
+        metavar="PATH",
+        help="the edges or a whole dataset, as for fit",
+    )
+    source.add_argument(
+        "--dataset",
+        metavar="NAME",
+        help="for a model that knows no columns: a dataset, or a study's folder for its dataset",
+    )
     parser.add_argument(
         "--out",
         type=Path,
@@ -29,32 +79,48 @@ def main(arguments: list[str]) -> None:
         help="a .csv, .tsv or .parquet file (default: predictions.csv)",
     )
     parser.add_argument("--embeddings", type=Path, metavar="PATH", help="also write the embeddings")
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="the model's encoder or network, such as mine.Hops, if it is your own",
+    )
+    parser.add_argument("--data-dir", type=Path, help="where datasets are kept (default: data)")
+    parser.add_argument(
+        "--undirected", action="store_true", help="every edge of an NPZ file runs both ways"
+    )
     given = parser.parse_args(arguments)
-    _check_outputs(given)
-    model = load(given.model)
-    if model.encoding_ is None:
+    if given.dataset and (given.nodes or given.graphs or given.undirected):
+        parser.error("--nodes, --graphs and --undirected go with --edges, not with --dataset")
+    if given.data_dir and not given.dataset:
+        parser.error("--data-dir goes with --dataset")
+    return given
+
+
+def _read_files(given: argparse.Namespace, model: AnyEstimator) -> Reading:
+    if model.encoding_ is not None:
+        if given.undirected and not model.encoding_.options.undirected:
+            raise StillgraphError("the model reads edges as it was fitted; leave out --undirected")
+        return read(given.edges, given.nodes, given.graphs, Options(), model.encoding_)
+    if given.nodes or given.graphs or not holds_arrays(given.edges):
         raise StillgraphError(
-            f"{given.model} was fitted on arrays, so it knows no columns; predict in Python, or "
-            "fit on what read_graph gives"
+            f"{given.model} was fitted on arrays, so it knows no columns; give one NPZ file, a TU "
+            "folder or --dataset, predict in Python, or fit on what read_graph gives"
         )
-    reading = read(given.edges, given.nodes, given.graphs, Options(), model.encoding_)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        scores = model._scores(reading.inputs())
-    for warning in caught:
-        print(f"Note: {warning.message}")
-    if unused := unused_labels(model, reading):
-        print(
-            f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
-            "`stillgraph fit` on these files"
-        )
-    digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
-    write_table(prediction_table(reading.ids, model._task, model._names, scores), given.out, digits)
-    print(f"{len(scores):,} predictions -> {given.out}")
-    if given.embeddings:
-        table = pd.DataFrame(model.encoder_.transform(reading.dataset.inputs)).add_prefix("h")
-        write_table(pd.concat([pd.DataFrame({"id": reading.ids}), table], axis=1), given.embeddings)
-        print(f"{table.shape[1]:,} columns of embeddings -> {given.embeddings}")
+    options = Options(problem=model._task.problem, undirected=given.undirected)
+    return read_unscaled(given.edges, options)
+
+
+def _dataset(given: argparse.Namespace, model: AnyEstimator) -> Dataset:
+    if model.encoding_ is not None:
+        raise StillgraphError(f"{given.model} was fitted on tables; give them with --edges")
+    if given.dataset in dataset_names() or not Path(given.dataset).is_dir():
+        return fetch(find_spec(given.dataset), given.data_dir or Path("data"))
+    from stillgraph.experiments.exporting import read_selected  # slow, since it loads Hydra
+
+    return read_selected(Path(given.dataset)).benchmark(given.data_dir).dataset
 
 
 def _check_outputs(given: argparse.Namespace) -> None:

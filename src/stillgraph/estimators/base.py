@@ -18,6 +18,7 @@ from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.labels import Given
+from stillgraph.estimators.saving import build_encoder, describe_encoder, load_state, state_of
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
@@ -86,6 +87,17 @@ class Estimator(BaseEstimator, ABC):
     def _scores(self, data: DataLike) -> np.ndarray:
         """[rows, outputs]"""
 
+    @abstractmethod
+    def _remember(
+        self,
+        encoded: Encoded,
+        inputs: Inputs,
+        labels: np.ndarray,
+        train: np.ndarray,
+        ids: list[str] | None,
+    ) -> None:
+        """Once the readout is fitted, measure and keep what later inputs are checked against."""
+
     def _to_fit(self, given: Given, rows: np.ndarray | None) -> Given:
         """The labels with any marker of a gap resolved, judging by these rows or else by all."""
         return given
@@ -136,8 +148,11 @@ class Estimator(BaseEstimator, ABC):
         self, encoder: TransformerMixin, inputs: Inputs, labels: np.ndarray, split: Split
     ) -> Encoded:
         """Choose the penalty on the validation rows, or else on folds of the training rows."""
-        data, metric = Labelled(inputs, labels, self._task), self._task.metric(self.metric)
         model = self._model(encoder, 1 if isinstance(self.encoder, str) else self.penalties)
+        return self._fit_model(model, Labelled(inputs, labels, self._task), split)
+
+    def _fit_model(self, model: Untrained, data: Labelled, split: Split) -> Encoded:
+        metric = self._task.metric(self.metric)
         encoded, folds = data.encode(model, split), [split]
         if not len(split.val):
             folds = data.folds(split.train) if len(model.penalties) > 1 else []
@@ -174,7 +189,7 @@ class Estimator(BaseEstimator, ABC):
         return 1 if self._task.problem == "classification" else self._task.outputs
 
     def _stored(self) -> tuple[Json, Arrays]:
-        described, arrays = saving.describe_encoder(self.encoder_), self.encoder_.state()
+        described, arrays = describe_encoder(self.encoder_), state_of(self.encoder_)
         arrays = prefixed("encoder", arrays)
         arrays |= {"readout.weights": self._path.weights, "readout.intercept": self._path.intercept}
         params = self.get_params(deep=False)
@@ -194,12 +209,12 @@ class Estimator(BaseEstimator, ABC):
 
     def _restore(self, content: Json, arrays: Arrays) -> None:
         params = dict(content["params"])
-        params["encoder"] = params["encoder"] or saving.build_encoder(content["encoder"])
+        params["encoder"] = params["encoder"] or build_encoder(content["encoder"])
         if isinstance(params.get("class_weight"), list):
             params["class_weight"] = dict(params["class_weight"])
         self.set_params(**params)
-        self.encoder_ = saving.build_encoder(content["encoder"])
-        self.encoder_.load_state(under("encoder", arrays))
+        self.encoder_ = build_encoder(content["encoder"])
+        load_state(self.encoder_, under("encoder", arrays))
         self._set_outputs(content["problem"], np.array(content["classes"]))
         self.encoding_ = content["encoding"] and Encoding.from_json(content["encoding"])
         for name in _SCALARS:

@@ -1,6 +1,6 @@
 """Estimators for whole graphs."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,10 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
-from stillgraph.graph.structure import stacked_features
+from stillgraph.graph.structure import Graph, Inputs, stacked_features
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
+from stillgraph.models.untrained import Encoded
 from stillgraph.readout.base import Penalties
 
 _PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5)
@@ -51,11 +52,22 @@ class GraphEstimator(Estimator):
             self._learn_labels(given, Split(known))[known],
             [checked[i] for i in known],
         )
-        features = self._fit(encoder, checked, labels, Split(np.arange(len(known)))).features
+        train = np.arange(len(known))
+        self._remember(self._fit(encoder, checked, labels, Split(train)), checked, labels, train)
         self.encoding_ = getattr(graphs[0], "encoding", None)
+        return self
 
+    def _remember(
+        self,
+        encoded: Encoded,
+        inputs: Inputs,
+        labels: np.ndarray,
+        train: np.ndarray,
+        ids: list[str] | None = None,
+    ) -> None:
+        checked, features = cast(list[Graph], inputs), encoded.features
         rng = np.random.default_rng(0)
-        probed = rng.permutation(len(known))[:_PROBED]
+        probed = rng.permutation(train)[:_PROBED]
         # A network only computes with its features. Other encoders, such as auto's subtree views,
         # may compare the columns of 0 and 1 for equality, and no rounding ever changes those.
         computes = isinstance(self.encoder_, Network)
@@ -64,7 +76,6 @@ class GraphEstimator(Estimator):
         scores, moved = (self._path.scores(f)[:, 0] for f in (features[probed], shaken))
         units = self._task.units(scores)
         self.sensitivity_ = sensitivity(scores / units, moved / units)
-        return self
 
     @property
     def carries_over_(self) -> bool:

@@ -1,6 +1,6 @@
 """Estimators for the nodes of one graph."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,10 @@ from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unus
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
+from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import GraphLike, as_graph
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
+from stillgraph.models.untrained import Encoded
 from stillgraph.readout.base import Penalties
 
 _PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2)
@@ -67,9 +69,20 @@ class NodeEstimator(Estimator):
         if train is None:
             warn_of_unused_masks(data, split.train, graph.nodes)
         labels = self._learn_labels(given, split)
-        encoded, task = self._fit(encoder, graph, labels, split), self._task
-        trained = visible_labels(labels, [Split(split.train)], task)
         self.encoding_ = getattr(data, "encoding", None)
+        self._remember(self._fit(encoder, graph, labels, split), graph, labels, split.train, ids)
+        return self
+
+    def _remember(
+        self,
+        encoded: Encoded,
+        inputs: Inputs,
+        labels: np.ndarray,
+        train: np.ndarray,
+        ids: list[str] | None,
+    ) -> None:
+        graph, task = cast(Graph, inputs), self._task
+        trained = visible_labels(labels, [Split(train)], task)
         self._fitted = FittedGraph(
             fingerprint=fingerprint_in_order(graph, np.arange(graph.nodes)),
             ids=ids,
@@ -84,7 +97,6 @@ class NodeEstimator(Estimator):
         shaken = features_of(self.encoder_, nudged(graph, np.random.default_rng(0)))
         scores, units = self._fitted.scores, task.units(self._fitted.scores)
         self.sensitivity_ = sensitivity(scores / units, self._path.scores(shaken)[:, 0] / units)
-        return self
 
     @property
     def carries_over_(self) -> bool:

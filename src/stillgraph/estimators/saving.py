@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 import yaml
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from stillgraph.encoders import Encoder
 from stillgraph.encoders.arrays import Arrays
@@ -110,31 +110,67 @@ def read_model(folder: Path) -> tuple[Json, Arrays]:
 
 
 def describe_encoder(encoder: TransformerMixin) -> Json:
-    if not isinstance(encoder, Encoder):
-        raise StillgraphError(
-            f"a {type(encoder).__name__} cannot be saved; subclass Encoder, or use pickle"
-        )
     builtin = {kind: name for name, kind in ENCODERS.items()}
     kind = builtin.get(type(encoder)) or _full_name(type(encoder))
-    return {"kind": kind, "params": encoder.get_params(deep=False)}
+    if not isinstance(encoder, BaseEstimator):
+        raise _unsavable(encoder, "it is no BaseEstimator")
+    params = encoder.get_params(deep=False)
+    for name, value in params.items():
+        try:
+            json.dumps(value, default=_plain)
+        except (StillgraphError, TypeError):
+            raise StillgraphError(
+                f"a {type(encoder).__name__} cannot be saved, since its setting {name} is a "
+                f"{type(value).__name__}; keep the settings to numbers, strings and arrays and "
+                "subclass Encoder, or use pickle"
+            ) from None
+    dtypes = {name: v.dtype.str for name, v in params.items() if isinstance(v, np.ndarray)}
+    return {"kind": kind, "params": params} | ({"dtypes": dtypes} if dtypes else {})
+
+
+def state_of(encoder: TransformerMixin) -> Arrays:
+    """Any other transformer is saved as an `Encoder` is by default."""
+    if isinstance(encoder, Encoder):
+        return encoder.state()
+    try:
+        return Encoder.state(encoder)
+    except StillgraphError as error:
+        raise _unsavable(encoder, str(error).partition(";")[0]) from None
+
+
+def load_state(encoder: TransformerMixin, arrays: Arrays) -> None:
+    (type(encoder) if isinstance(encoder, Encoder) else Encoder).load_state(encoder, arrays)
+
+
+def _unsavable(encoder: TransformerMixin, cause: str) -> StillgraphError:
+    return StillgraphError(
+        f"a {type(encoder).__name__} cannot be saved; subclass Encoder from stillgraph, and define "
+        f"`state` and `load_state` ({cause})"
+    )
 
 
 class UnknownEncoder(StillgraphError):
     pass
 
 
-def build_encoder(described: Json) -> Encoder:
+def build_encoder(described: Json) -> TransformerMixin:
     """A user's class must already be imported: a model's folder never causes code to be loaded."""
     kind, params = described["kind"], dict(described["params"])
     if kind in ENCODERS and params["device"] == "cuda":  # this machine may have no GPU
         params["device"] = "auto"
-    known = {_full_name(subclass): subclass for subclass in _subclasses(Encoder)} | ENCODERS  # type: ignore[type-abstract]
+    for name, dtype in described.get("dtypes", {}).items():
+        params[name] = np.array(params[name], dtype)
+    imported = [found for found in _subclasses(BaseEstimator) if hasattr(found, "transform")]
+    known = {_full_name(found): found for found in imported} | ENCODERS
     if kind not in known:
-        raise UnknownEncoder(f"the model uses the encoder {kind}; import it, and then load again")
+        raise UnknownEncoder(
+            f"the model uses the encoder {kind}; import it, and then load again, or give "
+            f"`stillgraph predict` the flag --import {kind}"
+        )
     return known[kind](**params)
 
 
-def _subclasses(base: type[Encoder]) -> Iterator[type[Encoder]]:
+def _subclasses(base: type) -> Iterator[type]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

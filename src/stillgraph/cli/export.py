@@ -1,0 +1,71 @@
+"""`stillgraph export`"""
+
+import argparse
+from pathlib import Path
+
+from stillgraph.data.dataset import Dataset
+from stillgraph.estimators import saving
+from stillgraph.estimators.loading import load
+from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
+from stillgraph.experiments.failures import explained_store_errors
+from stillgraph.experiments.tracking.outbox import Outbox
+from stillgraph.experiments.tracking.registry import log_export, model_uri, register
+from stillgraph.experiments.verifying.predictions import Predictions
+from stillgraph.resources import limited_threads, threads_per_job
+
+
+def main(arguments: list[str]) -> None:
+    given = _parser().parse_args(arguments)
+    saving.check_target(given.out)
+    selected, split = read_selected(given.folder), given.split
+    selected.candidate(split)  # an unknown split is refused before any data are read
+    benchmark, stored = selected.benchmark(given.data_dir), selected.predictions(split)
+    experiment = given.experiment or selected.settings["mlflow_experiment"]
+    with (
+        explained_store_errors("--experiment"),
+        Outbox(experiment) as outbox,
+        limited_threads(threads_per_job(selected.threads, 1)),
+    ):
+        model = fit_split(selected, benchmark, split)
+        content = model._stored()
+        with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
+            files = saving.replace_model(given.out, *content)
+            print(
+                f"{selected.settings.title}, split {split}, seed {selected.settings['seed']}, "
+                f"fitted on {len(benchmark.splits[split].train):,} training rows -> {given.out}"
+            )
+            print(_agreement(given.out, benchmark.dataset, stored))
+            run = log_export(outbox, model, selected, split, given.out, files)
+        if run is not None:
+            print(f"In MLflow: {model_uri(run)}")
+        if given.register is not None:
+            print(f"Registered: {register(outbox, run, given.register)}")
+
+
+def _agreement(folder: Path, dataset: Dataset, stored: Predictions | None) -> str:
+    """Of the model as it loads from its folder."""
+    if stored is None:
+        return "It was not checked, since the folder holds no test predictions of this model"
+    count = len(stored.rows)
+    if not (
+        differing := differing_rows(dataset.task, load(folder)._scores(dataset.inputs), stored)
+    ):
+        return f"It gives all {count:,} test predictions that {stored.path} holds for it"
+    return (
+        f"Warning: it differs in {differing:,} of the {count:,} test predictions that "
+        f"{stored.path} holds for it, so the stored score is not its own. Edited code, an encoder "
+        "without a seed, or a chaotic reservoir on another CPU would do that."
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "stillgraph export", description="Save the model that a study selected for one split."
+    )
+    parser.add_argument("folder", type=Path, help="of a `search`, an `evaluate` or a `run`")
+    parser.add_argument("--split", type=int, default=0, help="counted from 0 (default: 0)")
+    parser.add_argument("--out", type=Path, default=Path("model"), help="default: model")
+    parser.add_argument("--register", metavar="NAME", help="add it to MLflow's model registry")
+    parser.add_argument("--experiment", help="MLflow's (default: the study's own)")
+    parser.add_argument("--data-dir", type=Path, help="default: the study's own")
+    return parser

@@ -1,0 +1,67 @@
+"""An estimator that is fitted as a study fitted its model on one split."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.labels import typed
+from stillgraph.data.own.reading import Reading
+from stillgraph.data.splits import Split
+from stillgraph.estimators.loading import AnyEstimator, estimator_for
+from stillgraph.evaluation.trial import visible_labels
+from stillgraph.evaluation.validation import Labelled
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.readout.kernel import KernelRidge
+from stillgraph.readout.ridge import RidgePath
+
+
+def fit_selected(
+    model: Untrained, dataset: Dataset, split: Split, metric: str, reading: Reading | None
+) -> AnyEstimator:
+    """`model` has one penalty. `reading` gives the columns, ids and names of a user's files."""
+    level, task = "node" if dataset.starts is None else "graph", dataset.task
+    estimator = estimator_for(level, task.problem)(model.encoder, metric=metric)
+    estimator._set_outputs(task.problem, _output_names(dataset, reading))
+    estimator.encoding_ = reading.encoding if reading else None
+    data = Labelled(dataset.inputs, visible_labels(dataset.labels, [split], task), task)
+    encoded = estimator._fit_model(model, data, split)
+    if isinstance(mixture := encoded.encoder, Mixture):
+        if len(split.train) <= mixture.landmarks:
+            estimator._path = _exact_readout(encoded, data, np.sort(split.train))
+    elif model.per_sample != (level == "node"):  # an estimator's level fixes its penalties' unit
+        estimator.penalty_ *= len(split.train) if model.per_sample else 1 / len(split.train)
+        estimator._path = replace(estimator._path, penalties=(estimator.penalty_,))
+    estimator.set_params(penalties=estimator.penalty_)
+    estimator._remember(encoded, data.inputs, data.labels, split.train, reading and reading.ids)
+    return estimator
+
+
+def _output_names(dataset: Dataset, reading: Reading | None) -> np.ndarray:
+    """A benchmark's classes stay numbers, as `load_dataset` gives them."""
+    if dataset.problem != "classification":
+        return np.array(dataset.names or range(dataset.task.outputs))
+    if reading is None:
+        return np.arange(dataset.task.outputs)
+    return np.array(
+        typed(list(dataset.names)) if reading.encoding.options.typed_labels else dataset.names
+    )
+
+
+def _exact_readout(encoded: Encoded, data: Labelled, landmarks: np.ndarray) -> RidgePath:
+    """Kernel ridge as a study solves it, without the error that the landmarks' jitter brings.
+
+    A row's features f and its kernel k with the landmarks satisfy k = L f, where L is the mixture's
+    Cholesky factor. So the duals d give the scores k·d = f·(Lᵀ d).
+    """
+    factor, readout = encoded.encoder.state()["factor"], encoded.readout
+    gram, targets = (
+        encoded.features[landmarks] @ factor.T,
+        data.task.targets(data.labels[landmarks]),
+    )
+    (path,) = KernelRidge(readout.penalties, readout.prior_shift).fit(
+        gram, targets, [np.arange(len(landmarks))]
+    )
+    weights = np.tensordot(factor.T, path.duals.astype(np.float64), axes=1)
+    return RidgePath(readout.penalties, weights, path.intercept)

@@ -1,0 +1,135 @@
+"""From the folder of a search, an evaluation or a run to the fitted model of one split."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.benchmarks.store import Benchmark, prepare
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import Reading, read
+from stillgraph.data.own.rereading import without_notes
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.loading import AnyEstimator
+from stillgraph.estimators.selected import fit_selected
+from stillgraph.evaluation.candidate import Candidate
+from stillgraph.experiments import selection
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
+from stillgraph.files import Json, read_json
+from stillgraph.tasks import Task
+
+_REMEDY = "give the folder of a finished `stillgraph search`, `evaluate` or `run`"
+_ROUNDING = 1e-3  # of a target's standard deviation
+
+
+@dataclass(frozen=True)
+class Selected:
+    """What a folder says about its models."""
+
+    folder: Path
+    settings: Settings
+    candidates: list[Candidate]  # one for each split, with the first seed's penalty alone
+    data_fingerprint: str
+    command: str
+    result: Json | None  # result.json, if the models have been scored
+
+    @property
+    def threads(self) -> int | None:
+        """The bits of a chaotic reservoir depend on them."""
+        return self.result["threads"] if self.result else self.settings["threads"]
+
+    @property
+    def spec(self) -> DatasetSpec:
+        return DatasetSpec.from_dict(self.settings["dataset"])
+
+    def benchmark(self, data_dir: Path | None) -> Benchmark:
+        benchmark = prepare(self.spec, data_dir or Path(self.settings["data_dir"]))
+        if benchmark.fingerprint != self.data_fingerprint:
+            raise StillgraphError(
+                f"the data or splits of {self.spec.name} have changed since {self.folder} was "
+                "written; restore them, or run that command again"
+            )
+        return benchmark
+
+    def candidate(self, split: int) -> Candidate:
+        if split not in range(len(self.candidates)):
+            raise StillgraphError(
+                f"{self.folder} has no split {split}; choose one from 0 to "
+                f"{len(self.candidates) - 1}"
+            )
+        return self.candidates[split]
+
+    def predictions(self, split: int) -> Predictions | None:
+        """Those of the first seed, if they are stored."""
+        if self.result is None or not (path := self.folder / "predictions.csv").exists():
+            return None
+        return read_predictions(path).of(split, self.settings["seed"])
+
+
+def read_selected(folder: Path) -> Selected:
+    path = folder / "result.json"
+    searched = (folder / selection.FILE).exists()
+    result = None if searched and not path.exists() else read_json(path, "result", _REMEDY)
+    try:
+        if searched:
+            return _of_search(folder, result)
+        assert result is not None
+        if result["protocol"] == "rerun":
+            raise StillgraphError(f"{folder} is a rerun, which stores no choices; {_REMEDY}")
+        about = (result["data_fingerprint"], result["command"], result)
+        return Selected(folder, Settings(result["config"]), _candidates(result), *about)
+    except (LookupError, TypeError):
+        raise StillgraphError(f"{path} is damaged; {_REMEDY}") from None
+
+
+def _of_search(folder: Path, result: Json | None) -> Selected:
+    chosen = selection.load_selection(folder)
+    candidates = [choice.candidate for choice in chosen.choices]
+    # An earlier search may have left its scores in the same folder.
+    if result and (
+        result["config"] != chosen.config
+        or [choice["candidate"] for choice in result.get("choices", [])]
+        != list(map(asdict, candidates))
+    ):
+        result = None
+    about = (chosen.data_fingerprint, chosen.command, result)
+    return Selected(folder, Settings(chosen.config), candidates, *about)
+
+
+def _candidates(result: Json) -> list[Candidate]:
+    if result["study"]:
+        return [Candidate(**choice["candidate"]) for choice in result["choices"]]
+    tried, penalties = Candidate.from_config(result["config"]), result["penalties"]
+    mixtures = result.get("mixtures") or [{}] * len(penalties)
+    return [
+        replace(tried, params=tried.params | mixture, penalties=(by_seed[0],))
+        for mixture, by_seed in zip(mixtures, penalties, strict=True)
+    ]
+
+
+def fit_split(selected: Selected, benchmark: Benchmark, split: int) -> AnyEstimator:
+    """The split's model with the first seed, fitted on the split's training rows."""
+    settings, spec = selected.settings, selected.spec
+    model = selected.candidate(split).build(settings["seed"], settings["device"])
+    reading = _reading(spec) if spec.reader == "files" else None
+    return fit_selected(
+        model, benchmark.dataset, benchmark.splits[split], settings.metric.name, reading
+    )
+
+
+def differing_rows(task: Task, scores: np.ndarray, stored: Predictions) -> int:
+    """How many stored predictions the scores of all rows do not give."""
+    then = stored.columns("prediction")
+    if not then.size or stored.rows.max() >= len(scores) or stored.rows.min() < 0:
+        raise StillgraphError(f"{stored.path} is damaged; `stillgraph verify` names the place")
+    now = task.decode(scores[stored.rows]).reshape(len(then), -1)
+    allowed = _ROUNDING * task.units(scores) if task.problem == "regression" else 0
+    return int((np.abs(now - then) > allowed).any(axis=1).sum())
+
+
+def _reading(spec: DatasetSpec) -> Reading:
+    options = Options.of({"label": spec.label, "problem": spec.problem} | spec.options)
+    with without_notes():
+        return read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True)

@@ -1,0 +1,154 @@
+"""`stillgraph export`, and what takes its models."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from mlflow import pyfunc
+from support import RELEASED, TINY, export, mlflow_runs, read, targets_of
+
+from stillgraph import load, load_dataset
+
+FILES = "dataset=files dataset.edges=edges.csv dataset.nodes=nodes.csv dataset.n_splits=2"
+TABLES = "--edges edges.csv --nodes nodes.csv"
+AGREES = "It gives all"
+
+
+@pytest.fixture
+def digits(data_root):
+    return load_dataset("digits_knn", data_root)
+
+
+@pytest.fixture
+def few(digits):
+    data = digits.subgraph(torch.arange(200))
+    export(data, blank=0.1)
+    return data
+
+
+def stored(folder, split):
+    table = pd.read_csv(f"{folder}/predictions.csv")
+    return table[(table.split == split) & (table.seed == table.seed.min())]
+
+
+def write_tu(folder="rings", count=60):
+    """Rings with node labels 1, 2 and 4, so that one-hot columns by range differ from by value."""
+    Path(folder).mkdir()
+    rng, owners = np.random.default_rng(0), np.repeat(np.arange(count), 5)
+    nodes, labels = np.arange(len(owners)), np.arange(count) % 2
+    edges = np.column_stack([nodes, owners * 5 + (nodes + 1) % 5]) + 1
+    parts = {
+        "A": np.vstack([edges, edges[:, ::-1]]),
+        "graph_indicator": owners + 1,
+        "graph_labels": labels,
+        "node_labels": rng.choice([1, 2, 4], len(nodes)),
+        "node_attributes": 3 + rng.normal(size=(len(nodes), 2)) + labels[owners, None],
+    }
+    for name, values in parts.items():
+        np.savetxt(f"{folder}/R_{name}.txt", values, "%.6g", ",")
+
+
+def test_a_search_and_its_evaluation_give_the_same_registered_model(cli, refusal, digits):
+    cli(
+        f"search {TINY} hydra.sweeper.n_trials=3 seed=4 search.evaluate=false hydra.sweep.dir=found"
+    )
+    assert "not checked" in cli("export found --split 2 --out early --register digits")
+    cli("evaluate found --out tested")
+    printed, then = cli("export tested --split 2 --register digits"), stored("tested", 2)
+    assert AGREES in printed
+    assert "models:/digits/2" in printed
+    assert read("early/model.json") == read("model/model.json")
+    choice = read("found/selection.json")["choices"][2]
+    assert load("model").val_score_ == pytest.approx(choice["val_score"])
+    assert load("model").predict(digits)[then.row].tolist() == then.prediction.tolist()
+    for uri in ("models:/digits/1", re.search(r"runs:/\S+", printed)[0]):
+        served = pyfunc.load_model(uri).predict(digits)
+        assert served.prediction[then.row].tolist() == then.prediction.tolist()
+    assert mlflow_runs("export")[1].data.tags["export_of"] == mlflow_runs("study")[0].info.run_id
+
+    np.savez("digits.npz", x=digits.x, edge_index=digits.edge_index, y=digits.y)
+    for source in ("--dataset digits_knn", "--dataset tested", "--data digits.npz"):
+        cli(f"predict model {source}")
+        assert pd.read_csv("predictions.csv").prediction[then.row].tolist() == [*then.prediction]
+    export(digits)
+    assert "knows no columns" in refusal(f"predict model {TABLES}")
+    assert "labels nodes" in refusal("predict model --dataset digits_pixels")
+    assert "from 0 to 2" in refusal("export tested --split 3")
+    assert "from 0 to 2" in refusal("export tested --split -1")
+    assert "refuses its name" in refusal("export tested --register a/b")
+    assert "finished `stillgraph search`" in refusal("export data")
+
+
+def test_a_model_of_files_keeps_their_ids_and_names_and_refuses_changed_data(cli, refusal, few):
+    cli(f"run {FILES} dataset.label=topic model.units=32 readout=graph hydra.run.dir=run")
+    assert AGREES in cli("export run --split 1")
+    then, nodes = stored("run", 1), pd.read_csv("nodes.csv")
+    per_sample = (
+        read("run/result.json")["penalties"][1][0] / read("run/result.json")["rows"]["train"][1]
+    )
+    assert load("model").penalty_ == pytest.approx(per_sample)
+    nodes.iloc[::-1, ::-1].to_csv("turned.csv", index=False)
+    cli("predict model --edges edges.csv --nodes turned.csv")
+    now = pd.read_csv("predictions.csv", index_col="id").prediction
+    assert now[nodes.id[then.row]].tolist() == [f"topic {code}" for code in then.prediction]
+    assert "fitted on tables" in refusal("predict model --dataset digits_knn")
+
+    whole = pd.read_csv("run/predictions.csv")
+    whole.loc[0, "prediction"] += 1
+    whole.to_csv("run/predictions.csv", index=False)
+    assert "Warning: it differs in 1 of" in cli("export run")
+    nodes.assign(f9=nodes.f9[::-1].to_numpy()).to_csv("nodes.csv", index=False)
+    assert "have changed since run" in refusal("export run --out other")
+    assert not Path("other").exists()
+
+
+@pytest.mark.parametrize(
+    ("problem", "model"),
+    [
+        ("regression", "model.units=32"),
+        ("regression", "model=auto model.units=8"),
+        ("multilabel", "model=auto model.units=8 model.landmarks=50"),
+    ],
+)
+def test_numbers_come_out_as_the_study_stored_them(cli, few, problem, model):
+    y = pd.DataFrame(targets_of(few, problem)[:, :2], columns=["a", "b"])
+    pd.read_csv("nodes.csv").drop(columns="topic").join(y).to_csv("nodes.csv", index=False)
+    cli(f"run {FILES} dataset.problem={problem} dataset.label=[a,b] {model} hydra.run.dir=run")
+    assert AGREES in cli("export run --split 1")
+    cli(f"predict model {TABLES} --out now.parquet")
+    then, now = stored("run", 1), pd.read_parquet("now.parquet")
+    kind = "prediction" if problem == "regression" else "score"
+    for column in (f"{kind}_a", f"{kind}_b"):
+        np.testing.assert_allclose(
+            now[column][then.row], then[column], 0, 5e-5 * then[column].std()
+        )
+
+
+@pytest.mark.parametrize("model", ["ugcn", "auto"])
+def test_a_model_of_graphs_takes_a_tu_folder_as_the_benchmark_read_it(cli, monkeypatch, model):
+    write_tu()
+    Path("mirror/tu").mkdir(parents=True)
+    shutil.make_archive("mirror/tu/R", "zip", "rings")
+    monkeypatch.setenv("STILLGRAPH_MIRROR", str(Path("mirror").absolute()))
+    source = "{tu:{url:unused,files:{R.zip:null}}}"
+    rings = f"dataset=files dataset.reader=tu dataset.task=graph +dataset.sources={source}"
+    rings += " dataset.n_splits=2"
+    cli(f"run {rings} model={model} model.units=8 metric=roc_auc hydra.run.dir=run")
+    assert AGREES in cli("export run --split 1")
+    cli("predict model --data rings")
+    then, now = stored("run", 1), pd.read_csv("predictions.csv")
+    assert now.id[then.row].tolist() == (then.row + 1).tolist()
+    np.testing.assert_allclose(now.score_1[then.row], then.score_1, atol=1e-5)
+
+
+@pytest.mark.parametrize("folder", ["gesn", "auto", "run"])
+def test_released_folders_can_be_exported(cli, digits, folder):
+    shutil.unpack_archive(RELEASED / "7ba1464/workspace.tar.xz", ".", filter="data")
+    cli(f"export results/{folder} --split 1")
+    then = stored(f"results/{folder}", 1)
+    # Another CPU may round one row to another class.
+    assert (load("model").predict(digits)[then.row] != then.prediction).sum() <= 1
