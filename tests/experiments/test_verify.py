@@ -224,9 +224,7 @@ def test_the_default_tolerance_suits_the_metric(cli, refusal, name, deviation):
         {"reservoir": "ring"},
         {"metric": "macro_f1"},
         {"splits": 10},
-        {
-            "command": f"stillgraph run {SMALL} {RUNS['classes']} dataset.name=classes model.radius=3"
-        },
+        {"command": lambda rows: rows.command + " model.radius=3"},
     ],
 )
 def test_only_the_same_experiment_is_a_reference(cli, refusal, other):
