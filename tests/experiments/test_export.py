@@ -128,7 +128,7 @@ def test_numbers_come_out_as_the_study_stored_them(cli, few, problem, model):
         )
 
 
-@pytest.mark.parametrize("model", ["ugcn", "auto"])
+@pytest.mark.parametrize("model", ["ugcn", "auto", "gin model.epochs=3"])
 def test_a_model_of_graphs_takes_a_tu_folder_as_the_benchmark_read_it(cli, monkeypatch, model):
     write_tu()
     Path("mirror/tu").mkdir(parents=True)

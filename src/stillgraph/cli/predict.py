@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +20,7 @@ from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.loading import AnyEstimator, load
 from stillgraph.estimators.unused import unused_labels
+from stillgraph.models.custom import blamed_on
 
 
 def main(arguments: list[str]) -> None:
@@ -31,7 +33,8 @@ def main(arguments: list[str]) -> None:
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
         raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
-    with warnings.catch_warnings(record=True) as caught:
+    blame = blamed_on(given.imports[0]) if given.imports else nullcontext()
+    with warnings.catch_warnings(record=True) as caught, blame:
         warnings.simplefilter("always", UserWarning)
         scores = model._scores(reading.inputs() if reading else dataset.inputs)
     for warning in caught:

@@ -14,6 +14,7 @@ from stillgraph.estimators.profile import mean_degree
 from stillgraph.estimators.refitting import Refit, refit
 from stillgraph.graph.structure import Graph
 from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.untrained import Untrained
 from stillgraph.readout.ridge import RidgePath
 from stillgraph.tasks import Task
@@ -67,7 +68,10 @@ class Guard:
         if alike and (known.sum() >= _MANY_NODES or not any(self._missing_surroundings(changes))):
             return scores, list(self._off_scale(changes, None))
 
-        again = refit(changes, states, self.model, self.task, self.names)
+        if isinstance(self.model.encoder, TrainedNetwork):
+            again = Refit(np.arange(0), "a trained network has no readout to refit")
+        else:
+            again = refit(changes, states, self.model, self.task, self.names)
         # Where the stored readout still holds, it is better than one that lacks an output.
         holds = self.carries_over and flipped <= _FEW_FLIPS
         holds = holds and not self._range(changes.graph, scores)[0]

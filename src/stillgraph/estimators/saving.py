@@ -4,12 +4,14 @@ import hashlib
 import json
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+import torch
 import yaml
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -26,10 +28,12 @@ from stillgraph.files import (
     write_text,
 )
 from stillgraph.models.catalog import ENCODERS
+from stillgraph.models.trained.network import TrainedNetwork
 
 INDEX = "model.json"
 REMEDY = "copy the model's whole folder again, or fit it again"
 _LOADER = "stillgraph.estimators.pyfunc"
+_BUILTIN = ENCODERS | {"trained": TrainedNetwork}
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 
 
@@ -110,7 +114,7 @@ def read_model(folder: Path) -> tuple[Json, Arrays]:
 
 
 def describe_encoder(encoder: TransformerMixin) -> Json:
-    builtin = {kind: name for name, kind in ENCODERS.items()}
+    builtin = {kind: name for name, kind in _BUILTIN.items()}
     kind = builtin.get(type(encoder)) or _full_name(type(encoder))
     if not isinstance(encoder, BaseEstimator):
         raise _unsavable(encoder, "it is no BaseEstimator")
@@ -124,6 +128,11 @@ def describe_encoder(encoder: TransformerMixin) -> Json:
                 f"{type(value).__name__}; keep the settings to numbers, strings and arrays and "
                 "subclass Encoder, or use pickle"
             ) from None
+    if (module := _own_module(encoder)) and not _is_imported_module(module):
+        raise StillgraphError(
+            f"a network that {module} builds cannot be saved; make it a subclass of "
+            "torch.nn.Module, since loading a model calls no function"
+        )
     dtypes = {name: v.dtype.str for name, v in params.items() if isinstance(v, np.ndarray)}
     return {"kind": kind, "params": params} | ({"dtypes": dtypes} if dtypes else {})
 
@@ -156,21 +165,40 @@ class UnknownEncoder(StillgraphError):
 def build_encoder(described: Json) -> TransformerMixin:
     """A user's class must already be imported: a model's folder never causes code to be loaded."""
     kind, params = described["kind"], dict(described["params"])
-    if kind in ENCODERS and params["device"] == "cuda":  # this machine may have no GPU
+    if kind in _BUILTIN and params["device"] == "cuda":  # this machine may have no GPU
         params["device"] = "auto"
     for name, dtype in described.get("dtypes", {}).items():
         params[name] = np.array(params[name], dtype)
     imported = [found for found in _subclasses(BaseEstimator) if hasattr(found, "transform")]
-    known = {_full_name(found): found for found in imported} | ENCODERS
+    known = {_full_name(found): found for found in imported} | _BUILTIN
     if kind not in known:
-        raise UnknownEncoder(
-            f"the model uses the encoder {kind}; import it, and then load again, or give "
-            f"`stillgraph predict` the flag --import {kind}"
-        )
-    return known[kind](**params)
+        raise _not_imported("encoder", kind)
+    encoder = known[kind](**params)
+    if (module := _own_module(encoder)) and not _is_imported_module(module):
+        raise _not_imported("torch module", module)
+    return encoder
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _not_imported(what: str, path: str) -> UnknownEncoder:
+    return UnknownEncoder(
+        f"the model uses the {what} {path}; import it, and then load again, or give "
+        f"`stillgraph predict` the flag --import {path}"
+    )
+
+
+def _own_module(encoder: TransformerMixin) -> str | None:
+    """The import path of the user's torch module, which a trained network would call."""
+    own = isinstance(encoder, TrainedNetwork) and encoder.kind == "torch"
+    return str(encoder.params["module"]) if own else None
+
+
+def _is_imported_module(path: str) -> bool:
+    module, _, name = path.rpartition(".")
+    found = vars(sys.modules[module]).get(name) if module in sys.modules else None
+    return isinstance(found, type) and issubclass(found, torch.nn.Module)
+
+
+def _subclasses(base: type[object]) -> Iterator[type]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

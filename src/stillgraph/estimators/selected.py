@@ -3,39 +3,66 @@
 from dataclasses import replace
 
 import numpy as np
+from sklearn.base import clone
 
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.labels import typed
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
+from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
-from stillgraph.evaluation.trial import visible_labels
+from stillgraph.evaluation.trial import recorded_metrics, run_trial, visible_labels
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.trained.model import Trained
 from stillgraph.models.untrained import Encoded, Untrained
 from stillgraph.readout.kernel import KernelRidge
-from stillgraph.readout.ridge import RidgePath
+from stillgraph.readout.ridge import Ridge, RidgePath
 
 
 def fit_selected(
-    model: Untrained, dataset: Dataset, split: Split, metric: str, reading: Reading | None
+    model: Untrained | Trained, dataset: Dataset, split: Split, metric: str, reading: Reading | None
 ) -> AnyEstimator:
     """`model` has one penalty. `reading` gives the columns, ids and names of a user's files."""
     level, task = "node" if dataset.starts is None else "graph", dataset.task
-    estimator = estimator_for(level, task.problem)(model.encoder, metric=metric)
+    estimator = estimator_for(level, task.problem)(metric=metric)
     estimator._set_outputs(task.problem, _output_names(dataset, reading))
     estimator.encoding_ = reading.encoding if reading else None
     data = Labelled(dataset.inputs, visible_labels(dataset.labels, [split], task), task)
+    if isinstance(model, Trained):
+        encoded = _fit_network(estimator, model, data, split)
+    else:
+        encoded = _fit_readout(estimator, model, data, split)
+    estimator.set_params(encoder=clone(encoded.encoder), penalties=estimator.penalty_)
+    ids = reading.ids if reading else None
+    estimator._remember(encoded, data.inputs, data.labels, split.train, ids)
+    return estimator
+
+
+def _fit_readout(estimator: Estimator, model: Untrained, data: Labelled, split: Split) -> Encoded:
     encoded = estimator._fit_model(model, data, split)
     if isinstance(mixture := encoded.encoder, Mixture):
         if len(split.train) <= mixture.landmarks:
             estimator._path = _exact_readout(encoded, data, np.sort(split.train))
-    elif model.per_sample != (level == "node"):  # an estimator's level fixes its penalties' unit
+    elif model.per_sample != (estimator.level == "node"):  # the level fixes a penalty's unit
         estimator.penalty_ *= len(split.train) if model.per_sample else 1 / len(split.train)
         estimator._path = replace(estimator._path, penalties=(estimator.penalty_,))
-    estimator.set_params(penalties=estimator.penalty_)
-    estimator._remember(encoded, data.inputs, data.labels, split.train, reading and reading.ids)
-    return estimator
+    return encoded
+
+
+def _fit_network(estimator: Estimator, model: Trained, data: Labelled, split: Split) -> Encoded:
+    """A network's features are its final scores, so its readout is the identity."""
+    task, trial = data.task, run_trial(model, data.inputs, data.labels, [split], data.task)
+    (fitted,), outputs = trial.fit.splits, task.outputs
+    scores = [
+        float(trial.by_split("val", metric)[0, 0])
+        for metric in recorded_metrics(task, task.metric(estimator.metric))
+    ]
+    estimator.val_score_, estimator.evaluation_ = scores[0], None
+    estimator.val_accuracy_ = scores[-1] if task.problem == "classification" else None
+    estimator.encoder_, estimator.penalty_ = fitted.network, 1.0
+    estimator._path = RidgePath((1.0,), np.eye(outputs)[:, None], np.zeros((1, outputs)))
+    return Encoded(fitted.network, fitted.scores(np.arange(len(data.labels)))[:, 0], Ridge((1.0,)))
 
 
 def _output_names(dataset: Dataset, reading: Reading | None) -> np.ndarray:

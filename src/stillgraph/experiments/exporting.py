@@ -18,6 +18,8 @@ from stillgraph.experiments import selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json, read_json
+from stillgraph.models.trained.model import Trained
+from stillgraph.models.untrained import Untrained
 from stillgraph.tasks import Task
 
 _REMEDY = "give the folder of a finished `stillgraph search`, `evaluate` or `run`"
@@ -111,12 +113,15 @@ def _candidates(result: Json) -> list[Candidate]:
 
 def fit_split(selected: Selected, benchmark: Benchmark, split: int) -> AnyEstimator:
     """The split's model with the first seed, fitted on the split's training rows."""
-    settings, spec = selected.settings, selected.spec
-    model = selected.candidate(split).build(settings["seed"], settings["device"])
+    settings, spec, metric = selected.settings, selected.spec, selected.settings.metric.name
+    model = selected.candidate(split).build(settings["seed"], settings["device"], metric=metric)
+    if not isinstance(model, Untrained | Trained):
+        raise StillgraphError(
+            f"{settings.model_name} is only a baseline to compare with, and cannot be saved; "
+            "export a study of an encoder or of a trained network"
+        )
     reading = _reading(spec) if spec.reader == "files" else None
-    return fit_selected(
-        model, benchmark.dataset, benchmark.splits[split], settings.metric.name, reading
-    )
+    return fit_selected(model, benchmark.dataset, benchmark.splits[split], metric, reading)
 
 
 def differing_rows(task: Task, scores: np.ndarray, stored: Predictions) -> int:

@@ -23,7 +23,7 @@ def log_export(
 ) -> str | None:
     """Returns the run's id, or None if the record waits in the outbox."""
     settings, result = selected.settings, selected.result or {}
-    params = {"dataset": settings["dataset"]["name"], "model": settings["model"]["name"]}
+    params = {"dataset": settings["dataset"]["name"], "model": settings.model_name}
     params |= {"metric": model.metric, "split": split, "seed": settings["seed"]}
     params |= {f"model.{key}": value for key, value in selected.candidate(split).params.items()}
     metrics = {"val_score": model.val_score_, f"val_{model.metric}": model.val_score_}
