@@ -22,9 +22,10 @@ class NotAtHand(Exception):
 
 def local_benchmark(dataset_config: Json, root: Path, loaders: Collection[str]) -> Benchmark:
     """A result may come from anyone, so it can call only PyG's datasets and the given `loaders`."""
-    spec, loader = DatasetSpec.from_dict(dataset_config), dataset_config.get("loader")
+    loader = dataset_config.get("loader")
     if loader and loader not in loaders and not _PYG_DATASET.fullmatch(loader):
         raise NotAtHand(f"the data come from {loader}, which runs only with --import {loader}")
+    spec = DatasetSpec.from_dict(dataset_config)
     kinds = ("published", "stratified") if spec.splits == "default" else (spec.splits,)
     paths = [splits_path(replace(spec, splits=kind), root) for kind in kinds]
     path = next(filter(Path.exists, paths), paths[0])
