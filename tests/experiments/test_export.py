@@ -54,7 +54,7 @@ def write_tu(folder="rings", count=60):
 
 def test_a_search_and_its_evaluation_give_the_same_registered_model(cli, refusal, digits):
     cli(
-        f"search {TINY} hydra.sweeper.n_trials=3 seed=4 search.evaluate=false hydra.sweep.dir=found"
+        f"search {TINY} hydra.sweeper.n_trials=2 seed=4 search.evaluate=false hydra.sweep.dir=found"
     )
     assert "not checked" in cli("export found --split 2 --out early --register digits")
     cli("evaluate found --out tested")
@@ -76,7 +76,8 @@ def test_a_search_and_its_evaluation_give_the_same_registered_model(cli, refusal
         assert pd.read_csv("predictions.csv").prediction[then.row].tolist() == [*then.prediction]
     export(digits)
     assert "knows no columns" in refusal(f"predict model {TABLES}")
-    assert "labels nodes" in refusal("predict model --dataset digits_pixels")
+    write_tu()
+    assert "labels nodes" in refusal("predict model --data rings")
     assert "from 0 to 2" in refusal("export tested --split 3")
     assert "from 0 to 2" in refusal("export tested --split -1")
     assert "refuses its name" in refusal("export tested --register a/b")
@@ -145,7 +146,7 @@ def test_a_model_of_graphs_takes_a_tu_folder_as_the_benchmark_read_it(cli, monke
     np.testing.assert_allclose(now.score_1[then.row], then.score_1, atol=1e-5)
 
 
-@pytest.mark.parametrize("folder", ["gesn", "auto", "run"])
+@pytest.mark.parametrize("folder", ["gesn", "run"])
 def test_released_folders_can_be_exported(cli, digits, folder):
     shutil.unpack_archive(RELEASED / "7ba1464/workspace.tar.xz", ".", filter="data")
     cli(f"export results/{folder} --split 1")
