@@ -8,6 +8,7 @@ name: gcn
 units: 64
 layers: 2
 dropout: 0.5
+input_dropout: 0.0
 norm: none  # or layer, or batch
 residual: false
 learning_rate: 0.01
@@ -19,16 +20,25 @@ budgets:
   quick:
     n_trials: 12
     space:
-      layers: choice(2, 3, 5)
+      layers: choice(2, 4)
       dropout: choice(0.2, 0.5, 0.7)
+      input_dropout: choice(0.0, 0.7)
       norm: choice(none, batch)
       residual: choice(false, true)
       weight_decay: tag(log, interval(1e-4, 0.02))
-    by_dataset:
-      chameleon_filtered:  # on validation, only shallow networks with strong decay do not overfit
+    by_dataset:  # on validation, these overfit unless the network is shallow and regularised
+      cora:
         layers: 2
         norm: none
         residual: false
+        input_dropout: choice(0.7, 0.85)
+        weight_decay: tag(log, interval(5e-4, 0.008))
+        patience: 60
+      chameleon_filtered:
+        layers: 2
+        norm: none
+        residual: false
+        input_dropout: 0.0
         weight_decay: tag(log, interval(0.007, 0.022))
         patience: 100
   standard:
@@ -37,6 +47,7 @@ budgets:
       units: choice(64, 128, 256)
       layers: int(interval(1, 10))
       dropout: choice(0.0, 0.2, 0.5, 0.7)
+      input_dropout: choice(0.0, 0.5, 0.8)
       norm: choice(none, layer, batch)
       residual: choice(false, true)
       learning_rate: tag(log, interval(0.001, 0.02))
@@ -49,6 +60,7 @@ budgets:
       units: choice(64, 128, 256, 512)
       layers: int(interval(1, 15))
       dropout: choice(0.0, 0.2, 0.3, 0.5, 0.7)
+      input_dropout: choice(0.0, 0.2, 0.5, 0.8)
       norm: choice(none, layer, batch)
       residual: choice(false, true)
       learning_rate: tag(log, interval(0.0005, 0.02))

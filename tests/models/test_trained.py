@@ -62,7 +62,7 @@ def test_sparse_features_give_the_dense_product_and_its_gradient():
     data.x = data.x * (data.x > 1.5)
     batch, weights = Batch.of(as_graph(data), "mlp", "in", CPU), torch.randn(40, 3).requires_grad_()
     assert not isinstance(batch.features, np.ndarray)
-    products = batch.times(weights), data.x @ weights
+    products = batch.times(weights, torch.square), data.x.square() @ weights
     torch.testing.assert_close(*products)
     torch.testing.assert_close(*(torch.autograd.grad(p.square().sum(), weights) for p in products))
 

@@ -1,5 +1,7 @@
 """A graph, or some of many graphs, as the tensors that a network takes."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -66,39 +68,53 @@ class Batch:
         assert self.sizes is not None
         return tensor(np.repeat(np.arange(len(self.sizes)), self.sizes), self.device)
 
-    def times(self, weights: Tensor) -> Tensor:
-        """`x @ weights`. Word counts stay sparse, which saves most of an epoch on them."""
+    def times(self, weights: Tensor, dropout: Callable[[Tensor], Tensor]) -> Tensor:
+        """`dropout(x) @ weights`. Word counts stay sparse, which saves most of an epoch on them."""
         if not sp.issparse(self.features):
-            return self.x @ weights
-        return _SparseProduct.apply(weights, *self._sparse_features)
+            return dropout(self.x) @ weights
+        x = self._sparse_features
+        return _SparseProduct.apply(weights, x, dropout(x.matrix.values))
 
     def gathered(self, states: Tensor) -> Tensor:
         """`links @ states`: for each node, the weighted sum over those that it reads from."""
-        return _SparseProduct.apply(states, *self._sparse_links)
+        return _SparseProduct.apply(states, self._sparse_links, self._sparse_links.matrix.values)
 
     @cached_property
-    def _sparse_features(self) -> tuple[CsrMatrix, CsrMatrix]:
-        return self._with_transpose(self.features)
+    def _sparse_features(self) -> "_Pattern":
+        return _Pattern(self.features, self.device)
 
     @cached_property
-    def _sparse_links(self) -> tuple[CsrMatrix, CsrMatrix]:
-        return self._with_transpose(self.links)
+    def _sparse_links(self) -> "_Pattern":
+        return _Pattern(self.links, self.device)
 
-    def _with_transpose(self, matrix: sp.csr_array) -> tuple[CsrMatrix, CsrMatrix]:
-        return CsrMatrix(matrix, self.device), CsrMatrix(sp.csr_array(matrix.T), self.device)
+
+class _Pattern:
+    """A sparse matrix and its transpose, either of which can be given other values."""
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
+        places = sp.csr_array((np.arange(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape)
+        transposed = sp.csr_array(places.T)
+        self.matrix, self._transposed = CsrMatrix(matrix, device), CsrMatrix(transposed, device)
+        self._order = tensor(transposed.data, device)
+
+    def filled(self, values: Tensor, *, transposed: bool = False) -> CsrMatrix:
+        matrix = copy(self._transposed if transposed else self.matrix)
+        matrix.values = values[self._order] if transposed else values
+        return matrix
 
 
 class _SparseProduct(torch.autograd.Function):
     """torch's own sparse product transposes the matrix again for every gradient."""
 
     @staticmethod
-    def forward(ctx: FunctionCtx, right: Tensor, left: CsrMatrix, transposed: CsrMatrix) -> Tensor:
-        ctx.transposed = transposed  # type: ignore[attr-defined]
-        return left @ right.detach()
+    def forward(ctx: FunctionCtx, right: Tensor, left: _Pattern, values: Tensor) -> Tensor:
+        ctx.left, ctx.values = left, values  # type: ignore[attr-defined]
+        return left.filled(values) @ right.detach()
 
     @staticmethod
     def backward(ctx: FunctionCtx, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.transposed @ gradients[0], None, None  # type: ignore[attr-defined]
+        transposed = ctx.left.filled(ctx.values, transposed=True)  # type: ignore[attr-defined]
+        return transposed @ gradients[0], None, None
 
 
 def _joined(graphs: list[Graph]) -> Graph:

@@ -1,5 +1,6 @@
 """The torch modules that are trained. Each maps a `Batch` to a row of outputs a node or graph."""
 
+from functools import partial
 from inspect import signature
 
 import torch
@@ -34,20 +35,20 @@ class Stack(nn.Module):
         self.head = nn.Linear(units * (1 if level == "node" else settings.layers + 1), outputs)
 
     def forward(self, batch: Batch) -> Tensor:
-        states = batch.times(self.input)
+        states = batch.times(self.input, partial(self._dropout, share=self.settings.input_dropout))
         if batch.sizes is None:
             for block in self.blocks:
-                states = self._dropout(block(states, batch))
+                states = self._dropout(block(states, batch), self.settings.dropout)
             return self.head(states)
         pooled = [_pooled(states, batch, self.settings.pooling)]
         for block in self.blocks:
             states = block(states, batch)
             pooled.append(_pooled(states, batch, self.settings.pooling))
         # Sums grow with the graphs, and would start the head far from any sensible output.
-        return self.head(self._dropout(torch.cat(pooled, dim=1).asinh()))
+        return self.head(self._dropout(torch.cat(pooled, dim=1).asinh(), self.settings.dropout))
 
-    def _dropout(self, states: Tensor) -> Tensor:
-        if not (share := self.settings.dropout) or not self.training:
+    def _dropout(self, states: Tensor, share: float) -> Tensor:
+        if not share or not self.training:
             return states
         # On a CPU, this takes half the time of torch's dropout.
         return states * torch.rand_like(states).ge_(share).div_(1 - share)

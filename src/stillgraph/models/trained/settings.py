@@ -43,6 +43,7 @@ class Stacked(Training):
     units: int = 64
     layers: int = 2
     dropout: float = 0.5
+    input_dropout: float = 0.0
     norm: str = "none"
     residual: bool = False
     heads: int = 4  # of GAT, among which the units are shared out
@@ -51,9 +52,10 @@ class Stacked(Training):
         super().check()
         for name in ("units", "layers", "heads"):
             check_integer(f"model.{name}", getattr(self, name))
-        check_number("model.dropout", self.dropout)
-        if self.dropout >= 1:
-            raise StillgraphError(f"model.dropout must be below 1, not {self.dropout}")
+        for name in ("dropout", "input_dropout"):
+            check_number(f"model.{name}", share := getattr(self, name))
+            if share >= 1:
+                raise StillgraphError(f"model.{name} must be below 1, not {share}")
         check_choice("model.norm", self.norm, ("none", "layer", "batch"))
         check_flag("model.residual", self.residual)
 
