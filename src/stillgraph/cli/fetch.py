@@ -1,7 +1,12 @@
 """`stillgraph fetch`"""
 
+import shutil
+from pathlib import Path
+
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
+from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import fetch, raw_dir
+from stillgraph.experiments.workspace import in_a_copy, workspace
 from stillgraph.files import write_json
 
 
@@ -9,6 +14,8 @@ def main(arguments: list[str]) -> None:
     description = "Download datasets from upstream or STILLGRAPH_MIRROR, and check them."
     options = dataset_parser("fetch", description).parse_intermixed_args(arguments)
     for spec in chosen_specs(options.datasets):
+        if in_a_copy() and not options.data_dir.is_absolute():
+            _copy_downloads(spec, options.data_dir)
         dataset, folder = fetch(spec, options.data_dir), raw_dir(spec, options.data_dir)
         counts = dataset.counts
         write_json(folder / "manifest.json", "manifest", counts | {"content": dataset.fingerprint})
@@ -16,3 +23,12 @@ def main(arguments: list[str]) -> None:
             del counts["graphs"]
         sizes = ", ".join(f"{count:,} {what}" for what, count in counts.items())
         print(f"{spec.name}: {sizes} -> {folder}")
+
+
+def _copy_downloads(spec: DatasetSpec, data_dir: Path) -> None:
+    """A temporary DVC experiment downloads into the real workspace, where later ones find it."""
+    kept = workspace() / data_dir
+    if spec.sources:
+        fetch(spec, kept)
+    if raw_dir(spec, kept).is_dir():
+        shutil.copytree(raw_dir(spec, kept), raw_dir(spec, data_dir), dirs_exist_ok=True)

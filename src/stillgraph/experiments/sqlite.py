@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from sqlalchemy import URL
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.workspace import workspace
 
 # A question mark starts the options only if options follow it. Otherwise it is part of the path.
 _ADDRESS = re.compile(r"sqlite(?:\+pysqlite)?:///(?P<path>.+?)(?P<options>\?\w+=[^/?]*)?", re.S)
@@ -21,10 +22,10 @@ def sqlite_path(address: str) -> Path | None:
     match = _ADDRESS.fullmatch(address)
     if not match or match["path"] == ":memory:" or "uri=true" in (match["options"] or ""):
         return None
-    literal, decoded = Path(match["path"]), Path(unquote(match["path"]))
+    literal, decoded = workspace() / match["path"], workspace() / unquote(match["path"])
     # `sqlite:///$PWD/mlflow.db` does not escape a folder that has %20 in its name.
     unescaped = literal.parent != decoded.parent and literal.parent.is_dir()
-    return (literal if unescaped and not decoded.exists() else decoded).absolute()
+    return literal if unescaped and not decoded.exists() else decoded
 
 
 def sqlite_address(path: Path) -> str:

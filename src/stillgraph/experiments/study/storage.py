@@ -17,6 +17,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments import sqlite
 from stillgraph.experiments.failures import cause_of, missing_driver
 from stillgraph.experiments.study.advisory import AdvisoryLock
+from stillgraph.experiments.workspace import in_a_copy, workspace
 from stillgraph.files import Json, atomic
 
 KEY = "hydra.sweeper.storage"
@@ -56,7 +57,7 @@ def claimed(address: str | None, study: str) -> Iterator[Claim]:
     if address is None:
         yield Claim(InMemoryStorage())
     elif address.startswith(_JOURNAL):
-        path = Path(address.removeprefix(_JOURNAL)).absolute()
+        path = workspace() / address.removeprefix(_JOURNAL)
         with _file_claim(path.parent, study):
             yield Claim(_journal(path))
     elif address.startswith("postgres"):
@@ -66,7 +67,7 @@ def claimed(address: str | None, study: str) -> Iterator[Claim]:
         raise StillgraphError(f"{KEY} must be {_FORMS}")
     else:
         file = sqlite.sqlite_path(address)
-        folder = file.parent if file else Path.cwd()
+        folder = file.parent if file else workspace()
         with _file_claim(folder, study):
             with FileLock(folder / _LOCKS / "optuna.lock"):  # two creating the tables would crash
                 database = _sqlite(address, file) if file else _database(address, {})
@@ -113,10 +114,11 @@ def _busy(study: str) -> StillgraphError:
 
 @contextmanager
 def _file_claim(folder: Path, study: str) -> Iterator[None]:
+    """Queued DVC experiments often have a study in common, so they wait for each other."""
     with ExitStack() as stack:
         lock = FileLock(folder / _LOCKS / f"study-{study.rpartition('-')[2]}.lock")
         try:
-            stack.enter_context(lock.acquire(blocking=False))
+            stack.enter_context(lock.acquire(blocking=in_a_copy()))
         except Timeout:
             raise _busy(study) from None
         yield

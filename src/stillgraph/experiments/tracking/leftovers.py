@@ -14,6 +14,7 @@ from stillgraph.experiments.failures import cause_of
 from stillgraph.experiments.tracking import records
 from stillgraph.experiments.tracking.delivery import Courier
 from stillgraph.experiments.tracking.records import ENTRY, IF_KILLED, OUTBOX, REFUSED
+from stillgraph.experiments.workspace import workspace
 from stillgraph.files import locked
 
 log = logging.getLogger(__name__)
@@ -31,11 +32,11 @@ class Sent:
 def send_leftovers(courier: Courier, any_store: bool = False, retry_refused: bool = False) -> Sent:
     """An outage raises its error. Any other trouble holds back only the record that has it."""
     sent, refused = Sent(), defaultdict[str, list[Path]](list)
-    for path in REFUSED.absolute().glob(f"*/{ENTRY}") if retry_refused else ():
+    for path in (workspace() / REFUSED).glob(f"*/{ENTRY}") if retry_refused else ():
         refused[path.parent.name.rpartition("-")[0]].append(path.parent)
-    waiting = {path.name for path in OUTBOX.glob("*") if path.is_dir()}
+    waiting = {path.name for path in (workspace() / OUTBOX).glob("*") if path.is_dir()}
     for name in sorted(waiting | refused.keys()):
-        job = OUTBOX.absolute() / name
+        job = workspace() / OUTBOX / name
         try:
             with locked(records.lock_path(job), wait=False):
                 _adopt(courier, job, refused[name], any_store, sent)
@@ -85,9 +86,10 @@ def _close_run(courier: Courier, job: Path, sent: Sent) -> bool:
         _note(sent, job, cause_of(error))
         return False
     sent.closed += closed
-    return closed or not any(REFUSED.glob(f"{job.name}-*"))  # one of those may yet open the run
+    refused = (workspace() / REFUSED).glob(f"{job.name}-*")  # one of those may yet open the run
+    return closed or not any(refused)
 
 
 def _note(sent: Sent, folder: Path, cause: str) -> None:
     sent.failures.append(cause)
-    log.warning("MLflow did not take the record in %s: %s", folder.relative_to(Path.cwd()), cause)
+    log.warning("MLflow did not take the record in %s: %s", folder.relative_to(workspace()), cause)

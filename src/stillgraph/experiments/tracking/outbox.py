@@ -20,6 +20,7 @@ from stillgraph.experiments.tracking.delivery import Courier, Entry
 from stillgraph.experiments.tracking.leftovers import send_leftovers
 from stillgraph.experiments.tracking.records import IF_KILLED, OUTBOX, REFUSED
 from stillgraph.experiments.tracking.store import tracking_uri
+from stillgraph.experiments.workspace import workspace
 from stillgraph.files import locked
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class Outbox:
 
     def __init__(self, experiment: str) -> None:
         self.courier, self.driver = Courier(), f"{time.time_ns():020d}-{uuid.uuid4().hex[:8]}"
-        self.experiment, self._folder = experiment, OUTBOX.absolute() / self.driver
+        self.experiment, self._folder = experiment, workspace() / OUTBOX / self.driver
         self._refused: list[Path] = []
         self._waiting: list[tuple[Path, bool]] = []  # and whether its run is surely new
         self._posted, self._retry_at, self._caught_up = 0, 0.0, False

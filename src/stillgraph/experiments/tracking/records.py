@@ -17,6 +17,7 @@ from stillgraph.experiments.tracking.delivery import Courier, Entry
 from stillgraph.experiments.tracking.store import given_uri, store_answers
 from stillgraph.files import read_json, write_json
 
+# Both are relative to the workspace.
 OUTBOX = Path(".stillgraph/outbox")  # holds <job>/<number>/, and <job>.lock while the job lives
 REFUSED = Path(".stillgraph/refused")  # holds <job>-<number>/
 ENTRY, IF_KILLED = "entry.json", "if-killed.json"
