@@ -19,12 +19,43 @@ budgets:
       units: choice(1024, 2048)
       radius: tag(log, interval(0.1, 50.0))
       input_scale: tag(log, interval(0.001, 1.0))
-    by_dataset:  # the largest graphs get narrower reservoirs
-      actor: &narrow
+    # On the paper's datasets, narrow models search around the settings that `standard` selects on
+    # validation, and the best of them runs again wide.
+    by_dataset:
+      actor:
+        units: 256
+        radius: tag(log, interval(0.03, 0.5))
+        input_scale: tag(log, interval(0.003, 0.3))
+      wisconsin:  # small enough to search wide
+        units: 4096
+        radius: tag(log, interval(0.3, 2.0))
+        input_scale: tag(log, interval(0.03, 0.5))
+      squirrel: &chaotic
+        units: 256
+        radius: tag(log, interval(30.0, 70.0))
+        input_scale: tag(log, interval(0.0005, 0.005))
+      chameleon: *chaotic
+      cora:  # narrower models prefer too large a radius, here and on Citeseer
+        units: 1024
+        radius: tag(log, interval(3.0, 20.0))
+        input_scale: tag(log, interval(0.03, 0.3))
+      citeseer:
+        units: 1024
+        radius: tag(log, interval(1.5, 10.0))
+        input_scale: tag(log, interval(0.03, 0.3))
+      pubmed:
+        units: 128
+        radius: tag(log, interval(3.0, 20.0))
+        input_scale: tag(log, interval(0.3, 3.0))
+      digits_knn:
         units: choice(512, 1024)
-      pubmed: *narrow
-      squirrel: *narrow
-      digits_knn: *narrow
+    confirm_by_dataset:
+      actor: {best: 1, units: 1024}
+      squirrel: &widest {best: 1, units: 4096}
+      chameleon: *widest
+      cora: *widest
+      citeseer: *widest
+      pubmed: {best: 1, units: 2048}
   standard:
     n_trials: 18
     space:

@@ -16,11 +16,20 @@ budgets:
     space:
       units: choice(128, 256)
       gain: tag(log, interval(0.5, 10.0))
-    by_dataset:  # small enough for wider layers
+    by_dataset:  # on the paper's datasets, the best narrow model runs again wide
       enzymes:
-        units: choice(512, 1024)
+        units: 256
+        gain: &gains tag(log, interval(0.05, 50.0))
+      dd: &narrow
+        units: 64
+        gain: *gains
+      nci1: *narrow
       tox21:  # each of its twelve labels has other gaps, and so a readout of its own
         units: 128
+    confirm_by_dataset:
+      enzymes: {best: 1, units: 1024}
+      dd: {best: 1, units: 256}
+      nci1: {best: 1, units: 256}
   standard:
     n_trials: 5
     space:
