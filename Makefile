@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo problems papers beyond test lint bench cluster-check
+.PHONY: install experiments demo problems papers beyond test lint bench cluster-check
 
 install: .venv/installed
 
@@ -10,6 +10,10 @@ install: .venv/installed
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[pipeline,postgres,molecules,dev]'
 	touch $@
+
+# DVC adds a column for the hash of every dependency, and has no setting that hides them.
+experiments: install
+	@$(BIN)/dvc exp show --drop '(conf|data|pipelines|results|src)(/|$$)|own_files|root'
 
 # Each of these is a DVC project in pipelines/, whose runs go to the MLflow store here.
 demo problems: install

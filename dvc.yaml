@@ -1,13 +1,28 @@
 # fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then the report.
 # pipelines/demo and pipelines/problems link to this file, and each has a params.yaml of its own.
 stages:
+  # Links to each dataset's and model's config, and to the code of your own that it names. DVC
+  # hashes what they point to. It would replace the links with copies if it cached them.
+  sources:
+    cmd: ${root}/pipelines/stillgraph stage sources data/sources
+    deps:
+      - ${root}/conf
+    params:
+      - node
+      - graph
+      - overrides
+    outs:
+      - data/sources:
+          cache: false
+
   fetch-node:
     foreach: ${node.datasets}
     do: &fetch
       cmd: ${root}/pipelines/stillgraph fetch ${item}
       deps:
-        - ${root}/conf/dataset/${item}.yaml
+        - data/sources/dataset/${item}
         - ${root}/src/stillgraph/data
+        - ${root}/src/stillgraph/user_code.py
         - ${root}/${own_files}
       outs:
         - data/raw/${item}:
@@ -22,7 +37,7 @@ stages:
       cmd: ${root}/pipelines/stillgraph split ${item} --splits ${splits}
       deps:
         - data/raw/${item}
-        - ${root}/conf/dataset/${item}.yaml
+        - data/sources/dataset/${item}
         - ${root}/src/stillgraph/data
         - ${root}/src/stillgraph/graph
         - ${root}/src/stillgraph/tasks
@@ -45,11 +60,11 @@ stages:
       deps:
         - data/raw/${item.dataset}
         - data/splits/${item.dataset}
+        - data/sources/dataset/${item.dataset}
+        - data/sources/model/${item.model}
         - ${root}/conf/run.yaml
         - ${root}/conf/search.yaml
         - ${root}/conf/search/${budget}.yaml
-        - ${root}/conf/dataset/${item.dataset}.yaml
-        - ${root}/conf/model/${item.model}.yaml
         - ${root}/conf/readout
         - ${root}/src/stillgraph/data
         - ${root}/src/stillgraph/encoders
@@ -60,8 +75,9 @@ stages:
         - ${root}/src/stillgraph/models
         - ${root}/src/stillgraph/readout
         - ${root}/src/stillgraph/tasks
+        - ${root}/src/stillgraph/user_code.py
       outs:
-        - results/search/${item.dataset}-${item.model}/selection.json
+        - results/search/${item.dataset}-${item.model}
   search-graph:
     matrix:
       dataset: ${graph.datasets}
@@ -78,12 +94,10 @@ stages:
         --out results/test/${item.dataset}-${item.model}
       deps:
         # It names the study, and that name is a hash of the code, the config and the data.
+        # Unlike its folder, it holds no timing, and so is the same in every clone.
         - results/search/${item.dataset}-${item.model}/selection.json
       outs:
-        - results/test/${item.dataset}-${item.model}/result.json
-        - results/test/${item.dataset}-${item.model}/predictions.csv
-      metrics:
-        - results/test/${item.dataset}-${item.model}/metrics.json
+        - results/test/${item.dataset}-${item.model}
   evaluate-graph:
     matrix:
       dataset: ${graph.datasets}
@@ -91,8 +105,11 @@ stages:
     <<: *evaluate
 
   summary:
-    cmd: ${root}/pipelines/stillgraph report results/test --params params.yaml --out results
+    cmd:
+      - ${root}/pipelines/stillgraph report results/test --params params.yaml --out results
+      - ${root}/pipelines/stillgraph stage overview results
     deps:
+      - results/search
       - results/test
       - ${root}/src/stillgraph/report
     params:
@@ -105,3 +122,10 @@ stages:
       - results/report.html
       - results/tables
       - results/figures
+      - results/metrics
+      - results/plots/main
+
+metrics:
+  - results/metrics
+plots:
+  - results/plots # pipelines/papers adds its figures here

@@ -1,5 +1,6 @@
 # auto, its ablation, the other untrained systems and the over-smoothing profiles, then the report.
 # As in pipelines/papers, the commands run in the repository's root, and the overrides come last.
+# No output is cached, or a `dvc exp run` of the main pipeline would warn of each that is missing.
 stages:
   auto-node:
     foreach: ${node_datasets}
@@ -19,8 +20,10 @@ stages:
         - ../../src/stillgraph/models
         - ../../src/stillgraph/readout
         - ../../src/stillgraph/tasks
+        - ../../src/stillgraph/user_code.py
       outs:
-        - ../../results/beyond/${budget}/auto/${item}
+        - ../../results/beyond/${budget}/auto/${item}:
+            cache: false
   auto-graph:
     foreach: ${graph_datasets}
     do: *auto
@@ -35,6 +38,7 @@ stages:
       deps: *code
       outs: &ablation
         - ../../results/beyond/${budget}/ablation/${key}:
+            cache: false
             persist: true
   ablation-graph:
     foreach: ${graph_ablation.splits}
@@ -57,7 +61,8 @@ stages:
         hydra.sweep.dir=results/beyond/${budget}/systems/${item.dataset}-${item.model} ${overrides}
       deps: *code
       outs:
-        - ../../results/beyond/${budget}/systems/${item.dataset}-${item.model}
+        - ../../results/beyond/${budget}/systems/${item.dataset}-${item.model}:
+            cache: false
   system-graph:
     matrix:
       dataset: ${graph_datasets}
@@ -72,7 +77,8 @@ stages:
         hydra.sweep.dir=results/beyond/${budget}/profiles/${key} ${overrides}
       deps: *code
       outs:
-        - ../../results/beyond/${budget}/profiles/${key}
+        - ../../results/beyond/${budget}/profiles/${key}:
+            cache: false
 
   report:
     cmd: >-
@@ -80,5 +86,8 @@ stages:
     deps:
       - ../../results/beyond/${budget}
       - ../../src/stillgraph/report
+    params:
+      - budget # once a stage names a key, `dvc exp show` leaves out the file's other keys
     outs:
-      - ../../results/beyond/report
+      - ../../results/beyond/report:
+          cache: false

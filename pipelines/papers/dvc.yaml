@@ -1,6 +1,7 @@
 # Both papers: every study and sweep, then the report. The commands fetch their own data, which
 # conf/dataset/ pins, and run in the repository's root, so they share its data and MLflow store.
 # The overrides come last: if they are empty, dvc.lock can lose a double space and see a change.
+# No output is cached, or a `dvc exp run` of the main pipeline would warn of each that is missing.
 stages:
   designs:
     matrix:
@@ -27,8 +28,10 @@ stages:
       - ../../src/stillgraph/models
       - ../../src/stillgraph/readout
       - ../../src/stillgraph/tasks
+      - ../../src/stillgraph/user_code.py
     outs:
-      - ../../results/papers/${budget}/studies/${item.dataset}-${item.design}
+      - ../../results/papers/${budget}/studies/${item.dataset}-${item.design}:
+          cache: false
 
   baseline:
     matrix:
@@ -53,8 +56,10 @@ stages:
       - ../../src/stillgraph/models
       - ../../src/stillgraph/readout
       - ../../src/stillgraph/tasks
+      - ../../src/stillgraph/user_code.py
     outs:
-      - ../../results/papers/${budget}/studies/${item.dataset}-baseline
+      - ../../results/papers/${budget}/studies/${item.dataset}-baseline:
+          cache: false
 
   ugcn:
     matrix:
@@ -79,8 +84,10 @@ stages:
       - ../../src/stillgraph/models
       - ../../src/stillgraph/readout
       - ../../src/stillgraph/tasks
+      - ../../src/stillgraph/user_code.py
     outs:
-      - ../../results/papers/${budget}/studies/${item.dataset}-ugcn
+      - ../../results/papers/${budget}/studies/${item.dataset}-ugcn:
+          cache: false
 
   sweep:
     foreach: ${sweeps}
@@ -103,19 +110,24 @@ stages:
         - ../../src/stillgraph/models
         - ../../src/stillgraph/readout
         - ../../src/stillgraph/tasks
+        - ../../src/stillgraph/user_code.py
       outs:
         - ../../results/papers/${budget}/sweeps/${item}:
+            cache: false
             persist: true # a rerun keeps the jobs whose code, config and data are unchanged
 
   report:
-    cmd: >-
-      cd ../.. && pipelines/stillgraph report results/papers/${budget}
-      --out results/papers/report
+    cmd:
+      - cd ../.. && pipelines/stillgraph report results/papers/${budget} --out results/papers/report
+      # The main dvc.yaml shows all of results/plots. A plot named here would be an error until it ran.
+      - cd ../.. && mkdir -p results/plots && cp -R results/papers/report/figures/png results/plots/papers
     deps:
       - ../../results/papers/${budget}
       - ../../src/stillgraph/report
+    params:
+      - budget # once a stage names a key, `dvc exp show` leaves out the file's other keys
     outs:
-      - ../../results/papers/report
-
-plots:
-  - ../../results/papers/report/figures/png
+      - ../../results/papers/report:
+          cache: false
+      - ../../results/plots/papers:
+          cache: false

@@ -1,0 +1,63 @@
+"""What `dvc exp show` and `dvc plots show` read: one score for each study, and a few images."""
+
+import json
+import math
+from pathlib import Path
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stillgraph.files import write_bytes, write_text
+from stillgraph.report import style
+from stillgraph.report.results import Result, read_result
+
+_COLUMNS = 4
+
+
+def write_overview(folder: Path, studies: list[tuple[str, str]]) -> None:
+    """`folder` holds the pipeline's search/ and test/, and its report. It gains metrics/, plots/
+    and the figure `studies`."""
+    by_dataset: dict[str, dict[str, Result]] = {}
+    scores, images = {}, {}
+    for dataset, model in studies:
+        name = f"{dataset}-{model}"
+        result = read_result(folder / "test" / name / "result.json")
+        by_dataset.setdefault(dataset, {})[model] = result
+        scores[name] = {result.metric.name: float(result.test.mean()) / result.metric.scale}
+        for history in (folder / "search" / name).glob("plots/history.png"):
+            images[f"search/{name}.png"] = history.read_bytes()
+    images |= {f"report/{png.name}": png.read_bytes() for png in folder.glob("figures/png/*.png")}
+    with matplotlib.style.context(["default", style.RC]):
+        plot = style.rendered("studies", "Test scores", _scores_figure(by_dataset))
+
+    write_text(folder / "metrics/test.json", json.dumps(scores, indent=2) + "\n")
+    write_bytes(folder / "figures/png/studies.png", plot.png)
+    write_bytes(folder / "figures/pdf/studies.pdf", plot.pdf)
+    for name, content in (images | {"studies.png": plot.png}).items():
+        write_bytes(folder / "plots/main" / name, content)
+
+
+def _scores_figure(by_dataset: dict[str, dict[str, Result]]) -> Figure:
+    """A panel for each dataset, since their metrics and ranges differ."""
+    columns = min(len(by_dataset), _COLUMNS)
+    rows, most = math.ceil(len(by_dataset) / columns), max(map(len, by_dataset.values()))
+    figure = Figure((max(2.4 * columns, 4), 0.3 + rows * (0.9 + 0.35 * most)))
+    figure.suptitle("Test scores: each split, and their mean")
+    for place, (dataset, results) in enumerate(by_dataset.items(), 1):
+        _panel(figure.add_subplot(rows, columns, place), dataset, results)
+    return figure
+
+
+def _panel(axes: Axes, dataset: str, results: dict[str, Result]) -> None:
+    for row, result in enumerate(results.values()):
+        mean = float(result.test.mean())
+        axes.plot(result.test, [row] * len(result.test), "o", color=style.SKY, alpha=0.5, mew=0)
+        axes.plot(mean, row, "D", color=style.BLUE)
+        axes.text(mean, row - 0.18, result.shown(mean), ha="center", fontsize=8)
+    metric = next(iter(results.values())).metric
+    axes.set_yticks(range(len(results)), list(results), parse_math=False)
+    axes.set_ylim(len(results) - 0.6, -0.7)
+    axes.margins(x=0.12)
+    axes.set_title(dataset, parse_math=False)
+    axes.set_xlabel(f"{metric.title}{metric.unit}")
