@@ -13,3 +13,7 @@ class StillgraphError(ValueError):
     ...     print(str(error).partition(";")[0])
     unknown dataset 'kora'
     """
+
+
+class MissingExtra(StillgraphError):
+    """An optional package is not installed, which is no fault of the input."""

@@ -22,7 +22,7 @@ PACKAGE = Path(__file__).resolve().parent
 FORMATS = {
     "manifest": 1,
     "metrics": 1,
-    "model": 2,
+    "model": 3,
     "outbox": 2,
     "result": 2,
     "search": 1,

@@ -198,7 +198,7 @@ def test_what_is_wrong_or_ambiguous_is_named(nodes, edges, cause):
 def test_nothing_is_dropped_or_filled_silently(caplog):
     nodes = "Title\n# note\nid,n,kind,topic\na,1,x,NA\nb,NA,,u\nTotal,4,X,U\n"
     data = read(nodes, "source,target,year\na,b,1\na,b,2\n")
-    assert data.x[1].tolist() == [0, 0, 0]  # the mean, and no category
+    assert data.x[1, :3].tolist() == [0, 0, 0]  # the mean, and no category
     for note in (
         "1 comment",
         "for a title",
@@ -238,8 +238,6 @@ def test_options():
 
 def test_size_limits(monkeypatch):
     many = "id,topic,code\n" + "".join(f"{i},a,c{i // 2}\n" for i in range(2002))
-    with pytest.raises(StillgraphError, match="1,001 categories, and the limit is 1,000"):
-        read(many, "0 1\n")
     with pytest.raises(StillgraphError, match="1,001 different labels"):
         read(many, "0 1\n", label="code")
     monkeypatch.setattr(table, "MOST_CELLS", 10)

@@ -19,7 +19,10 @@ from stillgraph.tasks.metric import all_metrics, find_metric
 
 
 def main(arguments: list[str]) -> None:
-    given = _parser().parse_args(arguments)
+    parser = _parser()
+    given = parser.parse_args(arguments)
+    if given.edges is None and not given.smiles:
+        parser.error("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
     saving.check_target(given.out)

@@ -17,7 +17,6 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         "--edges",
         "--data",
         type=Path,
-        required=True,
         metavar="PATH",
         help="the edges, as a table, an adjacency list or matrix, or Matrix Market; "
         "or a whole dataset, as GraphML, GML, GEXF, NPZ or TU files",
@@ -33,7 +32,7 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         "--graphs",
         type=Path,
         metavar="PATH",
-        help="a table of graph labels, to predict for whole graphs",
+        help="a table of graph labels, to predict for whole graphs; or of molecules",
     )
 
 
@@ -61,11 +60,17 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         "--target": "where it ends (default: target, to, ...)",
         "--weight": "the edge weights (default: weight, if there is one), or none",
         "--graph-id": "each node's graph (default: graph_id or graph)",
+        "--smiles": "the SMILES strings in --graphs, which then needs no --edges or --nodes",
     }.items():
         columns.add_argument(flag, metavar="COLUMN", help=meaning)
-    for flag, meaning in {"--ignore": "no features", "--categorical": "codes, not numbers"}.items():
+    for flag, meaning in {
+        "--ignore": "node or edge columns that are no features",
+        "--categorical": "node or edge columns that are codes, not numbers",
+        "--text": "node columns of free text (default: those with sentences that seldom repeat)",
+        "--edge-features": "the edge columns to use (default: all), or none",
+    }.items():
         several = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
-        columns.add_argument(flag, help=f"node columns that are {meaning}", **several)  # type: ignore[arg-type]
+        columns.add_argument(flag, help=meaning, **several)  # type: ignore[arg-type]
     columns.add_argument("--unlabelled", metavar="TEXT", help="a label that means none, such as NA")
     columns.add_argument(
         "--unlisted",

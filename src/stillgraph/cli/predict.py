@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> None:
     for path in given.imports:
         user_code.find(path, "--import")
     model = load(given.model)
-    reading = _read_files(given, model) if given.edges else None
+    reading = _read_files(given, model) if given.dataset is None else None
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
         raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
@@ -58,19 +58,10 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "stillgraph predict",
         description="Predict for every node, or every graph, with a saved model.",
-        conflict_handler="resolve",  # --edges is replaced by one that --dataset can stand in for
     )
     parser.add_argument("model", type=Path, help="the folder that `fit` or `export` wrote")
     add_files(parser)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument(
-        "--edges",
-        "--data",
-        type=Path,
-        metavar="PATH",
-        help="the edges or a whole dataset, as for fit",
-    )
-    source.add_argument(
+    parser.add_argument(
         "--dataset",
         metavar="NAME",
         help="for a model that knows no columns: a dataset, or a study's folder for its dataset",
@@ -95,8 +86,10 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
         "--undirected", action="store_true", help="every edge of an NPZ file runs both ways"
     )
     given = parser.parse_args(arguments)
-    if given.dataset and (given.nodes or given.graphs or given.undirected):
-        parser.error("--nodes, --graphs and --undirected go with --edges, not with --dataset")
+    if not (given.dataset or given.edges or given.graphs):
+        parser.error("give --edges or --data, --dataset, or for molecules --graphs")
+    if given.dataset and (given.edges or given.nodes or given.graphs or given.undirected):
+        parser.error("--edges, --nodes, --graphs and --undirected do not go with --dataset")
     if given.data_dir and not given.dataset:
         parser.error("--data-dir goes with --dataset")
     return given

@@ -69,7 +69,7 @@ def load_dataset(
 
 
 def read_graph(
-    edges: Source,
+    edges: Source = None,
     nodes: Source = None,
     *,
     graphs: Source = None,
@@ -95,8 +95,10 @@ def read_graph(
     like : fitted estimator, optional
         Its options, categories and scaling then hold for these files too.
     **options
-        `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column; `ignore` and
-        `categorical` list columns; `unlabelled` is a label that means none; `undirected=True` makes
+        `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column; `ignore`,
+        `categorical`, `text` and `edge_features` list columns; `smiles` names a column of molecules
+        in `graphs`, which then need no edges;
+        `unlabelled` is a label that means none; `undirected=True` makes
         every edge run both ways; `weight="none"` ignores weights; `unlisted` is `"refuse"`,
         `"keep"` or `"drop"`, for nodes that only the edges name; `typed_labels=True` gives integer
         or boolean classes in place of text; and with `problem="regression"` or `"multilabel"`,

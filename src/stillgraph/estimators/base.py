@@ -21,7 +21,7 @@ from stillgraph.estimators.labels import Given
 from stillgraph.estimators.saving import build_encoder, describe_encoder, load_state, state_of
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
-from stillgraph.graph.structure import Inputs
+from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import DataLike, GraphLike
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.catalog import model_for
@@ -168,13 +168,17 @@ class Estimator(BaseEstimator, ABC):
         self.encoder_ = encoded.encoder
         return encoded.with_penalty(self.penalty_)
 
-    def _check_encoding(self, data: GraphLike) -> None:
-        theirs = getattr(data, "encoding", None)
-        if theirs and self.encoding_ and not self.encoding_.gives_the_features_of(theirs):
-            raise StillgraphError(
-                "these tables were scaled or encoded unlike the fitted ones; "
-                "read them with read_graph(..., like=model)"
-            )
+    def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
+        """The graph, once it is clear that its tables were read as the fitted ones were."""
+        theirs, own = getattr(data, "encoding", None), self.encoding_
+        if not theirs or not own or own.gives_the_features_of(theirs):
+            return graph
+        if own.gives_the_features_of(theirs.without_text_or_edge_columns):
+            return own.of_node_columns(graph)
+        raise StillgraphError(
+            "these tables were scaled or encoded unlike the fitted ones; "
+            "read them with read_graph(..., like=model)"
+        )
 
     def _check_outputs(self, labels: np.ndarray) -> None:
         """Of labels to score against."""

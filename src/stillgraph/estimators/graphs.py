@@ -99,10 +99,9 @@ class GraphEstimator(Estimator):
 
     def _scores(self, data: DataLike) -> np.ndarray:
         check_is_fitted(self)
-        graphs = listed(data)
-        for graph in {id(getattr(graph, "encoding", None)): graph for graph in graphs}.values():
-            self._check_encoding(graph)
-        return self._path.scores(features_of(self.encoder_, as_graphs(graphs)))[:, 0]
+        given = listed(data)
+        graphs = list(map(self._as_fitted, given, as_graphs(given)))
+        return self._path.scores(features_of(self.encoder_, graphs))[:, 0]
 
 
 class GraphClassifier(GraphEstimator, Classifier):

@@ -122,8 +122,8 @@ class NodeEstimator(Estimator):
 
     def _scores(self, data: GraphLike) -> np.ndarray:
         check_is_fitted(self)
-        self._check_encoding(data)
-        graph, model = as_graph(data), self._model(self.encoder_, self.penalty_)
+        graph = self._as_fitted(data, as_graph(data))
+        model = self._model(self.encoder_, self.penalty_)
         guard = Guard(self._fitted, model, self._task, self._names, self._path, self.carries_over_)
         return guard.scores(graph, node_ids(data, graph.nodes))
 

@@ -96,7 +96,7 @@ class Tuner:
         mixture = plan_auto(dataset, *sizes, goal.budget, goal.inductive, goal.seed)
         log.info("Mixing views, with networks of %d units", mixture.units)
         blind = clone(mixture).set_params(without="+".join(families(self.level, using_edges=True)))
-        return self._try(mixture, dataset.inputs, True), self._try(blind, dataset.inputs, True)
+        return self._try(mixture, dataset.inputs, True), self._try(blind, self._edgeless(), True)
 
     def _search(self) -> tuple[_Trial, _Trial]:
         goal, sizes = self.goal, (len(self.folds[0].train), len(self.folds))
@@ -109,7 +109,8 @@ class Tuner:
         encoders = [clone(trial.encoder).set_params(units=planned.wide_units) for trial in narrow]
         best = self._ranked(encoders, until=0.8, keep=True)[0]
         blind = self._graph_agnostic(best.encoder)
-        if self.level == "node" and self._merit(blind) > self._merit(best):
+        alike = self.level == "node" and not self.reading.encoding.summaries  # in their inputs
+        if alike and self._merit(blind) > self._merit(best):
             best = blind
         return best, blind
 
@@ -140,12 +141,20 @@ class Tuner:
 
     def _graph_agnostic(self, encoder: Encoder) -> _Trial:
         """A model as wide that ignores the edges."""
-        inputs = self.reading.dataset.inputs
+        inputs = self._edgeless()
         if isinstance(inputs, Graph):
             return self._try(clone(encoder).set_params(reservoir="none"), inputs, keep=True)
         return self._try(
             encoder, [Graph(graph.x, graph.edges[:, :0]) for graph in inputs], keep=True
         )
+
+    def _edgeless(self) -> Inputs:
+        """The input without the features that summarise the edges' columns."""
+        inputs, encoding = self.reading.dataset.inputs, self.reading.encoding
+        if not encoding.summaries:
+            return inputs
+        strip = encoding.of_node_columns
+        return strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))
 
     def _evaluation(self, best: _Trial, blind: _Trial) -> Json:
         task, labels = self.data.task, self.data.labels

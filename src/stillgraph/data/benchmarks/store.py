@@ -17,7 +17,7 @@ from stillgraph.data.benchmarks.download import defect, download
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.splits import Split, at_random, flaw, read_splits, save_splits, stratified
-from stillgraph.errors import StillgraphError
+from stillgraph.errors import MissingExtra, StillgraphError
 from stillgraph.graph.structure import digest
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
         dataset = readers.READERS[spec.reader](_raw_files(spec, root), spec)
         if miscount := _miscount(dataset, spec):
             raise StillgraphError(f"it has {miscount}")
-    except BadSetting:
+    except (BadSetting, MissingExtra):
         raise
     except ValueError as error:
         cause = str(error).partition(";")[0].rstrip(".")  # its own remedy is for other callers
@@ -186,7 +186,7 @@ def _from_loader(spec: DatasetSpec, root: Path, with_splits: bool) -> tuple[Data
 def _own_files(spec: DatasetSpec) -> Dataset:
     from stillgraph.data.own.reading import read  # pandas is slow to import
 
-    if spec.edges is None:
+    if spec.edges is None and "smiles" not in spec.options:
         raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
     options = Options.of({"label": spec.label, "problem": spec.problem} | spec.options)
     if options.problem != spec.problem:

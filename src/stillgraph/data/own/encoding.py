@@ -2,7 +2,9 @@
 
 import logging
 import re
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,8 +12,9 @@ from stillgraph.data.own.numbers import days, is_dates, is_numeric, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.spelling import respelt
 from stillgraph.data.own.table import Table, check_cells, key, listing, natural, note_lookalikes
-from stillgraph.errors import StillgraphError
+from stillgraph.data.own.words import is_free_text, tf_idf, vocabulary
 from stillgraph.files import Json
+from stillgraph.graph.structure import Graph
 from stillgraph.resources import require_memory
 
 log = logging.getLogger(__name__)
@@ -26,7 +29,10 @@ _REMEDY = "correct it, or name the column under `categorical` or `ignore`"
 
 @dataclass(frozen=True)
 class Column:
-    """One-hot over `categories`, or with none, (value or `fill` - `shift`) / `scale`."""
+    """One-hot over `categories`, or with none, (value or `fill` - `shift`) / `scale`.
+
+    A column of the kind `words` is TF-IDF over its `categories`, with these `weights`.
+    """
 
     name: str
     categories: tuple[str, ...] = ()
@@ -36,6 +42,24 @@ class Column:
     # `rounded` numbers become float32 as they are read. That would blur `exact` ones, such as
     # timestamps, which are centred first. `dates` count in days.
     kind: str = "rounded"
+    weights: tuple[float, ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Column":
+        return cls(**stored | {k: tuple(stored.get(k, ())) for k in ("categories", "weights")})
+
+    @property
+    def width(self) -> int:
+        return len(self.categories) or 1
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        return (np.where(np.isnan(values), self.fill, values) - self.shift) / self.scale
+
+    def places(self, table: Table, number: int) -> np.ndarray:
+        """Each row's place among the categories, or -1."""
+        values, codes = table.distinct(number)
+        places = {category: i for i, category in enumerate(self.categories)}
+        return np.array([places.get(value, -1) for value in respelt(values, places)], int)[codes]
 
     def values(self, table: Table, number: int) -> np.ndarray:
         if self.kind == "dates":
@@ -53,87 +77,138 @@ class Encoding:
     columns: tuple[Column, ...]
     weighted: bool
     names: tuple[str, ...] = ()  # of the outputs of a regression or multilabel problem
+    edge_columns: tuple[Column, ...] = ()  # those of the edge table that are summarised
+    summaries: tuple[Column, ...] = ()  # the features that they give each node
 
     def __repr__(self) -> str:
         return f"Encoding({len(self.columns)} columns)"
 
     @classmethod
     def from_json(cls, stored: Json) -> "Encoding":
-        columns = [Column(**c | {"categories": tuple(c["categories"])}) for c in stored["columns"]]
+        columns, *of_edges = (
+            tuple(map(Column.from_json, stored.get(name, ())))
+            for name in ("columns", "edge_columns", "summaries")
+        )
         options, names = Options.of(stored["options"]), tuple(stored.get("names", ()))
-        return cls(stored["task"], options, tuple(columns), stored["weighted"], names)
+        return cls(stored["task"], options, columns, stored["weighted"], names, *of_edges)
 
     def gives_the_features_of(self, other: "Encoding") -> bool:
-        def essence(encoding: Encoding) -> list[object]:
-            columns = [asdict(column) | {"name": key(column.name)} for column in encoding.columns]
-            return [encoding.weighted, encoding.options.undirected, *columns]
+        return self is other or self._essence == other._essence
 
-        return self is other or essence(self) == essence(other)
+    @cached_property
+    def _essence(self) -> str:
+        """Kept, since each of many graphs is compared."""
+        columns = (*self.columns, *self.edge_columns, *self.summaries)
+        alike = (replace(column, name=key(column.name)) for column in columns)
+        return repr((self.weighted, self.options.undirected, *alike))
+
+    @cached_property
+    def without_text_or_edge_columns(self) -> "Encoding":
+        """What the first release made of the same tables."""
+        plain = tuple(column for column in self.columns if column.kind != "words")
+        return replace(self, columns=plain, edge_columns=(), summaries=())
+
+    def of_node_columns(self, graph: Graph) -> Graph:
+        """The graph with only the features of these `columns`, which are its leading ones."""
+        if not self.columns:
+            return graph.with_features(np.ones((graph.nodes, 1), np.float32))
+        return graph.with_features(graph.x[:, : sum(c.width for c in self.columns)].copy())
 
 
 def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Column, ...]:
     """A `Column` for each of the table's that is not `taken` and can serve as a feature."""
-    categorical, columns = {table.require(name) for name in options.categorical}, []
-    for number in sorted(set(range(len(table.names))) - taken):
-        name = table.names[number]
-        table.require(name)  # it must be found again at predict time
-        declared = number in categorical or name in table.categorical
-        if number not in categorical and (reason := _why_no_feature(table, number)):
-            log.warning("%s: left out %r, which %s", table.source, name, reason)
-            continue
-        if not declared and is_numeric(table, number):
-            columns.append(_numeric(name, numbers(table, number, _REMEDY, np.float64)))
-            continue
-        if not declared and is_dates(table, number):
-            columns.append(replace(_scaled(name, days(table, number)), kind="dates"))
-            continue
-        values = table.texts(number)
-        categories = sorted(set(values) - {""}, key=natural)
-        if number not in categorical and len(categories) > max(20, (values != "").sum() / 2):
-            log.warning("%s: left out %r, whose texts seldom repeat", table.source, name)
-        elif len(categories) > MOST_CATEGORIES:
-            raise StillgraphError(
-                f"{table.source}: {name!r} has {len(categories):,} categories, and the limit is "
-                f"{MOST_CATEGORIES:,}; merge some, or name the column under `ignore`"
-            )
-        else:
-            note_lookalikes(table, number, categories)
-            if not declared and all(map(_OTHER_DATE.match, categories)):
-                log.warning(
-                    "%s: %r counts as categories; if it holds dates, write them as in 2024-12-31",
-                    *(table.source, name),
-                )
-            columns.append(Column(name, tuple(categories)))
-    return tuple(columns)
+    categorical, text = ({*map(table.require, n)} for n in (options.categorical, options.text))
+    columns = [
+        _words(table, number)
+        if number in text
+        else learn_column(table, number, number in categorical)
+        for number in sorted(set(range(len(table.names))) - taken)
+    ]
+    return tuple(sorted(filter(None, columns), key=lambda column: column.kind == "words"))
+
+
+def learn_column(
+    table: Table, number: int, categorical: bool, most: int = MOST_CATEGORIES, words: bool = True
+) -> Column | None:
+    """None, with a note, if it is no feature. It has at most `most` categories."""
+    name = table.names[number]
+    table.require(name)  # it must be found again at predict time
+    declared = categorical or name in table.categorical
+    if not categorical and (reason := _why_no_feature(table, number)):
+        return _left_out(table, number, f"which {reason}")
+    if not declared and is_numeric(table, number):
+        return _numeric(name, numbers(table, number, _REMEDY, np.float64))
+    if not declared and is_dates(table, number):
+        return replace(standardised(name, days(table, number)), kind="dates")
+    counts = Counter(table.texts(number))
+    del counts[""]
+    categories = sorted(counts, key=natural)
+    dated = not declared and all(map(_OTHER_DATE.match, categories))
+    seldom = not categorical and len(categories) > max(20, counts.total() / 2)
+    many = seldom or (len(categories) > most and not declared)
+    if words and many and not dated and is_free_text(categories):
+        return _words(table, number)
+    if seldom:
+        return _left_out(table, number, "whose texts seldom repeat")
+    note_lookalikes(table, number, categories)
+    if dated:
+        log.warning(
+            "%s: %r counts as categories; if it holds dates, write them as in 2024-12-31",
+            *(table.source, name),
+        )
+    if len(categories) > most:
+        log.warning(
+            "%s: %r has %s categories; the commonest %s are used, and the others count as none",
+            *(table.source, name, f"{len(categories):,}", f"{most:,}"),
+        )
+        categories = sorted(sorted(categories, key=lambda c: -counts[c])[:most], key=natural)
+    return Column(name, tuple(categories))
+
+
+def _words(table: Table, number: int) -> Column | None:
+    if not (found := vocabulary(table.texts(number))):
+        return _left_out(table, number, "whose texts have no word in common")
+    name = table.names[number]
+    table.require(name)
+    log.warning("%s: read %r as free text, with %s words", table.source, name, f"{len(found):,}")
+    return Column(name, tuple(found), kind="words", weights=tuple(found.values()))
+
+
+def _left_out(table: Table, number: int, reason: str) -> Column | None:
+    log.warning("%s: left out %r, %s", table.source, table.names[number], reason)
+    return None
 
 
 def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     """[rows, features] in float32. With no column, every node gets the one feature 1."""
-    widths = [len(column.categories) or 1 for column in columns]
-    check_cells(f"{table.source}, once its categories are expanded,", len(table) * sum(widths))
-    require_memory(8 * len(table) * sum(widths), f"encoding {table.source}", "use fewer columns")
-    features, filled = np.zeros((sum(widths), len(table)), np.float32), {}
+    total = sum(widths := [column.width for column in columns])
+    check_cells(f"{table.source}, once its categories are expanded,", len(table) * total)
+    require_memory(8 * len(table) * total, f"encoding {table.source}", "use fewer columns")
+    features, filled = np.zeros((total, len(table)), np.float32), {}
     for column, start in zip(columns, np.cumsum([0, *widths]), strict=False):
         number = table.require(column.name)
-        if column.categories:
-            values, codes = table.distinct(number)
-            places = {category: i for i, category in enumerate(column.categories)}
-            found = np.array([places.get(value, -1) for value in respelt(values, places)])[codes]
-            missing = found < 0
-            features[start + found[~missing], ~missing] = 1
+        if column.kind == "words":
+            found = tf_idf(table.texts(number), column.categories, column.weights).tocoo()
+            features[start + found.col, found.row] = found.data
+            missing = np.bincount(found.row, minlength=len(table)) == 0
+        elif column.categories:
+            missing = (places := column.places(table, number)) < 0
+            features[start + places[~missing], ~missing] = 1
         else:
-            parsed = column.values(table, number)
-            missing = np.isnan(parsed)
-            features[start] = (np.where(missing, column.fill, parsed) - column.shift) / column.scale
+            missing = np.isnan(parsed := column.values(table, number))
+            features[start] = column.scaled(parsed)
         if missing.any():
             filled[column.name] = int(missing.sum())
-    if filled:
-        log.warning(
-            "%s: %d value(s) in %s are missing or new; a number takes its column's mean, and a "
-            "category counts as none",
-            *(table.source, sum(filled.values()), listing(list(filled))),
-        )
+    note_missing(table, filled, "a number takes its column's mean, and a category counts as none")
     return np.ascontiguousarray(features.T) if columns else np.ones((len(table), 1), np.float32)
+
+
+def note_missing(table: Table, counts: dict[str, int], effect: str) -> None:
+    if counts:
+        log.warning(
+            "%s: %d value(s) in %s are missing or new; %s",
+            *(table.source, sum(counts.values()), listing(list(counts)), effect),
+        )
 
 
 def _why_no_feature(table: Table, number: int) -> str | None:
@@ -162,15 +237,15 @@ def _numeric(name: str, exact: np.ndarray) -> Column:
     least = (high - low) / np.sqrt(2 * len(known) + 1)
     at_risk = 0 < 1e-4 * least < 1e-7 * max(-low, high)
     if at_risk and np.abs(rounded - known).max() > 1e-4 * known.std():
-        return replace(_scaled(name, known), kind="exact")
-    return _scaled(name, rounded)
+        return replace(standardised(name, known), kind="exact")
+    return standardised(name, rounded)
 
 
 def _known(values: np.ndarray) -> np.ndarray:
     return values[~missing] if (missing := np.isnan(values)).any() else values
 
 
-def _scaled(name: str, parsed: np.ndarray) -> Column:
+def standardised(name: str, parsed: np.ndarray) -> Column:
     values = np.sort(_known(parsed)).astype(np.float64)  # so that row order changes no bit
     if not len(values):
         return Column(name)

@@ -68,14 +68,49 @@ class EdgeColumns:
             self._kind = None
 
     def log_notes(self) -> None:
-        table, used = self.table, (*self.ends, self.weight, self.graph, self._kind)
         for note in self._notes:
-            log.warning("%s: %s", table.source, note)
-        if unused := [name for i, name in enumerate(table.names) if i not in used]:
+            log.warning("%s: %s", self.table.source, note)
+
+    def feature_columns(self, options: Options) -> list[int]:
+        """Those that `edge_features` names, or else all that have no other role."""
+        table = self.table
+        if options.edge_features == ("none",) and table.find(None, ["none"]) is None:
+            return []
+        if options.edge_features:
+            return list(dict.fromkeys(map(table.require, options.edge_features)))
+        skipped = {*_EDGE_IDS, "key", *WEIGHTS, *map(key, options.ignore)}
+        return [
+            number
+            for number, name in enumerate(table.names)
+            if number not in self._roles and _is_named(name) and not keys(name) & skipped
+            if not table.bare  # a column with no name may be anything
+        ]
+
+    def note_unused(self, features: set[int], options: Options) -> None:
+        table, used, ignored = self.table, self._roles | features, {*map(key, options.ignore)}
+        if unused := [n for i, n in enumerate(table.names) if not (i in used or key(n) in ignored)]:
             hint = "; name any weight under `weight`" if self.weight is None else ""
             log.warning(
                 "%s: the edge column(s) %s are not used%s", table.source, listing(unused), hint
             )
+
+    def listed(
+        self, pairs: np.ndarray, undirected: bool, *, mirrored: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge's row and its [2, edges] ends, without those that have an end of -1.
+
+        A row that is declared to be undirected gives two edges. If the whole table is
+        `undirected`, every row gives two when `mirrored`, and otherwise one.
+        """
+        back = np.arange(pairs.shape[1] * mirrored) if undirected else self.both_ways()
+        back = back[pairs[0, back] != pairs[1, back]]
+        rows, ends = np.r_[np.arange(pairs.shape[1]), back], np.hstack([pairs, pairs[::-1, back]])
+        kept = (ends >= 0).all(axis=0)
+        return rows[kept], ends[:, kept]
+
+    @property
+    def _roles(self) -> set[int | None]:
+        return {*self.ends, self.weight, self.graph, self._kind}
 
     def ids(self) -> np.ndarray:
         """The nodes that the edges name, in order of appearance."""

@@ -44,6 +44,9 @@ class Options:
     problem: str = "classification"
     unlisted: str = "refuse"  # what to do with nodes that only the edges name
     typed_labels: bool = False
+    text: tuple[str, ...] = ()
+    edge_features: tuple[str, ...] = ()  # by default every edge column that has no other role
+    smiles: str | None = None
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -55,7 +58,7 @@ class Options:
         values: dict[str, Any] = {}
         for name, value in given.items():
             check_choice("option", name, [option.name for option in fields(cls)])
-            if name in ("ignore", "categorical"):
+            if name in ("ignore", "categorical", "text", "edge_features"):
                 values[name] = tuple(
                     map(str, value if isinstance(value, list | tuple) else [value])
                 )

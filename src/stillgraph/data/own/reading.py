@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.edge_features import edge_features
 from stillgraph.data.own.encoding import Encoding, encode
 from stillgraph.data.own.labels import check_learnable, read_labels, typed
 from stillgraph.data.own.links import EdgeColumns
@@ -70,6 +71,8 @@ def read(
     to_fit: bool = False,
 ) -> Reading:
     """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt."""
+    if options.smiles and options.id:  # the table's rows are graphs
+        options = replace(options, id=None, graph_id=options.graph_id or options.id)
     options = like.options if like else options
     try:
         return _read(open_tables(edges, nodes, graphs, options, like), options, like, to_fit)
@@ -99,6 +102,8 @@ def _read(tables: Tables, options: Options, like: Encoding | None, to_fit: bool)
         log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
     names, labels = _labels(tables, task, roles, like, to_fit)
     x, starts = encode(table, roles.features), None
+    of_edges = edge_features(links, pairs, len(table), options, like)
+    x = np.hstack([x, of_edges.values]) if of_edges.summaries else x
 
     if owners is not None:
         ids, member = _members(tables, owners, roles)
@@ -112,7 +117,9 @@ def _read(tables: Tables, options: Options, like: Encoding | None, to_fit: bool)
     blanks = TASKS[options.problem](len(names)).blank(labels, len(ids) - len(labels))
     whole = _merged(x, pairs, links, options.undirected or links.table.undirected)
     outputs = () if options.problem == "classification" else tuple(names)
-    encoding = like or Encoding(task, roles.options, roles.features, weighted, outputs)
+    encoding = like or Encoding(
+        task, roles.options, roles.features, weighted, outputs, of_edges.columns, of_edges.summaries
+    )
     dataset = Dataset(
         whole, np.concatenate([labels, blanks]), starts, options.problem, tuple(names)
     )
@@ -178,11 +185,8 @@ def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarr
 
 def _merged(x: np.ndarray, pairs: np.ndarray, links: EdgeColumns, undirected: bool) -> Graph:
     """With its edges sorted and distinct, and without those that have an end of -1."""
-    weights, back = links.weights(), np.arange(0) if undirected else links.both_ways()
-    back = back[pairs[0, back] != pairs[1, back]]
-    rows, pairs = np.r_[np.arange(pairs.shape[1]), back], np.hstack([pairs, pairs[::-1, back]])
-    kept = (pairs >= 0).all(axis=0)
-    graph = Graph(x, pairs[:, kept], None if weights is None else weights[rows[kept]])
+    weights, (rows, ends) = links.weights(), links.listed(pairs, undirected)
+    graph = Graph(x, ends, None if weights is None else weights[rows])
     given = graph.edges.shape[1] if graph.weights is None else np.count_nonzero(graph.weights)
     if repeats := given - adjacency(graph, "out").nnz:
         effect = "count once" if graph.weights is None else "add their weights"

@@ -19,6 +19,7 @@ def holds_arrays(path: Path) -> bool:
 
 def read_unscaled(path: Path, options: Options) -> Reading:
     """With the features as the file has them, and a TU dataset's node labels one-hot."""
+    options = replace(options, edge_features=("none",))  # as the benchmarks are read
     first = read(path, None, None, options).encoding
     columns = tuple(Column(column.name, _all_kinds(column)) for column in first.columns)
     with without_notes():

@@ -51,7 +51,7 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
 
     used = {number for number in (own, *taken) if number is not None}
     if like is None:
-        return Roles(own, graph, label, _features(nodes, used, options), options)
+        return Roles(own, graph, label, _features(tables, used, options), options)
     note_unused(nodes, used | {nodes.require(column.name) for column in like.columns}, options)
     return Roles(own, graph, label, like.columns, options)
 
@@ -120,7 +120,16 @@ def _columns_named(table: Table, name: str) -> list[int]:
     return [number for number, found in enumerate(table.names) if part.fullmatch(found)]
 
 
-def _features(nodes: Table, used: set[int], options: Options) -> tuple[Column, ...]:
+def _features(tables: Tables, used: set[int], options: Options) -> tuple[Column, ...]:
+    def of_nodes(names: tuple[str, ...]) -> tuple[str, ...]:
+        """Without the names that only the edge table has."""
+        has = [[t.find(None, [key(n)]) is not None for t in (nodes, tables.edges)] for n in names]
+        return tuple(name for name, where in zip(names, has, strict=True) if where != [False, True])
+
+    nodes = tables.nodes
+    options = replace(
+        options, ignore=of_nodes(options.ignore), categorical=of_nodes(options.categorical)
+    )
     taken = used | {nodes.require(name) for name in options.ignore}
     for number, name in enumerate(nodes.names):
         if number not in taken and re.fullmatch(r"(Unnamed: \d+)?", name):  # a saved row index

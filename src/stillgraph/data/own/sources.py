@@ -20,10 +20,11 @@ from stillgraph.data.own.joining import fitting_id_column, joined, with_header_s
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns, expected_edges
 from stillgraph.data.own.matrices import Adjacency, as_adjacency
+from stillgraph.data.own.molecules import from_smiles
 from stillgraph.data.own.options import LABELS, Options
 from stillgraph.data.own.roles import expected_nodes, graph_column, id_column
 from stillgraph.data.own.spelling import meaning, shortest_spellings
-from stillgraph.data.own.table import Table, Tables
+from stillgraph.data.own.table import Table, Tables, key
 from stillgraph.data.own.tu import from_tu, is_tu
 from stillgraph.data.own.vectors import with_vectors_spread
 from stillgraph.errors import StillgraphError
@@ -39,6 +40,10 @@ def open_tables(
     edges: Source, nodes: Source, graphs: Source, options: Options, like: Encoding | None
 ) -> Tables:
     expected = expected_nodes(options)
+    if options.smiles:
+        return _molecules(edges, nodes, graphs, options)
+    if edges is None:
+        raise StillgraphError("give the edges, or for molecules, `graphs` and its column `smiles`")
     if is_matrix(edges) and is_matrix(nodes):
         return arrays.from_adjacency(edges, nodes)
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
@@ -60,6 +65,7 @@ def open_tables(
     kept = [
         *options.ignore,
         *options.categorical,
+        *options.text,
         *(c.name for c in (like.columns if like else ())),
     ]
     if options.problem == "classification" or (options.problem == "multilabel" and not whole):
@@ -71,6 +77,18 @@ def open_tables(
         nodes=with_vectors_spread(tables.nodes, kept + own),
         graphs=tables.graphs and with_vectors_spread(tables.graphs, kept + tables.graphs.names[:1]),
     )
+
+
+def _molecules(edges: Source, nodes: Source, graphs: Source, options: Options) -> Tables:
+    given = [source for source in (edges, graphs) if source is not None]
+    if len(given) != 1 or nodes is not None:
+        raise StillgraphError(
+            "molecules come from their SMILES strings; give their one table as `graphs`, and no "
+            "edges or nodes"
+        )
+    wanted = key(str(options.smiles))
+    expected = Expected(lambda row: wanted in (key(cell.strip()) for cell in row))
+    return from_smiles(_open_table(given[0], "molecules", expected), options)
 
 
 def _file(source: Source, what: str) -> Path:

@@ -1,7 +1,7 @@
 """A folder or zip archive in the TUDataset format. The benchmarks are read through this too."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from stillgraph.data.own.content import read_utf8, zip_members
 from stillgraph.data.own.delimited import NO_HEADER, parse_table
-from stillgraph.data.own.table import Table, Tables
+from stillgraph.data.own.table import Cells, Table, Tables
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class TuDataset:
     kinds: Table | None  # the nodes' labels
     labels: Table | None  # of the graphs
     loops: int
-    has_edge_data: bool
+    edge_data: dict[str, Cells]  # the labels and attributes of `edges`
 
 
 def is_tu(path: Path) -> bool:
@@ -36,7 +36,7 @@ def is_tu(path: Path) -> bool:
     return path.is_dir()
 
 
-def read_tu(path: Path, problem: str = "classification") -> TuDataset:
+def read_tu(path: Path, problem: str = "classification", with_edge_data: bool = False) -> TuDataset:
     if path.is_dir():
         files = [str(file) for file in [*path.glob("*_*.txt"), *path.glob("*/*_*.txt")]]
         files = [name for name in files if not Path(name).name.startswith(".")]
@@ -72,17 +72,29 @@ def read_tu(path: Path, problem: str = "classification") -> TuDataset:
     sources, targets = edges.floats(0), edges.floats(1)
     loops = np.zeros(len(edges), bool) if sources is None else sources == targets
     edges = edges.with_rows(np.flatnonzero(~loops)) if loops.any() else edges
-    edge_data = any(name.startswith(f"{prefix}edge_") for name in files)
+    edge_data: dict[str, Cells] = {}
+    for part in ("edge_labels", "edge_attributes") if with_edge_data else ():
+        if (other := table(part)) is None:
+            continue
+        if len(other) != len(loops):
+            log.warning("%s is not used, since it has not one row for each edge", other.source)
+            continue
+        other = other.with_rows(np.flatnonzero(~loops))
+        for i, column in enumerate(other.columns):
+            cells = "kind " + other.texts(i) if part == "edge_labels" else column
+            edge_data[f"{part.replace('_', ' ')[:-1]} {i + 1}"] = cells
     return TuDataset(edges, owners, attributes, kinds, labels, int(loops.sum()), edge_data)
 
 
 def from_tu(path: Path, problem: str) -> Tables:
-    tu = read_tu(path, problem)
+    tu = read_tu(path, problem, with_edge_data=True)
     owners, attributes, kinds, labels = tu.owners, tu.attributes, tu.kinds, tu.labels
     if tu.loops:
         log.warning("%s: left out %d edge(s) from a node to itself", path, tu.loops)
-    if tu.has_edge_data:
-        log.warning("%s: edge labels and edge attributes are not used", path)
+    edges = tu.edges
+    if tu.edge_data:
+        names, cells = ["source", "target", *tu.edge_data], [*edges.columns, *tu.edge_data.values()]
+        edges = replace(edges, names=names, columns=cells, bare=False)
     columns = {"id": np.arange(1, len(owners) + 1), "graph": owners.columns[0]}
     if attributes is not None:
         columns |= {f"attribute {i + 1}": column for i, column in enumerate(attributes.columns)}
@@ -91,12 +103,10 @@ def from_tu(path: Path, problem: str) -> Tables:
     main = owners if attributes is None else attributes
     nodes = Table(main.source, list(columns), list(columns.values()), main.lines)
     if labels is None:
-        return Tables(
-            tu.edges, nodes, Table(owners.source, ["graph"], [pd.unique(owners.texts(0))])
-        )
+        return Tables(edges, nodes, Table(owners.source, ["graph"], [pd.unique(owners.texts(0))]))
     several = problem != "classification" and len(labels.columns) > 1
     names = [f"label {i}" for i in range(len(labels.columns))] if several else ["label"]
     if len(labels.columns) > len(names):
         log.warning("%s: only the first of its columns is used", labels.source)
     numbered = [np.arange(1, len(labels) + 1), *labels.columns[: len(names)]]
-    return Tables(tu.edges, nodes, Table(labels.source, ["graph", *names], numbered, labels.lines))
+    return Tables(edges, nodes, Table(labels.source, ["graph", *names], numbered, labels.lines))

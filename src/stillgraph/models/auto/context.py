@@ -17,6 +17,8 @@ from stillgraph.graph.hashing import mix
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
 
 _COUNTS_BELOW = 0.25  # non-negative features that are sparser than this are taken as counts
+_LEAST_WORDS = 100  # so many columns of counts keep their own scale beside other features
+_BESIDE = 0.1  # the squared length of those others, where the counts have 1
 
 Value = TypeVar("Value")
 
@@ -56,7 +58,10 @@ class Context:
         def decide() -> np.ndarray:
             x = self.graph.compact_x
             sparse = (x != 0).sum() < _COUNTS_BELOW * x.shape[0] * x.shape[1]
-            return np.array([sparse and x.min() >= 0])
+            counts = sparse and x.min() >= 0
+            if not counts and (words := _word_columns(x)).sum() >= _LEAST_WORDS:
+                self.state["words"] = words
+            return np.array([counts])
 
         return bool(self.fitted("counts", decide)[0])
 
@@ -65,7 +70,23 @@ class Context:
         """The nodes' features: counts as rows of length 1, and others standardised."""
         if self.counts:
             return unit_rows(self.hashed(self.graph.compact_x))
-        return self.hashed(self._scaler().features(self.graph.x))
+        if not self.has_words:
+            return self.hashed(self._scaler().features(self.graph.x))
+        words, others = self.words(), self.beside_words()
+        return self.hashed(np.hstack([words, others * (_BESIDE / others.shape[1]) ** 0.5]))
+
+    @property
+    def has_words(self) -> bool:
+        """Whether the nodes have many counts, as of words, beside features of another kind."""
+        return not self.counts and "words" in self.state
+
+    def words(self) -> np.ndarray:
+        return unit_rows(dense(self.graph.x[:, np.flatnonzero(self.state["words"])]))
+
+    def beside_words(self) -> np.ndarray:
+        """The other features, standardised."""
+        scaled = self._scaler().features(self.graph.x)
+        return dense(scaled[:, np.flatnonzero(~self.state["words"])])
 
     @cached_property
     def scaled_graphs(self) -> list[Graph]:
@@ -121,3 +142,10 @@ class Context:
         if "scaling.shift" not in self.state:
             self.state |= prefixed("scaling", Scaler.fit("standard", self.inputs).arrays)
         return Scaler("standard", under("scaling", self.state))
+
+
+def _word_columns(x: Matrix) -> np.ndarray:
+    """The sparse columns with no negative value, unless all columns are so."""
+    sparse = (x != 0).sum(axis=0) < _COUNTS_BELOW * x.shape[0]
+    words = sparse & ((x < 0).sum(axis=0) == 0)
+    return words & ~words.all()

@@ -43,6 +43,9 @@ def set_network(context: Context) -> np.ndarray:
 _view = partial(View, family="features", columns=Context.feature_columns, uses_edges=False)
 _of_nodes, _of_graphs = partial(_view, level="node"), partial(_view, level="graph")
 _of_counts = partial(_of_nodes, applies=lambda context: context.counts)
+_beside_words = partial(
+    _of_nodes, kernels=("linear", "gaussian"), applies=lambda context: context.has_words
+)
 _BROAD = ("linear", "gaussian", "laplacian")
 
 VIEWS = [
@@ -57,6 +60,8 @@ VIEWS = [
         kernels=("gaussian",),
         compute=partial(reweighted, weight=lambda shares: -np.log(shares)),
     ),
+    _beside_words("words", compute=lambda context: context.hashed(context.words())),
+    _beside_words("others", compute=lambda context: context.hashed(context.beside_words())),
     _of_graphs("sums", kernels=_BROAD, compute=roots_of_sums),
     _of_graphs("standard_sums", kernels=_BROAD, compute=roots_of_sums, standardise=True),
     _of_graphs(

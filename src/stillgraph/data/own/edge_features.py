@@ -1,0 +1,116 @@
+"""The edge table's other columns as features: each node gets summaries of its edges' values."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.data.own.encoding import Column, Encoding, learn_column, note_missing, standardised
+from stillgraph.data.own.links import EdgeColumns
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.table import key, listing
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.structure import digest
+
+log = logging.getLogger(__name__)
+
+_MOST_CATEGORIES = 30  # each gives up to six features
+
+
+@dataclass(frozen=True)
+class EdgeFeatures:
+    columns: tuple[Column, ...]
+    summaries: tuple[Column, ...]
+    values: np.ndarray  # [nodes, summaries] in float32
+
+
+def edge_features(
+    links: EdgeColumns, pairs: np.ndarray, nodes: int, options: Options, like: Encoding | None
+) -> EdgeFeatures:
+    """`pairs` holds each row's two nodes. With `like`, its columns and scaling hold."""
+    columns = like.edge_columns if like else _learn(links, options)
+    if like:
+        links.note_unused({links.table.require(column.name) for column in columns}, options)
+    if not columns:
+        return EdgeFeatures((), (), np.empty((nodes, 0), np.float32))
+    rows, ends = links.listed(pairs, options.undirected or links.table.undirected, mirrored=True)
+    found, missing = {}, {}
+    for column in columns:
+        number = links.table.require(column.name)
+        values = (column.places if column.categories else column.values)(links.table, number)
+        if gaps := int((values < 0 if column.categories else np.isnan(values)).sum()):
+            missing[column.name] = gaps
+        for direction, owners in zip(("out", "in"), ends, strict=True):
+            for name, summary in _summaries(column, values[rows], owners, nodes):
+                found[f"{column.name}: {name}, {direction}"] = summary
+    note_missing(links.table, missing, "the summaries of edge columns skip them")
+    summaries = like.summaries if like else _informative(found)
+    features = np.empty((nodes, len(summaries)), np.float32)
+    for i, summary in enumerate(summaries):
+        features[:, i] = summary.scaled(found[summary.name])
+    if like is None:
+        columns = tuple(c for c in columns if _gives_any(c, summaries, links))
+        if columns:
+            names = listing([column.name for column in columns])
+            log.warning(
+                "%s: the edge column(s) %s give each node %d feature(s)",
+                *(links.table.source, names, len(summaries)),
+            )
+    return EdgeFeatures(columns, summaries, features)
+
+
+def _learn(links: EdgeColumns, options: Options) -> tuple[Column, ...]:
+    """A column that the user did not ask for is never a reason to refuse the table."""
+    table, columns, chosen = links.table, [], links.feature_columns(options)
+    links.note_unused(set(chosen), options)
+    for number in chosen:
+        categorical = key(table.names[number]) in map(key, options.categorical)
+        try:
+            if len(table.distinct(number)[0]) < 2:
+                log.warning(
+                    "%s: left out %r, which never varies", table.source, table.names[number]
+                )
+                continue
+            columns.append(learn_column(table, number, categorical, _MOST_CATEGORIES, words=False))
+        except StillgraphError as error:
+            if options.edge_features or categorical:
+                raise
+            log.warning("%s, so that edge column is not used", str(error).partition(";")[0])
+    return tuple(filter(None, columns))
+
+
+def _summaries(
+    column: Column, values: np.ndarray, owners: np.ndarray, nodes: int
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each has a value for each node, or NaN where the node has no such edge."""
+    known = values >= 0 if column.categories else ~np.isnan(values)
+    values, owners = values[known], owners[known]
+    counts = np.bincount(owners, minlength=nodes)
+    yield "log count", np.log1p(counts)
+    for place, category in enumerate(column.categories):
+        own = np.bincount(owners[values == place], minlength=nodes)
+        yield f"has {category}", (own > 0).astype(np.float64)
+        yield f"log count of {category}", np.log1p(own)
+        yield f"share of {category}", own / np.where(counts, counts, np.nan)
+    if not column.categories:
+        order = np.argsort(values)  # so that the order of the rows changes no bit of a mean
+        table = pd.Series(values[order]).groupby(owners[order]).agg(["mean", "min", "max"])
+        yield from ((name, kept.to_numpy()) for name, kept in table.reindex(range(nodes)).items())
+
+
+def _informative(found: dict[str, np.ndarray]) -> tuple[Column, ...]:
+    """All but those that are constant or repeat another, as both directions may."""
+    first: dict[str, str] = {}
+    for name, values in found.items():
+        if np.fmax.reduce(values) > np.fmin.reduce(values):
+            first.setdefault(digest(np.nan_to_num(values, nan=-np.inf)), name)
+    return tuple(standardised(name, found[name]) for name in first.values())
+
+
+def _gives_any(column: Column, summaries: tuple[Column, ...], links: EdgeColumns) -> bool:
+    if any(summary.name.startswith(f"{column.name}: ") for summary in summaries):
+        return True
+    log.warning("%s: left out %r, which tells no nodes apart", links.table.source, column.name)
+    return False
