@@ -157,7 +157,7 @@ def test_a_temporary_experiment_keeps_its_runs_and_a_second_clone_shares_them(
     rows = list(csv.DictReader(dvc("exp", "show", "--csv", "--drop", ".*/").splitlines()))
     assert len(rows[-1]) < 20
     score = study.data.metrics["test_accuracy"]
-    assert float(rows[-1]["digits_knn-hops.accuracy"]) == pytest.approx(score)
+    assert float(rows[-1]["digits_knn-hops.test_accuracy"]) == pytest.approx(score)
 
     dvc("exp", "apply", "small")
     dvc("plots", "show")

@@ -93,7 +93,7 @@ def test_the_overview_holds_the_scores_of_the_listed_studies_alone():
     Path("params.yaml").write_text(yaml.dump(lists | {"graph": {"datasets": [], "models": []}}))
     stage.main(["overview", "out"])
     score = read("out/test/knn-wide/result.json")["metrics"]["test_accuracy"]
-    assert read("out/metrics/test.json") == {"knn-wide": {"accuracy": pytest.approx(score)}}
+    assert read("out/metrics/test.json") == {"knn-wide": {"test_accuracy": pytest.approx(score)}}
     assert Path("out/plots/main/studies.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -87,7 +87,9 @@ def git_state() -> dict[str, str]:
     root = checkout()
     if root is not None and (root / ".git").exists():
         commit = _git(root, "rev-parse", "HEAD")
-        changed = _git(root, "status", "--porcelain", "--untracked-files=no")
+        changed = _git(
+            root, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!*dvc.lock"
+        )
     else:
         origin = json.loads(
             metadata.distribution("stillgraph").read_text("direct_url.json") or "{}"

@@ -24,7 +24,9 @@ def write_overview(folder: Path, studies: list[tuple[str, str]]) -> None:
         name = f"{dataset}-{model}"
         result = read_result(folder / "test" / name / "result.json")
         by_dataset.setdefault(dataset, {})[model] = result
-        scores[name] = {result.metric.name: float(result.test.mean()) / result.metric.scale}
+        scores[name] = {
+            f"test_{result.metric.name}": float(result.test.mean()) / result.metric.scale
+        }
         for history in (folder / "search" / name).glob("plots/history.png"):
             images[f"search/{name}.png"] = history.read_bytes()
     images |= {f"report/{png.name}": png.read_bytes() for png in folder.glob("figures/png/*.png")}
