@@ -18,7 +18,7 @@ RING = {"source": range(60), "target": [*range(1, 60), 0]}
 
 def abstracts(rows=60, seed=0):
     rng, topic = np.random.default_rng(seed), np.arange(rows) % 2
-    words = [[f"w{rng.integers(90) + 60 * t}" for _ in range(12)] for t in topic]
+    words = [[f"w{rng.integers(150) + 120 * t}" for _ in range(16)] for t in topic]
     return pd.DataFrame({"id": range(rows), "about": map(" ".join, words), "label": topic})
 
 
@@ -76,8 +76,17 @@ def test_auto_keeps_words_apart_from_other_columns_and_a_released_model_does_not
     model = NodeClassifier(Mixture(8, random_state=0), penalties=1).fit(data, train=range(100))
     assert model.score(data, nodes=range(100, 200)) > 0.95
     assert model.encoder_.context(model.encoder_._inputs(data), fitted=True).has_words
+    given = Mixture(8, weights={"others/linear": 1, "words/linear": 9})
+    assert NodeClassifier(given, penalties=1).fit(data, train=range(100)).score(data) > 0.95
     del model.encoder_._state["words"]
     assert not model.encoder_.context(model.encoder_._inputs(data), fitted=True).has_words
+
+
+def test_a_column_whose_categories_are_mostly_new_is_named(caplog):
+    edges, nodes = rated(0)
+    model = NodeClassifier(GraphESN(8, random_state=0)).fit(read_graph(edges, nodes))
+    read_graph(edges.assign(kind=edges.kind.str.upper()), nodes, like=model)
+    assert "most values of 'kind' are unknown to the model" in caplog.text
 
 
 def test_only_the_commonest_categories_are_kept(caplog):
@@ -181,6 +190,7 @@ def test_a_molecule_has_its_atoms_and_bonds():
     ("text", "flags", "message"),
     [
         ("smiles,y\nCC,1\nC1CC,2\n", "", "line 3: the SMILES string 'C1CC' cannot be read"),
+        ("smiles,y\nCC,1\nCCC O,2\n", "", "line 3: the SMILES string 'CCC O' has a space"),
         ("smiles,y\nCC,1\n,2\n", "", "line 3: no SMILES"),
         ("formula,y\nCC,1\n", "", "has no column 'smiles'"),
         ("smiles,y\n", "", "has no rows"),

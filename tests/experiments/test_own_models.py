@@ -35,6 +35,10 @@ HOPS = """
             return {"none": x, "nan": x * np.nan, "short": x[1:]}[self.fault]
 
     class Plain: ...
+
+    class Renaming(Hops):
+        def __init__(self, width=8):
+            self.columns = width
 """
 DIGITS = "dataset=digits_knn dataset.n_splits=2 n_seeds=1 measures=[]"
 OWN = f"{DIGITS} model=custom model.encoder=mine.Hops"
@@ -71,7 +75,19 @@ def test_a_study_of_an_own_encoder_is_plotted_repeats_and_follows_its_source(
     assert Path("out/selection.json").read_bytes() == first
     assert load_selection(Path("out")).study.id != study.data.tags["study_id"]
     user_module(HOPS.replace("normal", "uniform"))
-    assert "0 already done" in cli(line)
+    printed = cli(line)
+    assert "0 already done" in printed
+    assert "held a result of another model, dataset or source (mine.Hops" in printed
+
+
+def test_predict_notes_an_edit_to_an_exported_encoder(cli, user_module):
+    user_module(HOPS)
+    cli(f"run {OWN} hydra.run.dir=out")
+    cli("export out --split 0 --out model")
+    line = "predict model --dataset digits_knn --import mine.Hops"
+    assert "has changed" not in cli(line)
+    user_module(HOPS.replace("x = data", "x = 2 * data"))
+    assert "the source of mine.Hops has changed" in cli(line)
 
 
 def test_a_selection_without_its_local_file_is_evaluated(cli, user_module):
@@ -115,6 +131,8 @@ def test_workers_import_the_encoder_that_a_users_file_names(cli, user_module, la
         ("model.encoder=yours.Hops", "No module named 'yours'; install it"),
         ("model.encoder=mine.Hop", "has no attribute 'Hop'"),
         ("model.encoder=broken.Hops", "ZeroDivisionError: division by zero (broken.py, line 1)"),
+        ("model.encoder=mine.Renaming", "under the argument's own name"),
+        ("model=gesn model.encoder=mine.Hops", "add model=custom"),
         ("model.encoder=mine.Plain", "no scikit-learn transformer"),
         ("model.encoder=mine.Hops model.columns=2", "write +model.columns"),
         ("model.encoder=mine.Hops +model.colums=2", "arguments (columns, fault)"),

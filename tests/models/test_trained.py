@@ -150,6 +150,7 @@ NET = """
     ("kind", "params", "message"),
     [
         ("gcn", {"learning_rate": 1e30}, "diverged.*lower model.learning_rate"),
+        ("gcn", {"learning_rate": 1e6}, "diverged: its last training loss"),
         ("gcn", {"dropout": 1.0}, "below 1"),
         ("gcn", {"radius": 1}, "unknown model key 'radius'"),
         ("gat", {"units": 6}, "multiple of model.heads"),

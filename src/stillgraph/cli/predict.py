@@ -2,7 +2,8 @@
 
 import argparse
 import warnings
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -28,17 +29,15 @@ def main(arguments: list[str]) -> None:
     _check_outputs(given)
     for path in given.imports:
         user_code.find(path, "--import")
-    model = load(given.model)
+    with _warnings_as_notes():
+        model = load(given.model)
     reading = _read_files(given, model) if given.dataset is None else None
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
         raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
     blame = blamed_on(given.imports[0]) if given.imports else nullcontext()
-    with warnings.catch_warnings(record=True) as caught, blame:
-        warnings.simplefilter("always", UserWarning)
+    with _warnings_as_notes(), blame:
         scores = model._scores(reading.inputs() if reading else dataset.inputs)
-    for warning in caught:
-        print(f"Note: {warning.message}")
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
@@ -52,6 +51,15 @@ def main(arguments: list[str]) -> None:
         table = pd.DataFrame(features_of(model.encoder_, dataset.inputs)).add_prefix("h")
         write_table(pd.concat([pd.DataFrame({"id": ids}), table], axis=1), given.embeddings)
         print(f"{table.shape[1]:,} columns of embeddings -> {given.embeddings}")
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for warning in caught:
+        print(f"Note: {warning.message}")
 
 
 def _arguments(arguments: list[str]) -> argparse.Namespace:

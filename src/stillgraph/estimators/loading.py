@@ -49,6 +49,7 @@ def load(path: str | Path) -> AnyEstimator:
         raise
     except (KeyError, TypeError, ValueError):
         raise _not_whole(path) from None
+    saving.warn_if_edited(content["encoder"], model.encoder_)
     return model
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -15,6 +16,7 @@ import torch
 import yaml
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from stillgraph import user_code
 from stillgraph.encoders import Encoder
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
@@ -134,7 +136,26 @@ def describe_encoder(encoder: TransformerMixin) -> Json:
             "torch.nn.Module, since loading a model calls no function"
         )
     dtypes = {name: v.dtype.str for name, v in params.items() if isinstance(v, np.ndarray)}
-    return {"kind": kind, "params": params} | ({"dtypes": dtypes} if dtypes else {})
+    optional = {"dtypes": dtypes, "source": _source(encoder)}
+    return {"kind": kind, "params": params} | {k: v for k, v in optional.items() if v}
+
+
+def warn_if_edited(described: Json, encoder: TransformerMixin) -> None:
+    """The readout was fitted on the features that the user's code gave then."""
+    if described.get("source") and described["source"] != _source(encoder):
+        warnings.warn(
+            f"the source of {_own_module(encoder) or described['kind']} has changed since this "
+            "model was saved; if it computes anything else now, the predictions are wrong, so "
+            "restore it or fit again",
+            stacklevel=3,
+        )
+
+
+def _source(encoder: TransformerMixin) -> str | None:
+    if module := _own_module(encoder):
+        return user_code.source_fingerprint(user_code.find(module, "model.module"))
+    builtin = type(encoder) in _BUILTIN.values()
+    return None if builtin else user_code.source_fingerprint(type(encoder))
 
 
 def state_of(encoder: TransformerMixin) -> Arrays:

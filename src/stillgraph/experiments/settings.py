@@ -18,7 +18,7 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import MEASURES
 from stillgraph.experiments import provenance
 from stillgraph.experiments.schema import check_keys
-from stillgraph.files import Json
+from stillgraph.files import Json, conf_dir
 from stillgraph.resources import DEVICES
 from stillgraph.tasks.metric import Metric, find_metric
 
@@ -120,6 +120,9 @@ class Settings:
             check_choice("search.protocol", self["search"]["protocol"], PROTOCOLS)
         check_choice("device", self["device"], DEVICES)
         device = self["device"] if runs_here else "cpu"
+        name, encoder = self["model"]["name"], str(self["model"]["encoder"])
+        if "." in encoder and name != "custom" and (conf_dir() / f"model/{name}.yaml").exists():
+            raise StillgraphError(f"{encoder} is no encoder of {name}; add model=custom")
         task = self.candidate.build(self["seed"], device).level
         if task not in (None, spec.task):
             remedy = f"use model={_USUAL[spec.task]}"

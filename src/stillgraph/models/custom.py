@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 
 from stillgraph import user_code
 from stillgraph.data.splits import Split
@@ -37,8 +37,15 @@ def custom_encoder(path: str, params: Json, seed: int, device: str) -> Transform
             f"{path} is no scikit-learn transformer; let it subclass stillgraph.Encoder and "
             "define fit and transform, or for a torch module use model=torch model.module=..."
         )
+    try:
+        names = clone(encoder).get_params()
+    except (AttributeError, RuntimeError) as error:
+        raise StillgraphError(
+            f"{path} cannot be copied: {user_code.describe(error)}; its constructor must store "
+            "each argument unchanged, under the argument's own name"
+        ) from None
     with blamed_on(path):
-        keys = {key: key.rpartition("__")[2] for key in encoder.get_params().keys() - params.keys()}
+        keys = {key: key.rpartition("__")[2] for key in names.keys() - params.keys()}
         runs = {"random_state": seed, "device": device}
         return encoder.set_params(**{key: runs[name] for key, name in keys.items() if name in runs})
 

@@ -41,7 +41,7 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
         version=metadata.version("stillgraph"),
         results=len(findings.results),
         apart=len(findings.results) - len(own),
-        commits=sorted({result.commit for result in findings.results}),
+        commits=sorted({result.commit for result in findings.results} - {"unknown"}),
         tables=filled,
         comparison=comparison,
         papers=papers,

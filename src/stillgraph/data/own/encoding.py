@@ -59,7 +59,14 @@ class Column:
         """Each row's place among the categories, or -1."""
         values, codes = table.distinct(number)
         places = {category: i for i, category in enumerate(self.categories)}
-        return np.array([places.get(value, -1) for value in respelt(values, places)], int)[codes]
+        found = np.array([places.get(value, -1) for value in respelt(values, places)], int)
+        unknown, filled = ((found < 0) & (values != ""))[codes], (values != "")[codes]
+        if 2 * unknown.sum() > filled.sum():
+            log.warning(
+                "%s: most values of %r are unknown to the model, such as %r",
+                *(table.source, self.name, values[codes[unknown.argmax()]]),
+            )
+        return found[codes]
 
     def values(self, table: Table, number: int) -> np.ndarray:
         if self.kind == "dates":
@@ -199,7 +206,9 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
             features[start] = column.scaled(parsed)
         if missing.any():
             filled[column.name] = int(missing.sum())
-    note_missing(table, filled, "a number takes its column's mean, and a category counts as none")
+    note_missing(
+        table, filled, "a number takes its column's mean, and a category or text counts as none"
+    )
     return np.ascontiguousarray(features.T) if columns else np.ones((len(table), 1), np.float32)
 
 

@@ -90,6 +90,7 @@ class EdgeColumns:
         table, used, ignored = self.table, self._roles | features, {*map(key, options.ignore)}
         if unused := [n for i, n in enumerate(table.names) if not (i in used or key(n) in ignored)]:
             hint = "; name any weight under `weight`" if self.weight is None else ""
+            hint = "; to use one, name it under `edge_features`" if options.weight else hint
             log.warning(
                 "%s: the edge column(s) %s are not used%s", table.source, listing(unused), hint
             )
@@ -128,7 +129,10 @@ class EdgeColumns:
     def weights(self) -> np.ndarray | None:
         if self.weight is None:
             return None
-        remedy = "give a number, zero or more, or set `weight` to none if these are no weights"
+        remedy = (
+            "give a number, zero or more, or set `weight` to none if these are no weights; for "
+            "signs or ratings, also name the column under `edge_features`"
+        )
         weights = numbers(self.table, self.weight, remedy)
         if not (weights >= 0).all():
             cause = f"the weight is missing or negative; {remedy}"

@@ -1,5 +1,6 @@
 """SMILES strings as graphs of atoms, through RDKit. The benchmarks are read through this too."""
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,8 @@ def from_smiles(table: Table, options: Options) -> Tables:
     ids = np.arange(1, len(table) + 1) if found is None else table.texts(found)
     atoms, bonds = list[tuple[object, ...]](), list[tuple[object, ...]]()
     for row, smiles in enumerate(table.texts(column)):
+        if re.search(r"\s[^|]", smiles):  # RDKit would drop the rest, unless it is an extension
+            raise table.error(row, f"the SMILES string {smiles[:80]!r} has a space; remove it")
         if (molecule := parse(smiles)) is None:
             flaw = f"the SMILES string {smiles[:80]!r} cannot be read" if smiles else "no SMILES"
             raise table.error(row, f"{flaw}; correct it, or remove the row")

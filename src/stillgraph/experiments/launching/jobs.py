@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -156,11 +157,25 @@ def store_scores(
         "mlflow_run": run.id,
         "mlflow_tags": run.entry.identity,
     }
+    _note_replaced(folder, header)
     save_evaluation(folder, result, header | about)
     run.add_evaluation(result, folder)
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     log.info("%s: %s -> %s", name, result, shown)
     return result.metrics["val_score"]
+
+
+def _note_replaced(folder: Path, new: Json) -> None:
+    """Repeating a command replaces its own result without a word."""
+    keys = ("dataset", "model", "code_fingerprint")
+    with suppress(StillgraphError):
+        old = read_json(folder / "result.json", "result", "", keys)
+        if any(old[key] != new[key] for key in keys):
+            log.warning(
+                "%s held a result of another model, dataset or source (%s on %s), which this one "
+                "replaces; its MLflow run %s still has it",
+                *(folder, old["model"], old["dataset"], old.get("mlflow_run")),
+            )
 
 
 def _identity(settings: Settings) -> Json:

@@ -136,6 +136,8 @@ def _explain(error: Exception, command: str) -> str:
             f"cannot read {error.override!r}; write key=value, and quote a value that has "
             f"brackets or other signs, as in {example}"
         )
+    if "requires --multirun" in text:
+        return f"{text.splitlines()[0].rstrip('.')}; add -m to run each value, or use `search`"
     if "Ambiguous value" in text:
         return f"{text.splitlines()[0]}; add -m to run each value, or write a list as [a,b]"
     if unknown := re.search(r"In '(.+?)': ConfigKeyError.*full_key: (\S+)", text, re.DOTALL):

@@ -148,10 +148,11 @@ def _describe(trials: Trials, settings: Settings, folder: Path, parent: OpenRun)
 
 def _size(settings: Settings, study: selection.Study) -> str:
     benchmark, wide = settings.benchmark(), study.confirm
-    units = study.space.get("model.units", settings["model"].get("units"))
+    units = None if "model.units" in study.space else settings["model"].get("units")
     again = f", then the best {wide['best']} at {wide['units']}" if wide else ""
     return (
-        f"{study.n_trials} trials{f' at {units} units' if units else ''}{again}; each embeds "
+        f"{study.n_trials} trial{'s' * (study.n_trials > 1)}"
+        f"{f' at {units} units' if units else ''}{again}; each embeds "
         f"{benchmark.dataset.whole.nodes:,} nodes and fits {len(benchmark.splits)} splits; "
         f"{settings['n_seeds']} seed(s) on test"
     )

@@ -91,12 +91,14 @@ class Trials:
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
     def at_an_edge(self) -> list[str]:
-        """Each key whose value in the best trial is at an end of its range."""
+        """Each key whose value is at the same end of its range in all trials that tie for best."""
         params = self.best.params
+        ties = [row.params for row, score in self.scored if score == self.best.score]
         return [
             f"{key}={params[key]:.3g} is at the {end} end of {self.space.ranges[key]}"
             for key, distribution in self.space.distributions.items()
             if (end := _end(params[key], distribution))
+            and all(_end(tie[key], distribution) == end for tie in ties)
         ]
 
 

@@ -12,12 +12,13 @@ import torch
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.products import CsrMatrix, tensor
-from stillgraph.encoders.scaling import Scaler, dense, unit_rows
+from stillgraph.encoders.scaling import Scaler, binary_columns, dense, unit_rows
+from stillgraph.errors import StillgraphError
 from stillgraph.graph.hashing import mix
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
 
 _COUNTS_BELOW = 0.25  # non-negative features that are sparser than this are taken as counts
-_LEAST_WORDS = 100  # so many columns of counts keep their own scale beside other features
+_LEAST_WORDS = 200  # so many columns of counts keep their own scale beside other features
 _BESIDE = 0.1  # the squared length of those others, where the counts have 1
 
 Value = TypeVar("Value")
@@ -59,7 +60,11 @@ class Context:
             x = self.graph.compact_x
             sparse = (x != 0).sum() < _COUNTS_BELOW * x.shape[0] * x.shape[1]
             counts = sparse and x.min() >= 0
-            if not counts and (words := _word_columns(x)).sum() >= _LEAST_WORDS:
+            # Standardising would blow up rare words. It leaves columns of 0 and 1 alone.
+            if (
+                not counts
+                and ((words := _word_columns(x)) & ~binary_columns(x)).sum() >= _LEAST_WORDS
+            ):
                 self.state["words"] = words
             return np.array([counts])
 
@@ -81,12 +86,12 @@ class Context:
         return not self.counts and "words" in self.state
 
     def words(self) -> np.ndarray:
-        return unit_rows(dense(self.graph.x[:, np.flatnonzero(self.state["words"])]))
+        return unit_rows(dense(self.graph.x[:, np.flatnonzero(self._words())]))
 
     def beside_words(self) -> np.ndarray:
         """The other features, standardised."""
         scaled = self._scaler().features(self.graph.x)
-        return dense(scaled[:, np.flatnonzero(~self.state["words"])])
+        return dense(scaled[:, np.flatnonzero(~self._words())])
 
     @cached_property
     def scaled_graphs(self) -> list[Graph]:
@@ -137,6 +142,11 @@ class Context:
             places = (columns, (hashes % np.uint64(self.width)).astype(np.int64))
             x = x @ sp.csr_array((signs, places), shape=(len(columns), self.width))
         return dense(x)
+
+    def _words(self) -> np.ndarray:
+        if not self.has_words:
+            raise StillgraphError("these features have no words beside others; choose other views")
+        return self.state["words"]
 
     def _scaler(self) -> Scaler:
         if "scaling.shift" not in self.state:

@@ -23,6 +23,8 @@ from stillgraph.models.trained.network import TrainedNetwork, in_parts
 from stillgraph.models.trained.settings import Training, split_params
 from stillgraph.tasks import Task
 
+_DIVERGED_ABOVE = 1e4  # guessing has a loss of about 1
+
 
 class Pruning:
     """What a search says to stop early. This one stops nothing."""
@@ -118,10 +120,7 @@ class Trained(Model):
             curve["loss"].append(total)
             curve["val"].append(validate())
             if not math.isfinite(total + curve["val"][-1]):
-                raise StillgraphError(
-                    f"the network diverged: its output is NaN or infinite in epoch {epoch + 1}; "
-                    f"lower model.learning_rate, which is {settings.learning_rate:.3g}"
-                )
+                raise _diverged(f"its output is NaN or infinite in epoch {epoch + 1}", settings)
             since_best = epoch - int(metric.best(curve["val"]))
             if not since_best:
                 best = deepcopy(module.state_dict())
@@ -130,8 +129,17 @@ class Trained(Model):
             if self.pruning.stops_split(number, curve["val"]):
                 curve["pruned"] = True
                 break
+        if curve["loss"][-1] > _DIVERGED_ABOVE:
+            raise _diverged(f"its last training loss is {curve['loss'][-1]:.1g}", settings)
         module.load_state_dict(best)
         return curve
+
+
+def _diverged(sign: str, settings: Training) -> StillgraphError:
+    return StillgraphError(
+        f"the network diverged: {sign}; lower model.learning_rate, which is "
+        f"{settings.learning_rate:.3g}"
+    )
 
 
 def _passes(

@@ -69,8 +69,8 @@ def node_table(findings: Findings) -> Table:
         if d.endswith("filtered") and findings.has_runs(d)
     ]
     note = (
-        "Mean ± standard deviation over splits. † is more than 1.5 points from the paper "
-        f"(Wisconsin: 3). block is stillgraph's addition. {conditions(shown)}"
+        "Mean ± standard deviation over splits. † marks any score that is more than 1.5 points "
+        f"from the paper, or 3 on Wisconsin. block is stillgraph's addition. {conditions(shown)}"
     )
     if trained:
         note += " The filtered datasets lack the originals' duplicate nodes."
