@@ -1,9 +1,5 @@
 # An encoder of your own with a ridge readout: `model=custom model.encoder=mine.Hops +model.hops=2`.
 # Every further key is an argument of its constructor.
-defaults:
-  - /custom_schema@_here_
-  - _self_
-
 name: custom
 encoder: ???
 

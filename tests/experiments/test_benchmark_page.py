@@ -18,7 +18,8 @@ def test_the_page(cli, user_module):
     for name, text in files.items():
         user_module(text, name[:-3]) if name.endswith(".py") else Path(name).write_text(text)
 
-    for line in re.findall(r"^stillgraph (.*)", page, re.MULTILINE):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
+    for line in re.findall(r"^stillgraph (.*)", blocks, re.MULTILINE):
         line += " model.epochs=20" * ("model=torch" in line) + " model.units=16" * (",gcn" in line)
         cli("", *shlex.split(line.replace("dataset=cora", SHORT)))
 

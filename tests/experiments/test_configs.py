@@ -10,6 +10,7 @@ MODELS = {
     "node": ["gesn", "baseline", "deep_gesn", "gcn_rw", "auto"],
     "graph": ["ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn", "auto"],
 }
+USUAL = {"node": "digits_knn", "graph": "digits_pixels"}
 # These have the same budgets on all datasets. Each comes with the keys that it needs.
 OTHERS = dict.fromkeys(["mlp", "gcn", "sage", "gat", "gin", "label_propagation", "boosting"], "")
 OTHERS["custom"] = "model.encoder=stillgraph.GraphESN"
@@ -33,18 +34,25 @@ def test_the_budgets_of_baselines_give_valid_trials(model):
         assert settings["model"]["name"] == model
 
 
-@pytest.mark.parametrize("budget", options("search"))
+@pytest.mark.parametrize(("task", "model"), [(t, m) for t in MODELS for m in MODELS[t]])
+def test_every_budget_gives_valid_trials_on_each_dataset_that_it_names(task, model):
+    for budget in options("search"):
+        chosen = [f"model={model}", f"search={budget}"]
+        config = composed("search", *chosen)
+        named = config.model.budgets[budget]
+        for dataset in {*named.by_dataset, *named.confirm_by_dataset, USUAL[task]}:
+            assert find_spec(dataset).task == task
+            config.dataset.name, arguments = dataset, [f"dataset={dataset}", *chosen]
+            space = build_space(config, arguments)
+            trial = composed("search", *space.overrides(space.extremes()[-1]))
+            per_sample = Settings.from_config(trial).candidate.per_sample
+            assert per_sample == (task == "node" and model != "auto")
+
+
 @pytest.mark.parametrize("dataset", dataset_names())
-def test_every_dataset_model_and_budget_gives_valid_trials(dataset, budget):
-    task = find_spec(dataset).task
-    for model in MODELS[task]:
-        arguments = [f"dataset={dataset}", f"model={model}", f"search={budget}"]
-        config = composed("search", *arguments)
-        assert set(config.model.budgets[budget].by_dataset) <= set(dataset_names())
-        space = build_space(config, arguments)
-        settings = Settings.from_config(composed("search", *space.overrides(space.extremes()[-1])))
-        assert settings["dataset"]["name"] == dataset
-        assert settings.candidate.per_sample == (task == "node" and model != "auto")
+def test_every_dataset_composes(dataset):
+    settings = Settings.from_config(composed("run", f"dataset={dataset}", "model=auto"))
+    assert settings["dataset"]["name"] == dataset
 
 
 @pytest.mark.parametrize("name", options("experiment"))

@@ -144,7 +144,7 @@ def test_a_model_is_given_no_label_that_only_test_rows_have(cli, monkeypatch):
     ("line", "cause"),
     [
         ("run +readout.nonsense=1", "nothing reads the key readout.nonsense"),
-        ("search +readout.nonsense=1,2", "unknown key 'readout.nonsense'"),
+        ("search +readout.nonsense=1,2", "nothing reads the key readout.nonsense"),
         ("run +nonsense=1", "nothing reads the key nonsense"),
         ("run +dataset.nonsense=1", "nothing reads the key dataset.nonsense"),
         ("search +search.nonsense=1", "nothing reads the key search.nonsense"),

@@ -12,6 +12,7 @@ from stillgraph.models.base import Curve
 # The grid runs three rates that learn, then one that hardly does, then one that diverges.
 RATES = "model.learning_rate=0.02,0.03,0.04,1e-6,1e30"
 SMALL = "model.units=8 model.layers=1 model.dropout=0 model.norm=none model.residual=false"
+SMALL += " model.input_dropout=0"
 STUDY = (
     f"search dataset=digits_knn dataset.n_splits=4 n_seeds=1 model=mlp {SMALL} model.epochs=32 "
     f"model.weight_decay=0 {RATES} hydra/sweeper/sampler=grid hydra.sweep.dir=out"

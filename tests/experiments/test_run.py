@@ -94,7 +94,7 @@ def test_the_tracking_address_is_honoured(cli, refusal, monkeypatch, workspace):
     ("override", "cause"),
     [
         ("dataset=kora", "unknown dataset 'kora'; choose one of actor"),
-        ("model=gat", "unknown model 'gat'; choose one of auto, baseline"),
+        ("model=got", "unknown model 'got'; choose one of auto, baseline"),
         ("model.reservoir=haar", "unknown reservoir 'haar'; choose one of uniform"),
         ("model.raduis=1", "unknown key 'model.raduis'"),
         ("+model.raduis=1", "raduis"),

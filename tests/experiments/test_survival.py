@@ -172,8 +172,8 @@ def test_a_kill_at_any_write_of_the_sampler_changes_no_value(sampler):
 def test_a_nan_is_a_failed_trial(cli, refusal, monkeypatch):
     fit = jobs.fit_trial
 
-    def nan_at_radius_one(settings, threads):
-        record = fit(settings, threads)
+    def nan_at_radius_one(settings, *more):
+        record = fit(settings, *more)
         if settings["model"]["radius"] == 1:
             record.val[0][0] = float("nan")
         return record

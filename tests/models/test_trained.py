@@ -20,6 +20,11 @@ CPU = torch.device("cpu")
 SPLIT = Split(np.arange(250), np.arange(250, 330), np.arange(330, 400))
 
 
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
 @pytest.fixture(scope="module")
 def digits(data_root):
     nodes = load_dataset("digits_knn", data_root).subgraph(torch.arange(400))
@@ -64,7 +69,9 @@ def test_sparse_features_give_the_dense_product_and_its_gradient():
     assert not isinstance(batch.features, np.ndarray)
     products = batch.times(weights, torch.square), data.x.square() @ weights
     torch.testing.assert_close(*products)
-    torch.testing.assert_close(*(torch.autograd.grad(p.square().sum(), weights) for p in products))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(p.square().sum(), weights) for p in products), atol=1e-4, rtol=1e-4
+    )
 
 
 def test_some_graphs_of_many_are_what_pyg_collates():

@@ -152,6 +152,8 @@ def test_each_view_tells_the_truth_about_its_width_and_the_edges(level):
     bare = [Data(graph.x, graph.edge_index[:, :0]) for graph in graphs]
     ours, other = (grams_of(data if level == "graph" else data[0]) for data in (graphs, bare))
     for one in view.views_of(level).values():
+        if one.name in ("words", "others"):  # they need text, as in test_own_columns.py
+            continue
         values, without_edges = (one.compute(grams.context) for grams in (ours, other))
         if isinstance(values, np.ndarray):
             assert values.shape[1] == one.columns(ours.context), one.name

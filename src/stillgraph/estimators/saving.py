@@ -154,8 +154,8 @@ def warn_if_edited(described: Json, encoder: TransformerMixin) -> None:
 def _source(encoder: TransformerMixin) -> str | None:
     if module := _own_module(encoder):
         return user_code.source_fingerprint(user_code.find(module, "model.module"))
-    builtin = type(encoder) in _BUILTIN.values()
-    return None if builtin else user_code.source_fingerprint(type(encoder))
+    kind: type = type(encoder)
+    return None if kind in _BUILTIN.values() else user_code.source_fingerprint(kind)
 
 
 def state_of(encoder: TransformerMixin) -> Arrays:

@@ -3,6 +3,7 @@
 import inspect
 import re
 from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
+from functools import partial
 from typing import Any, cast, get_args, get_origin
 
 from hydra.core.config_store import ConfigStore
@@ -114,9 +115,12 @@ def _open(schema: type) -> DictConfig:
 def register() -> None:
     store = ConfigStore.instance()
     # Each model's file brings the schema of its own keys.
-    root = make_dataclass("Root", [("model", Any, field(default=MISSING))], bases=(Config,))
+    root = make_dataclass(
+        "Root",
+        [("model", Any, field(default_factory=partial(_open, ModelConfig)))],
+        bases=(Config,),
+    )
     store.store("schema", root, replace=True)
-    store.store("custom_schema", _open(ModelConfig), replace=True)
     for name, encoder in (ENCODERS | BASELINES).items():
         schema = model_schema(name, encoder)
         store.store(f"{name}_schema", _open(schema) if name == "torch" else schema, replace=True)

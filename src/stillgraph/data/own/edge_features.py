@@ -48,8 +48,8 @@ def edge_features(
     note_missing(links.table, missing, "the summaries of edge columns skip them")
     summaries = like.summaries if like else _informative(found)
     features = np.empty((nodes, len(summaries)), np.float32)
-    for i, summary in enumerate(summaries):
-        features[:, i] = summary.scaled(found[summary.name])
+    for i, kept in enumerate(summaries):
+        features[:, i] = kept.scaled(found[kept.name])
     if like is None:
         columns = tuple(c for c in columns if _gives_any(c, summaries, links))
         if columns:

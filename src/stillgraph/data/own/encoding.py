@@ -46,7 +46,8 @@ class Column:
 
     @classmethod
     def from_json(cls, stored: Json) -> "Column":
-        return cls(**stored | {k: tuple(stored.get(k, ())) for k in ("categories", "weights")})
+        column = cls(**stored)
+        return replace(column, categories=tuple(column.categories), weights=tuple(column.weights))
 
     @property
     def width(self) -> int:

@@ -14,7 +14,8 @@ from stillgraph.experiments._compat import create_optuna_distribution_from_overr
 from stillgraph.files import Json
 from stillgraph.models.catalog import BASELINES, ENCODERS
 
-_WORD = r"(?!(true|false|null|inf|nan)$)[a-z][a-z0-9_.+]*"
+# A word; or a list or a dictionary, which Optuna holds as text.
+_BARE = r"(?!(true|false|null|inf|nan)$)[a-z][a-z0-9_.+]*|[\[{].*"
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _distribution(override: Override) -> BaseDistribution:
 
 def _spelled(value: object) -> str:
     """Text that Hydra would read as something else, such as `1` or `a,b`, goes in quotes."""
-    if isinstance(value, str) and not re.fullmatch(_WORD, value, re.IGNORECASE):
+    if isinstance(value, str) and not re.fullmatch(_BARE, value, re.IGNORECASE):
         return QuotedString(value, Quote.single).with_quotes()
     return str(value)
 
