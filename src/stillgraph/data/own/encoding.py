@@ -24,6 +24,7 @@ _SPLIT_NAMES = ("split", "fold", "trainmask", "valmask", "testmask")
 _SPLIT_WORDS = {"train", "val", "valid", "validation", "dev", "test", "none", "unlabelled"}
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|idx))$|[a-z]I[dD]$")
 _OTHER_DATE = re.compile(r"\d{1,4}[/ -]\w{1,9}[/ -]\d{1,4}\b|[A-Z][a-z]{2,8}\.? \d\d?, \d{4}")
+_AS_DATES = "if it holds dates, write them as in 2024-12-31"
 _REMEDY = "correct it, or name the column under `categorical` or `ignore`"
 
 
@@ -157,13 +158,10 @@ def learn_column(
     if words and many and not dated and is_free_text(categories):
         return _words(table, number)
     if seldom:
-        return _left_out(table, number, "whose texts seldom repeat")
+        return _left_out(table, number, "whose texts seldom repeat" + dated * f"; {_AS_DATES}")
     note_lookalikes(table, number, categories)
     if dated:
-        log.warning(
-            "%s: %r counts as categories; if it holds dates, write them as in 2024-12-31",
-            *(table.source, name),
-        )
+        log.warning("%s: %r counts as categories; %s", table.source, name, _AS_DATES)
     if len(categories) > most:
         log.warning(
             "%s: %r has %s categories; the commonest %s are used, and the others count as none",

@@ -208,7 +208,8 @@ def _scores(
         for name, by_part in (by_metric | {"score": chosen}).items()
         for part, scores in by_part.items()
     }
-    for name, by_split in (chosen | {"penalty": penalties}).items():
+    of_readout = {"penalty": penalties} if "readout" in seconds else {}
+    for name, by_split in (chosen | of_readout).items():
         values |= {f"{name}_by_split/{i}": value for i, value in enumerate(by_split)}
     values |= {f"seconds_{step}": value for step, value in seconds.items()}
     return {key: float(v) for key, v in (values | {"seconds": sum(seconds.values())}).items()}
