@@ -13,8 +13,8 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Stopwatch
-from stillgraph.models.seeding import seeded
 from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.seeding import seeded
 
 
 @dataclass(frozen=True)

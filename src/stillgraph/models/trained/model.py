@@ -17,10 +17,10 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.base import Curve, Fit, Fitted, Model, Stopwatch
-from stillgraph.models.seeding import seeded
 from stillgraph.models.trained.batches import Batch
 from stillgraph.models.trained.network import TrainedNetwork, in_parts
 from stillgraph.models.trained.settings import Training, split_params
+from stillgraph.seeding import seeded
 from stillgraph.tasks import Task
 
 _DIVERGED_ABOVE = 1e4  # guessing has a loss of about 1

@@ -1,20 +1,18 @@
 """Call the class or function that `dataset.loader` names, with the same outcome each time."""
 
 import inspect
-import random
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import torch
 from torch_geometric.data import Batch, Data, HeteroData
 
 from stillgraph import user_code
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json, locked
 from stillgraph.graph.validation import listed
+from stillgraph.seeding import seeded
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Loaded:
 
 def call_loader(path: str, options: Json, root: Path) -> Loaded:
     """`root` goes to a loader that takes one, unless the options hold another."""
-    with _seeded():  # the module may draw as it is imported
+    with seeded(0):  # the module may draw as it is imported
         loader = user_code.find(path, "dataset.loader")
     lock: AbstractContextManager[None] = nullcontext()
     remedy = "mend the loader or its dataset.options"
@@ -34,7 +32,7 @@ def call_loader(path: str, options: Json, root: Path) -> Loaded:
         lock = locked(root.with_name(f".{root.name}.lock"))  # PyG downloads without one
         remedy += f", or put its files below {options['root']}"
     try:
-        with lock, _seeded():  # transforms run, and may draw, as the graphs are listed
+        with lock, seeded(0):  # transforms run, and may draw, as the graphs are listed
             given = loader(**options)
             graphs = _members(given)
             index_split = given.get_idx_split() if hasattr(given, "get_idx_split") else None
@@ -74,18 +72,3 @@ def _check_members(graphs: list[Data], path: str) -> None:
                 f"dataset.loader={path} gave a {type(graph).__name__} where a graph belongs; "
                 "return a torch_geometric.data.Data, or a dataset or list of them"
             )
-
-
-@contextmanager
-def _seeded() -> Iterator[None]:
-    """Seed the global generators of Python, NumPy and torch, and then put them back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
-            random.seed(0)
-            np.random.seed(0)  # noqa: NPY002
-            torch.default_generator.manual_seed(0)
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
