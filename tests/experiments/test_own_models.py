@@ -110,10 +110,10 @@ def test_faulty_trials_fail_and_the_others_are_kept(cli, user_module):
 
 @pytest.mark.parametrize("launcher", ["parallel", "submitit_local"])
 def test_workers_import_the_encoder_that_a_users_file_names(cli, user_module, launcher):
-    user_module(HOPS)
+    user_module(HOPS, "far")  # joblib's workers outlive a test, and keep the modules of others
     Path("conf/model").mkdir(parents=True)
     Path("conf/model/hops.yaml").write_text(
-        "defaults: [custom, _self_]\nname: hops\nencoder: mine.Hops\ncolumns: 32\n"
+        "defaults: [custom, _self_]\nname: hops\nencoder: far.Hops\ncolumns: 32\n"
         "budgets: {quick: {space: {fault: choice(none)}}}"
     )
     how = f"hydra/launcher={launcher} hydra.job.chdir=true search.evaluate=false"

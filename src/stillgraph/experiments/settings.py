@@ -18,7 +18,8 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import MEASURES
 from stillgraph.experiments import provenance
 from stillgraph.experiments.schema import check_keys
-from stillgraph.files import Json, conf_dir
+from stillgraph.files import Json
+from stillgraph.models.catalog import BASELINES, ENCODERS
 from stillgraph.resources import DEVICES
 from stillgraph.tasks.metric import Metric, find_metric
 
@@ -121,7 +122,7 @@ class Settings:
         check_choice("device", self["device"], DEVICES)
         device = self["device"] if runs_here else "cpu"
         name, encoder = self["model"]["name"], str(self["model"]["encoder"])
-        if "." in encoder and name != "custom" and (conf_dir() / f"model/{name}.yaml").exists():
+        if "." in encoder and name in ENCODERS | BASELINES:
             raise StillgraphError(f"{encoder} is no encoder of {name}; add model=custom")
         task = self.candidate.build(self["seed"], device).level
         if task not in (None, spec.task):
