@@ -1,0 +1,67 @@
+"""Gradient-boosted trees, fitted by scikit-learn and kept as plain arrays."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import expit, softmax
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+_CHUNK_CELLS = 2**17  # rows times trees, so that one descent stays in the cache
+
+
+@dataclass(frozen=True)
+class Trees:
+    """The nodes of all trees in one table. `Trees(**vars(trees))` is a copy.
+
+    A row goes to a node's first child if its value in `column` is at most `threshold`. A leaf is
+    its own child. No value may be NaN.
+    """
+
+    roots: np.ndarray  # [rounds, trees in a round]
+    column: np.ndarray  # [nodes]
+    threshold: np.ndarray  # [nodes]
+    children: np.ndarray  # [nodes, 2]
+    value: np.ndarray  # [nodes]
+    start: np.ndarray  # [trees in a round], the sums before the first round
+    depth: np.ndarray  # the most splits on a path
+    logits: np.ndarray  # whether the sums are the logits of classes
+
+    @classmethod
+    def of(cls, model: "HistGradientBoostingClassifier | HistGradientBoostingRegressor") -> "Trees":
+        """scikit-learn has no public way to these arrays, and could only pickle them."""
+        trees = [tree.nodes for trees in model._predictors for tree in trees]
+        sizes, nodes = [len(tree) for tree in trees], np.concatenate(trees)
+        roots = np.cumsum([0, *sizes[:-1]])
+        children = np.column_stack([nodes["left"], nodes["right"]]) + roots.repeat(sizes)[:, None]
+        leaves = np.flatnonzero(nodes["is_leaf"])
+        children[leaves] = leaves[:, None]
+        return cls(
+            roots=roots.reshape(len(model._predictors), -1),
+            column=nodes["feature_idx"].astype(np.int32),
+            threshold=nodes["num_threshold"].copy(),
+            children=children.astype(np.int32),
+            value=nodes["value"].copy(),
+            start=np.ravel(model._baseline_prediction),
+            depth=np.array([nodes["depth"].max()], np.int64),
+            logits=np.array([hasattr(model, "classes_")]),
+        )
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """[rows, 1] for a number, and each class's probability, [rows, classes], for classes."""
+        step, sums = max(1, _CHUNK_CELLS // self.roots.size), np.empty((len(x), len(self.start)))
+        for first in range(0, len(x), step):
+            sums[first : first + step] = self._sums(x[first : first + step])
+        if not self.logits[0]:
+            return sums
+        return expit(np.hstack([-sums, sums])) if sums.shape[1] == 1 else softmax(sums, axis=1)
+
+    def _sums(self, x: np.ndarray) -> np.ndarray:
+        cells, offsets = x.ravel(), np.arange(len(x))[:, None] * x.shape[1]
+        nodes = np.tile(self.roots.ravel(), (len(x), 1))
+        for _ in range(self.depth[0]):
+            right = cells.take(offsets + self.column.take(nodes)) > self.threshold.take(nodes)
+            nodes = self.children.take(2 * nodes + right)
+        return self.start + self.value.take(nodes).reshape(len(x), *self.roots.shape).sum(axis=1)
