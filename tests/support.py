@@ -153,7 +153,7 @@ def scramble_held_out_labels(monkeypatch):
 
     def scrambled(tuner, reading, goal):
         start(tuner, reading, goal)
-        labels = tuner.data.labels
+        labels = tuner.reading.dataset.labels
         labels[tuner.test] = np.random.default_rng(0).permutation(labels[tuner.test])
 
     monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)

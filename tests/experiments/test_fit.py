@@ -12,7 +12,7 @@ from support import REPO, artifacts, export, mlflow_runs, read, scramble_held_ou
 from stillgraph import StillgraphError, load, load_dataset, read_graph
 from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import fetch
-from stillgraph.estimators import planning, tuning
+from stillgraph.estimators import planning, searching, tuning
 
 FILES = "--edges edges.csv --nodes nodes.csv"
 FIT = f"fit {FILES} --label topic --budget 3"
@@ -22,6 +22,7 @@ FIT = f"fit {FILES} --label topic --budget 3"
 def stopped_clock(monkeypatch):
     """The plan alone decides, however busy the machine is."""
     monkeypatch.setattr(tuning, "monotonic", lambda: 0)
+    monkeypatch.setattr(searching, "monotonic", lambda: 0)
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ def test_an_inductive_model_serves_new_ids_and_a_short_budget_is_said(
     cli, blanks, monkeypatch, caplog, model
 ):
     ticks = iter(range(0, 10**6, 99))
-    monkeypatch.setattr(tuning, "monotonic", lambda: next(ticks))
+    monkeypatch.setattr(searching, "monotonic", lambda: next(ticks))
     assert "It carries over to new graphs" in cli(f"{FIT} --model {model} --inductive")
     assert ("The budget ran short" in caplog.text) == (model == "gesn")
     for path in (Path("edges.csv"), Path("nodes.csv")):

@@ -13,7 +13,7 @@ from sklearn import metrics
 from support import TINY, by_column, export, mlflow_runs, read, scramble_held_out_labels, targets_of
 
 from stillgraph import load, load_dataset
-from stillgraph.estimators import tuning
+from stillgraph.estimators import searching
 from stillgraph.evaluation import scoring
 
 FILES = "--edges edges.csv --nodes nodes.csv"
@@ -181,7 +181,7 @@ def test_a_metric_that_has_no_value_on_a_split_is_refused(refusal, write):
 @pytest.mark.parametrize("model", SMALL)
 @pytest.mark.parametrize("problem", ["regression", "multilabel"])
 def test_fit_and_predict(cli, write, monkeypatch, problem, model):
-    monkeypatch.setattr(tuning, "monotonic", lambda: 0)
+    monkeypatch.setattr(searching, "monotonic", lambda: 0)
     y = write(problem)
     line = f"fit {FILES} --problem {problem} --model {model} --budget 3 --label {' '.join(y)}"
     printed = cli(line)

@@ -8,7 +8,8 @@ from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import add_columns, add_files, read_to_fit
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
-from stillgraph.estimators.tuning import MODELS, Goal, Tuner
+from stillgraph.estimators.searching import MODELS, Goal
+from stillgraph.estimators.tuning import Tuner
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
@@ -81,4 +82,5 @@ def _parser() -> argparse.ArgumentParser:
         "--inductive", action="store_true", help="try only models that carry over to new graphs"
     )
     search.add_argument("--seed", type=int, default=0, help="of the split and the weights")
+    parser.set_defaults(threshold=None)
     return parser

@@ -1,0 +1,208 @@
+"""Search for the best estimator on one split, within a time budget. No test label gets here."""
+
+import logging
+from dataclasses import dataclass, replace
+from time import monotonic
+
+import numpy as np
+from sklearn.base import clone
+
+from stillgraph.data.own.reading import Reading
+from stillgraph.data.splits import Split
+from stillgraph.encoders import Encoder, Network
+from stillgraph.encoders.outside import features_of
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.loading import AnyEstimator, estimator_for
+from stillgraph.estimators.planning import CONFIRMED, plan, plan_auto
+from stillgraph.estimators.selected import _output_names
+from stillgraph.evaluation.validation import Labelled, Validated
+from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.view import families
+from stillgraph.models.untrained import Encoded
+from stillgraph.readout.base import check_penalties
+
+log = logging.getLogger(__name__)
+
+MODELS = ("auto", "gesn", "ugcn")
+# Rows: a fifth of these validates well enough. The folds of `auto` choose at most the penalty.
+_ONE_FOLD_ABOVE = {"auto": 1500, "gesn": 5000, "ugcn": 5000}
+
+
+@dataclass(frozen=True)
+class Goal:
+    budget: float = 60.0
+    metric: str = "accuracy"
+    class_weight: str | None = None
+    inductive: bool = False
+    seed: int = 0
+    model: str = "auto"
+    threshold: str | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a search found. Both models are fitted on the training and validation rows together."""
+
+    best: AnyEstimator
+    scores: np.ndarray  # the best model's, [rows, outputs], of all rows
+    blind_scores: np.ndarray  # likewise, of the best model that ignores the edges
+    trials: int
+
+
+def search(reading: Reading, goal: Goal, split: Split) -> Found:
+    """Choose on the validation rows, or if there are none, on folds of the training rows.
+
+    The reading has labels only in those rows, and every class is among the training rows.
+    Validation rows are given when random folds would flatter, as they do with groups or times.
+    """
+    searcher = _Searcher(reading, goal, split)
+    best, blind = searcher.mix() if goal.model == "auto" else searcher.networks()
+    blind_scores = searcher.scores(blind)
+    estimator, scores = searcher.fitted(best)
+    _check_reach(estimator, goal)
+    return Found(estimator, scores, blind_scores, searcher.trials)
+
+
+def refit(best: AnyEstimator, reading: Reading, goal: Goal) -> AnyEstimator:
+    """A new estimator with the settings of `best`, fitted on every label of the reading."""
+    model = clone(best).fit(reading.inputs())
+    _check_reach(model, goal)
+    model.val_score_, model.val_accuracy_ = best.val_score_, best.val_accuracy_
+    return model
+
+
+def scores_on(best: AnyEstimator, later: Inputs) -> np.ndarray:
+    """The scores of the same rows once they have more edges. Nothing is fitted again."""
+    return best._path.scores(features_of(best.encoder_, later))[:, 0]
+
+
+def _check_reach(model: AnyEstimator, goal: Goal) -> None:
+    if goal.inductive and not model.carries_over_:
+        raise StillgraphError(
+            f"even at a radius below 1 the model is sensitive to rounding "
+            f"({model.sensitivity_:.2g}), so it would not carry over; try --undirected"
+        )
+
+
+@dataclass(frozen=True)
+class _Trial:
+    encoder: Encoder  # not fitted, but with all that was chosen for it
+    validated: Validated
+    encoded: Encoded | None
+    inputs: Inputs
+
+
+class _Searcher:
+    def __init__(self, reading: Reading, goal: Goal, split: Split) -> None:
+        self.reading, self.goal, self.started = reading, goal, monotonic()
+        dataset, self.level = reading.dataset, reading.encoding.task
+        self.estimator = estimator_for(self.level, dataset.problem)(metric=goal.metric)
+        for name in ("class_weight", "threshold"):
+            if getattr(goal, name) is not None:
+                self.estimator.set_params(**{name: getattr(goal, name)})
+        self.estimator._set_outputs(dataset.problem, _output_names(dataset, reading))
+        task = self.estimator._task
+        self.data = Labelled(dataset.inputs, dataset.labels, task)
+        self.metric = task.metric(goal.metric)
+        self.penalties = check_penalties(self.estimator.penalties)
+        if goal.model == "auto":
+            # Its weights hold a penalty that suits the problem's usual metric.
+            usual = goal.metric == task.default_metric and goal.class_weight is None
+            self.penalties = (1.0,) if usual else (4.0, 1.0, 0.25)
+        elif (goal.model == "gesn") != (self.level == "node"):
+            raise StillgraphError(f"--model {goal.model} cannot label {self.level}s; leave it out")
+        self.split, self.rest = split, np.union1d(split.train, split.val)
+        folds = [split] if len(split.val) else self.data.folds(self.rest, goal.seed)
+        self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE[goal.model] else folds
+        self.trials = 0
+
+    def fitted(self, trial: _Trial) -> tuple[AnyEstimator, np.ndarray]:
+        """The trial as an estimator, and its scores of all rows."""
+        encoded, validated, model = self._encoded(trial), trial.validated, self.estimator
+        model.set_params(encoder=trial.encoder, penalties=validated.penalty)
+        model.encoding_, model.evaluation_ = self.reading.encoding, None
+        model.encoder_, model.penalty_ = encoded.encoder, validated.penalty
+        model.val_score_, model.val_accuracy_ = validated.score, validated.accuracy
+        model._path = self.data.fit_readout(encoded, self.rest, validated.penalty)
+        model._remember(encoded, self.data.inputs, self.data.labels, self.rest, self.reading.ids)
+        return model, model._path.scores(encoded.features)[:, 0]
+
+    def scores(self, trial: _Trial) -> np.ndarray:
+        encoded = self._encoded(trial)
+        path = self.data.fit_readout(encoded, self.rest, trial.validated.penalty)
+        return path.scores(encoded.features)[:, 0]
+
+    def _encoded(self, trial: _Trial) -> Encoded:
+        """At the chosen penalty, and with a mixture's landmarks among all rows that are fitted."""
+        encoded, penalty = trial.encoded, trial.validated.penalty
+        if encoded is None or (isinstance(trial.encoder, Mixture) and len(self.split.val)):
+            model = self.estimator._model(trial.encoder, penalty)
+            encoded = replace(self.data, inputs=trial.inputs).encode(model, Split(self.rest))
+        return encoded.with_penalty(penalty)
+
+    def mix(self) -> tuple[_Trial, _Trial]:
+        """The best model, and the best that ignores the edges."""
+        goal, dataset, sizes = self.goal, self.reading.dataset, (len(self.rest), len(self.folds))
+        mixture = plan_auto(dataset, *sizes, goal.budget, goal.inductive, goal.seed)
+        log.info("Mixing views, with networks of %d units", mixture.units)
+        blind = clone(mixture).set_params(without="+".join(families(self.level, using_edges=True)))
+        return self._try(mixture, dataset.inputs, True), self._try(blind, self._edgeless(), True)
+
+    def networks(self) -> tuple[_Trial, _Trial]:
+        goal, sizes = self.goal, (len(self.folds[0].train), len(self.folds))
+        planned = plan(self.reading.dataset, *sizes, goal.budget, goal.inductive, goal.seed)
+        log.info(
+            "Trying %d setting(s) at %d units, then the best at %d",
+            *(len(planned.narrow), planned.narrow[0].get_params()["units"], planned.wide_units),
+        )
+        narrow = self._ranked(planned.narrow, until=0.6, keep=False)[:CONFIRMED]
+        encoders = [clone(trial.encoder).set_params(units=planned.wide_units) for trial in narrow]
+        best = self._ranked(encoders, until=0.8, keep=True)[0]
+        blind = self._graph_agnostic(best.encoder)
+        alike = self.level == "node" and not self.reading.encoding.summaries  # in their inputs
+        if alike and self._merit(blind) > self._merit(best):
+            best = blind
+        return best, blind
+
+    def _ranked(self, encoders: list[Network], until: float, keep: bool) -> list[_Trial]:
+        trials: list[_Trial] = []
+        for encoder in encoders:
+            if trials and monotonic() - self.started > until * self.goal.budget:
+                log.warning(
+                    "The budget ran short, so %d setting(s) were not tried; another run may differ",
+                    len(encoders) - len(trials),
+                )
+                break
+            trials.append(self._try(encoder, self.reading.dataset.inputs, keep))
+        return sorted(trials, key=lambda trial: -self._merit(trial))
+
+    def _merit(self, trial: _Trial) -> float:
+        return float(self.metric.merit(trial.validated.score))
+
+    def _try(self, encoder: Encoder, inputs: Inputs, keep: bool) -> _Trial:
+        self.trials += 1
+        data, model = (
+            replace(self.data, inputs=inputs),
+            self.estimator._model(encoder, self.penalties),
+        )
+        encoded = data.encode(model, self.split)
+        validated = data.validate(encoded, self.folds, self.metric)
+        return _Trial(clone(encoded.encoder), validated, encoded if keep else None, inputs)
+
+    def _graph_agnostic(self, encoder: Encoder) -> _Trial:
+        """A model as wide that ignores the edges."""
+        inputs = self._edgeless()
+        if isinstance(inputs, Graph):
+            return self._try(clone(encoder).set_params(reservoir="none"), inputs, keep=True)
+        return self._try(
+            encoder, [Graph(graph.x, graph.edges[:, :0]) for graph in inputs], keep=True
+        )
+
+    def _edgeless(self) -> Inputs:
+        """The input without the features that summarise the edges' columns."""
+        inputs, encoding = self.reading.dataset.inputs, self.reading.encoding
+        if not encoding.summaries:
+            return inputs
+        strip = encoding.of_node_columns
+        return strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))
