@@ -17,6 +17,8 @@ from stillgraph.encoders import Encoder, Network
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
+from stillgraph.estimators.calibration import Calibration, calibrate
+from stillgraph.estimators.held_out import held_out_scores
 from stillgraph.estimators.labels import Given
 from stillgraph.estimators.saving import build_encoder, describe_encoder, load_state, state_of
 from stillgraph.evaluation.validation import Labelled
@@ -46,6 +48,7 @@ class Estimator(BaseEstimator, ABC):
     encoding_: Encoding | None
     evaluation_: Json | None
     sensitivity_: float
+    _calibration: Calibration | None = None  # models from before there was one get this default
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
@@ -166,7 +169,22 @@ class Estimator(BaseEstimator, ABC):
         else:
             self._path = data.fit_readout(encoded, split.train, self.penalty_)
         self.encoder_ = encoded.encoder
-        return encoded.with_penalty(self.penalty_)
+        encoded = encoded.with_penalty(self.penalty_)
+        self._calibrate(*held_out_scores(encoded, self._path, data, split))
+        return encoded
+
+    def _calibrate(self, labels: np.ndarray, scores: np.ndarray) -> None:
+        """From out-of-fold scores, [rows, outputs], and their labels as `_task` takes them."""
+        self._calibration = calibrate(self._task, labels, scores, getattr(self, "threshold", None))
+
+    def _calibrated(self, wanted: str) -> Calibration:
+        check_is_fitted(self)
+        if self._calibration is None:
+            raise StillgraphError(
+                f"this model was fitted by an earlier version of stillgraph, which kept no "
+                f"held-out scores, so it cannot give {wanted}; fit it again"
+            )
+        return self._calibration
 
     def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
         """The graph, once it is clear that its tables were read as the fitted ones were."""
@@ -196,6 +214,7 @@ class Estimator(BaseEstimator, ABC):
         described, arrays = describe_encoder(self.encoder_), state_of(self.encoder_)
         arrays = prefixed("encoder", arrays)
         arrays |= {"readout.weights": self._path.weights, "readout.intercept": self._path.intercept}
+        arrays |= prefixed("calibration", self._calibration.arrays()) if self._calibration else {}
         params = self.get_params(deep=False)
         params["encoder"] = self.encoder if isinstance(self.encoder, str) else None
         if isinstance(params.get("class_weight"), Mapping):  # JSON's keys are only strings
@@ -224,3 +243,5 @@ class Estimator(BaseEstimator, ABC):
         for name in _SCALARS:
             setattr(self, name, content[name])
         self._path = RidgePath((self.penalty_,), **under("readout", arrays))
+        stored = under("calibration", arrays)
+        self._calibration = Calibration.restore(stored) if stored else None

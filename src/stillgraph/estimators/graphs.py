@@ -16,6 +16,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
+from stillgraph.estimators.thresholds import Threshold
 from stillgraph.graph.structure import Graph, Inputs, stacked_features
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
@@ -121,6 +122,10 @@ class GraphClassifier(GraphEstimator, Classifier):
         `average_precision`.
     class_weight : "balanced" or dict, optional
         As in scikit-learn. A multilabel problem takes none.
+    threshold : str or float, optional
+        For two classes, the probability from which the second is predicted. Give it as a number,
+        or have it chosen on held-out rows: for the best `f1`, `macro_f1`, `balanced_accuracy` or
+        `accuracy`, or to reach a share, as in "precision=0.9" or "recall=0.8".
 
     Attributes
     ----------
@@ -130,6 +135,8 @@ class GraphClassifier(GraphEstimator, Classifier):
         The chosen penalty.
     classes_ : ndarray
         The classes of the training rows, or the names of a multilabel problem's columns.
+    threshold_ : float or None
+        The probability that `threshold` led to.
     val_score_, val_accuracy_ : float or None
         The metric, and for classes the accuracy, at that penalty; None if nothing was validated.
     sensitivity_ : float
@@ -154,11 +161,13 @@ class GraphClassifier(GraphEstimator, Classifier):
         penalties: Penalties = _PENALTIES,
         metric: str = "accuracy",
         class_weight: ClassWeight = None,
+        threshold: Threshold = None,
     ) -> None:
         self.encoder = encoder
         self.penalties = penalties
         self.metric = metric
         self.class_weight = class_weight
+        self.threshold = threshold
 
 
 class GraphRegressor(GraphEstimator, Regressor):

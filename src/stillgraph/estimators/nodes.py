@@ -20,6 +20,7 @@ from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
 from stillgraph.estimators.profile import Profile, mean_degree
 from stillgraph.estimators.refitting import held_out_score
 from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
+from stillgraph.estimators.thresholds import Threshold
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
@@ -158,6 +159,10 @@ class NodeClassifier(NodeEstimator, Classifier):
         `average_precision`.
     class_weight : "balanced" or dict, optional
         As in scikit-learn. A multilabel problem takes none.
+    threshold : str or float, optional
+        For two classes, the probability from which the second is predicted. Give it as a number,
+        or have it chosen on held-out rows: for the best `f1`, `macro_f1`, `balanced_accuracy` or
+        `accuracy`, or to reach a share, as in "precision=0.9" or "recall=0.8".
 
     Attributes
     ----------
@@ -167,6 +172,8 @@ class NodeClassifier(NodeEstimator, Classifier):
         The chosen penalty.
     classes_ : ndarray
         The classes of the training rows, or the names of a multilabel problem's columns.
+    threshold_ : float or None
+        The probability that `threshold` led to.
     val_score_, val_accuracy_ : float or None
         The metric, and for classes the accuracy, at that penalty; None if nothing was validated.
     sensitivity_ : float
@@ -191,11 +198,13 @@ class NodeClassifier(NodeEstimator, Classifier):
         penalties: Penalties = _PENALTIES,
         metric: str = "accuracy",
         class_weight: ClassWeight = None,
+        threshold: Threshold = None,
     ) -> None:
         self.encoder = encoder
         self.penalties = penalties
         self.metric = metric
         self.class_weight = class_weight
+        self.threshold = threshold
 
 
 class NodeRegressor(NodeEstimator, Regressor):

@@ -7,12 +7,15 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.checks import check_choice, check_number
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
+from stillgraph.estimators import conformal
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import Given, check_classes
+from stillgraph.estimators.thresholds import Threshold, parse_threshold
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.graph.validation import DataLike
 from stillgraph.tasks import Classification, Multilabel, Regression, Task
@@ -27,7 +30,9 @@ class Classifier(ClassifierMixin, Estimator):
     """Labels with several columns make the problem multilabel, as in scikit-learn."""
 
     class_weight: ClassWeight
-    _multilabel = False  # pickles from before there was such a problem get this default
+    # Pickles from before there were thresholds and multilabel problems get these defaults.
+    threshold: Threshold = None
+    _multilabel = False
     _blanks = "NaN and None mean no label, and so does -1 beside any class but +1"
 
     def decision_function(self, data: DataLike) -> np.ndarray:
@@ -38,6 +43,7 @@ class Classifier(ClassifierMixin, Estimator):
         ndarray
             [rows, classes]. For two classes it is [rows], and positive for the second. For a
             multilabel problem it is [rows, labels], and positive where a label is predicted.
+            A `threshold` changes `predict`, but not these scores.
         """
         scores = self._scores(data)
         if self._multilabel:
@@ -54,9 +60,78 @@ class Classifier(ClassifierMixin, Estimator):
         """
         return self._decode(self._scores(data))
 
+    def predict_proba(self, data: DataLike) -> np.ndarray:
+        """Give each node of a graph, or each graph of a sequence, calibrated probabilities.
+
+        The most probable class is the predicted one, unless `threshold` or `class_weight` is set.
+
+        Returns
+        -------
+        ndarray of float64
+            [rows, classes] in the order of `classes_`, and each row sums to 1. For a multilabel
+            problem it is [rows, labels], the probability that each label is present.
+
+        Examples
+        --------
+        >>> from stillgraph import GraphESN, NodeClassifier, load_dataset
+        >>> data = load_dataset("digits_knn")
+        >>> model = NodeClassifier(GraphESN(64, random_state=0)).fit(data, train=range(1000))
+        >>> model.predict_proba(data).shape
+        (1797, 10)
+        """
+        return self._probabilities(self._scores(data))
+
+    def predict_set(self, data: DataLike, coverage: float = 0.9) -> np.ndarray:
+        """Give each node of a graph, or each graph of a sequence, a conformal set of classes.
+
+        Parameters
+        ----------
+        data : as for `predict`
+        coverage : float, default=0.9
+            The share of new rows whose set should hold their true class.
+
+        Returns
+        -------
+        ndarray of bool
+            [rows, classes] in the order of `classes_`. A row's set is empty if no class is probable
+            enough, which happens when `coverage` is near or below the model's accuracy.
+
+        Examples
+        --------
+        >>> from stillgraph import GraphESN, NodeClassifier, load_dataset
+        >>> data = load_dataset("digits_knn")
+        >>> model = NodeClassifier(GraphESN(64, random_state=0)).fit(data, train=range(1000))
+        >>> model.classes_[model.predict_set(data, coverage=0.99)[0]].tolist()
+        [0]
+        """
+        return self._sets(self._scores(data), coverage)
+
+    @property
+    def threshold_(self) -> float | None:
+        check_is_fitted(self)
+        return self._calibration.threshold if self._calibration else None
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return self._calibrated("probabilities").probabilities(self._task, scores)
+
+    def _sets(self, scores: np.ndarray, coverage: float) -> np.ndarray:
+        if self._multilabel:
+            raise StillgraphError(
+                "a coverage needs one class for each row, but this model is multilabel; "
+                "use each label's probability instead"
+            )
+        errors = self._calibrated("sets").errors
+        return conformal.sets(self._probabilities(scores), errors, coverage)
+
+    def _decided(self, scores: np.ndarray) -> np.ndarray:
+        """Predictions as `_task` has them, after any threshold."""
+        if (threshold := self.threshold_) is None:
+            return self._task.decode(scores)
+        return (self._probabilities(scores)[:, 1] >= threshold).astype(np.int64)
+
     def _decode(self, scores: np.ndarray) -> np.ndarray:
-        decoded = self._task.decode(scores)
-        return decoded if self._multilabel else self.classes_[decoded]
+        decided = self._decided(scores)
+        return decided if self._multilabel else self.classes_[decided]
 
     @property
     def _task(self) -> Task:
@@ -95,6 +170,7 @@ class Classifier(ClassifierMixin, Estimator):
             if self.class_weight is not None:
                 raise StillgraphError("class_weight needs one class for each row; leave it out")
             self._set_outputs("multilabel", _column_names(given))
+            self._check_threshold()
             labels = _split_rows(labels, split, self._names)
             given.refuse(~np.isnan(labels) & ~np.isin(labels, (0, 1)), "is neither 0 nor 1")
             return labels
@@ -107,7 +183,30 @@ class Classifier(ClassifierMixin, Estimator):
             numbers.get(label, len(numbers)) for label in labels[split.val].tolist()
         ]
         self._set_outputs("classification", classes)
+        self._check_threshold()
+        self._warn_of_common_positives(codes[split.train])
         return codes
+
+    def _check_threshold(self) -> None:
+        if self.threshold is None:
+            return
+        parse_threshold(self.threshold)
+        if self._multilabel or len(self.classes_) != 2:
+            found = "are multilabel" if self._multilabel else f"have {len(self.classes_)}"
+            raise StillgraphError(
+                f"threshold needs two classes, but these labels {found}; leave it out"
+            )
+
+    def _warn_of_common_positives(self, codes: np.ndarray) -> None:
+        """With classes such as "fraud" and "ok", the second is hardly the one that is meant."""
+        name = "" if self.threshold is None else parse_threshold(self.threshold)[0]
+        if name in ("f1", "precision", "recall") and codes.mean() > 2 / 3:
+            rare, common = self.classes_.tolist()
+            log.warning(
+                "The threshold is chosen for the %s of %r, the second class, which most rows have; "
+                "if you mean %r, rename the classes so that it sorts last",
+                *(name, common, rare),
+            )
 
     def _score(
         self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
@@ -148,6 +247,40 @@ class Regressor(RegressorMixin, Estimator):
         """
         scores = self._scores(data)
         return scores[:, 0] if len(self.targets_) == 1 else scores
+
+    def predict_interval(self, data: DataLike, coverage: float = 0.9) -> np.ndarray:
+        """Give each node of a graph, or each graph of a sequence, a conformal interval.
+
+        Parameters
+        ----------
+        data : as for `predict`
+        coverage : float, default=0.9
+            The share of new rows whose interval should hold their true value, for each target.
+
+        Returns
+        -------
+        ndarray of float64
+            The lower and upper ends: [rows, 2] for one target, and [rows, targets, 2] for several.
+
+        Examples
+        --------
+        >>> from stillgraph import GraphESN, NodeRegressor, load_dataset
+        >>> data = load_dataset("digits_knn")
+        >>> ink = data.x.sum(dim=1)
+        >>> model = NodeRegressor(GraphESN(64, random_state=0)).fit(data, ink, train=range(1000))
+        >>> model.predict_interval(data, coverage=0.9).shape
+        (1797, 2)
+        """
+        intervals = self._intervals(self._scores(data), coverage)
+        return intervals[:, 0] if len(self.targets_) == 1 else intervals
+
+    def _intervals(self, scores: np.ndarray, coverage: float) -> np.ndarray:
+        """[rows, targets, 2]"""
+        errors = self._calibrated("intervals").errors
+        return conformal.intervals(scores, errors, coverage, self.targets_)
+
+    def _decided(self, scores: np.ndarray) -> np.ndarray:
+        return scores
 
     @property
     def _task(self) -> Task:

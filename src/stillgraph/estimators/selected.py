@@ -62,6 +62,7 @@ def _fit_network(estimator: Estimator, model: Trained, data: Labelled, split: Sp
     estimator.val_accuracy_ = scores[-1] if task.problem == "classification" else None
     estimator.encoder_, estimator.penalty_ = fitted.network, 1.0
     estimator._path = RidgePath((1.0,), np.eye(outputs)[:, None], np.zeros((1, outputs)))
+    estimator._calibrate(data.labels[split.val], fitted.scores(split.val)[:, 0])
     return Encoded(fitted.network, fitted.scores(np.arange(len(data.labels)))[:, 0], Ridge((1.0,)))
 
 
