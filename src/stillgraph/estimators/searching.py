@@ -12,8 +12,10 @@ from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Network
 from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
+from stillgraph.estimators.held_out import held_out_scores
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
 from stillgraph.estimators.planning import CONFIRMED, plan, plan_auto
+from stillgraph.estimators.problems import Classifier
 from stillgraph.estimators.selected import _output_names
 from stillgraph.evaluation.validation import Labelled, Validated
 from stillgraph.graph.structure import Graph, Inputs
@@ -102,6 +104,8 @@ class _Searcher:
             if getattr(goal, name) is not None:
                 self.estimator.set_params(**{name: getattr(goal, name)})
         self.estimator._set_outputs(dataset.problem, _output_names(dataset, reading))
+        if isinstance(self.estimator, Classifier):
+            self.estimator._check_threshold()
         task = self.estimator._task
         self.data = Labelled(dataset.inputs, dataset.labels, task)
         self.metric = task.metric(goal.metric)
@@ -125,6 +129,10 @@ class _Searcher:
         model.encoder_, model.penalty_ = encoded.encoder, validated.penalty
         model.val_score_, model.val_accuracy_ = validated.score, validated.accuracy
         model._path = self.data.fit_readout(encoded, self.rest, validated.penalty)
+        path = model._path
+        if len(self.split.val):  # these rows must be new to the readout that scores them
+            path = self.data.fit_readout(encoded, self.split.train, validated.penalty)
+        model._calibrate(*held_out_scores(encoded, path, self.data, self.split))
         model._remember(encoded, self.data.inputs, self.data.labels, self.rest, self.reading.ids)
         return model, model._path.scores(encoded.features)[:, 0]
 
