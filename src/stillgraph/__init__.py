@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from stillgraph.encoders.multiresolution import MultiResolutionReservoir
     from stillgraph.encoders.pooled_esn import PooledESN
     from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
+    from stillgraph.estimators.links import LinkPredictor
     from stillgraph.estimators.loading import load
     from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
     from stillgraph.graph.spectrum import spectral_radius
@@ -29,6 +30,7 @@ __all__ = [
     "GraphClassifier",
     "GraphESN",
     "GraphRegressor",
+    "LinkPredictor",
     "MultiResolutionReservoir",
     "NodeClassifier",
     "NodeRegressor",
@@ -53,6 +55,7 @@ _HOMES = {
     "GraphClassifier": "estimators.graphs",
     "GraphESN": "encoders.esn",
     "GraphRegressor": "estimators.graphs",
+    "LinkPredictor": "estimators.links",
     "MultiResolutionReservoir": "encoders.multiresolution",
     "NodeClassifier": "estimators.nodes",
     "NodeRegressor": "estimators.nodes",

@@ -7,6 +7,7 @@ from safetensors import SafetensorError
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
+from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
 
 AnyEstimator = NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor
@@ -18,7 +19,7 @@ def estimator_for(level: str, problem: str) -> type[AnyEstimator]:
     return NodeClassifier if level == "node" else GraphClassifier
 
 
-def load(path: str | Path) -> AnyEstimator:
+def load(path: str | Path) -> AnyEstimator | LinkPredictor:
     """Load a saved model. No code in its folder is run.
 
     Parameters
@@ -28,7 +29,7 @@ def load(path: str | Path) -> AnyEstimator:
 
     Returns
     -------
-    NodeClassifier, GraphClassifier, NodeRegressor or GraphRegressor
+    NodeClassifier, GraphClassifier, NodeRegressor, GraphRegressor or LinkPredictor
 
     Examples
     --------
@@ -43,6 +44,8 @@ def load(path: str | Path) -> AnyEstimator:
     except SafetensorError:
         raise _not_whole(path) from None
     try:
+        if content["problem"] == LinkPredictor.problem:
+            return LinkPredictor._restored(content, arrays)
         model = estimator_for(content["task"], content["problem"])()
         model._restore(content, arrays)
     except saving.UnknownEncoder:

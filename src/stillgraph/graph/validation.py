@@ -117,12 +117,12 @@ def is_networkx(data: object) -> bool:
     return hasattr(type(data), "is_multigraph")
 
 
-def as_graph(data: GraphLike, name: str = "the graph") -> Graph:
+def as_graph(data: GraphLike, name: str = "the graph", also_read: Collection[str] = ()) -> Graph:
     """Read `x`, `edge_index` and `edge_weight` from a PyG `Data`, or anything shaped like one.
 
     A NetworkX graph gives its nodes' `x` and its edges' `weight`. A sparse matrix is an adjacency.
     """
-    note_unused_attributes([data])
+    note_unused_attributes([data], also_read)
     return _checked(data, name)
 
 

@@ -1,0 +1,141 @@
+"""A graph as link prediction sees it: each link once, and which pairs could be linked."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.structure import Graph, Matrix, digest
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """In a directed bipartite graph, every link runs from side 0 to side 1."""
+
+    x: Matrix
+    pairs: np.ndarray  # [2, links], distinct and without loops; an undirected link is listed once
+    weights: np.ndarray | None
+    directed: bool
+    sides: np.ndarray | None  # of a bipartite graph: 0, 1, or -1 if it is unknown
+    seeds: np.ndarray  # a uint64 for each node, from which its random numbers are made
+
+    @classmethod
+    def of(
+        cls, graph: Graph, directed: bool, sides: np.ndarray | None, seeds: np.ndarray
+    ) -> "Links":
+        matrix = adjacency(graph, "out" if directed else "undirected").sorted_indices().tocoo()
+        kept = matrix.row != matrix.col if directed else matrix.row < matrix.col
+        pairs = np.array(matrix.coords, np.int64)[:, kept]
+        weights = None if graph.weights is None else matrix.data[kept]
+        return cls(graph.compact_x, pairs, weights, directed, sides, seeds)
+
+    @property
+    def nodes(self) -> int:
+        return self.x.shape[0]
+
+    def __len__(self) -> int:
+        return self.pairs.shape[1]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        graph = Graph(self.x, self.pairs, self.weights).fingerprint
+        sides = [] if self.sides is None else [self.sides]
+        return digest(np.array(graph.encode()), self.seeds.view(np.int64), *sides)
+
+    def only(self, kept: np.ndarray) -> "Links":
+        """The same nodes with these links, given by their numbers or as a mask."""
+        weights = None if self.weights is None else self.weights[kept]
+        return replace(self, pairs=self.pairs[:, kept], weights=weights)
+
+    @cached_property
+    def outgoing(self) -> sp.csr_array:
+        """Row u holds the weights of the links from u. Undirected links run both ways."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        matrix = sp.csr_array((weights, tuple(self.pairs)), shape=(self.nodes,) * 2)
+        return matrix if self.directed else matrix + matrix.T
+
+    @cached_property
+    def either_way(self) -> sp.csr_array:
+        return self.outgoing.maximum(self.outgoing.T) if self.directed else self.outgoing
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.either_way.indptr)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The nodes at which a link is known to be able to start."""
+        if self.sides is None:
+            return np.arange(self.nodes)
+        return np.flatnonzero(self.sides == 0 if self.directed else self.sides >= 0)
+
+    def targets(self, side: int) -> np.ndarray:
+        """The nodes at which a link from this side may end. None of them has an unknown side."""
+        if self.sides is None:
+            return np.arange(self.nodes)
+        return np.flatnonzero(self.sides == (0 if side == 1 else 1))
+
+    def side_of(self, nodes: np.ndarray) -> np.ndarray:
+        """A node whose side is unknown is given links as one of side 0 is."""
+        return np.zeros(len(nodes), int) if self.sides is None else np.maximum(self.sides[nodes], 0)
+
+    def contains(self, pairs: np.ndarray) -> np.ndarray:
+        return places(self._codes, self.codes(pairs)) >= 0
+
+    def rules_out(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether each pair is a loop, or is known to be at odds with the sides."""
+        if self.sides is None:
+            return pairs[0] == pairs[1]
+        start, end = self.sides[pairs]
+        backwards = self.directed & ((start == 1) | (end == 0))
+        return (pairs[0] == pairs[1]) | ((start == end) & (start >= 0)) | backwards
+
+    def is_open(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether each pair could be linked, is not yet, and ends at one of the `targets`."""
+        possible = ~self.rules_out(pairs) & ~self.contains(pairs)
+        if self.sides is None:
+            return possible
+        return possible & (self.sides[pairs[1]] == 1 - self.side_of(pairs[0]))
+
+    @property
+    def open_count(self) -> int:
+        """How many open pairs there are between nodes whose sides are known."""
+        if self.sides is not None:
+            placed = int((self.sides[self.pairs] >= 0).all(axis=0).sum())
+            return len(self.targets(0)) * len(self.targets(1)) - placed
+        return self.nodes * (self.nodes - 1) // (1 if self.directed else 2) - len(self)
+
+    def codes(self, pairs: np.ndarray) -> np.ndarray:
+        """A number for each pair, which ignores its order unless the graph is directed."""
+        start, end = pairs if self.directed else (np.minimum(*pairs), np.maximum(*pairs))
+        return start.astype(np.int64) * self.nodes + end
+
+    def random_non_links(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Distinct open pairs, drawn uniformly: `count` of them, or all if there are fewer."""
+        starts, ends = self.targets(1), self.targets(0)
+        count, found = min(count, self.open_count), np.empty((2, 0), np.int64)
+        draws = 2 * count * len(starts) * len(ends) // max(1, self.open_count)
+        while found.shape[1] < count:
+            drawn = np.array([rng.choice(starts, draws), rng.choice(ends, draws)])
+            found = np.hstack([found, drawn[:, self.is_open(drawn)]])
+            found = found[:, np.sort(np.unique(self.codes(found), return_index=True)[1])]
+        return found[:, :count]
+
+    @cached_property
+    def _codes(self) -> np.ndarray:
+        return np.sort(self.codes(self.pairs))
+
+
+def places(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Each wanted value's place in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    found = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    return np.where(ordered[found] == wanted, found, -1)
+
+
+def is_symmetric(graph: Graph) -> bool:
+    pattern = adjacency(graph, "out").astype(bool)
+    return not (pattern != pattern.T).nnz

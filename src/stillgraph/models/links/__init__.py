@@ -1,0 +1,1 @@
+"""Link prediction: boosted trees on untrained descriptions of pairs of nodes."""

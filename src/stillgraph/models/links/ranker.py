@@ -1,0 +1,72 @@
+"""Boosted trees that tell hidden links from pairs that are not linked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.links import Links
+from stillgraph.models.links.content import Content
+from stillgraph.models.links.describing import Description
+from stillgraph.readout.trees import Trees
+
+ROUNDS = 150
+LEAST_LINKS = 10
+_FOLDS = 8
+_MOST_LINKS = 30_000  # that the trees are fitted on
+_NON_LINKS = 4  # for each link
+_BLOCK = 2**16  # pairs that are described at once
+
+
+@dataclass(frozen=True)
+class Ranker:
+    content: Content
+    trees: Trees
+
+    @classmethod
+    def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> "Ranker":
+        if len(links) < LEAST_LINKS or not links.open_count:
+            raise StillgraphError(
+                f"the graph has {len(links)} link(s) to learn from and {links.open_count} pair(s) "
+                f"without one; give at least {LEAST_LINKS} links, and leave some pairs open"
+            )
+        content = Content.fit(links.x, rng)
+        x, y = map(np.concatenate, zip(*_examples(links, content, rng), strict=True))
+        boosting = HistGradientBoostingClassifier(
+            learning_rate=0.07,
+            max_iter=rounds,
+            max_depth=5,
+            min_samples_leaf=int(np.clip(len(y) // 200, 3, 40)),
+            l2_regularization=10,
+            max_features=0.3,
+            early_stopping=False,
+            random_state=int(rng.integers(2**31)),
+        )
+        return cls(content, Trees.of(boosting.fit(x, y)))
+
+    def describe(self, links: Links) -> Description:
+        return Description(links, self.content)
+
+    def scores(self, described: Description, pairs: np.ndarray) -> np.ndarray:
+        """Log-odds, against a pair that is drawn at random."""
+        scores = np.empty(pairs.shape[1])
+        for first in range(0, len(scores), _BLOCK):
+            no, yes = self.trees.predict(described(pairs[:, first : first + _BLOCK])).T
+            scores[first : first + _BLOCK] = np.log(_NON_LINKS * yes / no)
+        return scores
+
+
+def _examples(
+    links: Links, content: Content, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows and labels. A link is described by a graph that lacks it, as a future link will be."""
+    folds, wanted = np.array_split(rng.permutation(len(links)), _FOLDS), _MOST_LINKS
+    for hidden in folds:
+        described = Description(links.only(np.delete(np.arange(len(links)), hidden)), content)
+        found = links.pairs[:, hidden[:wanted]]
+        pairs = np.hstack([found, links.random_non_links(_NON_LINKS * found.shape[1], rng)])
+        yield described(pairs), np.arange(pairs.shape[1]) < found.shape[1]
+        if not (wanted := wanted - found.shape[1]):
+            return
