@@ -39,8 +39,9 @@ def test_from_two_files_to_predictions_and_a_record(cli, blanks):
     cli(f"predict model {FILES} --embeddings states.parquet")
     assert accuracy_on(blanks) > 0.9
     table, model = pd.read_csv("predictions.csv"), load("model")
-    assert list(table.columns) == ["id", "prediction", *(f"score_topic {i}" for i in range(10))]
-    assert (table.iloc[:, 2:].idxmax(axis=1) == "score_" + table.prediction).all()
+    outputs = [f"{kind}_topic {i}" for kind in ("score", "probability") for i in range(10)]
+    assert list(table.columns) == ["id", "prediction", *outputs]
+    assert (table.iloc[:, 2:12].idxmax(axis=1) == "score_" + table.prediction).all()
     states = model.encoder_.transform(read_graph("edges.csv", "nodes.csv", like=model))
     np.testing.assert_array_equal(pd.read_parquet("states.parquet").set_index("id"), states)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from stillgraph import user_code
@@ -16,10 +17,11 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import holds_arrays, read_unscaled
-from stillgraph.data.own.writing import prediction_table, write_table
+from stillgraph.data.own.writing import write_table
 from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.loading import AnyEstimator, load
+from stillgraph.estimators.table import prediction_table
 from stillgraph.estimators.unused import unused_labels
 from stillgraph.models.custom import blamed_on
 
@@ -31,6 +33,8 @@ def main(arguments: list[str]) -> None:
         user_code.find(path, "--import")
     with _warnings_as_notes():
         model = load(given.model)
+    # On no rows, to refuse a coverage that the model cannot give before any file is read.
+    prediction_table(model, [], np.empty((0, model._task.outputs)), given.coverage)
     reading = _read_files(given, model) if given.dataset is None else None
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
@@ -45,12 +49,24 @@ def main(arguments: list[str]) -> None:
         )
     ids = reading.ids if reading else range(len(scores))
     digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
-    write_table(prediction_table(ids, model._task, model._names, scores), given.out, digits)
+    table = prediction_table(model, ids, scores, given.coverage)
+    write_table(table, given.out, digits)
     print(f"{len(scores):,} predictions -> {given.out}")
+    _explain_gaps(model, table)
     if given.embeddings:
         table = pd.DataFrame(features_of(model.encoder_, dataset.inputs)).add_prefix("h")
         write_table(pd.concat([pd.DataFrame({"id": ids}), table], axis=1), given.embeddings)
         print(f"{table.shape[1]:,} columns of embeddings -> {given.embeddings}")
+
+
+def _explain_gaps(model: AnyEstimator, table: pd.DataFrame) -> None:
+    if model._calibration is None and model._task.problem != "regression":
+        print("An earlier version fitted this model; fit it again to get probabilities too")
+    if "set" in table and (empty := int((table["set"] == "").sum())):
+        print(
+            f"Note: {empty:,} set(s) are empty, since no class is probable enough for them; "
+            "a higher --coverage leaves fewer"
+        )
 
 
 @contextmanager
@@ -79,6 +95,12 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
         type=Path,
         default=Path("predictions.csv"),
         help="a .csv, .tsv or .parquet file (default: predictions.csv)",
+    )
+    parser.add_argument(
+        "--coverage",
+        type=float,
+        metavar="SHARE",
+        help="add sets of classes, or intervals, that hold the truth for this share, such as 0.9",
     )
     parser.add_argument("--embeddings", type=Path, metavar="PATH", help="also write the embeddings")
     parser.add_argument(

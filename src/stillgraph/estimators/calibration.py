@@ -1,5 +1,6 @@
 """What a model learns from held-out scores: probabilities, the size of its errors, a threshold."""
 
+import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,11 @@ from stillgraph.estimators.thresholds import Threshold, choose_threshold
 from stillgraph.tasks import Classification, Multilabel, Task
 from stillgraph.tasks.multilabel import THRESHOLD
 
+log = logging.getLogger(__name__)
+
 _MOST_ROWS = 20_000  # more would only make the fit slower and the saved model larger
+# A gain in log-likelihood counts if it is this large in all, and this large for each row.
+_CLEAR_GAIN, _CLEAR_ROW_GAIN = 10.0, 0.01
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def calibrate(
         return _of_classes(task, labels, scores, threshold)
     if isinstance(task, Multilabel):
         columns = zip(scores.T - THRESHOLD, labels.T, ~np.isnan(labels.T), strict=True)
-        maps = (fit_binary(own[known], truth[known] == 1) for own, truth, known in columns)
+        maps = (_of_label(own[known], truth[known] == 1) for own, truth, known in columns)
         return Calibration(tuple(maps), np.empty((0, 0)))
     return Calibration((), np.abs(labels - scores))
 
@@ -76,7 +81,7 @@ def _of_classes(
     errors, seen = np.full((len(labels), 1), np.inf), labels < task.outputs
     labels, scores = labels[seen], scores[seen]  # no set can hold a class that training lacked
     if task.outputs == 2:
-        fitted = fit_binary(scores[:, 1] - scores[:, 0], labels == 1, free)
+        fitted = _of_two_classes(scores[:, 1] - scores[:, 0], labels == 1, free)
     else:
         fitted = fit_multiclass(scores, labels, free)
     calibration = Calibration((fitted,), errors)
@@ -86,3 +91,28 @@ def _of_classes(
         return calibration
     chosen = choose_threshold(threshold, labels == 1, probabilities[:, 1])
     return replace(calibration, threshold=chosen)
+
+
+def _of_two_classes(margins: np.ndarray, truth: np.ndarray, free: bool) -> LogitMap:
+    unbound = fit_binary(margins, truth, free=True)
+    if free:
+        return unbound
+    agreeing = fit_binary(margins, truth)
+    if _clearly_better(unbound, agreeing, margins, truth):
+        log.warning(
+            "The scores favour one class too much, so probabilities that agree with the predicted "
+            "class are poorly calibrated; set the threshold to 0.5 to improve both"
+        )
+    return agreeing
+
+
+def _of_label(margins: np.ndarray, truth: np.ndarray) -> LogitMap:
+    """A rare label's scores may never reach one half, although some rows are sure to have it."""
+    unbound, agreeing = fit_binary(margins, truth, free=True), fit_binary(margins, truth)
+    return unbound if _clearly_better(unbound, agreeing, margins, truth) else agreeing
+
+
+def _clearly_better(one: LogitMap, other: LogitMap, margins: np.ndarray, truth: np.ndarray) -> bool:
+    ratios = one.binary(margins) / other.binary(margins)
+    gain = np.log(np.where(truth, ratios[:, 1], ratios[:, 0])).sum()
+    return bool(gain > max(_CLEAR_GAIN, _CLEAR_ROW_GAIN * len(truth)))

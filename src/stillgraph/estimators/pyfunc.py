@@ -6,10 +6,10 @@ import pandas as pd
 
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
-from stillgraph.data.own.writing import prediction_table
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.loading import load
 from stillgraph.estimators.matching import node_ids
+from stillgraph.estimators.table import prediction_table
 from stillgraph.graph.validation import DataLike
 
 
@@ -36,9 +36,7 @@ class Predictor:
             ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(data)]
         else:
             ids = node_ids(data, len(scores))
-        return prediction_table(
-            ids or range(len(scores)), self.model._task, self.model._names, scores
-        )
+        return prediction_table(self.model, ids or range(len(scores)), scores)
 
 
 def _load_pyfunc(path: str) -> Predictor:

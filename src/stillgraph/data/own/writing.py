@@ -2,14 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from stillgraph.files import atomic
-from stillgraph.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -17,25 +14,6 @@ log = logging.getLogger(__name__)
 # name such as @alice, or signs alone.
 _FORMULA = re.compile(r"\s*[=+@-]")
 _HARMLESS = re.compile(r"\s*([+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.@ -]*|[+/-]+)")
-
-
-def prediction_table(
-    ids: Iterable[object], task: Task, names: np.ndarray, scores: np.ndarray
-) -> pd.DataFrame:
-    """`id` and `prediction`, and then a column for each class, label or one of several targets."""
-    decoded, prefix = task.decode(scores), "score"
-    if task.problem == "classification":
-        prediction = names[decoded]
-    elif task.problem == "multilabel":
-        prediction = np.array([";".join(map(str, names[row == 1])) for row in decoded])
-    else:
-        prediction, prefix = decoded[:, 0], "prediction"
-    table = {"id": list(ids), "prediction": prediction}
-    if task.problem == "multilabel":
-        table |= {f"prediction_{name}": decoded[:, i] for i, name in enumerate(names)}
-    if task.problem != "regression" or task.outputs > 1:
-        table |= {f"{prefix}_{name}": scores[:, i] for i, name in enumerate(names)}
-    return pd.DataFrame(table)
 
 
 def write_table(table: pd.DataFrame, path: Path, digits: int = 7) -> None:
