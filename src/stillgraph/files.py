@@ -20,6 +20,7 @@ PACKAGE = Path(__file__).resolve().parent
 
 # The newest version of each stored format. docs/formats.md describes them.
 FORMATS = {
+    "links": 1,
     "manifest": 1,
     "metrics": 1,
     "model": 3,

@@ -22,7 +22,7 @@ def options(group):
 
 
 def test_every_model_is_listed_here():
-    assert sorted({*MODELS["node"], *MODELS["graph"], *OTHERS}) == options("model")
+    assert sorted({*MODELS["node"], *MODELS["graph"], *OTHERS, "links"}) == options("model")
 
 
 @pytest.mark.parametrize("model", OTHERS)

@@ -11,10 +11,12 @@ import yaml
 
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
+from stillgraph.experiments.link_results import link_folders
 from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
-from stillgraph.files import check_writable
-from stillgraph.report.formats import markdown
+from stillgraph.files import check_writable, write_bytes
+from stillgraph.report.formats import markdown, table_files
+from stillgraph.report.links import results_table
 from stillgraph.report.page import PAGE, write_report
 from stillgraph.report.papers.findings import Findings, median_threshold
 from stillgraph.report.results import Result, collect, default_folders
@@ -48,16 +50,31 @@ def main(arguments: list[str]) -> None:
         raise StillgraphError("give either folders or --from-mlflow")
     check_writable(options.out, "choose another folder with --out")
     folders = options.folders or default_folders()
+    links = [] if options.from_mlflow or options.params else _link_files(folders, options.out)
+    if links and not any(any(folder.rglob("result.json")) for folder in folders):
+        with explained_store_errors("--experiment"):
+            return log_report(options.experiment, options.out, links, {})
     results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
     for folder in options.folders:
-        if not any(folder.rglob("result.json")):
+        if not any(folder.rglob("result.json")) and not link_folders([folder]):
             log.warning("There is no result.json under %s", folder)
     findings = Findings(_listed(results, options.params) if options.params else results)
     files = write_report(findings, options.out)
     print(markdown(summary_table(findings.outside_sweeps or findings.results)))
     print(f"The report on {len(findings.results)} result(s) -> {options.out / PAGE}")
     with explained_store_errors("--experiment"):
-        log_report(options.experiment, options.out, files, _thresholds(findings))
+        log_report(options.experiment, options.out, files + links, _thresholds(findings))
+
+
+def _link_files(folders: list[Path], out: Path) -> list[Path]:
+    """Print and write the table of any results of link prediction."""
+    if not (found := link_folders(folders)):
+        return []
+    table = results_table(found)
+    for name, content in (files := table_files(table)).items():
+        write_bytes(out / name, content)
+    print(f"{markdown(table)}\nThe table of {len(found)} link result(s) -> {out / 'links.md'}")
+    return list(map(Path, files))
 
 
 def _recorded(experiment: str) -> list[Result]:

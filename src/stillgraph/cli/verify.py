@@ -29,7 +29,10 @@ def main(arguments: list[str]) -> None:
     _verify(list(found.values()), Verifier(given.data_dir, given.imports))
     if reference is None and given.record is None:
         return
-    results = [read_result(folder / "result.json") for folder in found.values()]
+    paths = [folder / "result.json" for folder in found.values()]
+    results = [read_result(path) for path in paths if path.exists()]
+    if len(results) < len(paths):
+        print(f"{len(paths) - len(results)} result(s) of link prediction have no reference")
     if reference is not None:
         _compare(results, reference, given.against, given.tolerance)
     if given.record is not None:

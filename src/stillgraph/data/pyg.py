@@ -9,6 +9,7 @@ from torch_geometric.data import Data
 
 from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import prepare
+from stillgraph.data.own.link_reading import LEVEL, read_links
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.data.own.sources import Source
@@ -102,7 +103,8 @@ def read_graph(
         every edge run both ways; `weight="none"` ignores weights; `unlisted` is `"refuse"`,
         `"keep"` or `"drop"`, for nodes that only the edges name; `typed_labels=True` gives integer
         or boolean classes in place of text; and with `problem="regression"` or `"multilabel"`,
-        `label` may list several columns.
+        `label` may list several columns. `problem="links"` reads no labels, and takes
+        `bipartite=True` if the sources and the targets each have ids of their own.
 
     Returns
     -------
@@ -119,6 +121,13 @@ def read_graph(
     encoding = getattr(like, "encoding_", None)
     if like is not None and (encoding is None or options):
         raise StillgraphError("`like` takes an estimator that was fitted on tables, and no options")
+    if options.get("problem") == "links" or (encoding and encoding.task == LEVEL):
+        if graphs is not None:
+            raise StillgraphError("links are predicted in one graph; leave out `graphs`")
+        options.pop("problem", None)
+        bipartite = None if (flag := options.pop("bipartite", None)) is None else bool(flag)
+        reading = read_links(edges, nodes, Options.of(options), encoding, bipartite=bipartite)
+        return reading.inputs(_data)
     return read(edges, nodes, graphs, Options.of(options), encoding).inputs(_data)
 
 

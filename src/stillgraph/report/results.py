@@ -9,6 +9,7 @@ import numpy as np
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.measuring import MOST_ROWS
+from stillgraph.experiments.link_results import link_folders
 from stillgraph.files import Json, read_json
 from stillgraph.tasks.metric import Metric, all_metrics
 
@@ -195,6 +196,11 @@ def default_folders() -> list[Path]:
 def collect(folders: list[Path]) -> list[Result]:
     """Every result in or below the folders."""
     paths = [path for folder in folders for path in sorted(folder.rglob("result.json"))]
+    if not paths and link_folders(folders):
+        raise StillgraphError(
+            f"the results under {', '.join(map(str, folders))} are of link prediction, which only "
+            "`stillgraph report` tabulates; name the folder of another `run` or `search`"
+        )
     if not paths:
         raise StillgraphError(
             f"there is no result.json under {', '.join(map(str, folders))}; "

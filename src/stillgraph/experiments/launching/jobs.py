@@ -24,6 +24,7 @@ from stillgraph.experiments.launching.workers import (
     launcher_workers,
 )
 from stillgraph.experiments.results import save_evaluation
+from stillgraph.experiments.schema import LINKS
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
@@ -40,6 +41,10 @@ class Resumed(float):
 
 def run_job(config: DictConfig) -> float:
     """Score one configuration. Returns the validation score, which any sweeper may steer by."""
+    if config.model.get("encoder") == LINKS:
+        from stillgraph.experiments.launching.link_jobs import link_job  # it loads the estimators
+
+        return link_job(config, _parallel_jobs())
     settings, hydra = Settings.from_config(config), HydraConfig.get()
     changed = [
         override.removeprefix("model.")

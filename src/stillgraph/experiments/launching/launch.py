@@ -81,7 +81,7 @@ def launch(command: str, arguments: list[str]) -> None:
     with _command_line(line), explained_store_errors("mlflow_experiment"):
         try:
             if command == "search":
-                _refuse_group_sweeps(arguments)
+                _refuse_unsearchable(arguments)
             main()
         except _Refusal as refusal:
             raise StillgraphError(str(refusal)) from refusal
@@ -109,11 +109,15 @@ def _command_line(argv: list[str]) -> Iterator[None]:
             del os.environ["HYDRA_FULL_ERROR"]
 
 
-def _refuse_group_sweeps(arguments: list[str]) -> None:
+def _refuse_unsearchable(arguments: list[str]) -> None:
     """Hydra leaves a swept group out of the config, so the sweeper could not even read its keys."""
     for argument in arguments:
         if match := re.fullmatch(r"(dataset|model|readout|search|experiment)=.*,.*", argument):
             check_searchable(match[1])
+        if argument == f"model={schema.LINKS}":
+            raise StillgraphError(
+                "model=links has no search; use `stillgraph run`, and add -m to try several values"
+            )
 
 
 def _explain(error: Exception, command: str) -> str:

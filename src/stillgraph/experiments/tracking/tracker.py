@@ -20,7 +20,7 @@ from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.delivery import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import all_runs
-from stillgraph.files import FORMATS
+from stillgraph.files import FORMATS, Json
 from stillgraph.models.base import Curve
 from stillgraph.models.catalog import BASELINES
 
@@ -40,6 +40,15 @@ def code_tags() -> dict[str, str]:
 
 def new_identity(kind: str) -> dict[str, str]:
     return {"kind": kind, "key": uuid.uuid4().hex}
+
+
+def finished_entry(
+    outbox: Outbox, kind: str, name: str, params: Json, metrics: dict[str, float], data: str
+) -> Entry:
+    """The run of work that is already on disk. `data` is the fingerprint of its input."""
+    texts = {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())}
+    tags = code_tags() | {"data_fingerprint": data}
+    return Entry(outbox.experiment, name, new_identity(kind), tags, texts, metrics)
 
 
 @dataclass

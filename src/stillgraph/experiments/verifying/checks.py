@@ -12,6 +12,7 @@ import numpy as np
 
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments import link_results
 from stillgraph.experiments.results import FILES, checksum
 from stillgraph.experiments.verifying.local_data import NotAtHand, local_benchmark
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
@@ -35,6 +36,7 @@ def result_folders(root: Path) -> list[Path]:
     """The folders at or below `root` that hold any of a result's files."""
     root = root.parent if root.name in FILES and root.is_file() else root
     found = {path.parent for path in root.rglob("result.json")}
+    found |= set(link_results.link_folders([root]))
     for name, opening in _OPENINGS.items():
         for path in filter(Path.is_file, root.rglob(name)):
             with path.open("rb") as file:
@@ -57,6 +59,9 @@ class Verifier:
 
     def verify(self, folder: Path) -> Verified:
         path = folder / "result.json"
+        if not path.exists() and (folder / link_results.RESULT).exists():
+            unchecked = "the pairs themselves, and the ranks among all candidates"
+            return Verified(*link_results.verify_link_result(folder), [unchecked])
         stored = read_json(path, "result", _REMEDY)
         summary = read_json(folder / "metrics.json", "metrics", _REMEDY)
         predictions = read_predictions(folder / "predictions.csv")

@@ -64,9 +64,9 @@ def _examples(
     """Rows and labels. A link is described by a graph that lacks it, as a future link will be."""
     folds, wanted = np.array_split(rng.permutation(len(links)), _FOLDS), _MOST_LINKS
     for hidden in folds:
-        described = Description(links.only(np.delete(np.arange(len(links)), hidden)), content)
+        visible = links.only(np.delete(np.arange(len(links)), hidden))
         found = links.pairs[:, hidden[:wanted]]
         pairs = np.hstack([found, links.random_non_links(_NON_LINKS * found.shape[1], rng)])
-        yield described(pairs), np.arange(pairs.shape[1]) < found.shape[1]
+        yield Description(visible, content)(pairs), np.arange(pairs.shape[1]) < found.shape[1]
         if not (wanted := wanted - found.shape[1]):
             return
