@@ -151,9 +151,9 @@ def scramble_held_out_labels(monkeypatch):
 
     start = tuning.Tuner.__init__
 
-    def scrambled(tuner, reading, goal):
-        start(tuner, reading, goal)
-        labels = tuner.reading.dataset.labels
-        labels[tuner.test] = np.random.default_rng(0).permutation(labels[tuner.test])
+    def scrambled(tuner, holdout, goal):
+        start(tuner, holdout, goal)
+        labels, test = holdout.whole.dataset.labels, holdout.split.test
+        labels[test] = np.random.default_rng(0).permutation(labels[test])
 
     monkeypatch.setattr(tuning.Tuner, "__init__", scrambled)

@@ -5,14 +5,16 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.cli.inputs import add_columns, add_files, read_to_fit
+from stillgraph.cli.inputs import add_columns, add_files, add_split, read_to_fit, split_by
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.searching import MODELS, Goal
+from stillgraph.estimators.thresholds import parse_threshold
 from stillgraph.estimators.tuning import Tuner
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
+from stillgraph.report.fit_page import evaluation_page
 from stillgraph.report.fitted import describe_fit, describe_reading
 from stillgraph.resources import limited_threads, threads_per_job
 from stillgraph.tasks import TASKS
@@ -27,26 +29,34 @@ def main(arguments: list[str]) -> None:
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
     saving.check_target(given.out)
+    if foreign := saving.foreign_evaluation(given.out):
+        raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
     earlier = saving.read_index(given.out)
     given.metric = find_metric(
         given.metric or TASKS[given.problem].default_metric, given.problem
     ).name
-    if given.class_weight and given.problem != "classification":
-        raise StillgraphError(f"--class-weight is for classes; leave it out for {given.problem}")
+    for flag, value in (("--class-weight", given.class_weight), ("--threshold", given.threshold)):
+        if value is not None and given.problem != "classification":
+            raise StillgraphError(f"{flag} is for classes; leave it out for {given.problem}")
+    if given.threshold is not None:
+        parse_threshold(given.threshold)
     goal = Goal(**{option.name: getattr(given, option.name) for option in fields(Goal)})
-    reading = read_to_fit(given)
+    holdout = read_to_fit(given)
+    reading = holdout.whole
     print(describe_reading(reading))
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
-    settings = paths | asdict(reading.encoding.options) | asdict(goal)
+    settings = paths | asdict(reading.encoding.options) | asdict(split_by(given)) | asdict(goal)
     # The store is opened first, so that a fault in it costs no search.
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
-            model = Tuner(reading, goal).fit()
+            model = Tuner(holdout, goal).fit()
+        page = evaluation_page(model)
         with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
             saving.check_target(given.out)
             overlapped = saving.read_index(given.out) != earlier
-            files = saving.replace_model(given.out, *model._stored())
+            files = saving.replace_model(given.out, *model._stored(), page)
             print(f"\n{describe_fit(model)}\nThe model, refitted on every label -> {given.out}")
+            print(f"Its evaluation -> {given.out / saving.PAGE}")
             if overlapped:
                 print("Note: it replaces a model that another process saved there during this fit")
             log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)
@@ -61,6 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
 
     add_columns(parser)
+    add_split(parser)
 
     search = parser.add_argument_group("search")
     search.add_argument(
@@ -79,8 +90,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     search.add_argument("--class-weight", choices=["balanced"], help="for imbalanced classes")
     search.add_argument(
+        "--threshold",
+        metavar="RULE",
+        help="for two classes, when to predict the second: a metric to maximise such as f1, "
+        "a target such as precision=0.9 or recall=0.8, or a probability",
+    )
+    search.add_argument(
         "--inductive", action="store_true", help="try only models that carry over to new graphs"
     )
     search.add_argument("--seed", type=int, default=0, help="of the split and the weights")
-    parser.set_defaults(threshold=None)
     return parser

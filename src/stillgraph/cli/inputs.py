@@ -4,8 +4,8 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
+from stillgraph.data.own.holdout import Holdout, SplitBy, read_holdout
 from stillgraph.data.own.options import UNLISTED, Options
-from stillgraph.data.own.reading import Reading, read
 from stillgraph.tasks import TASKS
 
 
@@ -81,11 +81,29 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
 
 
-def read_to_fit(given: argparse.Namespace) -> Reading:
+def add_split(parser: argparse.ArgumentParser) -> None:
+    split = parser.add_argument_group("split (by one of three columns; default: at random)")
+    for flag, meaning in {
+        "--split-column": "says train, val or test for each row; val is optional",
+        "--time-column": "dates or numbers; the model is validated and tested on the latest rows",
+        "--group-column": "rows with the same value stay in the same part",
+        "--edge-time-column": "with --time-column, the edges' times (default: found by name or "
+        "as the only dates), or none",
+    }.items():
+        split.add_argument(flag, metavar="COLUMN", help=meaning)
+
+
+def split_by(given: argparse.Namespace) -> SplitBy:
+    return SplitBy(**{option.name: getattr(given, option.name) for option in fields(SplitBy)})
+
+
+def read_to_fit(given: argparse.Namespace) -> Holdout:
     given.label = _label_names(given.label, given.problem)
     names = {option.name for option in fields(Options)}
     options = Options.of({name: value for name, value in vars(given).items() if name in names})
-    return read(given.edges, given.nodes, given.graphs, options, to_fit=True)
+    return read_holdout(
+        given.edges, given.nodes, given.graphs, options, split_by(given), given.seed
+    )
 
 
 def _label_names(flags: list[list[str]], problem: str) -> list[str]:

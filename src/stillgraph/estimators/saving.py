@@ -33,7 +33,9 @@ from stillgraph.models.catalog import ENCODERS
 from stillgraph.models.trained.network import TrainedNetwork
 
 INDEX = "model.json"
+EVALUATION, PAGE = "evaluation.json", "evaluation.html"
 REMEDY = "copy the model's whole folder again, or fit it again"
+_EVALUATION_FORMAT = "stillgraph-evaluation/1"
 _LOADER = "stillgraph.estimators.pyfunc"
 _BUILTIN = ENCODERS | {"trained": TrainedNetwork}
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
@@ -79,20 +81,45 @@ def write_model(folder: Path, content: Json, arrays: Arrays) -> list[Path]:
         return replace_model(folder, content, arrays)
 
 
-def replace_model(folder: Path, content: Json, arrays: Arrays) -> list[Path]:
-    """`write_model` for a caller that is the folder's `sole_writer`."""
+def replace_model(folder: Path, content: Json, arrays: Arrays, page: str = "") -> list[Path]:
+    """`write_model` for a caller that is the folder's `sole_writer`. `page` is the evaluation's."""
     # The weights go under a new name and the index last, so a crash leaves the old model whole.
     weights = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
     content = content | {"weights_sha256": hashlib.sha256(weights).hexdigest()}
     content = json.loads(json.dumps(content, default=_plain))
     name = _weights_name(content)
     write_bytes(folder / name, weights)
+    _remove_evaluation(folder)
     write_json(folder / INDEX, "model", content | {"sha256": _checksum(content)})
     flavor = {"loader_module": _LOADER, "python_version": platform.python_version()}
     write_text(folder / "MLmodel", yaml.safe_dump({"flavors": {"python_function": flavor}}))
     for stale in set(folder.glob(_WEIGHTS)) - {folder / name}:
         stale.unlink()
-    return [Path(file) for file in (name, INDEX, "MLmodel")]
+    evaluation = _write_evaluation(folder, content.get("evaluation_"), page)
+    return [Path(file) for file in (name, INDEX, "MLmodel", *evaluation)]
+
+
+def foreign_evaluation(folder: Path) -> Path | None:
+    """A file of another program that has the name of the evaluation or its page."""
+    if b'"stillgraph-evaluation/' in _read(folder / EVALUATION)[:64]:
+        return None
+    return next((folder / name for name in (EVALUATION, PAGE) if (folder / name).exists()), None)
+
+
+def _remove_evaluation(folder: Path) -> None:
+    """It describes the model that is being replaced."""
+    for name in () if foreign_evaluation(folder) else (PAGE, EVALUATION):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _write_evaluation(folder: Path, evaluation: Json | None, page: str) -> list[str]:
+    if not evaluation or foreign_evaluation(folder):
+        return []
+    stamped = json.dumps({"format": _EVALUATION_FORMAT} | evaluation, indent=2, allow_nan=False)
+    texts = {EVALUATION: f"{stamped}\n"} | ({PAGE: page} if page else {})
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    return list(texts)
 
 
 def read_model(folder: Path) -> tuple[Json, Arrays]:

@@ -1,7 +1,6 @@
-"""What `stillgraph fit` prints."""
+"""What `stillgraph fit` prints, and the sentences that its page shares."""
 
 import numpy as np
-from scipy.stats import binomtest
 
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.table import listing
@@ -9,14 +8,15 @@ from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.report.formats import Table, terminal
-from stillgraph.tasks.metric import metrics_for
+from stillgraph.tasks.metric import Metric, find_metric, metrics_for
 
-_SYSTEMS = {
+SYSTEMS = {
     "model": "this model",
     "graph_agnostic": "ignoring the edges",
     "majority": "majority class",
     "mean": "training mean",
 }
+_TOLERATED_SHORTFALL = 0.03  # the rows that set the coverage were a sample too
 
 
 def describe_reading(reading: Reading) -> str:
@@ -36,7 +36,7 @@ def describe_reading(reading: Reading) -> str:
     return text
 
 
-def _chosen(model: Estimator) -> str:
+def chosen(model: Estimator) -> str:
     params = model.encoder_.get_params()
     if weights := params.get("weights"):
         terms, total = sorted(weights, key=weights.get, reverse=True), sum(weights.values())
@@ -50,23 +50,21 @@ def _chosen(model: Estimator) -> str:
 
 
 def _systems(found: Json, problem: str) -> Table:
-    metrics, rows = metrics_for(problem), found["rows"]["test"]
+    metrics = metrics_for(problem)
     header = ["", *(metric.title for metric in metrics.values())]
     lines = [
-        [_SYSTEMS[system], *(metric.shown(scores[name]) for name, metric in metrics.items())]
+        [SYSTEMS[system], *(metric.shown(scores[name]) for name, metric in metrics.items())]
         for system, scores in found["test"].items()
     ]
     if problem == "classification":
         place = header.index("accuracy") + 1
         header.insert(place, "95 % interval")
-        for line, scores in zip(lines, found["test"].values(), strict=True):
-            hits = round(scores["accuracy"] * rows)
-            low, high = binomtest(hits, rows).proportion_ci(method="wilson")
-            line.insert(place, f"{100 * low:.1f} to {100 * high:.1f}")
+        for line, intervals in zip(lines, found["intervals"].values(), strict=True):
+            line.insert(place, span(metrics["accuracy"], intervals["accuracy"]))
     return Table("", "", header, lines)
 
 
-def _outputs(found: Json, model: Estimator) -> Table:
+def outputs_table(found: Json, model: Estimator) -> Table:
     """A row for each class, label or target."""
     if "by_class" in found:
         lines = [
@@ -97,7 +95,7 @@ def _mixed_scales(found: Json) -> list[str]:
     ] * mixed
 
 
-def _thinly_tested(found: Json, model: Estimator) -> list[str]:
+def _thinly_tested(found: Json) -> list[str]:
     """A note on the classes or labels about which the held-out rows say little or nothing."""
     if "by_class" in found:
         thin = [count < 5 for count in found["by_class"]["rows"]]
@@ -105,17 +103,125 @@ def _thinly_tested(found: Json, model: Estimator) -> list[str]:
             "Under five held-out rows have the class(es) {}, so the scores say little about them."
         )
     else:
-        thin = [area is None for area in found["by_output"].get("roc_auc", [0] * len(model._names))]
+        thin = [
+            area is None for area in found["by_output"].get("roc_auc", [0] * len(found["names"]))
+        ]
         what = "The held-out rows all agree on the label(s) {}, so the scores do not test them."
-    names = [str(name) for name, flag in zip(model._names, thin, strict=True) if flag]
+    names = [name for name, flag in zip(found["names"], thin, strict=True) if flag]
     return [what.format(listing(names))] * bool(names)
+
+
+def _flattered(found: Json) -> list[str]:
+    dates = found["split"].get("dates")
+    if not dates:
+        return []
+    return [
+        f"The column {dates[0]!r} holds dates, but the split ignores time, so the scores may "
+        "flatter the model; to test it on later rows, use --time-column."
+    ]
+
+
+def _few_groups(found: Json) -> list[str]:
+    few = found["split"]["by"] == "group" and found["edges"]["interval"] is None
+    return ["The test rows come from too few groups to give their scores an interval."] * few
+
+
+def _overconfident(found: Json) -> list[str]:
+    ends = found["intervals"]["model"].get("coverage")
+    if not ends or ends[1] > found["coverage"]["wanted"] - _TOLERATED_SHORTFALL:
+        return []
+    return [
+        "The coverage falls clearly short, so the test rows are unlike those that the model learnt "
+        "from; expect it to be too sure of itself on new rows too."
+    ]
+
+
+def cautions(found: Json) -> list[str]:
+    checks = (_flattered, _few_groups, _overconfident, _thinly_tested, _mixed_scales)
+    return [caution for check in checks for caution in check(found)]
+
+
+def span(metric: Metric, ends: list[float] | None) -> str:
+    return " to ".join(map(metric.shown, ends or ()))
+
+
+def headline(found: Json) -> str:
+    metric = find_metric(found["metric"], found["problem"])
+    score, ends = (found[key]["model"][metric.name] for key in ("test", "intervals"))
+    text = f"The test {metric.title} is {metric.shown(score)}{metric.unit}"
+    return text + f" (95 % interval {span(metric, ends)})" * bool(ends) + "."
+
+
+def edges_verdict(found: Json) -> str:
+    metric, edges = find_metric(found["metric"], found["problem"]), found["edges"]
+    verdict = {
+        "helped": "The edges helped",
+        "hurt": "The model did better without the edges",
+        "unclear": "The edges made no clear difference",
+    }[edges["verdict"]]
+    gain = metric.shown(edges["gain"]) + " points" * metric.percent
+    ends = f" ({span(metric, edges['interval'])})" * bool(edges["interval"])
+    return f"{verdict}: the gain in {metric.title} is {gain}{ends}."
+
+
+def describe_threshold(found: Json) -> str:
+    if found.get("threshold") is None:
+        return ""
+    name, threshold = found["names"][1], found["threshold"]
+    return f"The class {name!r} is predicted from a probability of {threshold:.3g}."
+
+
+def describe_confidence(found: Json) -> str:
+    scores, intervals = found["test"]["model"], found["intervals"]["model"]
+    coverage, sentences = found.get("coverage", {}), []
+
+    def shown(name: str, scale: int, digits: int, unit: str = "") -> str:
+        ends = " to ".join(f"{scale * end:.{digits}f}" for end in intervals[name] or ())
+        return f"{scale * scores[name]:.{digits}f}{unit}" + f" ({ends})" * bool(ends)
+
+    if "calibration_error" in scores:
+        sentences.append(f"The calibration error is {shown('calibration_error', 1, 3)}.")
+    kind = "intervals" if found["problem"] == "regression" else "sets"
+    if "unavailable" in coverage:
+        sentences.append(f"There are no {kind}: {coverage['unavailable']}.")
+    elif coverage:
+        size = f" and hold {coverage['set_size']:.2f} classes on average" if kind == "sets" else ""
+        sentences.append(
+            f"The {100 * coverage['wanted']:.0f} % {kind} cover {shown('coverage', 100, 1, ' %')} "
+            f"of the test rows{size}."
+        )
+    return " ".join(sentences)
+
+
+def describe_split(found: Json, level: str) -> str:
+    split, rows = found["split"], found["rows"]
+    how = {
+        "random": "at random",
+        "split": "as {column!r} says",
+        "time": "by the time in {column!r}",
+        "group": "by the groups in {column!r}",
+    }[split["by"]].format_map(split)
+    val = f", {rows['val']:,} to validate" * bool(rows["val"])
+    text = f"The labelled {level}s were split {how}: {rows['train']:,} to train{val} and "
+    text += f"{rows['test']:,} to test."
+    if split["by"] == "time":
+        text += f" The tested model learnt from labels up to {split['cut_off']}"
+        if edges := split.get("edges"):
+            text += (
+                f" and the {edges['fitted']:,} edges until then. It predicted on the graph as of "
+                f"{split['end']}, with {edges['tested']:,} of the {edges['all']:,} edges"
+            )
+        text += "."
+    return text
 
 
 def describe_fit(model: Estimator) -> str:
     found, kind, task = model.evaluation_, model.level, model._task
     assert found is not None
-    tables = [_systems(found, task.problem)] + [_outputs(found, model)] * (task.outputs > 1)
+    tables = [_systems(found, task.problem)] + [outputs_table(found, model)] * (task.outputs > 1)
     heading = "Scores" if task.problem == "regression" else "In percent,"
+    sentences = (headline, edges_verdict, describe_threshold, describe_confidence)
+    summary = [sentence(found) for sentence in sentences]
     if model.carries_over_:
         reach = "It carries over to new graphs like " + (
             "this one." if kind == "node" else "these."
@@ -126,11 +232,12 @@ def describe_fit(model: Estimator) -> str:
         reach = "Its scores may change on another machine."
     return "\n\n".join(
         [
-            f"Chose {_chosen(model)} in {found['seconds']:.0f} s.",
+            f"Chose {chosen(model)} in {found['seconds']:.0f} s.",
+            *[describe_split(found, kind)] * (found["split"]["by"] != "random"),
             f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
             *map(terminal, tables),
-            *_thinly_tested(found, model),
-            *_mixed_scales(found),
+            "\n".join(filter(None, summary)),
+            *cautions(found),
             f"Sensitivity to rounding: {model.sensitivity_:.1g}. {reach}",
         ]
     )

@@ -1,7 +1,8 @@
 """From a user's input to a graph, with its ids, labels and encoding."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
@@ -71,18 +72,33 @@ def read(
     to_fit: bool = False,
 ) -> Reading:
     """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt."""
-    if options.smiles and options.id:  # the table's rows are graphs
-        options = replace(options, id=None, graph_id=options.graph_id or options.id)
-    options = like.options if like else options
+    options = like.options if like else settled(options)
+    with within_memory():
+        tables = open_tables(edges, nodes, graphs, options, like)
+        return read_tables(tables, options, like, to_fit=to_fit)
+
+
+def settled(options: Options) -> Options:
+    """The rows of a table of molecules are graphs, so its `id` names a graph."""
+    if options.smiles and options.id:
+        return replace(options, id=None, graph_id=options.graph_id or options.id)
+    return options
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
     try:
-        return _read(open_tables(edges, nodes, graphs, options, like), options, like, to_fit)
+        yield
     except MemoryError:
         raise StillgraphError(
             "the input does not fit in memory; use fewer rows or columns"
         ) from None
 
 
-def _read(tables: Tables, options: Options, like: Encoding | None, to_fit: bool) -> Reading:
+def read_tables(
+    tables: Tables, options: Options, like: Encoding | None = None, *, to_fit: bool = False
+) -> Reading:
+    """The rows of the labelled table keep their numbers. Any that it lacks come after them."""
     task = _task(tables, options, like)
     column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
     links = EdgeColumns(tables.edges, options, task == "graph", set(tables.nodes.texts(column)))

@@ -121,14 +121,15 @@ def _columns_named(table: Table, name: str) -> list[int]:
 
 
 def _features(tables: Tables, used: set[int], options: Options) -> tuple[Column, ...]:
-    def of_nodes(names: tuple[str, ...]) -> tuple[str, ...]:
-        """Without the names that only the edge table has."""
-        has = [[t.find(None, [key(n)]) is not None for t in (nodes, tables.edges)] for n in names]
-        return tuple(name for name, where in zip(names, has, strict=True) if where != [False, True])
+    def of_nodes(names: tuple[str, ...], *others: Table | None) -> tuple[str, ...]:
+        """Without the names that only the other tables have."""
+        return tuple(n for n in names if _has(nodes, n) or not any(_has(t, n) for t in others))
 
     nodes = tables.nodes
     options = replace(
-        options, ignore=of_nodes(options.ignore), categorical=of_nodes(options.categorical)
+        options,
+        ignore=of_nodes(options.ignore, tables.edges, tables.graphs),
+        categorical=of_nodes(options.categorical, tables.edges),
     )
     taken = used | {nodes.require(name) for name in options.ignore}
     for number, name in enumerate(nodes.names):
@@ -136,3 +137,7 @@ def _features(tables: Tables, used: set[int], options: Options) -> tuple[Column,
             log.warning("%s: left out column %d, which has no name", nodes.source, number + 1)
             taken.add(number)
     return learn_columns(nodes, taken, options)
+
+
+def _has(table: Table | None, name: str) -> bool:
+    return table is not None and table.find(None, [key(name)]) is not None

@@ -1,0 +1,163 @@
+"""Divide the labelled rows into training, validation and test rows, by a column or at random."""
+
+import logging
+from itertools import permutations
+from warnings import catch_warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedGroupKFold
+
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.numbers import MISSING
+from stillgraph.data.own.spelling import meaning
+from stillgraph.data.own.table import Table, listing, note_lookalikes
+from stillgraph.data.splits import Split
+from stillgraph.errors import StillgraphError
+from stillgraph.tasks import Classification
+
+log = logging.getLogger(__name__)
+
+_PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys((*MISSING, "unlabelled", "unlabeled"), ""),
+}
+_LEAST_TRAINING_ROWS = 5  # one for each fold
+_MOST_GROUPS = 2000  # scikit-learn places one group at a time, so more than these are bundled
+
+
+def at_random(dataset: Dataset, seed: int) -> Split:
+    """A stratified fifth is tested. It has a row of every class, unless that is its only one."""
+    labels = dataset.labels
+    rest, test = dataset.task.folds(labels, dataset.labelled, seed)[0]
+    if isinstance(dataset.task, Classification):
+        counts = np.bincount(labels[dataset.labelled])
+        untested = np.setdiff1d(np.flatnonzero(counts > 1), labels[test])
+        added = [rest[labels[rest] == code][0] for code in untested]
+        test = np.r_[test[counts[labels[test]] > 1], added].astype(np.int64)
+    return Split(np.setdiff1d(dataset.labelled, test), test=test)
+
+
+def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
+    """Each row is in the part that the column names."""
+    (values, codes), name = table.distinct(column), table.names[column]
+    if (unknown := np.array([value.lower() not in _PARTS for value in values])[codes]).any():
+        raise table.error(
+            unknown.argmax(),
+            f"{values[codes[unknown.argmax()]]!r} in the split column {name!r} is no part of a "
+            "split; write train, val or test, or leave it blank",
+        )
+    parts, rows = np.array([_PARTS[value.lower()] for value in values])[codes], dataset.labelled
+    train, val, test, unused = (rows[parts[rows] == p] for p in ("train", "val", "test", ""))
+    for part, found in (("train", train), ("test", test)):
+        if not len(found):
+            remedy = "give them labels" if part in parts else "mark some"
+            raise StillgraphError(
+                f"{table.source}: no labelled row has {part!r} in the split column {name!r}; "
+                f"{remedy}, or leave out --split-column"
+            )
+    if len(unused):
+        log.warning(
+            "%s: %d labelled row(s) are in no part of %r, so only the final refit uses them",
+            *(table.source, len(unused), name),
+        )
+    if blank := np.count_nonzero(parts != "") - (len(rows) - len(unused)):
+        log.warning("%s: %d row(s) in the parts of %r have no label", table.source, blank, name)
+    return Split(train, val, test)
+
+
+def by_time(dataset: Dataset, table: Table, column: int, times: np.ndarray) -> Split:
+    """The latest fifth is tested, and the fifth before it validates. Equal times stay together."""
+    rows, name = dataset.labelled, table.names[column]
+    if (blank := np.isnan(times[rows])).any():
+        cause = f"the time column {name!r} is blank in {blank.sum()} labelled row(s)"
+        raise table.error(rows[blank.argmax()], f"{cause}; fill it in, or blank their labels")
+    _, step, counts = np.unique(times[rows], return_inverse=True, return_counts=True)
+    if len(counts) < 3:
+        raise StillgraphError(
+            f"{table.source}: the labelled rows have {len(counts)} different time(s) in {name!r}, "
+            "but training, validation and test rows need three; give finer times, or use "
+            "--split-column"
+        )
+    shares = counts.cumsum() / len(rows)
+    last_val = 1 + np.abs(shares[1:-1] - 0.8).argmin()
+    last_train = np.abs(shares[:last_val] - 0.75 * shares[last_val]).argmin()
+    part = np.searchsorted([last_train, last_val], step)
+    return Split(*(rows[part == number] for number in range(3)))
+
+
+def group_numbers(dataset: Dataset, table: Table, column: int) -> np.ndarray:
+    """A number for each row of the table. A row whose group is blank has one of its own."""
+    values, codes = table.distinct(column)
+    note_lookalikes(table, column, list(values))
+    groups = pd.factorize(np.array(list(map(meaning, values)), object), sort=True)[0][codes]
+    blank = (values == "")[codes]
+    if count := int(blank[dataset.labelled].sum()):
+        log.warning(
+            "%s: %r is blank in %d labelled row(s), and each of them counts as a group of its own",
+            *(table.source, table.names[column], count),
+        )
+    return np.where(blank, len(values) + np.arange(len(table)), groups)
+
+
+def by_group(dataset: Dataset, groups: np.ndarray, name: str, seed: int) -> Split:
+    """About a fifth is tested and a fifth validates. No group is in two parts."""
+    rows = dataset.labelled
+    distinct, own = np.unique(groups[rows], return_inverse=True)
+    if len(distinct) < 3:
+        raise StillgraphError(
+            f"the labelled rows have {len(distinct)} different group(s) in {name!r}, but training, "
+            "validation and test rows need three; give finer groups, or use --split-column"
+        )
+    own = np.random.default_rng(seed).permutation(len(distinct))[own] % _MOST_GROUPS
+    strata, count = dataset.task.strata(dataset.labels[rows]), min(5, len(distinct))
+    strata = strata * (np.unique(strata, return_counts=True)[1].max() >= count)
+    with catch_warnings(action="ignore", category=UserWarning):  # of classes with few rows
+        folds = [rows[fold] for _, fold in StratifiedGroupKFold(count).split(rows, strata, own)]
+    splits = [
+        Split(np.setdiff1d(rows, np.r_[val, test]), val, test)
+        for test, val in permutations(filter(len, folds), 2)
+    ]
+    return min(splits, key=lambda split: _lacks(dataset, split))
+
+
+def check_parts(dataset: Dataset, split: Split, origin: str) -> None:
+    """Refuse a split that cannot teach or test a model, and note what else a part lacks."""
+    classes = isinstance(dataset.task, Classification)
+    what = (
+        "no row of the class(es)" if classes else f"no two values of the {dataset.task.output}(s)"
+    )
+    if len(split.train) < _LEAST_TRAINING_ROWS:
+        raise StillgraphError(
+            f"{origin} leaves {len(split.train)} labelled training row(s); give at least "
+            f"{_LEAST_TRAINING_ROWS}"
+        )
+    for part, rows in (("training", split.train), ("test", split.test), ("validation", split.val)):
+        if not len(rows) or not (missing := _missing(dataset, rows)):
+            continue
+        cause = f"{origin} leaves the {part} rows with {what} {listing(missing)}"
+        if part == "training":
+            raise StillgraphError(f"{cause}; label some there, or leave those labels out")
+        if len(missing) >= dataset.task.outputs - classes:
+            raise StillgraphError(
+                f"{cause}, so they cannot tell a good model from a bad one; label more rows there, "
+                "or split in another way"
+            )
+        log.warning("%s", cause[0].upper() + cause[1:])
+
+
+def _lacks(dataset: Dataset, split: Split) -> list[int]:
+    """How many outputs each part lacks, with the part that matters most first."""
+    return [len(_missing(dataset, rows)) for rows in (split.train, split.test, split.val)]
+
+
+def _missing(dataset: Dataset, rows: np.ndarray) -> list[str]:
+    """The classes that these rows lack, or the targets or labels that do not vary among them."""
+    labels, task = dataset.labels[rows], dataset.task
+    if isinstance(task, Classification):
+        present = np.isin(np.arange(task.outputs), labels)
+    else:
+        present = np.fmax.reduce(labels, initial=-np.inf) > np.fmin.reduce(labels, initial=np.inf)
+    return [name for name, found in zip(dataset.names, present, strict=True) if not found]

@@ -1,0 +1,199 @@
+"""Score what a search found on the test rows, once. The result is `evaluation.json`."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.stats import binomtest
+
+from stillgraph.data.own.holdout import Holdout
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.loading import AnyEstimator
+from stillgraph.estimators.problems import Classifier
+from stillgraph.evaluation import diagnostics
+from stillgraph.evaluation.bootstrap import interval, resampled, resamples
+from stillgraph.files import Json
+from stillgraph.graph.adjacency import adjacency
+from stillgraph.tasks import Classification, Multilabel, Task
+from stillgraph.tasks.metric import Metric, metrics_for
+
+COVERAGE = 0.9
+_LEAST_UNITS = 5  # resampling fewer rows or groups says nothing about the spread
+
+Statistic = Callable[[np.ndarray], np.ndarray]  # of each column of [test rows, resamples] counts
+
+
+@dataclass(frozen=True)
+class _System:
+    """A model's or a baseline's output on the test rows."""
+
+    scores: np.ndarray
+    decided: np.ndarray  # scores that decode to its predictions, after any threshold
+
+    def for_metric(self, metric: Metric) -> np.ndarray:
+        return self.scores if metric.ranking else self.decided
+
+
+def assess(
+    model: AnyEstimator, scores: np.ndarray, blind_scores: np.ndarray, holdout: Holdout, seed: int
+) -> Json:
+    """The scores are of all rows: the model's, and those of one that ignores the edges."""
+    dataset, split = holdout.whole.dataset, holdout.split
+    task, truth, scores = dataset.task, dataset.labels[split.test], scores[split.test]
+    fitted = dataset.labels[np.union1d(split.train, split.val)]
+    systems = _systems(task, model, scores, blind_scores[split.test], fitted)
+    metric, metrics = task.metric(model.metric), metrics_for(task.problem)
+    values = {
+        name: {key: task.score(m, truth, system.for_metric(m)) for key, m in metrics.items()}
+        for name, system in systems.items()
+    }
+    statistics: dict[str, dict[str, Statistic]] = {
+        name: {
+            key: partial(resampled, task, m, truth, system.for_metric(m))
+            for key, m in metrics.items()
+        }
+        for name, system in systems.items()
+    }
+    confidence, details = _confidence(task, model, truth, scores)
+    statistics["model"] |= confidence
+    once = np.ones((len(truth), 1))
+    values["model"] |= {name: float(statistic(once)[0]) for name, statistic in confidence.items()}
+    units = split.test if holdout.groups is None else holdout.groups[split.test]
+    draws = _draws(statistics, units, task.outputs, seed)
+    intervals = {name: {key: interval(own[key]) for key in own} for name, own in draws.items()}
+    if isinstance(task, Classification) and holdout.groups is None:
+        for name, own in intervals.items():
+            own["accuracy"] = _wilson(values[name]["accuracy"], len(truth))
+    parts = {part: len(rows) for part, rows in vars(split).items()}
+    return {
+        "problem": task.problem,
+        "metric": metric.name,
+        "names": list(dataset.names),
+        "split": holdout.description,
+        "rows": {"search": len(fitted), **parts},
+        "test": values,
+        "intervals": intervals,
+        "edges": _gain_from_edges(metric, values, draws),
+        "by_degree": _by_degree(task, metric, truth, systems, _degrees(holdout)),
+        **details,
+        **_details(task, truth, systems["model"], list(dataset.names)),
+    }
+
+
+def _systems(
+    task: Task, model: AnyEstimator, scores: np.ndarray, blind: np.ndarray, fitted: np.ndarray
+) -> dict[str, _System]:
+    """`fitted` holds the labels that the model was fitted on."""
+    constant, decided, blind_decided = task.constant_scores(fitted, len(scores)), scores, blind
+    if isinstance(model, Classifier) and model.threshold_ is not None:
+        # The baseline flags as many rows, so that a threshold is not mistaken for help from edges.
+        flags, margins = model._decided(scores), blind[:, 1] - blind[:, 0]
+        highest_unflagged = np.r_[-np.inf, np.sort(margins)][len(flags) - flags.sum()]
+        decided, blind_decided = task.targets(flags), task.targets(margins > highest_unflagged)
+    return {
+        "model": _System(scores, decided),
+        "graph_agnostic": _System(blind, blind_decided),
+        task.baseline: _System(constant, constant),
+    }
+
+
+def _confidence(
+    task: Task, model: AnyEstimator, truth: np.ndarray, scores: np.ndarray
+) -> tuple[dict[str, Statistic], Json]:
+    """The calibration error and the coverage, where they apply, and the details of each."""
+    statistics: dict[str, Statistic] = {}
+    details: Json = {}
+    if isinstance(model, Classifier):
+        forecasts = diagnostics.Forecasts(task, truth, model._probabilities(scores))
+        statistics["calibration_error"] = forecasts.error
+        details = {"calibration": forecasts.curve(), "threshold": model.threshold_}
+    if isinstance(task, Multilabel):
+        return statistics, details
+    try:
+        covered, sizes = _covered(model, truth, scores)
+    except StillgraphError as error:  # too few rows were held out to promise this coverage
+        return statistics, details | {"coverage": {"wanted": COVERAGE, "unavailable": str(error)}}
+    known = (~np.isnan(truth)).reshape(len(truth), -1).sum(axis=1)
+    statistics["coverage"] = lambda counts: covered @ counts / (known @ counts)
+    return statistics, details | {"coverage": {"wanted": COVERAGE, **sizes}}
+
+
+def _covered(model: AnyEstimator, truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Json]:
+    """How many of each row's labels its set or intervals hold, and how large those are."""
+    if isinstance(model, Classifier):
+        sets = model._sets(scores, COVERAGE)
+        return sets[np.arange(len(truth)), truth], {"set_size": float(sets.sum(axis=1).mean())}
+    lower, upper = np.moveaxis(model._intervals(scores, COVERAGE), -1, 0)
+    inside = (lower <= truth) & (truth <= upper)
+    return inside.sum(axis=1), {"width": (upper - lower).mean(axis=0).tolist()}
+
+
+def _draws(
+    statistics: dict[str, dict[str, Statistic]], units: np.ndarray, outputs: int, seed: int
+) -> dict[str, dict[str, np.ndarray]]:
+    """Every statistic on the same resamples, so that their differences are paired."""
+    chunks: dict[tuple[str, str], list[np.ndarray]] = defaultdict(lambda: [np.empty(0)])
+    for counts in resamples(units, outputs, seed) if len(set(units)) >= _LEAST_UNITS else ():
+        for name, own in statistics.items():
+            for key, statistic in own.items():
+                chunks[name, key].append(statistic(counts))
+    return {
+        name: {key: np.concatenate(chunks[name, key]) for key in own}
+        for name, own in statistics.items()
+    }
+
+
+def _wilson(share: float, rows: int) -> list[float]:
+    """Unlike the bootstrap's, this interval keeps a width when every prediction is right."""
+    return list(map(float, binomtest(round(share * rows), rows).proportion_ci(method="wilson")))
+
+
+def _gain_from_edges(metric: Metric, values: Json, draws: Json) -> Json:
+    """The gain is positive if the model does better than the one that ignores the edges."""
+    gain, drawn = (
+        metric.merit(found["model"][metric.name] - found["graph_agnostic"][metric.name])
+        for found in (values, draws)
+    )
+    ends = interval(drawn)
+    verdict = "helped" if ends and ends[0] > 0 else "hurt" if ends and ends[1] < 0 else "unclear"
+    return {"gain": float(gain), "interval": ends, "verdict": verdict}
+
+
+def _degrees(holdout: Holdout) -> np.ndarray:
+    """Each test node's number of neighbours, or each test graph's number of nodes."""
+    dataset = holdout.tested_on
+    if dataset.starts is not None:
+        return np.diff(dataset.starts)[holdout.split.test]
+    return np.diff(adjacency(dataset.whole, "undirected").indptr)[holdout.split.test]
+
+
+def _by_degree(
+    task: Task, metric: Metric, truth: np.ndarray, systems: dict[str, _System], degrees: np.ndarray
+) -> list[Json]:
+    found = []
+    for rows in diagnostics.bands(degrees):
+        band = {"from": int(degrees[rows].min()), "to": int(degrees[rows].max()), "rows": len(rows)}
+        defined = len(rows) > 1 and task.can_score(metric, truth[rows])
+        scores = {
+            name: task.score(metric, truth[rows], system.for_metric(metric)[rows])
+            for name, system in systems.items()
+        }
+        found.append(band | (scores if defined else dict.fromkeys(scores)))
+    return found
+
+
+def _details(task: Task, truth: np.ndarray, system: _System, names: list[str]) -> Json:
+    if isinstance(task, Classification):
+        predicted = task.decode(system.decided)
+        found = {
+            "by_class": diagnostics.by_class(task, truth, predicted),
+            "confusion": diagnostics.confusion(truth, predicted, names),
+        }
+    else:
+        found = {"by_output": diagnostics.by_output(task, truth, system.scores)}
+    if task.problem == "regression":
+        return found | {"residuals": diagnostics.residuals(truth, system.scores, names)}
+    curves = diagnostics.precision_recall(task, truth, system.scores, names)
+    return found | {"precision_recall": curves}

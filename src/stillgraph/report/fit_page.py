@@ -1,0 +1,82 @@
+"""A fitted model's evaluation as one HTML page, which needs no other file."""
+
+from base64 import b64encode
+from importlib import metadata
+from pathlib import Path
+
+import jinja2
+
+from stillgraph.estimators.base import Estimator
+from stillgraph.files import Json
+from stillgraph.report import fit_figures, fitted
+from stillgraph.report.formats import Table
+from stillgraph.tasks.metric import find_metric, metrics_for
+
+
+def evaluation_page(model: Estimator) -> str:
+    found, encoding = model.evaluation_, model.encoding_
+    assert found is not None
+    assert encoding is not None
+    several = len(found["names"]) > 1
+    return _template().render(
+        version=metadata.version("stillgraph"),
+        label=", ".join(encoding.options.label_names),
+        level=model.level,
+        found=found,
+        headline=fitted.headline(found),
+        edges=fitted.edges_verdict(found),
+        split=fitted.describe_split(found, model.level),
+        cautions=fitted.cautions(found),
+        chosen=fitted.chosen(model),
+        scores=_scores(found),
+        outputs=fitted.outputs_table(found, model) if several else None,
+        confusion=found.get("confusion"),
+        threshold=fitted.describe_threshold(found),
+        confidence=fitted.describe_confidence(found),
+        by_degree=_by_degree(found, model.level),
+        precision_recall=list(fit_figures.precision_recall(found)),
+        calibration=list(fit_figures.calibration(found)),
+        residuals=list(fit_figures.residuals(found)),
+    )
+
+
+def _scores(found: Json) -> Table:
+    """A row for each metric, with each system's score and interval."""
+    header = ["metric"]
+    for system in found["test"]:
+        header += [fitted.SYSTEMS[system], "95 % interval"]
+    rows = []
+    for name, metric in metrics_for(found["problem"]).items():
+        rows.append([metric.title + metric.unit.replace(" %", ", %")])
+        for system, scores in found["test"].items():
+            ends = found["intervals"][system][name]
+            rows[-1] += [metric.shown(scores[name]), fitted.span(metric, ends)]
+    return Table("scores", "", header, rows)
+
+
+def _by_degree(found: Json, level: str) -> Table:
+    metric, systems = find_metric(found["metric"], found["problem"]), list(found["test"])
+    rows = [
+        [
+            " to ".join(dict.fromkeys(str(band[end]) for end in ("from", "to"))),
+            str(band["rows"]),
+            *("" if band[system] is None else metric.shown(band[system]) for system in systems),
+        ]
+        for band in found["by_degree"]
+    ]
+    header = ["neighbours" if level == "node" else "nodes", f"test {level}s"]
+    note = f"The scores are {metric.title}{metric.unit.replace(' %', ', in percent')}."
+    note += " A blank means that these rows cannot be scored." * any("" in row for row in rows)
+    return Table("by-degree", "", header + [fitted.SYSTEMS[name] for name in systems], rows, note)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    return environment.get_template("fit_page.html")
