@@ -46,16 +46,15 @@ def test_intervals_agree_with_scipy_and_copies_in_a_group_add_no_certainty():
 def test_the_calibration_curve_and_error_agree_with_scikit_learn(classes):
     rng = np.random.default_rng(0)
     probabilities, truth = rng.dirichlet([0.5] * classes, 500), rng.integers(classes, size=500)
-    event, said = (truth == 1, probabilities[:, 1])
-    if classes > 2:
-        event, said = probabilities.argmax(axis=1) == truth, probabilities.max(axis=1)
-    observed, predicted = calibration_curve(event, said, n_bins=10)
-    forecasts = diagnostics.Forecasts(Classification(classes), truth, probabilities)
-    curve = forecasts.curve()
-    np.testing.assert_allclose([curve["observed"], curve["probability"]], [observed, predicted])
-    counts = np.histogram(said, 10, (0, 1))[0]
-    expected = np.average(np.abs(observed - predicted), weights=counts[counts > 0])
-    assert forecasts.error(np.ones((500, 1))) == pytest.approx([expected])
+    top = probabilities.argmax(axis=1) == truth, probabilities.max(axis=1)
+    forecasts = Classification(classes), truth, probabilities
+    curve = diagnostics.calibration_curve(*forecasts)
+    expected = calibration_curve(*(top if classes > 2 else (truth, probabilities[:, 1])), n_bins=10)
+    np.testing.assert_allclose([curve["observed"], curve["probability"]], expected)
+    gaps = np.abs(np.subtract(*calibration_curve(*top, n_bins=15)))
+    counts = np.histogram(top[1], 15, (0, 1))[0]
+    error = diagnostics.calibration_error(*forecasts, np.ones((500, 1)))
+    assert error == pytest.approx([np.average(gaps, weights=counts[counts > 0])])
 
 
 def test_the_rarest_of_many_classes_share_a_row_of_the_confusion_matrix():

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
-from support import artifacts, mlflow_runs, read
+from support import REPO, artifacts, mlflow_runs, read
 
 from stillgraph import load, read_graph
 from stillgraph.estimators import searching, tuning
@@ -67,7 +67,8 @@ def test_the_evaluation_is_that_of_a_real_model_on_the_marked_rows(cli, searched
     predicted, chance = model.predict(data)[test], model.predict_proba(data)[test, 1]
     margins, positive = model.decision_function(data)[test], truth == names[1]
     assert (predicted != names[(margins > 0).astype(int)]).any()  # the threshold matters
-    gaps = (positive - chance).groupby(np.minimum(chance * 10, 9).astype(int)).sum()
+    top, right = np.maximum(chance, 1 - chance), positive == (chance > 0.5)
+    gaps = (right - top).groupby(np.minimum(top * 15, 14).astype(int)).sum()
     assert found["test"]["model"] == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(truth, predicted),
@@ -81,7 +82,7 @@ def test_the_evaluation_is_that_of_a_real_model_on_the_marked_rows(cli, searched
     )
     assert found["confusion"]["counts"] == metrics.confusion_matrix(truth, predicted).tolist()
     for system, scores in found["test"].items():
-        for name in scores.keys() - {"calibration_error"}:
+        for name in scores:
             low, high = found["intervals"][system][name]
             assert low - 1e-9 <= scores[name] <= high + 1e-9
     pairs = pd.concat([edges, edges.rename(columns={"source": "target", "target": "source"})])
@@ -138,6 +139,15 @@ def test_nothing_after_the_cut_off_reaches_the_tested_model(cli, searched):
     cli(f"predict model {FILES}")
 
 
+def test_classes_keep_their_meaning_where_text_and_numbers_sort_differently(cli, searched):
+    edges, nodes = tables()
+    write(edges, nodes.assign(time=ROWS, label=10 - nodes.label))
+    printed = cli(f"{FIT} --time-column time --threshold 0.9")
+    assert re.search(rf"^9 .* {nodes.label[240:].sum()}$", printed, re.MULTILINE)
+    assert "The class '9' is predicted from" in printed
+    assert searched[0].best.classes_.tolist() == load("model").classes_.tolist()
+
+
 def test_a_graph_with_no_edge_before_the_cut_off_is_tested_with_a_note(cli, searched, caplog):
     edges, nodes = tables()
     write(edges.assign(time=250), nodes.assign(time=ROWS))
@@ -186,3 +196,30 @@ def test_a_threshold_that_cannot_apply_and_a_foreign_evaluation_are_refused(refu
     assert "--threshold is for classes" in refusal(f"{FIT} --threshold f1 --problem regression")
     Path("evaluation.json").write_text("{}")
     assert "another program's" in refusal(f"{FIT} --out .")
+
+
+def follow(cli, tutorial):
+    """Run a tutorial's scripts and commands in this process."""
+    blocks = re.findall(r"```sh\n(.*?)```", (REPO / "docs" / tutorial).read_text(), re.DOTALL)
+    steps = r"python - <<'END'\n(.*?)\nEND\n|stillgraph ([^\n]*)\n"
+    assert not re.sub(steps, "", "".join(blocks), flags=re.DOTALL)
+    for script, command in re.findall(steps, "".join(blocks), re.DOTALL):
+        cli(command) if command else exec(script, {})
+    return pd.read_csv("truth.csv")
+
+
+def test_the_tutorial_on_risky_accounts(cli):
+    truth, queue = follow(cli, "tutorial-accounts.md"), pd.read_csv("queue.csv")
+    assert queue.id.min() >= 1300
+    assert truth.fraud[queue.id].mean() > 0.5
+    assert read("risk/evaluation.json")["edges"]["verdict"] == "helped"
+
+
+def test_the_tutorial_on_predicting_a_number(cli):
+    rent, table = (
+        follow(cli, "tutorial-numbers.md").rent[480:],
+        pd.read_csv("predictions.csv")[480:],
+    )
+    assert metrics.r2_score(rent, table.prediction) > 0.8
+    assert rent.between(table.lower, table.upper).mean() > 0.8
+    assert read("rents/evaluation.json")["edges"]["verdict"] == "helped"

@@ -62,10 +62,7 @@ def assess(
     values["model"] |= {name: float(statistic(once)[0]) for name, statistic in confidence.items()}
     units = split.test if holdout.groups is None else holdout.groups[split.test]
     draws = _draws(statistics, units, task.outputs, seed)
-    intervals = {name: {key: interval(own[key]) for key in own} for name, own in draws.items()}
-    if isinstance(task, Classification) and holdout.groups is None:
-        for name, own in intervals.items():
-            own["accuracy"] = _wilson(values[name]["accuracy"], len(truth))
+    independent = isinstance(task, Classification) and holdout.groups is None
     parts = {part: len(rows) for part, rows in vars(split).items()}
     return {
         "problem": task.problem,
@@ -74,7 +71,7 @@ def assess(
         "split": holdout.description,
         "rows": {"search": len(fitted), **parts},
         "test": values,
-        "intervals": intervals,
+        "intervals": _intervals(values, draws, len(truth) if independent else None),
         "edges": _gain_from_edges(metric, values, draws),
         "by_degree": _by_degree(task, metric, truth, systems, _degrees(holdout)),
         **details,
@@ -106,9 +103,10 @@ def _confidence(
     statistics: dict[str, Statistic] = {}
     details: Json = {}
     if isinstance(model, Classifier):
-        forecasts = diagnostics.Forecasts(task, truth, model._probabilities(scores))
-        statistics["calibration_error"] = forecasts.error
-        details = {"calibration": forecasts.curve(), "threshold": model.threshold_}
+        forecasts = task, truth, model._probabilities(scores)
+        statistics["calibration_error"] = partial(diagnostics.calibration_error, *forecasts)
+        details["calibration"] = diagnostics.calibration_curve(*forecasts)
+        details["threshold"] = model.threshold_
     if isinstance(task, Multilabel):
         return statistics, details
     try:
@@ -143,6 +141,17 @@ def _draws(
         name: {key: np.concatenate(chunks[name, key]) for key in own}
         for name, own in statistics.items()
     }
+
+
+def _intervals(values: Json, draws: Json, rows: int | None) -> Json:
+    """`rows` is their number, if the accuracy is a share of independent rows."""
+    intervals = {name: {key: interval(own[key]) for key in own} for name, own in draws.items()}
+    if ends := intervals["model"].get("calibration_error"):  # resampling adds noise, and so error
+        ends[0] = min(ends[0], values["model"]["calibration_error"])
+    if rows is not None:
+        for name, own in intervals.items():
+            own["accuracy"] = _wilson(values[name]["accuracy"], rows)
+    return intervals
 
 
 def _wilson(share: float, rows: int) -> list[float]:

@@ -4,6 +4,8 @@ import logging
 from dataclasses import replace
 from time import monotonic
 
+import numpy as np
+
 from stillgraph.data.own.holdout import Holdout
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
@@ -26,7 +28,9 @@ class Tuner:
 
     def fit(self) -> AnyEstimator:
         """The best model, refitted on every labelled row, with its `evaluation_`."""
-        holdout, split = self.holdout, Split(self.holdout.split.train, self.holdout.split.val)
+        whole, past = self.holdout.whole, self.holdout.past
+        holdout = replace(self.holdout, whole=_sorted(whole), past=past and _sorted(past))
+        split = Split(holdout.split.train, holdout.split.val)
         found = search(_with_labels_of(split, holdout.past or holdout.whole), self.goal, split)
         scores = scores_on(found.best, holdout.later.inputs) if holdout.later else found.scores
         evaluation = assess(found.best, scores, found.blind_scores, holdout, self.goal.seed)
@@ -37,6 +41,16 @@ class Tuner:
         seconds = monotonic() - self.started
         model.evaluation_ = evaluation | {"trials": found.trials, "seconds": seconds}
         return model
+
+
+def _sorted(reading: Reading) -> Reading:
+    """With its classes numbered as the refit will number them, which puts "10" before "9"."""
+    dataset = reading.dataset
+    if dataset.problem != "classification":
+        return reading
+    names, codes = np.unique(dataset.names, return_inverse=True)
+    labels = np.where(dataset.labels < 0, -1, codes[dataset.labels])
+    return replace(reading, dataset=replace(dataset, labels=labels, names=tuple(names.tolist())))
 
 
 def _with_labels_of(split: Split, reading: Reading) -> Reading:

@@ -10,7 +10,7 @@ from stillgraph.files import Json
 from stillgraph.tasks import Classification, Task
 from stillgraph.tasks.metric import metrics_for
 
-_BINS = 10  # of probabilities
+_ERROR_BINS, _CURVE_BINS = 15, 10  # of probabilities
 _MOST_CLASSES, _MOST_CURVES, _MOST_TARGETS = 20, 6, 4
 _MOST_POINTS = 400  # of a curve or a scatter plot
 
@@ -76,36 +76,40 @@ def residuals(truth: np.ndarray, predicted: np.ndarray, names: list[str]) -> Jso
     return found
 
 
-class Forecasts:
-    """The probabilities that are checked for calibration, and whether each event happened.
+def calibration_error(
+    task: Task, truth: np.ndarray, probabilities: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """The expected calibration error, for each column of [rows, resamples] counts."""
+    rows, said, seen = _forecasts(task, truth, probabilities, probabilities.argmax(axis=1))
+    gaps = totals(_bins(said, _ERROR_BINS), _ERROR_BINS, counts[rows], said - seen)
+    return np.abs(gaps).sum(axis=0) / counts[rows].sum(axis=0)
 
-    With two classes the event is the second class, and with more it is the most probable one. For
-    a multilabel problem each known label of each row is an event.
-    """
 
-    def __init__(self, task: Task, truth: np.ndarray, probabilities: np.ndarray) -> None:
-        targets, rows = task.targets(truth), np.arange(len(truth))
-        if not isinstance(task, Classification):
-            rows, columns = np.nonzero(~np.isnan(targets))
-        else:
-            columns = np.ones_like(rows) if _is_binary(task) else probabilities.argmax(axis=1)
-        self.rows, self.said, self.seen = rows, probabilities[rows, columns], targets[rows, columns]
-        self.bins = np.minimum(self.said * _BINS, _BINS - 1).astype(np.int64)
+def calibration_curve(task: Task, truth: np.ndarray, probabilities: np.ndarray) -> Json:
+    """For each bin that is not empty. Of two classes it follows the second, which is sought."""
+    classes = np.ones(len(truth), int) if _is_binary(task) else probabilities.argmax(axis=1)
+    _, said, seen = _forecasts(task, truth, probabilities, classes)
+    sums = [np.bincount(_bins(said, _CURVE_BINS), values) for values in (None, said, seen)]
+    count, said, seen = (values[sums[0] > 0] for values in sums)
+    return {
+        "probability": (said / count).tolist(),
+        "observed": (seen / count).tolist(),
+        "count": count.tolist(),
+    }
 
-    def error(self, counts: np.ndarray) -> np.ndarray:
-        """The expected calibration error, for each column of [rows, resamples] counts."""
-        gaps = totals(self.bins, _BINS, counts[self.rows], self.said - self.seen)
-        return np.abs(gaps).sum(axis=0) / counts[self.rows].sum(axis=0)
 
-    def curve(self) -> Json:
-        """For each bin that is not empty."""
-        sums = [np.bincount(self.bins, values) for values in (None, self.said, self.seen)]
-        count, said, seen = (values[sums[0] > 0] for values in sums)
-        return {
-            "probability": (said / count).tolist(),
-            "observed": (seen / count).tolist(),
-            "count": count.tolist(),
-        }
+def _forecasts(
+    task: Task, truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows, probabilities and outcomes: of each row's given class, or else of every known label."""
+    targets, rows, columns = task.targets(truth), np.arange(len(truth)), classes
+    if not isinstance(task, Classification):
+        rows, columns = np.nonzero(~np.isnan(targets))
+    return rows, probabilities[rows, columns], targets[rows, columns]
+
+
+def _bins(probabilities: np.ndarray, count: int) -> np.ndarray:
+    return np.minimum(probabilities * count, count - 1).astype(np.int64)
 
 
 def bands(values: np.ndarray, most: int = 5) -> list[np.ndarray]:

@@ -161,7 +161,7 @@ def edges_verdict(found: Json) -> str:
     }[edges["verdict"]]
     gain = metric.shown(edges["gain"]) + " points" * metric.percent
     ends = f" ({span(metric, edges['interval'])})" * bool(edges["interval"])
-    return f"{verdict}: the gain in {metric.title} is {gain}{ends}."
+    return f"{verdict}: the improvement in {metric.title} is {gain}{ends}."
 
 
 def describe_threshold(found: Json) -> str:
@@ -188,7 +188,7 @@ def describe_confidence(found: Json) -> str:
         size = f" and hold {coverage['set_size']:.2f} classes on average" if kind == "sets" else ""
         sentences.append(
             f"The {100 * coverage['wanted']:.0f} % {kind} cover {shown('coverage', 100, 1, ' %')} "
-            f"of the test rows{size}."
+            f"of the test {'rows' if kind == 'sets' else 'values'}{size}."
         )
     return " ".join(sentences)
 
