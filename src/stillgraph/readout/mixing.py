@@ -13,9 +13,17 @@ _TOTALS = (2.0**-7, 2.0**9)  # the penalty is 1, so a smaller total weight is a 
 
 
 def greedy(
-    kernels: Mapping[str, np.ndarray], error_of: Callable[[np.ndarray], float], rounds: int
+    kernels: Mapping[str, np.ndarray],
+    error_of: Callable[[np.ndarray], float],
+    rounds: int,
+    least_gain: float = _LEAST_GAIN,
+    prior: str | None = None,
 ) -> dict[str, float]:
-    """Each round adds the term that helps most, and then doubles or halves the whole."""
+    """Each round adds the term that helps most, and then doubles or halves the whole.
+
+    A step must lower the error by `least_gain`. The first term is `prior`, unless another beats
+    it by as much.
+    """
     weights: dict[str, float] = {}
     total, best, contenders = np.zeros((), np.float32), np.inf, list(kernels)
     for number in range(rounds):
@@ -23,9 +31,10 @@ def greedy(
         shrink = min(1, _TOTALS[1] / (sum(weights.values()) + step))
         total, step = shrink * total, shrink * step
         errors = {t: error_of(total + step * kernels[t]) for t in contenders}
-        ranked = sorted(errors, key=errors.__getitem__)
+        bonus = {} if number else {prior: least_gain}
+        ranked = sorted(errors, key=lambda name: errors[name] - bonus.get(name, 0))
         term, contenders = ranked[0], ranked[:_CONTENDERS] if number else ranked
-        if weights and errors[term] > best - _LEAST_GAIN:
+        if weights and errors[term] > best - least_gain:
             break
         weights = {name: shrink * weight for name, weight in weights.items()}
         weights[term] = weights.get(term, 0) + step
@@ -33,7 +42,7 @@ def greedy(
         for factor in (2.0, 0.5):
             before = best
             while _TOTALS[0] <= factor * sum(weights.values()) <= _TOTALS[1]:
-                if (error := error_of(factor * total)) > best - _LEAST_GAIN:
+                if (error := error_of(factor * total)) > best - least_gain:
                     break
                 total, best = factor * total, error
                 weights = {name: factor * weight for name, weight in weights.items()}

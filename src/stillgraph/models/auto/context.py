@@ -16,9 +16,8 @@ from stillgraph.encoders.scaling import Scaler, binary_columns, dense, unit_rows
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.hashing import mix
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
+from stillgraph.models.auto import rescaling
 
-_COUNTS_BELOW = 0.25  # non-negative features that are sparser than this are taken as counts
-_LEAST_WORDS = 200  # so many columns of counts keep their own scale beside other features
 _BESIDE = 0.1  # the squared length of those others, where the counts have 1
 
 Value = TypeVar("Value")
@@ -29,7 +28,7 @@ class Context:
     """`state` holds all that was drawn or measured. What it lacks is taken from this input and
     added, so the first input fits it, and a later input with the same state is described alike."""
 
-    inputs: Inputs
+    given: Inputs
     state: Arrays
     units: int
     width: int  # more features than this are hashed down to it
@@ -38,9 +37,18 @@ class Context:
     device: str
     _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        if not self.state:  # the state of a released model has no scales, and must get none
+            self.state |= prefixed("rescaling", rescaling.measure_scales(self.given))
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """With heavy tails turned into normal scores, and the weights divided by their median."""
+        return rescaling.rescaled(self.given, under("rescaling", self.state))
+
     @property
     def level(self) -> str:
-        return "node" if isinstance(self.inputs, Graph) else "graph"
+        return "node" if isinstance(self.given, Graph) else "graph"
 
     @property
     def graph(self) -> Graph:
@@ -58,14 +66,12 @@ class Context:
 
         def decide() -> np.ndarray:
             x = self.graph.compact_x
-            sparse = (x != 0).sum() < _COUNTS_BELOW * x.shape[0] * x.shape[1]
+            sparse = (x != 0).sum() < rescaling.COUNTS_BELOW * x.shape[0] * x.shape[1]
             counts = sparse and x.min() >= 0
-            # Standardising would blow up rare words. It leaves columns of 0 and 1 alone.
-            if (
-                not counts
-                and ((words := _word_columns(x)) & ~binary_columns(x)).sum() >= _LEAST_WORDS
-            ):
-                self.state["words"] = words
+            if not counts and not (words := rescaling.word_columns(x)).all():
+                # Standardising would blow up rare words. It leaves columns of 0 and 1 alone.
+                many = (words & ~binary_columns(x)).sum() >= rescaling.LEAST_WORDS
+                self.state |= {"words": words} if many else {}
             return np.array([counts])
 
         return bool(self.fitted("counts", decide)[0])
@@ -152,10 +158,3 @@ class Context:
         if "scaling.shift" not in self.state:
             self.state |= prefixed("scaling", Scaler.fit("standard", self.inputs).arrays)
         return Scaler("standard", under("scaling", self.state))
-
-
-def _word_columns(x: Matrix) -> np.ndarray:
-    """The sparse columns with no negative value, unless all columns are so."""
-    sparse = (x != 0).sum(axis=0) < _COUNTS_BELOW * x.shape[0]
-    words = sparse & ((x < 0).sum(axis=0) == 0)
-    return words & ~words.all()

@@ -19,9 +19,9 @@ VIEWS = [
         name,
         family="diffusion",
         level="node",
-        kernels=("linear", "gaussian"),
+        kernels=("linear",) if name == "wide" else ("linear", "gaussian"),
         compute=partial(diffused, steps=steps),
         columns=Context.feature_columns,
     )
-    for name, steps in {"near": 2, "far": 8}.items()
+    for name, steps in {"near": 2, "far": 8, "wide": 16}.items()
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +19,12 @@ def reweighted(context: Context, weight: Callable[[np.ndarray], np.ndarray]) -> 
     x = context.graph.compact_x
     shares = context.fitted("shares", lambda: ((x != 0).sum(axis=0) + 1) / (x.shape[0] + 1))
     return unit_rows(context.hashed(x @ sp.diags_array(weight(shares).astype(np.float32))))
+
+
+def unranked(context: Context) -> np.ndarray:
+    """The columns that were turned into ranks, as they came: a target may be linear in them."""
+    x = cast(Graph, context.given).x
+    return context.hashed(x[:, context.state["rescaling.columns"]])
 
 
 def sums(context: Context) -> np.ndarray:
@@ -59,6 +66,13 @@ VIEWS = [
         "rare",
         kernels=("gaussian",),
         compute=partial(reweighted, weight=lambda shares: -np.log(shares)),
+    ),
+    _of_nodes(
+        "unranked",
+        kernels=("linear",),
+        compute=unranked,
+        applies=lambda context: "rescaling.columns" in context.state and not context.counts,
+        standardise=True,
     ),
     _beside_words("words", compute=lambda context: context.hashed(context.words())),
     _beside_words("others", compute=lambda context: context.hashed(context.beside_words())),
