@@ -50,7 +50,7 @@ class Candidate:
         metric: str | None = None,
         pruning: Pruning | None = None,
     ) -> Model:
-        """`metric` and `pruning` tell a trained network when to stop."""
+        """`auto` optimises `metric`. With `pruning`, it tells a trained network when to stop."""
         if self.encoder in BASELINES:
             return self._baseline(seed, device, metric, pruning or Pruning())
         penalties = check_penalties(self.penalties)
@@ -62,7 +62,7 @@ class Candidate:
         encoder.set_params(**self.params, random_state=seed, device=device)
         encoder._check_params()
         options = {"per_sample": self.per_sample, "spectrum": spectrum, "reuse": True}
-        model = model_for(encoder, penalties, **options)
+        model = model_for(encoder, penalties, metric, **options)
         if self.per_sample and not model.readout.per_sample:
             raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
         return model

@@ -22,7 +22,8 @@ BASELINES: dict[str, type] = {
 
 
 def model_for(
-    encoder: TransformerMixin, penalties: tuple[float, ...], **options: bool
+    encoder: TransformerMixin, penalties: tuple[float, ...], metric: str | None, **options: bool
 ) -> Untrained:
-    """`options` are the flags of `Untrained`."""
-    return (Auto if isinstance(encoder, Mixture) else Untrained)(encoder, penalties, **options)
+    """`auto` optimises the metric. `options` are the flags of `Untrained`."""
+    model = Untrained(encoder, penalties, **options)
+    return Auto(**vars(model), metric=metric) if isinstance(encoder, Mixture) else model

@@ -69,16 +69,17 @@ class HeldOutError:
         self._filled = known.filled(known.mean(axis=0).filled(0)).astype(np.float32)
         self._loss = loss
 
-    def __call__(self, kernel: np.ndarray, prior_shift: float = 0) -> float:
+    def __call__(self, kernel: np.ndarray) -> float:
         """`kernel` is overwritten."""
-        train = len(self._filled)
         try:
-            fit = fit_kernel(kernel[:train], self._filled, 1, leave_one_out=True)
+            return self._loss(self.scores(kernel), self._targets)
         except np.linalg.LinAlgError:
             return np.inf
+
+    def scores(self, kernel: np.ndarray) -> np.ndarray:
+        """The held-out scores, less each output's least target. `kernel` is overwritten."""
+        train = len(self._filled)
+        fit = fit_kernel(kernel[:train], self._filled, 1, leave_one_out=True)
         assert fit.left_out is not None
         scores = self._filled - fit.left_out
-        if len(kernel) > train:
-            scores = np.vstack([scores, fit.scores(kernel[train:])])
-        scores -= prior_shift * self._filled.mean(axis=0)
-        return self._loss(scores, self._targets)
+        return np.vstack([scores, fit.scores(kernel[train:])]) if len(kernel) > train else scores

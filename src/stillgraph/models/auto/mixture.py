@@ -20,7 +20,10 @@ from stillgraph.models.auto.kernels import Points, apply
 from stillgraph.models.auto.view import Term, by_view, families, find_term, views_of
 from stillgraph.resources import pick_device, require_memory
 
-PARTS = ("kernels", "mixing", "prior_shift")  # those that are no family of views
+# What can be left out, besides the families of views.
+PARTS = ("kernels", "mixing", "prior_shift")
+NODE_PARTS = ("stacking", "trees", "aggregates", "labels", "propagation")
+BLENDED = ("trees", "propagation", "self_training")
 _JITTERS = (1e-4, 1e-3, 1e-2, 1e-1, 1)  # of the mean diagonal; the first is below any penalty
 _CHUNK_ROWS = 4096
 
@@ -40,17 +43,26 @@ class Mixture(BuiltinEncoder):
     prior_shift : float
         The readout lowers each class's score by this much of its share of the training rows, since
         a penalty favours the large classes. It is chosen with the weights.
+    blend : dict, optional
+        For nodes, the shares of `trees`, `propagation` and `self_training` in the final scores.
+        The kernel model has the rest. `auto` chooses them whenever it chooses the weights.
+    rounds : int
+        The most rounds of trees, each of which reads the last one's scores over the edges.
     without : str
         What the choice leaves out, joined by `+`: families of views, `kernels` (all but the linear
-        one), `mixing` (all but the best term) or `prior_shift`.
+        one), `mixing` (all but the best term) or `prior_shift`. For nodes also `trees`,
+        `propagation`, `labels` (as inputs), `aggregates` (the trees then read no edge) or
+        `stacking` (all of these).
     stable : bool
-        Use only reservoirs that carry over to new graphs.
+        Use only what carries over to new graphs.
     width : int
         More features than this are hashed down to it.
     search_rows : int
         The most training rows, and validation rows, that choose the weights.
     landmarks : int
         The most landmarks.
+    tree_rows : int
+        The most training rows that the trees are fitted on.
     task : str
         `node` or `graph`.
     random_state, device
@@ -65,17 +77,24 @@ class Mixture(BuiltinEncoder):
     (1797, 200)
     """
 
+    # Released pickles lack these settings.
+    blend: dict[str, float] | None = None
+    rounds, tree_rows = 5, 50_000
+
     def __init__(
         self,
         units: int = 1024,
         *,
         weights: dict[str, float] | None = None,
         prior_shift: float = 0.0,
+        blend: dict[str, float] | None = None,
+        rounds: int = 5,
         without: str = "",
         stable: bool = False,
         width: int = 4096,
         search_rows: int = 1600,
         landmarks: int = 10_000,
+        tree_rows: int = 50_000,
         task: str = "node",
         random_state: int | np.random.RandomState | None = None,
         device: str = "cpu",
@@ -83,11 +102,14 @@ class Mixture(BuiltinEncoder):
         self.units = units
         self.weights = weights
         self.prior_shift = prior_shift
+        self.blend = blend
+        self.rounds = rounds
         self.without = without
         self.stable = stable
         self.width = width
         self.search_rows = search_rows
         self.landmarks = landmarks
+        self.tree_rows = tree_rows
         self.task = task
         self.random_state = random_state
         self.device = device
@@ -174,16 +196,28 @@ class Mixture(BuiltinEncoder):
 
     def _check_params(self) -> None:
         check_choice("task", self.task, LEVELS)
-        for name in ("units", "width", "landmarks"):
+        for name in ("units", "width", "landmarks", "tree_rows"):
             check_integer(name, getattr(self, name))
+        check_integer("rounds", self.rounds, least=int("trees" in (self.blend or ())))
+        self._check_blend()
         check_integer("search_rows", self.search_rows, least=2)
         check_number("prior_shift", self.prior_shift)
         check_flag("stable", self.stable)
+        parts = PARTS + (NODE_PARTS if self.task == "node" else ())
         for name in filter(None, str(self.without).split("+")):
-            check_choice("part of auto", name, [*families(self.task), *PARTS])
+            check_choice("part of auto", name, [*families(self.task), *parts])
         for term, weight in self.weighted_terms().items() if self.weights else ():
             check_number(f"the weight of {term.name}", weight, allow_zero=False)
         pick_device(self.device)
+
+    def _check_blend(self) -> None:
+        if self.blend and self.task != "node":
+            raise StillgraphError("only a model of nodes has a blend; leave it out")
+        for part, share in (self.blend or {}).items():
+            check_choice("part of the blend", part, BLENDED)
+            check_number(f"the share of {part}", share, allow_zero=False)
+        if sum((self.blend or {}).values()) > 1 + 1e-9:
+            raise StillgraphError("the shares of the blend add up to more than 1; lower them")
 
     def state(self) -> Arrays:
         arrays = {"factor": self._factor, "features": np.array([self.n_features_in_])}

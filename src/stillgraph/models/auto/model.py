@@ -1,8 +1,8 @@
-"""The model `auto`: each split chooses its own weights, and fits kernel ridge with them."""
+"""The model `auto`: each split chooses its own mixture of kernels, and for nodes its own blend."""
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,10 +10,12 @@ from sklearn.base import clone
 
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.structure import Inputs, row_count
+from stillgraph.graph.structure import Inputs
+from stillgraph.models.auto.criterion import Criterion
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.search import choose_mixture
+from stillgraph.models.auto.stacking.fitting import Stacked, fit_stack
 from stillgraph.models.base import Fit, Fitted, Stopwatch
 from stillgraph.models.untrained import Encoded, Untrained
 from stillgraph.readout.kernel import KernelRidge
@@ -26,19 +28,34 @@ _latest: dict[str, Grams] = {}  # the views of the last input and seed, for the 
 
 
 @dataclass(frozen=True)
+class Mixed(Encoded):
+    """The kernel's features, and the second stage if one was tried."""
+
+    stacked: Stacked | None
+
+
+@dataclass(frozen=True)
 class Auto(Untrained):
     """`fit` is exact up to `landmarks` training rows. `encode` always uses Nyström's features."""
 
     encoder: Mixture
+    metric: str | None = None  # what it optimises; by default the task's usual metric
+    only_val: bool = False  # whether the training rows may not judge, as in a split by time
+    views: Grams | None = None  # of the input, if the caller keeps them between fits
 
     @property
     def readout(self) -> Ridge:
         """The weights have set the features' scale, and their total stands in for a penalty."""
         return Ridge(self.penalties, self.encoder.prior_shift, standardise=False)
 
-    def encode(self, inputs: Inputs, targets: np.ndarray, split: Split, task: Task) -> Encoded:
-        grams = Grams(self.encoder.context(inputs))
-        return self._with_weights(grams, targets, split, task)._with_landmarks(grams, split.train)
+    def encode(self, inputs: Inputs, targets: np.ndarray, split: Split, task: Task) -> Mixed:
+        grams = self.views or Grams(self.encoder.context(inputs))
+        model = self._with_weights(grams, targets, split, task)
+        encoded, stacked = model._with_landmarks(grams, split.train), None
+        if self._stacks:
+            exact = len(split.train) <= self.encoder.landmarks
+            _, stacked = model._stacked(grams, targets, split, task, None if exact else encoded)
+        return Mixed(encoded.encoder, encoded.features, encoded.readout, stacked)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, grams, mixture = Stopwatch(), self._grams(inputs), self.encoder
@@ -50,12 +67,16 @@ class Auto(Untrained):
         for split in splits:
             model = self._with_weights(grams, targets, split, task)
             watch.lap("mix")
-            if len(split.train) <= mixture.landmarks:
-                scores = model._exact_scores(grams, targets, split, task)
+            exact = len(split.train) <= mixture.landmarks
+            encoded = None if exact else model._with_landmarks(grams, split.train)
+            keys = ["weights", "prior_shift"]
+            if self._stacks:
+                scores, stacked = model._stacked(grams, targets, split, task, encoded)
+                scores = stacked.stack.kernel_share * scores + stacked.stack.rest[:, None]
+                keys += ["blend", "rounds"]
             else:
-                fit = model._with_landmarks(grams, split.train).fit(inputs, targets, [split], task)
-                scores = fit.splits[0].scores(np.arange(len(targets)))
-            chosen = {key: getattr(model.encoder, key) for key in ("weights", "prior_shift")}
+                (scores,) = model._scores(grams, targets, [split.train], task, encoded)
+            chosen = {key: getattr(model.encoder, key) for key in keys}
             fitted.append(Fitted(scores.__getitem__, chosen=chosen))
             watch.lap("readout")
         return Fit(fitted, watch.seconds)
@@ -66,6 +87,16 @@ class Auto(Untrained):
         """The stored landmarks describe the former graph, so this one's training rows take over."""
         grams = Grams(self.encoder.context(inputs, fitted=True))
         return copy.copy(self.encoder).fit_landmarks(grams, train).features(grams)
+
+    @property
+    def _stacks(self) -> bool:
+        """Weights that were given without a blend mean the kernel model alone."""
+        mixture = self.encoder
+        wanted = mixture.blend or (mixture.blend is None and not mixture.weights)
+        return bool(wanted) and mixture.task == "node" and not mixture.leaves_out("stacking")
+
+    def _criterion(self, task: Task) -> Criterion:
+        return Criterion(task, task.metric(self.metric or task.default_metric))
 
     def _grams(self, inputs: Inputs) -> Grams:
         context = self.encoder.context(inputs)
@@ -83,27 +114,59 @@ class Auto(Untrained):
         if mixture.prior_shift and not any(task.prior_shifts):
             raise StillgraphError(f"prior_shift is for classes; leave it at 0 for {task.problem}")
         if not mixture.weights:
-            mixture.set_params(**choose_mixture(mixture, grams, targets, split, task))
-        return Auto(mixture, self.penalties)
+            judges = self._criterion(task), self.only_val
+            mixture.set_params(**choose_mixture(mixture, grams, targets, split, *judges))
+        return replace(self, encoder=mixture)
 
     def _with_landmarks(self, grams: Grams, train: np.ndarray) -> Encoded:
         features = self.encoder.fit_landmarks(grams, train).features(grams)
         return Encoded(self.encoder, features, self.readout)
 
-    def _exact_scores(
-        self, grams: Grams, targets: np.ndarray, split: Split, task: Task
-    ) -> np.ndarray:
-        """[rows, penalties, outputs], with NaN for a row that is in no part of the split."""
-        train, others = split.train, np.r_[split.val, split.test]
+    def _stacked(
+        self, grams: Grams, targets: np.ndarray, split: Split, task: Task, encoded: Encoded | None
+    ) -> tuple[np.ndarray, Stacked]:
+        """The kernel model's scores and the second stage, whose choices go to the encoder."""
+        whole = []
+
+        def first(trains: Sequence[np.ndarray]) -> list[np.ndarray]:
+            tables = self._scores(grams, targets, trains, task, encoded)
+            whole.append(tables[0])
+            return [table[:, len(self.penalties) // 2] for table in tables]
+
+        judges = self._criterion(task), self.only_val
+        stacked = fit_stack(self.encoder, grams, first, targets, split, *judges)
+        self.encoder.set_params(blend=stacked.stack.blend, rounds=len(stacked.stack.rounds))
+        return whole[0], stacked
+
+    def _scores(
+        self,
+        grams: Grams,
+        targets: np.ndarray,
+        trains: Sequence[np.ndarray],
+        task: Task,
+        encoded: Encoded | None,
+    ) -> list[np.ndarray]:
+        """[rows, penalties, outputs] for each set of training rows; the first holds all others.
+
+        They are exact unless `encoded` gives Nyström's features.
+        """
+        rows, train = np.arange(len(targets)), trains[0]
+        if encoded is not None:
+            fit = encoded.fit(grams.context.inputs, targets, list(map(Split, trains)), task)
+            return [fitted.scores(rows) for fitted in fit.splits]
         require_memory(20 * len(train) ** 2, f"a kernel on {len(train):,} rows", "lower landmarks")
-        weights, own = self.encoder.weighted_terms(), targets[train]
-        gram, readout = grams.among(weights, train), self.readout
-        (path,) = KernelRidge(readout.penalties, readout.prior_shift).fit(
-            gram, own, [np.arange(len(train))], [task.sample_weight(own)]
+        weights, readout, order = self.encoder.weighted_terms(), self.readout, train.argsort()
+        gram = grams.among(weights, train)
+        paths = KernelRidge(readout.penalties, readout.prior_shift).fit(
+            gram,
+            targets[train],
+            [order[train.searchsorted(own, sorter=order)] for own in trains],
+            [task.sample_weight(targets[own]) for own in trains],
         )
-        scores = np.full((row_count(grams.context.inputs), *path.intercept.shape), np.nan)
-        scores[train] = path.scores(gram)
+        scores = np.empty((len(paths), len(rows), *paths[0].intercept.shape))
+        scores[:, train], others = [path.scores(gram) for path in paths], np.setdiff1d(rows, train)
         for start in range(0, len(others), _CHUNK_ROWS):
-            rows = others[start : start + _CHUNK_ROWS]
-            scores[rows] = path.scores(grams.mixed(weights, rows, train))
-        return scores
+            chunk = others[start : start + _CHUNK_ROWS]
+            kernel = grams.mixed(weights, chunk, train)
+            scores[:, chunk] = [path.scores(kernel) for path in paths]
+        return list(scores)

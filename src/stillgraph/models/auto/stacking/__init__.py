@@ -1,0 +1,1 @@
+"""The second stage of `auto` for nodes: trees and propagation, blended with the kernel model."""

@@ -1,0 +1,69 @@
+"""Boosted trees for a table of targets, which stop when held-out rows gain no more."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from stillgraph.readout.trees import Trees
+from stillgraph.tasks import Task
+
+_SETTINGS = {
+    "learning_rate": 0.1,
+    "max_iter": 300,
+    "max_leaf_nodes": 8,
+    "max_depth": 6,
+    "l2_regularization": 5.0,
+    "max_bins": 63,
+    "n_iter_no_change": 8,
+    "tol": 1e-5,
+}
+_LEAST_COLUMNS = 12  # that each split may choose from; a fifth of all, if that is more
+_LARGE = 5000  # training rows, from which the trees have more leaves and take longer steps
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """Trees, each with the outputs that it predicts. An output that has none keeps its mean."""
+
+    parts: list[tuple[np.ndarray, Trees]]
+    means: np.ndarray
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        scores = np.tile(self.means, (len(x), 1))
+        for outputs, trees in self.parts:
+            scores[:, outputs] = trees.predict(x)[:, -len(outputs) :]
+        return scores
+
+
+def boost(
+    x: np.ndarray, targets: np.ndarray, stops: np.ndarray, task: Task, metric: str, seed: int
+) -> Boosted:
+    """The rows that the mask `stops` marks are not fitted, and say when to stop."""
+    classes, parts = task.problem == "classification", []
+    columns = task.labels(targets)[None].astype(np.float64) if classes else targets.T
+    for output, y in enumerate(columns):
+        train, val = np.flatnonzero(~stops & ~np.isnan(y)), np.flatnonzero(stops & ~np.isnan(y))
+        seen = np.unique(y[train])
+        val = val if task.problem == "regression" else val[np.isin(y[val], seen)]
+        if len(seen) > 1 and len(val):
+            model = _model(task, metric, *x[train].shape).set_params(random_state=seed)
+            weights = {
+                "sample_weight": task.sample_weight(targets[train]),
+                "sample_weight_val": task.sample_weight(targets[val]),
+            }
+            model.fit(x[train], y[train], X_val=x[val], y_val=y[val], **weights)
+            parts.append((seen.astype(int) if classes else np.array([output]), Trees.of(model)))
+    return Boosted(parts, task.constant_scores(task.labels(targets[~stops]), 1)[0])
+
+
+def _model(task: Task, metric: str, rows: int, columns: int) -> BaseEstimator:
+    from sklearn import ensemble  # slow to import
+
+    model = ensemble.HistGradientBoostingClassifier()
+    if task.problem == "regression":
+        loss = "absolute_error" if metric == "mae" else "squared_error"
+        model = ensemble.HistGradientBoostingRegressor(loss=loss)
+    larger = {"max_leaf_nodes": 24, "learning_rate": 0.15} if rows >= _LARGE else {}
+    share = min(1.0, max(0.2, _LEAST_COLUMNS / columns))
+    return model.set_params(**_SETTINGS | larger, max_features=share, early_stopping=True)

@@ -1,0 +1,222 @@
+"""Fit the second stage, and choose each part's share on held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stillgraph.data.splits import Split
+from stillgraph.models.auto.criterion import Criterion, least_gain
+from stillgraph.models.auto.grams import Grams
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.prior import featureless, neighbours_are_alike
+from stillgraph.models.auto.stacking.boosting import Boosted, boost
+from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
+from stillgraph.resources import require_memory
+
+# From sets of training rows to the kernel model's scores of all rows, for each set.
+FirstStage = Callable[[Sequence[np.ndarray]], Sequence[np.ndarray]]
+
+_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+_LEAST_TREE_ROWS = 100
+_FEW_IN_A_CLASS = 20
+_STACK_FROM = 0.75  # the trees' share, from which another round is tried
+
+
+@dataclass(frozen=True)
+class Stacked:
+    stack: Stack
+    rows: np.ndarray  # the training and validation rows that were judged
+    held_out: np.ndarray  # their scores, none of which rests on the row's own label
+    alone: dict[str, float]  # the metric there of each part that was tried, and of the `blend`
+
+
+def fit_stack(
+    mixture: Mixture,
+    grams: Grams,
+    first: FirstStage,
+    targets: np.ndarray,
+    split: Split,
+    criterion: Criterion,
+    only_val: bool = False,
+) -> Stacked:
+    """With `mixture.blend`, its shares and `rounds` hold. Without, they are chosen."""
+    stage = cross_fitted(mixture, grams, first, targets, split.train, criterion)
+    rows = split.val if only_val else np.r_[split.train, split.val]
+    blender = _Blender(mixture, stage, criterion, rows, targets[rows])
+    blender.choose() if mixture.blend is None else blender.follow(mixture.blend)
+    return blender.finished()
+
+
+def cross_fitted(
+    mixture: Mixture,
+    grams: Grams,
+    first: FirstStage,
+    targets: np.ndarray,
+    train: np.ndarray,
+    criterion: Criterion,
+) -> Stage:
+    """Only the targets of the training rows are read."""
+    task, own = criterion.task, np.ma.masked_invalid(targets[train])
+    means, units = own.mean(axis=0).filled(0), np.ones(task.outputs)
+    if task.problem == "regression":
+        units = np.where(own.ptp(axis=0).filled(0) > 0, own.std(axis=0).filled(1), 1)
+    labels, fold = np.full(targets.shape, np.nan), np.full(len(targets), -1)
+    labels[train] = (targets[train] - means) / units
+    folds = task.folds(task.labels(targets[train]), np.arange(len(train)))
+    for number, (_, held) in enumerate(folds):
+        fold[train[held]] = number
+    whole, *others = first([train, *(train[kept] for kept, _ in folds)])
+    offsets = np.array([(scores - whole) / units for scores in others], np.float32)
+    edges = not mixture.leaves_out("aggregates")
+    reads_labels = edges and not (mixture.stable or mixture.leaves_out("labels"))
+    design = Design(task.problem, means.tolist(), units.tolist(), edges, reads_labels)
+    return Stage(grams, design, Versions(labels, fold, offsets), (whole - means) / units)
+
+
+@dataclass
+class _Blender:
+    mixture: Mixture
+    stage: Stage
+    criterion: Criterion
+    rows: np.ndarray  # that judge
+    truth: np.ndarray  # their targets
+    shares: dict[str, float] = field(default_factory=lambda: {"kernel": 1.0})
+    tables: dict[str, np.ndarray] = field(default_factory=dict)  # held-out scores, by part
+    rounds: list[list[Boosted]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.tables["kernel"] = self._merged(self.stage.kernel)
+
+    def follow(self, blend: dict[str, float]) -> None:
+        self.shares = {"kernel": 1 - sum(blend.values())} | blend
+        for part in blend.keys() - {"trees"}:
+            self.tables[part] = self._merged(getattr(self.stage, part))
+        latest = [self.stage.kernel(fold) for fold in self.stage.folds]
+        for _ in range(self.mixture.rounds if "trees" in blend else 0):
+            models, latest = self._round(latest)
+            self.rounds.append(models)
+            self.tables["trees"] = self.stage.versions.merged(latest)
+
+    def choose(self) -> None:
+        stage, mixture, context = self.stage, self.mixture, self.stage.grams.context
+        trained = (stage.versions.fold >= 0).sum()
+        if stage.design.labels:
+            few = trained <= _FEW_IN_A_CLASS * self.criterion.task.outputs
+            few = few and stage.design.problem == "classification"
+            if few and not mixture.leaves_out("diffusion") and context.shared(neighbours_are_alike):
+                self._offer("self_training", assumed=1)
+            if not mixture.leaves_out("propagation"):
+                self._offer("propagation", assumed=float(context.shared(featureless)))
+        if trained >= _LEAST_TREE_ROWS and mixture.rounds and not mixture.leaves_out("trees"):
+            self._offer_trees()
+
+    def finished(self) -> Stacked:
+        stage, criterion, scores = self.stage, self.criterion, self._blended()
+        blend = {part: share for part, share in self.shares.items() if part != "kernel"}
+        shift = 0.0
+        if blend and criterion.shifts_by_metric and not self.mixture.leaves_out("prior_shift"):
+            shift = criterion.best_shift(scores, self.truth)
+        scores = scores - shift * np.array(stage.design.means)
+        alone = {part: self._judged(table) for part, table in self.tables.items()}
+        state = {k: v for k, v in stage.grams.context.state.items() if "network." not in k}
+        stack = Stack(stage.design, blend, shift, self.rounds, stage.versions, state, scores)
+        return Stacked(
+            stack.on(stage, self.tables.get("trees", stage.first)),
+            self.rows,
+            scores,
+            {k: criterion.value(v, self.truth) for k, v in (alone | {"blend": scores}).items()},
+        )
+
+    def _offer(self, part: str, assumed: float) -> None:
+        """The part gets the assumed share, unless another is clearly better."""
+        self.tables[part] = self._merged(getattr(self.stage, part))
+        errors = self._errors(self.tables[part])
+        errors[assumed] -= least_gain(len(self.rows))
+        self._take(part, min(errors, key=errors.__getitem__))
+
+    def _offer_trees(self) -> None:
+        latest, share = [self.stage.kernel(fold) for fold in self.stage.folds], 0.0
+        best = np.inf
+        for _ in range(self.mixture.rounds if self.stage.design.labels else 1):
+            models, latest = self._round(latest, probe=not self.rounds)
+            if not models:
+                break
+            table = self.stage.versions.merged(latest)
+            errors = self._errors(table)
+            if (error := min(errors.values())) > best - 10 * least_gain(len(self.rows)):
+                break
+            best, share, self.tables["trees"] = error, self._largest_share(table, errors), table
+            self.rounds.append(models)
+            if min(errors, key=errors.__getitem__) < _STACK_FROM:
+                break
+        self.rounds = self.rounds if share else []
+        self._take("trees", share)
+
+    def _largest_share(self, table: np.ndarray, errors: dict[float, float]) -> float:
+        """The largest that is within a standard error of the best.
+
+        These rows chose the kernel's weights, and judge one fold's trees where other rows get the
+        mean of five. Both make the trees look worse than they are.
+        """
+        share = min(errors, key=errors.__getitem__)
+        best = self._with(table, share)
+        for larger in (other for other in _SHARES if other > share):
+            noise = self.criterion.standard_error(self._with(table, larger), best, self.truth)
+            if errors[larger] > min(errors.values()) + noise:
+                break
+            share = larger
+        return share
+
+    def _round(
+        self, latest: list[np.ndarray], probe: bool = False
+    ) -> tuple[list[Boosted], list[np.ndarray]]:
+        """Trees for each fold, and their scores. With `probe`, none if the first clearly harm."""
+        stage, fold = self.stage, self.stage.versions.fold
+        train = np.flatnonzero(fold >= 0)
+        train = np.sort(np.random.default_rng(0).permutation(train)[: self.mixture.tree_rows])
+        columns = [stage.label_columns(0, latest[0])]
+        cells = len(fold) * (3 * stage.plain_columns.shape[1] + 5 * columns[0].shape[1])
+        require_memory(4 * cells, f"the trees' inputs for {len(fold):,} nodes", "set rounds to 0")
+        columns += [stage.label_columns(k, latest[k]) for k in stage.folds[1:]]
+        own = np.choose(fold[train, None], [table[train] for table in columns])
+        x, targets = np.hstack([stage.plain_columns[train], own]), stage.versions.labels[train]
+        targets = targets + stage.offset
+        targets = targets if stage.design.problem == "regression" else targets.round()
+        task, metric = self.criterion.task, self.criterion.metric.name
+        models, scores = [], []
+        for k in stage.folds:
+            models.append(boost(x, targets, fold[train] == k, task, metric, k))
+            scores.append(stage.trees(models[k], columns[k]))
+            if probe and not k and self._harms(scores[0]):
+                return [], []
+        return models, scores
+
+    def _harms(self, table: np.ndarray) -> bool:
+        """Whether the first fold's rows, and the validation rows, lose by the least share."""
+        new = self.stage.versions.fold[self.rows] <= 0
+        before, after = (self._with(table, share)[new] for share in _SHARES[:2])
+        criterion, truth = self.criterion, self.truth[new]
+        loss = criterion(after, truth) - criterion(before, truth)
+        return loss > 1.5 * criterion.standard_error(after, before, truth)
+
+    def _take(self, part: str, share: float) -> None:
+        shares = {name: (1 - share) * own for name, own in self.shares.items()} | {part: share}
+        self.shares = {name: own for name, own in shares.items() if own}
+
+    def _errors(self, table: np.ndarray) -> dict[float, float]:
+        return {share: self.criterion(self._with(table, share), self.truth) for share in _SHARES}
+
+    def _with(self, table: np.ndarray, share: float) -> np.ndarray:
+        return (1 - share) * self._blended() + share * self._judged(table)
+
+    def _blended(self) -> np.ndarray:
+        parts = [share * self._judged(self.tables[part]) for part, share in self.shares.items()]
+        return np.sum(parts, axis=0)
+
+    def _judged(self, table: np.ndarray) -> np.ndarray:
+        """The rows that judge, in the targets' own units."""
+        return table[self.rows] * self.stage.design.units + self.stage.design.means
+
+    def _merged(self, part: Callable[[int], np.ndarray]) -> np.ndarray:
+        return self.stage.versions.merged(map(part, self.stage.folds))

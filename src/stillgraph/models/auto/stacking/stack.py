@@ -1,0 +1,178 @@
+"""A fitted second stage: its scores on any graph, and its arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.files import Json
+from stillgraph.models.auto.grams import Grams
+from stillgraph.models.auto.stacking.aggregates import aggregates, own_columns
+from stillgraph.models.auto.stacking.boosting import Boosted
+from stillgraph.models.auto.stacking.evidence import Evidence
+from stillgraph.models.auto.view import views_of
+from stillgraph.readout.trees import Trees
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The training labels in folds. Version k is all that can be known without fold k's labels."""
+
+    labels: np.ndarray  # [nodes, outputs], standardised; NaN but in the training rows
+    fold: np.ndarray  # [nodes]; -1 but in the training rows
+    offsets: np.ndarray  # [folds, nodes, outputs]: each version's kernel scores, less the whole's
+
+    def moved(self, rows: np.ndarray, nodes: int) -> "Versions":
+        """For another graph, where fitted node i is `rows[i]`, or is absent if that is -1."""
+        labels, fold = np.full((nodes, self.labels.shape[1]), np.nan), np.full(nodes, -1)
+        offsets = np.zeros((len(self.offsets), *labels.shape), np.float32)
+        kept, rows = rows >= 0, rows[rows >= 0]
+        labels[rows], fold[rows] = self.labels[kept], self.fold[kept]
+        offsets[:, rows] = self.offsets[:, kept]
+        return Versions(labels, fold, offsets)
+
+    def merged(self, tables: Iterable[np.ndarray]) -> np.ndarray:
+        """A training row's own version, and for every other row the mean of all versions."""
+        total = np.zeros(self.labels.shape)
+        for number, table in enumerate(tables):
+            weights = np.where(self.fold < 0, 1 / len(self.offsets), self.fold == number)
+            total += weights[:, None] * table
+        return total
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the targets are standardised, and what the trees may read."""
+
+    problem: str
+    means: list[float]
+    units: list[float]  # 1 unless the problem is regression
+    edges: bool
+    labels: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The parts' scores on one graph. All are standardised, as `first` is."""
+
+    grams: Grams
+    design: Design
+    versions: Versions
+    first: np.ndarray  # [nodes, outputs], the kernel model's scores
+
+    @property
+    def folds(self) -> range:
+        return range(len(self.versions.offsets))
+
+    def kernel(self, fold: int) -> np.ndarray:
+        return self.first + self.versions.offsets[fold]
+
+    def propagation(self, fold: int | None) -> np.ndarray:
+        """Without this fold's labels, or for None with all of them."""
+        return self._evidence(fold).propagated()
+
+    def self_training(self, fold: int | None) -> np.ndarray:
+        scores = self.first if fold is None else self.kernel(fold)
+        points = self.grams.points(views_of("node")["wide"]).values
+        return self._evidence(fold).self_trained(scores, np.asarray(points))
+
+    def label_columns(self, fold: int, scores: np.ndarray) -> np.ndarray:
+        """What the trees read besides `plain_columns`, given this version's latest scores."""
+        if not self.design.labels:
+            return np.empty((len(scores), 0), np.float32)
+        return self._for_trees[fold].columns(scores[:, self._distinct])
+
+    @property
+    def plain_columns(self) -> np.ndarray:
+        return self.grams.context.shared(aggregates if self.design.edges else own_columns)
+
+    def trees(self, boosted: Boosted, label_columns: np.ndarray) -> np.ndarray:
+        scores = boosted.predict(np.hstack([self.plain_columns, label_columns]))
+        return scores - self.offset
+
+    @property
+    def offset(self) -> np.ndarray:
+        """Turns standardised labels into the trees' targets, which for classes are 0 or 1."""
+        return np.multiply(self.design.means, self.design.problem != "regression")
+
+    @property
+    def _distinct(self) -> slice:
+        """The first of two classes only mirrors the second."""
+        two = self.design.problem == "classification" and len(self.design.means) == 2
+        return slice(int(two), None)
+
+    @cached_property
+    def _for_trees(self) -> list[Evidence]:
+        return [self._evidence(fold, self._distinct) for fold in self.folds]
+
+    def _evidence(self, fold: int | None, outputs: slice = slice(None)) -> Evidence:
+        labels, shares = self.versions.labels[:, outputs], self.design.problem != "regression"
+        labels = np.where((self.versions.fold == fold)[:, None], np.nan, labels)
+        return Evidence(self.grams.context, f"fold_{fold}", labels, self.offset[outputs], shares)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The final scores are `kernel_share` times the kernel model's, plus `rest`."""
+
+    design: Design
+    blend: dict[str, float]  # each other part's share
+    shift: float  # of each class's share of the labels, taken off its final score
+    rounds: list[list[Boosted]]  # each round's trees, for each fold
+    versions: Versions
+    state: Arrays  # what the context measured for this stage
+    rest: np.ndarray  # on the fitted graph
+
+    @property
+    def kernel_share(self) -> float:
+        return 1 - sum(self.blend.values())
+
+    def scores(self, grams: Grams, first: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """On another graph, from the kernel model's scores. Fitted node i is its `rows[i]`."""
+        grams.context.state |= self.state
+        standard = (first - self.design.means) / self.design.units
+        stage = Stage(grams, self.design, self.versions.moved(rows, len(first)), standard)
+        tables = [stage.kernel(fold) for fold in stage.folds]
+        for models in self.rounds:
+            tables = [
+                stage.trees(models[fold], stage.label_columns(fold, tables[fold]))
+                for fold in stage.folds
+            ]
+        return self.kernel_share * first + self.on(stage, stage.versions.merged(tables)).rest
+
+    def on(self, stage: Stage, trees: np.ndarray) -> "Stack":
+        """With the `rest` of this stage's graph, where the last round's scores are `trees`."""
+        rest = np.zeros_like(stage.first, np.float64)
+        for part, share in sorted(self.blend.items()):
+            rest += share * (trees if part == "trees" else getattr(stage, part)(None))
+        means = (1 - self.kernel_share - self.shift) * np.array(self.design.means)
+        return replace(self, rest=rest * self.design.units + means)
+
+    def stored(self) -> tuple[Json, Arrays]:
+        arrays = prefixed("versions", vars(self.versions)) | prefixed("state", self.state)
+        for number, models in enumerate(self.rounds):
+            for fold, boosted in enumerate(models):
+                arrays[f"means.{number}.{fold}"] = boosted.means
+                for part, (outputs, trees) in enumerate(boosted.parts):
+                    own = vars(trees) | {"outputs": outputs}
+                    arrays |= prefixed(f"trees.{number}.{fold}.{part}", own)
+        parts = [[len(boosted.parts) for boosted in models] for models in self.rounds]
+        content = {"design": vars(self.design), "blend": self.blend, "shift": self.shift}
+        return content | {"parts": parts}, arrays | {"rest": self.rest}
+
+    @classmethod
+    def restore(cls, content: Json, arrays: Arrays) -> "Stack":
+        def boosted(place: str, parts: int) -> Boosted:
+            found = [under(f"trees.{place}.{part}", arrays) for part in range(parts)]
+            pairs = [(own.pop("outputs"), Trees(**own)) for own in found]
+            return Boosted(pairs, arrays[f"means.{place}"])
+
+        rounds = [
+            [boosted(f"{number}.{fold}", parts) for fold, parts in enumerate(counts)]
+            for number, counts in enumerate(content["parts"])
+        ]
+        versions, state = Versions(**under("versions", arrays)), under("state", arrays)
+        design, chosen = Design(**content["design"]), (content["blend"], content["shift"])
+        return cls(design, *chosen, rounds, versions, state, arrays["rest"])
