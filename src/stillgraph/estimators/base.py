@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from types import MappingProxyType
 from typing import ClassVar
 
 import numpy as np
@@ -15,17 +16,22 @@ from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Network
 from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.calibration import Calibration, calibrate
 from stillgraph.estimators.held_out import held_out_scores
 from stillgraph.estimators.labels import Given
 from stillgraph.estimators.saving import build_encoder, describe_encoder, load_state, state_of
+from stillgraph.evaluation.trial import recorded_metrics
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import DataLike, GraphLike
+from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.model import Mixed
+from stillgraph.models.auto.stacking.stack import Stack
 from stillgraph.models.catalog import model_for
 from stillgraph.models.untrained import Encoded, Untrained
 from stillgraph.readout.base import Penalties, check_penalties
@@ -49,6 +55,8 @@ class Estimator(BaseEstimator, ABC):
     evaluation_: Json | None
     sensitivity_: float
     _calibration: Calibration | None = None  # models from before there was one get this default
+    _stack: Stack | None = None  # the second stage of `auto`, if it has one
+    parts_: Mapping[str, float] = MappingProxyType({})
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
@@ -145,7 +153,8 @@ class Estimator(BaseEstimator, ABC):
         return clone(self.encoder)
 
     def _model(self, encoder: TransformerMixin, penalties: Penalties) -> Untrained:
-        return model_for(encoder, check_penalties(penalties), per_sample=self.level == "node")
+        penalties, per_sample = check_penalties(penalties), self.level == "node"
+        return model_for(encoder, penalties, self.metric, per_sample=per_sample)
 
     def _fit(
         self, encoder: TransformerMixin, inputs: Inputs, labels: np.ndarray, split: Split
@@ -170,8 +179,35 @@ class Estimator(BaseEstimator, ABC):
             self._path = data.fit_readout(encoded, split.train, self.penalty_)
         self.encoder_ = encoded.encoder
         encoded = encoded.with_penalty(self.penalty_)
-        self._calibrate(*held_out_scores(encoded, self._path, data, split))
+        stacked = encoded.stacked if isinstance(encoded, Mixed) else None
+        self._stack = stacked.stack if stacked and stacked.stack.blend else None
+        self.parts_ = stacked.alone if stacked else {}
+        if stacked is None:
+            labels, scores = held_out_scores(encoded, self._path, data, split)
+        else:
+            labels, scores = data.labels[stacked.rows], stacked.held_out
+        self._calibrate(labels, scores)
+        if self._stack and len(split.val):  # they are the last of the held-out rows
+            self._note_validation(labels[-len(split.val) :], scores[-len(split.val) :])
+        elif self._stack or (best is None and isinstance(encoded, Mixed)):
+            self._note_validation(labels, scores)
         return encoded
+
+    def _note_validation(self, labels: np.ndarray, scores: np.ndarray) -> None:
+        task = self._task
+        values = [
+            task.score(m, labels, scores) for m in recorded_metrics(task, task.metric(self.metric))
+        ]
+        self.val_score_ = values[0]
+        self.val_accuracy_ = values[-1] if task.problem == "classification" else None
+
+    def _unguarded_scores(self, inputs: Inputs) -> np.ndarray:
+        """With no check and no refit. A graph must have the fitted nodes in their order."""
+        scores = self._path.scores(features_of(self.encoder_, inputs))[:, 0]
+        if self._stack is None:
+            return scores
+        grams = Grams(self.encoder_.context(inputs, fitted=True))
+        return self._stack.scores(grams, scores, np.arange(len(scores)))
 
     def _calibrate(self, labels: np.ndarray, scores: np.ndarray) -> None:
         """From out-of-fold scores, [rows, outputs], and their labels as `_task` takes them."""
@@ -227,7 +263,11 @@ class Estimator(BaseEstimator, ABC):
             "classes": self._names,
             "encoding": self.encoding_ and asdict(self.encoding_),
             **{name: getattr(self, name) for name in _SCALARS},
+            "parts": dict(self.parts_),
         }
+        if self._stack:
+            content["stack"], stacked = self._stack.stored()
+            arrays |= prefixed("stack", stacked)
         return content, arrays
 
     def _restore(self, content: Json, arrays: Arrays) -> None:
@@ -243,5 +283,8 @@ class Estimator(BaseEstimator, ABC):
         for name in _SCALARS:
             setattr(self, name, content[name])
         self._path = RidgePath((self.penalty_,), **under("readout", arrays))
+        self.parts_ = content.get("parts", {})
+        if "stack" in content:
+            self._stack = Stack.restore(content["stack"], under("stack", arrays))
         stored = under("calibration", arrays)
         self._calibration = Calibration.restore(stored) if stored else None

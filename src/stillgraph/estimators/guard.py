@@ -13,7 +13,9 @@ from stillgraph.estimators.changes import Changes, FittedGraph  # pickles name g
 from stillgraph.estimators.profile import mean_degree
 from stillgraph.estimators.refitting import Refit, refit
 from stillgraph.graph.structure import Graph
+from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.stacking.stack import Stack
 from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.untrained import Untrained
 from stillgraph.readout.ridge import RidgePath
@@ -40,14 +42,25 @@ class Guard:
     names: np.ndarray  # of the outputs
     path: RidgePath
     carries_over: bool
+    stack: Stack | None = None
 
     def scores(self, graph: Graph, ids: list[str] | None) -> np.ndarray:
         changes = Changes(self.fitted, graph, ids)
         if changes.unchanged:  # computing the scores again could round otherwise
-            return self.fitted.scores[changes.rows.argsort()]
+            scores = self.stack.fitted(self.fitted.scores) if self.stack else self.fitted.scores
+            return scores[changes.rows.argsort()]
         states = features_of(self.model.encoder, graph)
         notes = list(_check_misplaced(changes))
-        scores, more = self._checked_scores(changes, states, doubted=bool(notes))
+        scores, more, same = self._checked_scores(changes, states, doubted=bool(notes))
+        if self.stack and self.stack.design.labels and not (same and _mostly_known(changes)):
+            more.append(
+                "this graph is too new for the parts of the model that read the training labels, "
+                "so only its kernel model predicts, which may be less accurate and less well "
+                "calibrated; for new graphs, fit with --inductive, or with stable=True"
+            )
+        elif self.stack:
+            grams = Grams(self.model.encoder.context(graph, fitted=True))
+            scores = self.stack.scores(grams, scores, changes.rows)
         if not self.carries_over and (apart := len(changes.apart())):
             more.append(
                 f"{apart:,} new node(s) have no path to the fitted graph, and this model does "
@@ -59,14 +72,15 @@ class Guard:
 
     def _checked_scores(
         self, changes: Changes, states: np.ndarray, doubted: bool
-    ) -> tuple[np.ndarray, list[str]]:
-        """The stored readout's scores or else a refitted one's, and what to warn of."""
+    ) -> tuple[np.ndarray, list[str], bool]:
+        """The stored readout's scores or else a refitted one's, what to warn of, and whether the
+        known nodes are really the fitted ones."""
         scores, known = self.path.scores(states)[:, 0], changes.known
         flips = self.task.disagree(self.fitted.scores[known], scores[changes.rows[known]])
         flipped = float(flips.mean()) if known.any() else 1.0
-        alike = 2 * known.sum() >= changes.graph.nodes and flipped <= _MOST_FLIPS
+        alike = _mostly_known(changes) and flipped <= _MOST_FLIPS
         if alike and (known.sum() >= _MANY_NODES or not any(self._missing_surroundings(changes))):
-            return scores, list(self._off_scale(changes, None))
+            return scores, list(self._off_scale(changes, None)), True
 
         if isinstance(self.model.encoder, TrainedNetwork):
             again = Refit(np.arange(0), "a trained network has no readout to refit")
@@ -76,7 +90,8 @@ class Guard:
         holds = self.carries_over and flipped <= _FEW_FLIPS
         holds = holds and not self._range(changes.graph, scores)[0]
         if again.scores is None or (again.loss and holds):
-            return scores, list(self._check_stored_readout(changes, scores, again, flipped))
+            notes = list(self._check_stored_readout(changes, scores, again, flipped))
+            return scores, notes, flipped <= _FEW_FLIPS
         doubts = [*self._off_scale(changes, again.train), *_unlike_neighbours(changes)]
         # Good scores on the training nodes say nothing of the nodes that are in doubt.
         figures = "" if doubted or doubts else f" ({again.figures})"
@@ -86,7 +101,7 @@ class Guard:
             f"on this changed graph the stored readout changes {100 * flipped:.0f} % of the known "
             f"nodes' predictions; refitted it on {again.account}{figures}"
         )
-        return again.scores, [*doubts, note, *filter(None, [again.loss])]
+        return again.scores, [*doubts, note, *filter(None, [again.loss])], True
 
     def _check_stored_readout(
         self, changes: Changes, scores: np.ndarray, again: Refit, flipped: float
@@ -162,9 +177,15 @@ class Guard:
     @property
     def _reads_edges(self) -> bool:
         encoder = self.model.encoder
+        if self.stack and self.stack.design.edges:
+            return True
         if isinstance(encoder, Mixture):
             return any(term.view.uses_edges for term in encoder.weighted_terms())
         return not isinstance(encoder, GraphESN) or encoder.reservoir != "none" or encoder.hops > 0
+
+
+def _mostly_known(changes: Changes) -> bool:
+    return bool(2 * changes.known.sum() >= changes.graph.nodes)
 
 
 def _check_misplaced(changes: Changes) -> Iterator[str]:

@@ -125,7 +125,8 @@ class NodeEstimator(Estimator):
         check_is_fitted(self)
         graph = self._as_fitted(data, as_graph(data))
         model = self._model(self.encoder_, self.penalty_)
-        guard = Guard(self._fitted, model, self._task, self._names, self._path, self.carries_over_)
+        fitted = (self._path, self.carries_over_, self._stack)
+        guard = Guard(self._fitted, model, self._task, self._names, *fitted)
         return guard.scores(graph, node_ids(data, graph.nodes))
 
     def _stored(self) -> tuple[Json, Arrays]:
@@ -176,6 +177,8 @@ class NodeClassifier(NodeEstimator, Classifier):
         The probability that `threshold` led to.
     val_score_, val_accuracy_ : float or None
         The metric, and for classes the accuracy, at that penalty; None if nothing was validated.
+    parts_ : dict
+        For "auto", the metric on held-out nodes of each part that it tried, and of their `blend`.
     sensitivity_ : float
         How far the scores move, against their spread, when the features change by a millionth.
         0.1 or more means chaos.
@@ -230,6 +233,8 @@ class NodeRegressor(NodeEstimator, Regressor):
         The targets' names, or else their numbers.
     val_score_ : float or None
         The metric at that penalty; None if nothing was validated.
+    parts_ : dict
+        For "auto", the metric on held-out nodes of each part that it tried, and of their `blend`.
     sensitivity_ : float
         How far the scores move, against their spread, when the features change by a millionth.
         0.1 or more means chaos.

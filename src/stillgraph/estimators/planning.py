@@ -11,6 +11,7 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.encoders import Network
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.gcn import RandomGCN
+from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.readout.base import parts_by_gaps
@@ -20,6 +21,8 @@ _WIDTHS = {
     "node": (64, 128, 256, 512, 1024, 2048, 4096),
     "graph": (16, 32, 64, 128, 256, 512, 1024),
 }
+_TREE_ROWS = (1000, 2000, 5000, 10_000, 20_000, 50_000, 200_000)
+_SOLVES = 8  # of the readout of `auto`, over its folds and refits
 _MOST_VALUES = 2**29  # in one embedding
 # The estimates below were made on two cores. This much leaves room for a slower machine.
 _MARGIN = 2
@@ -68,9 +71,7 @@ def plan(
     return Plan([e.set_params(units=narrow) for e in encoders[:count]], max(narrow, wide))
 
 
-def plan_auto(
-    dataset: Dataset, train: int, folds: int, budget: float, inductive: bool, seed: int
-) -> Mixture:
+def plan_auto(dataset: Dataset, train: int, budget: float, inductive: bool, seed: int) -> Mixture:
     """The largest mixture that the budget allows."""
     rows, graph, nodes = len(dataset.labels), dataset.whole, dataset.starts is None
 
@@ -97,7 +98,7 @@ def plan_auto(
     def anchoring(size: int) -> float:
         size = min(size, train)
         features = rows * size * (2e-8 + (size + 4 * columns) / 1.2e11)
-        return 4 * features + (2 * folds + 4) * solves * _readout_seconds(train, size) / 2
+        return 4 * features + _SOLVES * solves * _readout_seconds(train, size) / 2
 
     return Mixture(
         units,
@@ -107,7 +108,29 @@ def plan_auto(
         landmarks=most(fitting(range(256, 4097, 256), 1), 0.5, anchoring),
         task="node" if nodes else "graph",
         random_state=seed,
+        **(_plan_stacking(dataset, train, 0.4 * budget) if nodes else {}),
     )
+
+
+def _plan_stacking(dataset: Dataset, train: int, seconds: float) -> Json:
+    """The settings of the second stage, which is fitted twice, each time for five folds."""
+    graph, task = dataset.whole, dataset.task
+    outputs = 1 if (task.problem, task.outputs) == ("classification", 2) else task.outputs
+    columns = 13 * (3 + (graph.features if graph.features <= 48 else 16)) + 12 * min(outputs, 8)
+    spreading = 10 * 40 * (outputs + 1) * (2e-9 * graph.edges.shape[1] + 3e-9 * graph.nodes)
+    if spreading > seconds / 2 or 5 * outputs * graph.nodes > _MOST_VALUES:
+        return {"without": "stacking"}
+    tables = 2 * columns * (3e-9 * graph.edges.shape[1] + 2e-8 * graph.nodes)
+    trees = 10 * (90 if outputs == 1 else 35 * outputs)
+
+    def round_seconds(rows: int) -> float:
+        return spreading + trees * (1e-3 + 3e-9 * min(rows, train) * columns + 4e-8 * graph.nodes)
+
+    left = seconds - spreading - tables if columns * graph.nodes <= _MOST_VALUES else 0
+    sizes = [rows for rows in _TREE_ROWS if round_seconds(rows) <= left]
+    if not sizes:
+        return {"rounds": 0}
+    return {"tree_rows": sizes[-1], "rounds": min(5, int(left / round_seconds(sizes[-1])))}
 
 
 def _solves(dataset: Dataset) -> int:

@@ -10,25 +10,28 @@ from sklearn.base import clone
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Network
-from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.held_out import held_out_scores
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
 from stillgraph.estimators.planning import CONFIRMED, plan, plan_auto
 from stillgraph.estimators.problems import Classifier
 from stillgraph.estimators.selected import _output_names
+from stillgraph.evaluation.trial import run_trial
 from stillgraph.evaluation.validation import Labelled, Validated
 from stillgraph.graph.structure import Graph, Inputs
-from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.grams import Grams
+from stillgraph.models.auto.model import Auto
 from stillgraph.models.auto.view import families
+from stillgraph.models.base import Fitted
 from stillgraph.models.untrained import Encoded
 from stillgraph.readout.base import check_penalties
 
 log = logging.getLogger(__name__)
 
 MODELS = ("auto", "gesn", "ugcn")
-# Rows: a fifth of these validates well enough. The folds of `auto` choose at most the penalty.
-_ONE_FOLD_ABOVE = {"auto": 1500, "gesn": 5000, "ugcn": 5000}
+_ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
+_VALIDATED = ("val_score_", "val_accuracy_", "parts_", "_calibration")
+_ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,15 @@ def search(reading: Reading, goal: Goal, split: Split) -> Found:
     The reading has labels only in those rows, and every class is among the training rows.
     Validation rows are given when random folds would flatter, as they do with groups or times.
     """
-    searcher = _Searcher(reading, goal, split)
-    best, blind = searcher.mix() if goal.model == "auto" else searcher.networks()
-    blind_scores = searcher.scores(blind)
-    estimator, scores = searcher.fitted(best)
-    _check_reach(estimator, goal)
-    return Found(estimator, scores, blind_scores, searcher.trials)
+    if goal.model == "auto":
+        found = _mix(reading, goal, split)
+    else:
+        searcher = _Searcher(reading, goal, split)
+        best, blind = searcher.networks()
+        blind_scores = searcher.scores(blind)
+        found = Found(*searcher.fitted(best), blind_scores, searcher.trials)
+    _check_reach(found.best, goal)
+    return found
 
 
 def refit(best: AnyEstimator, reading: Reading, goal: Goal) -> AnyEstimator:
@@ -71,12 +77,13 @@ def refit(best: AnyEstimator, reading: Reading, goal: Goal) -> AnyEstimator:
     model = clone(best).fit(reading.inputs())
     _check_reach(model, goal)
     model.val_score_, model.val_accuracy_ = best.val_score_, best.val_accuracy_
+    model.parts_ = best.parts_
     return model
 
 
 def scores_on(best: AnyEstimator, later: Inputs) -> np.ndarray:
     """The scores of the same rows once they have more edges. Nothing is fitted again."""
-    return best._path.scores(features_of(best.encoder_, later))[:, 0]
+    return best._unguarded_scores(later)
 
 
 def _check_reach(model: AnyEstimator, goal: Goal) -> None:
@@ -87,45 +94,99 @@ def _check_reach(model: AnyEstimator, goal: Goal) -> None:
         )
 
 
+def _estimator(reading: Reading, goal: Goal) -> AnyEstimator:
+    dataset = reading.dataset
+    estimator = estimator_for(reading.encoding.task, dataset.problem)(metric=goal.metric)
+    for name in ("class_weight", "threshold"):
+        if getattr(goal, name) is not None:
+            estimator.set_params(**{name: getattr(goal, name)})
+    estimator._set_outputs(dataset.problem, _output_names(dataset, reading))
+    if isinstance(estimator, Classifier):
+        estimator._check_threshold()
+    estimator.encoding_ = reading.encoding
+    return estimator
+
+
+def _edgeless(reading: Reading) -> Inputs:
+    """The input without the features that summarise the edges' columns."""
+    inputs, encoding = reading.dataset.inputs, reading.encoding
+    if not encoding.summaries:
+        return inputs
+    strip = encoding.of_node_columns
+    return strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))
+
+
+def _mix(reading: Reading, goal: Goal, split: Split) -> Found:
+    estimator, dataset = _estimator(reading, goal), reading.dataset
+    data, whole = (
+        Labelled(dataset.inputs, dataset.labels, estimator._task),
+        np.union1d(split.train, split.val),
+    )
+    mixture = plan_auto(dataset, len(whole), goal.budget, goal.inductive, goal.seed)
+    log.info("Mixing views, with networks of %d units", mixture.units)
+    model = Auto(mixture, (1.0,), metric=goal.metric, only_val=len(split.val) >= _ENOUGH_VAL)
+    blind_scores = _blind_scores(model, replace(data, inputs=_edgeless(reading)), split)
+
+    model = replace(model, views=Grams(mixture.context(data.inputs)))
+    encoded = estimator._fit_model(model, data, split)
+    chosen = clone(encoded.encoder)
+    if len(split.val):
+        validated = {name: getattr(estimator, name) for name in _VALIDATED}
+        model = replace(model, encoder=chosen, only_val=False)
+        encoded = estimator._fit_model(model, data, Split(whole))
+        vars(estimator).update(validated)
+    del model  # and its views
+    estimator.set_params(encoder=chosen, penalties=1.0)
+    estimator._remember(encoded, data.inputs, data.labels, whole, reading.ids)
+    scores = estimator._path.scores(encoded.features)[:, 0]
+    scores = estimator._stack.fitted(scores) if estimator._stack else scores
+    return Found(estimator, scores, blind_scores, trials=2)
+
+
+def _blind_scores(model: Auto, data: Labelled, split: Split) -> np.ndarray:
+    """Of `auto` without any part that reads the edges."""
+    mixture = model.encoder
+    parts = families(mixture.task, using_edges=True) + ["aggregates"] * (mixture.task == "node")
+    mixture = clone(mixture).set_params(without="+".join([mixture.without, *parts]))
+
+    def fitted(model: Auto, split: Split) -> Fitted:
+        return run_trial(model, data.inputs, data.labels, [split], data.task).fit.splits[0]
+
+    found = fitted(replace(model, encoder=mixture), split)
+    if len(split.val):
+        model = replace(model, encoder=mixture.set_params(**found.chosen), only_val=False)
+        found = fitted(model, Split(np.union1d(split.train, split.val)))
+    return found.scores(np.arange(len(data.labels)))[:, 0]
+
+
 @dataclass(frozen=True)
 class _Trial:
     encoder: Encoder  # not fitted, but with all that was chosen for it
     validated: Validated
     encoded: Encoded | None
-    inputs: Inputs
 
 
 class _Searcher:
     def __init__(self, reading: Reading, goal: Goal, split: Split) -> None:
         self.reading, self.goal, self.started = reading, goal, monotonic()
         dataset, self.level = reading.dataset, reading.encoding.task
-        self.estimator = estimator_for(self.level, dataset.problem)(metric=goal.metric)
-        for name in ("class_weight", "threshold"):
-            if getattr(goal, name) is not None:
-                self.estimator.set_params(**{name: getattr(goal, name)})
-        self.estimator._set_outputs(dataset.problem, _output_names(dataset, reading))
-        if isinstance(self.estimator, Classifier):
-            self.estimator._check_threshold()
+        self.estimator = _estimator(reading, goal)
         task = self.estimator._task
         self.data = Labelled(dataset.inputs, dataset.labels, task)
         self.metric = task.metric(goal.metric)
         self.penalties = check_penalties(self.estimator.penalties)
-        if goal.model == "auto":
-            # Its weights hold a penalty that suits the problem's usual metric.
-            usual = goal.metric == task.default_metric and goal.class_weight is None
-            self.penalties = (1.0,) if usual else (4.0, 1.0, 0.25)
-        elif (goal.model == "gesn") != (self.level == "node"):
+        if (goal.model == "gesn") != (self.level == "node"):
             raise StillgraphError(f"--model {goal.model} cannot label {self.level}s; leave it out")
         self.split, self.rest = split, np.union1d(split.train, split.val)
         folds = [split] if len(split.val) else self.data.folds(self.rest, goal.seed)
-        self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE[goal.model] else folds
+        self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE else folds
         self.trials = 0
 
     def fitted(self, trial: _Trial) -> tuple[AnyEstimator, np.ndarray]:
         """The trial as an estimator, and its scores of all rows."""
         encoded, validated, model = self._encoded(trial), trial.validated, self.estimator
         model.set_params(encoder=trial.encoder, penalties=validated.penalty)
-        model.encoding_, model.evaluation_ = self.reading.encoding, None
+        model.evaluation_ = None
         model.encoder_, model.penalty_ = encoded.encoder, validated.penalty
         model.val_score_, model.val_accuracy_ = validated.score, validated.accuracy
         model._path = self.data.fit_readout(encoded, self.rest, validated.penalty)
@@ -142,20 +203,9 @@ class _Searcher:
         return path.scores(encoded.features)[:, 0]
 
     def _encoded(self, trial: _Trial) -> Encoded:
-        """At the chosen penalty, and with a mixture's landmarks among all rows that are fitted."""
-        encoded, penalty = trial.encoded, trial.validated.penalty
-        if encoded is None or (isinstance(trial.encoder, Mixture) and len(self.split.val)):
-            model = self.estimator._model(trial.encoder, penalty)
-            encoded = replace(self.data, inputs=trial.inputs).encode(model, Split(self.rest))
-        return encoded.with_penalty(penalty)
-
-    def mix(self) -> tuple[_Trial, _Trial]:
-        """The best model, and the best that ignores the edges."""
-        goal, dataset, sizes = self.goal, self.reading.dataset, (len(self.rest), len(self.folds))
-        mixture = plan_auto(dataset, *sizes, goal.budget, goal.inductive, goal.seed)
-        log.info("Mixing views, with networks of %d units", mixture.units)
-        blind = clone(mixture).set_params(without="+".join(families(self.level, using_edges=True)))
-        return self._try(mixture, dataset.inputs, True), self._try(blind, self._edgeless(), True)
+        """At the chosen penalty."""
+        assert trial.encoded is not None
+        return trial.encoded.with_penalty(trial.validated.penalty)
 
     def networks(self) -> tuple[_Trial, _Trial]:
         goal, sizes = self.goal, (len(self.folds[0].train), len(self.folds))
@@ -196,21 +246,13 @@ class _Searcher:
         )
         encoded = data.encode(model, self.split)
         validated = data.validate(encoded, self.folds, self.metric)
-        return _Trial(clone(encoded.encoder), validated, encoded if keep else None, inputs)
+        return _Trial(clone(encoded.encoder), validated, encoded if keep else None)
 
     def _graph_agnostic(self, encoder: Encoder) -> _Trial:
         """A model as wide that ignores the edges."""
-        inputs = self._edgeless()
+        inputs = _edgeless(self.reading)
         if isinstance(inputs, Graph):
             return self._try(clone(encoder).set_params(reservoir="none"), inputs, keep=True)
         return self._try(
             encoder, [Graph(graph.x, graph.edges[:, :0]) for graph in inputs], keep=True
         )
-
-    def _edgeless(self) -> Inputs:
-        """The input without the features that summarise the edges' columns."""
-        inputs, encoding = self.reading.dataset.inputs, self.reading.encoding
-        if not encoding.summaries:
-            return inputs
-        strip = encoding.of_node_columns
-        return strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))

@@ -43,7 +43,6 @@ def choose_mixture(
         if criterion.shifts_by_metric:
             shift = criterion.best_shift(scores[judged], truth)
         else:
-            shift = min(
-                shifts, key=lambda s: criterion.task.loss(scores[judged] - s * means, truth)
-            )
+            losses = [criterion.task.loss(scores[judged] - s * means, truth) for s in shifts]
+            shift = shifts[int(np.argmin(losses))]
     return {"weights": weights, "prior_shift": shift}

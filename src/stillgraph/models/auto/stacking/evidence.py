@@ -85,10 +85,8 @@ class Evidence:
             chance = (filled + self.means.astype(np.float32)).clip(0.01, 0.99)
             doubt = doubt * chance * (1 - chance)
         gap = expected * side.degrees - side.sum(filled)
-        each, trust = (
-            gap / (side.sum(doubt) + 0.1),
-            1 / (variance.clip(1e-3) * side.degrees.clip(1)),
-        )
+        each = gap / (side.sum(doubt) + 0.1)
+        trust = 1 / (variance.clip(1e-3) * side.degrees.clip(1))
         back = side.reverse
         sums = [back.sum(each * trust), back.sum(gap * trust), back.mean(gap), back.mean(each)]
         return [*sums, back.extremes(each * trust), back.extremes(gap), back.extremes(each)]

@@ -129,6 +129,10 @@ class Stack:
     def kernel_share(self) -> float:
         return 1 - sum(self.blend.values())
 
+    def fitted(self, first: np.ndarray) -> np.ndarray:
+        """The final scores on the fitted graph, from the kernel model's."""
+        return self.kernel_share * first + self.rest
+
     def scores(self, grams: Grams, first: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """On another graph, from the kernel model's scores. Fitted node i is its `rows[i]`."""
         grams.context.state |= self.state
@@ -140,7 +144,7 @@ class Stack:
                 stage.trees(models[fold], stage.label_columns(fold, tables[fold]))
                 for fold in stage.folds
             ]
-        return self.kernel_share * first + self.on(stage, stage.versions.merged(tables)).rest
+        return self.on(stage, stage.versions.merged(tables)).fitted(first)
 
     def on(self, stage: Stage, trees: np.ndarray) -> "Stack":
         """With the `rest` of this stage's graph, where the last round's scores are `trees`."""

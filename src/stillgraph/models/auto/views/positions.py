@@ -31,9 +31,7 @@ def positions(context: Context) -> np.ndarray:
 
 def placed_features(context: Context) -> np.ndarray:
     x = context.x
-    spread = context.fitted(
-        "own_spread", lambda: np.array([x.var(axis=0, dtype="f8").sum() ** 0.5])
-    )
+    spread = context.fitted("own_spread", lambda: np.sqrt([x.var(axis=0, dtype="f8").sum()]))
     return np.hstack([x / np.float32(spread[0] or 1), context.shared(positions)])
 
 
