@@ -5,12 +5,15 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.cli.inputs import add_columns, add_files, add_split, read_to_fit, split_by
+from stillgraph.cli.inputs import LINKS, add_columns, add_files, add_split, read_to_fit, split_by
+from stillgraph.cli.link_fit import fit_links
+from stillgraph.cli.storing import saved
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.searching import MODELS, Goal
 from stillgraph.estimators.thresholds import parse_threshold
 from stillgraph.estimators.tuning import Tuner
+from stillgraph.evaluation.links import METRICS as LINK_METRICS
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
@@ -32,6 +35,10 @@ def main(arguments: list[str]) -> None:
     if foreign := saving.foreign_evaluation(given.out):
         raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
     earlier = saving.read_index(given.out)
+    if given.problem == LINKS:
+        return fit_links(given, earlier)
+    if given.metric not in (None, *all_metrics()):
+        raise StillgraphError(f"{given.metric} is a metric for --problem links; choose another")
     given.metric = find_metric(
         given.metric or TASKS[given.problem].default_metric, given.problem
     ).name
@@ -50,15 +57,8 @@ def main(arguments: list[str]) -> None:
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
             model = Tuner(holdout, goal).fit()
-        page = evaluation_page(model)
-        with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
-            saving.check_target(given.out)
-            overlapped = saving.read_index(given.out) != earlier
-            files = saving.replace_model(given.out, *model._stored(), page)
-            print(f"\n{describe_fit(model)}\nThe model, refitted on every label -> {given.out}")
-            print(f"Its evaluation -> {given.out / saving.PAGE}")
-            if overlapped:
-                print("Note: it replaces a model that another process saved there during this fit")
+        page, summary = evaluation_page(model), describe_fit(model)
+        with saved(model, given.out, page, summary, earlier) as files:
             log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)
 
 
@@ -85,8 +85,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     search.add_argument(
         "--metric",
-        choices=all_metrics(),
-        help="what chooses the model (default: accuracy, rmse or roc_auc, by the problem)",
+        choices=list(dict.fromkeys([*all_metrics(), *LINK_METRICS])),
+        help="what chooses the model (default: accuracy, rmse or roc_auc, by the problem); for "
+        "links, what is recorded as the test score",
     )
     search.add_argument("--class-weight", choices=["balanced"], help="for imbalanced classes")
     search.add_argument(

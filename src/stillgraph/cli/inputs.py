@@ -6,7 +6,10 @@ from pathlib import Path
 
 from stillgraph.data.own.holdout import Holdout, SplitBy, read_holdout
 from stillgraph.data.own.options import UNLISTED, Options
+from stillgraph.errors import StillgraphError
 from stillgraph.tasks import TASKS
+
+LINKS = "links"
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +42,9 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--problem",
-        choices=TASKS,
+        choices=[*TASKS, LINKS],
         default=Options.problem,
-        help="one class for each row (default), numbers, or several labels of 0 and 1",
+        help="one class for each row (default), numbers, several labels of 0 and 1, or new edges",
     )
 
     columns = parser.add_argument_group("columns")
@@ -79,12 +82,18 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         help="what to do with nodes that only the edges name (default: refuse)",
     )
     columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
+    columns.add_argument(
+        "--bipartite",
+        action=argparse.BooleanOptionalAction,
+        help="for links: whether sources and targets are two kinds of node, such as users and "
+        "items, each with ids of its own (default: guessed)",
+    )
 
 
 def add_split(parser: argparse.ArgumentParser) -> None:
     split = parser.add_argument_group("split (by one of three columns; default: at random)")
     for flag, meaning in {
-        "--split-column": "says train, val or test for each row; val is optional",
+        "--split-column": "says train, val or test for each row (for links, edge); val is optional",
         "--time-column": "dates or numbers; the model is validated and tested on the latest rows",
         "--group-column": "rows with the same value stay in the same part",
         "--edge-time-column": "with --time-column, the edges' times (default: found by name or "
@@ -97,12 +106,19 @@ def split_by(given: argparse.Namespace) -> SplitBy:
     return SplitBy(**{option.name: getattr(given, option.name) for option in fields(SplitBy)})
 
 
-def read_to_fit(given: argparse.Namespace) -> Holdout:
-    given.label = _label_names(given.label, given.problem)
+def options_of(given: argparse.Namespace) -> Options:
     names = {option.name for option in fields(Options)}
-    options = Options.of({name: value for name, value in vars(given).items() if name in names})
+    if given.problem == LINKS:  # its tables are read with no task
+        names.remove("problem")
+    return Options.of({name: value for name, value in vars(given).items() if name in names})
+
+
+def read_to_fit(given: argparse.Namespace) -> Holdout:
+    if given.bipartite is not None:
+        raise StillgraphError("--bipartite and --no-bipartite go with --problem links")
+    given.label = _label_names(given.label, given.problem)
     return read_holdout(
-        given.edges, given.nodes, given.graphs, options, split_by(given), given.seed
+        given.edges, given.nodes, given.graphs, options_of(given), split_by(given), given.seed
     )
 
 

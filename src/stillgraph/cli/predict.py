@@ -11,6 +11,7 @@ import pandas as pd
 
 from stillgraph import user_code
 from stillgraph.cli.inputs import add_files
+from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
 from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
 from stillgraph.data.benchmarks.store import fetch
 from stillgraph.data.dataset import Dataset
@@ -20,6 +21,7 @@ from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.writing import write_table
 from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
+from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.loading import AnyEstimator, load
 from stillgraph.estimators.table import prediction_table
 from stillgraph.estimators.unused import unused_labels
@@ -33,6 +35,9 @@ def main(arguments: list[str]) -> None:
         user_code.find(path, "--import")
     with _warnings_as_notes():
         model = load(given.model)
+    if isinstance(model, LinkPredictor):
+        return predict_links(given, model)
+    refuse_link_flags(given, model.level)
     # On no rows, to refuse a coverage that the model cannot give before any file is read.
     prediction_table(model, [], np.empty((0, model._task.outputs)), given.coverage)
     reading = _read_files(given, model) if given.dataset is None else None
@@ -81,7 +86,7 @@ def _warnings_as_notes() -> Iterator[None]:
 def _arguments(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "stillgraph predict",
-        description="Predict for every node, or every graph, with a saved model.",
+        description="Predict for every node or graph, or recommend links, with a saved model.",
     )
     parser.add_argument("model", type=Path, help="the folder that `fit` or `export` wrote")
     add_files(parser)
@@ -115,6 +120,7 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--undirected", action="store_true", help="every edge of an NPZ file runs both ways"
     )
+    add_link_flags(parser)
     given = parser.parse_args(arguments)
     if not (given.dataset or given.edges or given.graphs):
         parser.error("give --edges or --data, --dataset, or for molecules --graphs")
@@ -150,7 +156,8 @@ def _dataset(given: argparse.Namespace, model: AnyEstimator) -> Dataset:
 
 
 def _check_outputs(given: argparse.Namespace) -> None:
-    taken = [path.resolve() for path in (given.edges, *(given.nodes or ()), given.graphs) if path]
+    inputs = (given.edges, *(given.nodes or ()), given.graphs, given.pairs)
+    taken = [path.resolve() for path in inputs if path]
     for path in filter(None, (given.out, given.embeddings)):
         if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
             raise StillgraphError(f"{path} must end in .csv, .tsv or .parquet")

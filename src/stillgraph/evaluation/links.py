@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stillgraph.checks import check_choice
 from stillgraph.data.link_splits import LinkSplit
+from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.links import Links
 from stillgraph.models.links.describing import Description
@@ -93,13 +95,14 @@ class Assessment:
         return found
 
 
-def defined_metrics(split: LinkSplit) -> list[str]:
-    return [*(f"hits_at_{k}" for k in HITS if k < split.non_links), "mrr", "roc_auc"]
-
-
-def default_metric(split: LinkSplit) -> str:
-    """Hits@100 says little unless the non-links far outnumber a hundred."""
-    return "hits_at_100" if split.non_links >= 500 else "roc_auc"
+def chosen_metric(name: str | None, split: LinkSplit) -> str:
+    """The default is Hits@100, which says little unless the non-links far outnumber a hundred."""
+    if name is None:
+        return "hits_at_100" if split.non_links >= 500 else "roc_auc"
+    check_choice("metric for links", name, METRICS)
+    if name in [f"hits_at_{k}" for k in HITS if k >= split.non_links]:
+        raise StillgraphError(f"there are too few test links for {name}; choose roc_auc or mrr")
+    return name
 
 
 def assess(ranker: Ranker, split: LinkSplit, rng: np.random.Generator) -> Assessment:

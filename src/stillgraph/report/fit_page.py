@@ -18,7 +18,7 @@ def evaluation_page(model: Estimator) -> str:
     assert found is not None
     assert encoding is not None
     several = len(found["names"]) > 1
-    return _template().render(
+    return page_template("fit_page.html").render(
         version=metadata.version("stillgraph"),
         label=", ".join(encoding.options.label_names),
         level=model.level,
@@ -70,7 +70,7 @@ def _by_degree(found: Json, level: str) -> Table:
     return Table("by-degree", "", header + [fitted.SYSTEMS[name] for name in systems], rows, note)
 
 
-def _template() -> jinja2.Template:
+def page_template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -79,4 +79,4 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
-    return environment.get_template("fit_page.html")
+    return environment.get_template(name)

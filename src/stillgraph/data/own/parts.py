@@ -40,8 +40,8 @@ def at_random(dataset: Dataset, seed: int) -> Split:
     return Split(np.setdiff1d(dataset.labelled, test), test=test)
 
 
-def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
-    """Each row is in the part that the column names."""
+def marked_parts(table: Table, column: int) -> np.ndarray:
+    """For each row, "train", "val", "test" or an empty text."""
     (values, codes), name = table.distinct(column), table.names[column]
     if (unknown := np.array([value.lower() not in _PARTS for value in values])[codes]).any():
         raise table.error(
@@ -49,7 +49,12 @@ def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
             f"{values[codes[unknown.argmax()]]!r} in the split column {name!r} is no part of a "
             "split; write train, val or test, or leave it blank",
         )
-    parts, rows = np.array([_PARTS[value.lower()] for value in values])[codes], dataset.labelled
+    return np.array([_PARTS[value.lower()] for value in values])[codes]
+
+
+def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
+    """Each row is in the part that the column names."""
+    parts, name, rows = marked_parts(table, column), table.names[column], dataset.labelled
     train, val, test, unused = (rows[parts[rows] == p] for p in ("train", "val", "test", ""))
     for part, found in (("train", train), ("test", test)):
         if not len(found):

@@ -10,7 +10,7 @@ import yaml
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
-from stillgraph.checks import check_choice, check_integer
+from stillgraph.checks import check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import fetch
 from stillgraph.data.link_splits import PERCENTS, LinkSplit, random_link_splits
@@ -18,7 +18,7 @@ from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.options import Options
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.links import LinkPredictor
-from stillgraph.evaluation.links import METRICS, Assessment, assess, default_metric, defined_metrics
+from stillgraph.evaluation.links import Assessment, assess, chosen_metric
 from stillgraph.experiments import provenance
 from stillgraph.experiments.link_results import FILES, save_link_result
 from stillgraph.experiments.schema import check_keys
@@ -103,12 +103,7 @@ def _graph(spec: DatasetSpec, root: Path, bipartite: bool | None) -> GraphLike:
 def _metric(name: str, split: LinkSplit) -> str:
     if not split.val.shape[1]:
         raise StillgraphError("the split leaves no validation link; change dataset.percents")
-    if name == "default":
-        return default_metric(split)
-    check_choice("metric for links", name, METRICS)
-    if name not in defined_metrics(split):
-        raise StillgraphError(f"there are too few test links for {name}; choose metric=roc_auc")
-    return name
+    return chosen_metric(None if name == "default" else name, split)
 
 
 def _assessed(model: LinkPredictor, split: LinkSplit, seed: list[int]) -> tuple[Assessment, float]:

@@ -27,11 +27,7 @@ class Ranker:
 
     @classmethod
     def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> "Ranker":
-        if len(links) < LEAST_LINKS or not links.open_count:
-            raise StillgraphError(
-                f"the graph has {len(links)} link(s) to learn from and {links.open_count} pair(s) "
-                f"without one; give at least {LEAST_LINKS} links, and leave some pairs open"
-            )
+        check_learnable(links)
         content = Content.fit(links.x, rng)
         x, y = map(np.concatenate, zip(*_examples(links, content, rng), strict=True))
         boosting = HistGradientBoostingClassifier(
@@ -56,6 +52,14 @@ class Ranker:
             no, yes = self.trees.predict(described(pairs[:, first : first + _BLOCK])).T
             scores[first : first + _BLOCK] = np.log(_NON_LINKS * yes / no)
         return scores
+
+
+def check_learnable(links: Links) -> None:
+    if len(links) < LEAST_LINKS or not links.open_count:
+        raise StillgraphError(
+            f"the graph has {len(links)} link(s) to learn from and {links.open_count} pair(s) "
+            f"without one; give at least {LEAST_LINKS} links, and leave some pairs open"
+        )
 
 
 def _examples(

@@ -1,0 +1,81 @@
+"""`stillgraph predict`, for a model of links."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.checks import check_integer
+from stillgraph.data.own.writing import write_table
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.link_tables import TOP, link_table
+from stillgraph.estimators.links import LinkPredictor
+
+_FLAGS = ("top", "sources", "pairs")
+_OF_OTHER_MODELS = ("graphs", "dataset", "coverage", "embeddings", "explain")
+
+
+def add_link_flags(parser: argparse.ArgumentParser) -> None:
+    links = parser.add_argument_group("for a model of links")
+    links.add_argument(
+        "--top", type=int, metavar="K", help=f"new links for each node (default: {TOP})"
+    )
+    links.add_argument(
+        "--sources",
+        nargs="+",
+        action="extend",
+        metavar="ID",
+        help="recommend links for these nodes only",
+    )
+    links.add_argument(
+        "--pairs", type=Path, metavar="PATH", help="score this table's sources and targets instead"
+    )
+
+
+def refuse_link_flags(given: argparse.Namespace, level: str) -> None:
+    for name in _FLAGS:
+        if getattr(given, name) is not None:
+            raise StillgraphError(
+                f"--{name} needs a model from `fit --problem links`, but {given.model} predicts "
+                f"for {level}s; leave it out"
+            )
+
+
+def predict_links(given: argparse.Namespace, model: LinkPredictor) -> None:
+    _check_flags(given, model)
+    asked = {name: getattr(given, name) for name in _FLAGS}
+    table = link_table(model, given.edges, given.nodes, **asked)
+    write_table(table, given.out)
+    if given.pairs:
+        print(f"{len(table):,} scored pairs -> {given.out}")
+        _note_closed_pairs(table)
+    else:
+        print(f"{len(table):,} links for {table['source'].nunique():,} nodes -> {given.out}")
+
+
+def _check_flags(given: argparse.Namespace, model: LinkPredictor) -> None:
+    if model.encoding_ is None:
+        raise StillgraphError(
+            f"{given.model} was fitted on arrays, so it knows no columns; predict in Python, or "
+            'fit on what read_graph gives with problem="links"'
+        )
+    for name in _OF_OTHER_MODELS:
+        if getattr(given, name, None) is not None:
+            raise StillgraphError(f"{given.model} predicts links; leave out --{name}")
+    if given.undirected and not model.encoding_.options.undirected:
+        raise StillgraphError("the model reads edges as it was fitted; leave out --undirected")
+    if given.pairs and (given.top is not None or given.sources):
+        raise StillgraphError("--pairs scores the pairs as they are; leave out --top and --sources")
+    if given.top is not None:
+        check_integer("--top", given.top)
+
+
+def _note_closed_pairs(table: pd.DataFrame) -> None:
+    if linked := int(table["linked"].sum()):
+        print(f"Note: {linked:,} pair(s) are linked already, so their scores mean little")
+    if impossible := int(np.isneginf(table["score"]).sum()):
+        print(
+            f"Note: {impossible:,} pair(s) score -inf, since they join a node to itself or do not "
+            "run from one side to the other"
+        )
