@@ -14,6 +14,7 @@ from stillgraph.encoders.outside import features_of
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.changes import FittedGraph
 from stillgraph.estimators.guard import Guard
+from stillgraph.estimators.kept import KeptGraph
 from stillgraph.estimators.labels import node_labels
 from stillgraph.estimators.matching import fingerprint_in_order, node_ids, signatures
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
@@ -36,6 +37,7 @@ _PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2)
 class NodeEstimator(Estimator):
     level = "node"
     _default_encoder = GraphESN
+    _kept: KeptGraph | None = None  # for serving; models of the first release have none
 
     def fit(
         self,
@@ -72,6 +74,7 @@ class NodeEstimator(Estimator):
         labels = self._learn_labels(given, split)
         self.encoding_ = getattr(data, "encoding", None)
         self._remember(self._fit(encoder, graph, labels, split), graph, labels, split.train, ids)
+        self._kept = KeptGraph.of(graph, data)
         return self
 
     def _remember(
@@ -133,6 +136,7 @@ class NodeEstimator(Estimator):
         (content, arrays), profile = super()._stored(), self._fitted.profile
         remembered = [(k, v) for k, v in vars(self._fitted).items() if k != "profile"]
         arrays |= prefixed("profile", profile.arrays()) if profile else {}
+        arrays |= prefixed("kept", self._kept.arrays()) if self._kept else {}
         arrays |= {f"graph.{k}": v for k, v in remembered if isinstance(v, np.ndarray)}
         content["graph"] = {k: v for k, v in remembered if not isinstance(v, np.ndarray)}
         return content, arrays
@@ -141,6 +145,7 @@ class NodeEstimator(Estimator):
         super()._restore(content, arrays)
         profile = Profile.restore(stored) if (stored := under("profile", arrays)) else None
         self._fitted = FittedGraph(**content["graph"] | under("graph", arrays), profile=profile)
+        self._kept = KeptGraph.restore(under("kept", arrays))
 
 
 class NodeClassifier(NodeEstimator, Classifier):

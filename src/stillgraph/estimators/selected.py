@@ -10,9 +10,12 @@ from stillgraph.data.own.labels import typed
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.kept import KeptGraph
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
+from stillgraph.estimators.nodes import NodeEstimator
 from stillgraph.evaluation.trial import recorded_metrics, run_trial, visible_labels
 from stillgraph.evaluation.validation import Labelled
+from stillgraph.graph.structure import Graph
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.trained.model import Trained
 from stillgraph.models.untrained import Encoded, Untrained
@@ -36,6 +39,8 @@ def fit_selected(
     estimator.set_params(encoder=clone(encoded.encoder), penalties=estimator.penalty_)
     ids = reading.ids if reading else None
     estimator._remember(encoded, data.inputs, data.labels, split.train, ids)
+    if isinstance(estimator, NodeEstimator) and isinstance(graph := dataset.inputs, Graph):
+        estimator._kept = KeptGraph.of(graph, reading.inputs() if reading else graph)
     return estimator
 
 

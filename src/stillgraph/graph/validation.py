@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 # The attributes that are read, or that are about the split or the bookkeeping of a batch.
 _KNOWN = {"x", "y", "edge_index", "edge_weight", "adj_t", "adj", "weight", "num_nodes", "batch"}
 _KNOWN |= {"node_id", "graph_id", "classes", "targets", "encoding", "ptr", "n_id", "e_id"}
+_KNOWN |= {"edge_rows"}
 
 
 def as_array(value: object) -> np.ndarray:

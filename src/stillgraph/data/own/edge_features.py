@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column, Encoding, learn_column, note_missing, standardised
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
@@ -24,6 +25,7 @@ class EdgeFeatures:
     columns: tuple[Column, ...]
     summaries: tuple[Column, ...]
     values: np.ndarray  # [nodes, summaries] in float32
+    rows: EdgeRows
 
 
 def edge_features(
@@ -33,32 +35,58 @@ def edge_features(
     columns = like.edge_columns if like else _learn(links, options)
     if like:
         links.note_unused({links.table.require(column.name) for column in columns}, options)
-    if not columns:
-        return EdgeFeatures((), (), np.empty((nodes, 0), np.float32))
-    rows, ends = links.listed(pairs, options.undirected or links.table.undirected, mirrored=True)
-    found, missing = {}, {}
-    for column in columns:
-        number = links.table.require(column.name)
-        values = (column.places if column.categories else column.values)(links.table, number)
-        if gaps := int((values < 0 if column.categories else np.isnan(values)).sum()):
-            missing[column.name] = gaps
-        for direction, owners in zip(("out", "in"), ends, strict=True):
-            for name, summary in _summaries(column, values[rows], owners, nodes):
-                found[f"{column.name}: {name}, {direction}"] = summary
-    note_missing(links.table, missing, "the summaries of edge columns skip them")
+    rows = edge_rows(links, pairs, columns, options.undirected or links.table.undirected)
+    found = summarised(rows, columns, nodes)
     summaries = like.summaries if like else _informative(found)
-    features = np.empty((nodes, len(summaries)), np.float32)
-    for i, kept in enumerate(summaries):
-        features[:, i] = kept.scaled(found[kept.name])
     if like is None:
-        columns = tuple(c for c in columns if _gives_any(c, summaries, links))
+        kept = [i for i, column in enumerate(columns) if _gives_any(column, summaries, links)]
+        columns, rows = tuple(columns[i] for i in kept), replace(rows, values=rows.values[kept])
         if columns:
             names = listing([column.name for column in columns])
             log.warning(
                 "%s: the edge column(s) %s give each node %d feature(s)",
                 *(links.table.source, names, len(summaries)),
             )
-    return EdgeFeatures(columns, summaries, features)
+    return EdgeFeatures(columns, summaries, scaled_summaries(found, summaries, nodes), rows)
+
+
+def edge_rows(
+    links: EdgeColumns, pairs: np.ndarray, columns: tuple[Column, ...], undirected: bool
+) -> EdgeRows:
+    """Without the rows that have an end of -1."""
+    rows, ends = links.listed(pairs, undirected)
+    values, missing = np.empty((len(columns), len(rows))), {}
+    for i, column in enumerate(columns):
+        number = links.table.require(column.name)
+        own = (column.places if column.categories else column.values)(links.table, number)
+        if gaps := int((own < 0 if column.categories else np.isnan(own)).sum()):
+            missing[column.name] = gaps
+        values[i] = own[rows]
+    note_missing(links.table, missing, "the summaries of edge columns skip them")
+    weights = links.weights()
+    return EdgeRows(ends, None if weights is None else weights[rows], values, undirected)
+
+
+def summarised(rows: EdgeRows, columns: tuple[Column, ...], nodes: int) -> dict[str, np.ndarray]:
+    """Every summary of these columns by its name, before it is scaled."""
+    if not columns:
+        return {}
+    ends, values = rows.mirrored()
+    return {
+        f"{column.name}: {name}, {direction}": summary
+        for column, own in zip(columns, values, strict=True)
+        for direction, owners in zip(("out", "in"), ends, strict=True)
+        for name, summary in _summaries(column, own, owners, nodes)
+    }
+
+
+def scaled_summaries(
+    found: dict[str, np.ndarray], summaries: tuple[Column, ...], nodes: int
+) -> np.ndarray:
+    features = np.empty((nodes, len(summaries)), np.float32)
+    for i, kept in enumerate(summaries):
+        features[:, i] = kept.scaled(found[kept.name])
+    return features
 
 
 def _learn(links: EdgeColumns, options: Options) -> tuple[Column, ...]:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -88,17 +88,19 @@ class Encoding:
     names: tuple[str, ...] = ()  # of the outputs of a regression or multilabel problem
     edge_columns: tuple[Column, ...] = ()  # those of the edge table that are summarised
     summaries: tuple[Column, ...] = ()  # the features that they give each node
+    ends: tuple[str, ...] = field(default=(), compare=False)  # the source's and target's columns
 
     def __repr__(self) -> str:
         return f"Encoding({len(self.columns)} columns)"
 
     @classmethod
     def from_json(cls, stored: Json) -> "Encoding":
-        columns, *of_edges = (
+        columns, edge_columns, summaries = (
             tuple(map(Column.from_json, stored.get(name, ())))
             for name in ("columns", "edge_columns", "summaries")
         )
         options, names = Options.of(stored["options"]), tuple(stored.get("names", ()))
+        of_edges = (edge_columns, summaries, tuple(stored.get("ends", ())))
         return cls(stored["task"], options, columns, stored["weighted"], names, *of_edges)
 
     def gives_the_features_of(self, other: "Encoding") -> bool:

@@ -101,7 +101,9 @@ def read_links(
     table, pairs = resolve(tables, ends, column, None, options.unlisted)
     _check_names(options, [table, tables.edges], like)
     features = _features(table, column, options, like.columns if like else None)
-    encoding = like or Encoding(LEVEL, options, features, ends.weight is not None)
+    encoding = like or Encoding(
+        LEVEL, options, features, ends.weight is not None, ends=ends.end_names
+    )
     return LinkReading(encode(table, features), table.texts(column), ends, pairs, encoding)
 
 
@@ -231,7 +233,9 @@ def _joined(
         ids.append(table.texts(column))
     x = block_diag(*blocks) if columns else np.ones((sum(map(len, ids)), 1), np.float32)
     names = tuple(ends.table.names[number] for number in ends.ends)
-    encoding = like or Encoding(LEVEL, options, tuple(columns), ends.weight is not None, names)
+    encoding = like or Encoding(
+        LEVEL, options, tuple(columns), ends.weight is not None, names, ends=names
+    )
     sides = np.repeat([0, 1], list(map(len, ids)))
     return LinkReading(x, np.concatenate(ids), ends, np.array(pairs), encoding, sides)
 

@@ -67,6 +67,10 @@ class EdgeColumns:
         if self._kind is not None and not self._kinds() <= {"directed", "undirected", "mutual"}:
             self._kind = None
 
+    @property
+    def end_names(self) -> tuple[str, ...]:
+        return tuple(self.table.names[end] for end in self.ends)
+
     def log_notes(self) -> None:
         for note in self._notes:
             log.warning("%s: %s", self.table.source, note)

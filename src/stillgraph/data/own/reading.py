@@ -11,6 +11,7 @@ import pandas as pd
 
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.edge_features import edge_features
+from stillgraph.data.own.edge_rows import EdgeRows, with_merged_edges
 from stillgraph.data.own.encoding import Encoding, encode
 from stillgraph.data.own.labels import check_learnable, read_labels, typed
 from stillgraph.data.own.links import EdgeColumns
@@ -41,6 +42,7 @@ class Reading:
     dataset: Dataset
     ids: list[str]  # of the nodes, or of the graphs
     encoding: Encoding
+    edge_rows: EdgeRows | None = None
 
     def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
         """The graph, or the list of graphs, as an estimator takes it."""
@@ -58,7 +60,8 @@ class Reading:
             return kind(**arrays, **own, **shared)
 
         if isinstance(graphs, Graph):
-            return convert(graphs, y=labels, node_id=self.ids)
+            rows = {} if self.edge_rows is None else {"edge_rows": self.edge_rows}
+            return convert(graphs, y=labels, node_id=self.ids, **rows)
         return [convert(g, y=labels[i : i + 1], graph_id=self.ids[i]) for i, g in enumerate(graphs)]
 
 
@@ -120,6 +123,7 @@ def read_tables(
     x, starts = encode(table, roles.features), None
     of_edges = edge_features(links, pairs, len(table), options, like)
     x = np.hstack([x, of_edges.values]) if of_edges.summaries else x
+    rows = of_edges.rows
 
     if owners is not None:
         ids, member = _members(tables, owners, roles)
@@ -128,18 +132,21 @@ def read_tables(
         ):
             raise links.table.error(crossing[0], "the edge joins two graphs; remove it")
         order = np.argsort(member, kind="stable")
-        x, pairs = x[order], np.where(pairs < 0, -1, np.argsort(order)[pairs])
+        x, rows = x[order], replace(rows, ends=np.argsort(order)[rows.ends])
         starts = np.searchsorted(member[order], np.arange(len(ids) + 1))
     blanks = TASKS[options.problem](len(names)).blank(labels, len(ids) - len(labels))
-    whole = _merged(x, pairs, links, options.undirected or links.table.undirected)
+    whole = _merged(x, rows, links.table.source)
     outputs = () if options.problem == "classification" else tuple(names)
+    of_the_edges = (of_edges.columns, of_edges.summaries, links.end_names)
     encoding = like or Encoding(
-        task, roles.options, roles.features, weighted, outputs, of_edges.columns, of_edges.summaries
+        task, roles.options, roles.features, weighted, outputs, *of_the_edges
     )
     dataset = Dataset(
         whole, np.concatenate([labels, blanks]), starts, options.problem, tuple(names)
     )
-    return Reading(dataset, list(ids), encoding)
+    # Otherwise the graph and the options tell all that further edges would be merged with.
+    needed = of_edges.summaries or (rows.undirected and (weighted or not options.undirected))
+    return Reading(dataset, list(ids), encoding, rows if needed and task == "node" else None)
 
 
 def _task(tables: Tables, options: Options, like: Encoding | None) -> str:
@@ -199,14 +206,10 @@ def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarr
     return ids, places[len(listed) :]
 
 
-def _merged(x: np.ndarray, pairs: np.ndarray, links: EdgeColumns, undirected: bool) -> Graph:
-    """With its edges sorted and distinct, and without those that have an end of -1."""
-    weights, (rows, ends) = links.weights(), links.listed(pairs, undirected)
-    graph = Graph(x, ends, None if weights is None else weights[rows])
+def _merged(x: np.ndarray, rows: EdgeRows, source: str) -> Graph:
+    graph = Graph(x, rows.ends, rows.weights)
     given = graph.edges.shape[1] if graph.weights is None else np.count_nonzero(graph.weights)
     if repeats := given - adjacency(graph, "out").nnz:
         effect = "count once" if graph.weights is None else "add their weights"
-        log.warning("%s: %d repeated edge(s) %s", links.table.source, repeats, effect)
-    matrix = adjacency(graph, "undirected" if undirected else "out").sorted_indices().tocoo()
-    weights = None if graph.weights is None else matrix.data
-    return Graph(graph.x, np.array(matrix.coords, np.int64), weights)
+        log.warning("%s: %d repeated edge(s) %s", source, repeats, effect)
+    return with_merged_edges(graph, rows.undirected)
