@@ -1,5 +1,5 @@
-# Kernel ridge on a weighted sum of untrained views, for nodes and for graphs. One trial is the
-# whole search: in it, each split chooses its own weights.
+# Kernel ridge on a weighted sum of untrained views, blended for nodes with boosted trees and label
+# propagation. One trial is the whole search: in it, each split chooses its own weights and blend.
 defaults:
   - /auto_schema@_here_
   - _self_
@@ -8,7 +8,7 @@ defaults:
 name: auto
 task: ${dataset.task}
 units: 1024  # of the views that are reservoirs or convolutions
-without: ""  # for ablations: families of views, kernels, mixing or prior_shift, joined by +
+without: ""  # for ablations: families of views, or parts such as trees or kernels, joined by +
 search_rows: 1600  # the most training rows that choose the weights
 landmarks: 10000  # with more training rows than this, the kernel is approximated
 

@@ -200,3 +200,19 @@ def test_a_molecule_has_its_atoms_and_bonds():
 def test_bad_molecules_are_named(refusal, text, flags, message):
     Path("m.csv").write_text(text)
     assert message in refusal(f"fit --graphs m.csv --smiles smiles {flags}")
+
+
+def test_graphs_that_differ_only_in_which_edge_has_a_category(cli):
+    """In both rings each atom has one bond of each kind, so the summaries are the same."""
+    ring = [(g, i) for g in range(40) for i in range(4)]
+    nodes = [(g, i, "CCNN"[i]) for g, i in ring]
+    edges = [(g, i, (i + 1) % 4, ("single", "double")[(g + i) % 2]) for g, i in ring]
+    pd.DataFrame(nodes, columns=["graph_id", "id", "atom"]).to_csv("n.csv", index=False)
+    pd.DataFrame(edges, columns=["graph_id", "source", "target", "bond"]).to_csv(
+        "e.csv", index=False
+    )
+    pd.DataFrame({"graph_id": range(40), "label": ["a", "b"] * 20}).to_csv("g.csv", index=False)
+    files = "--edges e.csv --nodes n.csv --graphs g.csv"
+    cli(f"fit {files} --undirected --budget 1")
+    cli(f"predict model {files}")
+    assert pd.read_csv("predictions.csv")["prediction"].tolist() == ["a", "b"] * 20

@@ -152,10 +152,31 @@ def test_each_view_tells_the_truth_about_its_width_and_the_edges(level):
     bare = [Data(graph.x, graph.edge_index[:, :0]) for graph in graphs]
     ours, other = (grams_of(data if level == "graph" else data[0]) for data in (graphs, bare))
     for one in view.views_of(level).values():
-        if one.name in ("words", "others"):  # they need text, as in test_own_columns.py
+        if one.name in ("words", "others", "unranked"):  # they need text, or heavy tails
             continue
         values, without_edges = (one.compute(grams.context) for grams in (ours, other))
         if isinstance(values, np.ndarray):
             assert values.shape[1] == one.columns(ours.context), one.name
         if "subtrees_0" not in one.name:  # it counts only the nodes' own colours
             assert (abs(values - without_edges).max() > 0) == one.uses_edges, one.name
+
+
+def test_subtree_colours_with_edge_types_tell_apart_what_networkx_does():
+    graphs = [
+        Data(torch.ones(4, 1), to_undirected(torch.tensor([[0, 1, 2], [1, 2, 3]])))
+        for _ in range(12)
+    ]
+    hashes = []
+    for seed, data in enumerate(graphs):
+        bonds = np.random.default_rng(seed).integers(2, size=3)
+        data.edge_type = torch.tensor(bonds[data.edge_index.min(dim=0).values])
+        network = to_networkx(data, edge_attrs=["edge_type"], to_undirected=True)
+        hashes.append(nx.weisfeiler_lehman_graph_hash(network, "edge_type"))
+    rows = grams_of(graphs).points(GRAPH["subtrees_3"]).values
+    same = [[not (rows[[i]] != rows[[j]]).nnz for i in range(12)] for j in range(12)]
+    np.testing.assert_array_equal(same, np.equal.outer(hashes, hashes))
+    assert 2 < len(set(hashes)) < 12
+
+    fitted = Mixture(task="graph", weights={"subtrees_1/linear": 1}).fit(graphs)
+    with pytest.raises(StillgraphError, match="graph 0 has none; give it edge_type"):
+        fitted.transform([Data(graphs[0].x, graphs[0].edge_index)])

@@ -40,10 +40,13 @@ class Dataset:
         if self.starts is None:
             return self.whole
         x, edges, starts = self.whole.x, self.whole.edges, self.starts
-        weights = self.whole.weights
         links = [slice(*ends) for ends in pairwise(np.searchsorted(edges[0], starts))]
+
+        def of_edges(own: slice) -> list[np.ndarray | None]:
+            return [None if v is None else v[own] for v in (self.whole.weights, self.whole.types)]
+
         return [
-            Graph(x[start:end], edges[:, own] - start, None if weights is None else weights[own])
+            Graph(x[start:end], edges[:, own] - start, *of_edges(own))
             for (start, end), own in zip(pairwise(starts), links, strict=True)
         ]
 

@@ -103,6 +103,7 @@ def _estimator(reading: Reading, goal: Goal) -> AnyEstimator:
     estimator._set_outputs(dataset.problem, _output_names(dataset, reading))
     if isinstance(estimator, Classifier):
         estimator._check_threshold()
+        estimator._warn_of_common_positives(dataset.labels[dataset.labelled])
     estimator.encoding_ = reading.encoding
     return estimator
 

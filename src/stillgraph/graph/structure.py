@@ -22,6 +22,7 @@ class Graph:
     x: Matrix  # [nodes, features] float32
     edges: np.ndarray  # [2, edges] int64, source then target
     weights: np.ndarray | None = None  # [edges] float64
+    types: np.ndarray | None = None  # [edges] int64; only subtree colours read them
     memo: dict[tuple[str, str], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -34,7 +35,7 @@ class Graph:
 
     def with_features(self, x: Matrix) -> "Graph":
         """It shares the memo, which holds only what follows from the edges."""
-        other = Graph(x, self.edges, self.weights)
+        other = Graph(x, self.edges, self.weights, self.types)
         object.__setattr__(other, "memo", self.memo)
         return other
 
@@ -64,6 +65,12 @@ def row_count(inputs: Inputs) -> int:
 
 def feature_count(inputs: Inputs) -> int:
     return (inputs if isinstance(inputs, Graph) else inputs[0]).features
+
+
+def have_edge_types(graphs: Sequence[Graph]) -> bool:
+    """Whether there are edges, and all have a type."""
+    linked = [graph for graph in graphs if graph.edges.size]
+    return bool(linked) and all(graph.types is not None for graph in linked)
 
 
 def stacked_features(graphs: Sequence[Graph]) -> Matrix:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import chain
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -10,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.structure import Graph, Matrix
+from stillgraph.graph.structure import Graph, Matrix, have_edge_types
 
 if TYPE_CHECKING:  # all are slow to import
     import networkx
@@ -164,8 +165,9 @@ def listed(graphs: DataLike) -> list[GraphLike]:
 
 
 def as_graphs(graphs: DataLike) -> list[Graph]:
-    note_unused_attributes(graphs := listed(graphs))
-    checked = [_checked(graph, f"graph {i}") for i, graph in enumerate(graphs)]
+    graphs = listed(graphs)
+    checked = [_typed(_checked(graph, f"graph {i}"), graph) for i, graph in enumerate(graphs)]
+    note_unused_attributes(graphs, ["edge_type"] * have_edge_types(checked))
     if not checked:
         raise StillgraphError("the sequence of graphs is empty; pass at least one")
     for i, graph in enumerate(checked):
@@ -175,6 +177,15 @@ def as_graphs(graphs: DataLike) -> list[Graph]:
                 f"{checked[0].features}; give every graph the same columns"
             )
     return checked
+
+
+def _typed(graph: Graph, data: GraphLike) -> Graph:
+    """With the `edge_type`, if that is an integer for each edge."""
+    if (given := getattr(data, "edge_type", None)) is None:
+        return graph
+    types = as_array(given)
+    fits = types.shape == graph.edges.shape[1:] and types.dtype.kind in "iub"
+    return replace(graph, types=types.astype(np.int64)) if fits else graph
 
 
 def _shaped_like_data(data: GraphLike, name: str) -> SimpleNamespace:

@@ -21,7 +21,7 @@ def nudged(graph: Graph, rng: np.random.Generator, exact: np.ndarray | None = No
     if exact is not None:
         noise *= ~(exact if isinstance(x, np.ndarray) else exact[x.indices])
     values *= 1 + np.float32(NUDGE) * noise
-    return Graph(x, graph.edges, graph.weights)
+    return Graph(x, graph.edges, graph.weights, graph.types)
 
 
 def sensitivity(scores: np.ndarray, nudged_scores: np.ndarray) -> float:

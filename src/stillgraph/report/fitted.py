@@ -16,6 +16,13 @@ SYSTEMS = {
     "majority": "majority class",
     "mean": "training mean",
 }
+_PARTS = {
+    "kernel": "kernel model",
+    "self_training": "self-training",
+    "propagation": "label propagation",
+    "trees": "boosted trees",
+    "blend": "their blend",
+}
 _TOLERATED_SHORTFALL = 0.03  # the rows that set the coverage were a sample too
 
 
@@ -40,13 +47,28 @@ def chosen(model: Estimator) -> str:
     params = model.encoder_.get_params()
     if weights := params.get("weights"):
         terms, total = sorted(weights, key=weights.get, reverse=True), sum(weights.values())
-        return ", ".join(f"{100 * weights[term] / total:.0f} % {term}" for term in terms)
+        views = ", ".join(f"{100 * weights[term] / total:.0f} % {term}" for term in terms)
+        return f"a blend whose kernel model has {views}" if params.get("blend") else views
     keys = (
         ["units", "radius", "input_scale", "direction"] if "radius" in params else ["units", "gain"]
     )
     if params.get("reservoir") == "none":
         keys = ["reservoir", "units", "input_scale"]
     return ", ".join([*(f"{key} {params[key]}" for key in keys), f"penalty {model.penalty_:g}"])
+
+
+def parts_table(model: Estimator) -> Table | None:
+    """What each part of `auto` gave alone, if it tried more than the kernel model."""
+    if len(model.parts_) <= 2:
+        return None
+    metric, blend = model._task.metric(model.metric), model.encoder_.blend or {}
+    shares = blend | {"kernel": 1 - sum(blend.values()), "blend": 1}
+    lines = [
+        [title, f"{100 * shares.get(part, 0):.0f} %", metric.shown(model.parts_[part])]
+        for part, title in _PARTS.items()
+        if part in model.parts_
+    ]
+    return Table("", "", ["part", "share", f"validation {metric.title}"], lines)
 
 
 def _systems(found: Json, problem: str) -> Table:
@@ -233,6 +255,7 @@ def describe_fit(model: Estimator) -> str:
     return "\n\n".join(
         [
             f"Chose {chosen(model)} in {found['seconds']:.0f} s.",
+            *map(terminal, filter(None, [parts_table(model)])),
             *[describe_split(found, kind)] * (found["split"]["by"] != "random"),
             f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
             *map(terminal, tables),

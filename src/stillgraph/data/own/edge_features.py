@@ -13,7 +13,8 @@ from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.table import key, listing
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.structure import digest
+from stillgraph.graph.hashing import mix
+from stillgraph.graph.structure import Graph, digest
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,17 @@ class EdgeFeatures:
 
 
 def edge_features(
-    links: EdgeColumns, pairs: np.ndarray, nodes: int, options: Options, like: Encoding | None
+    links: EdgeColumns,
+    pairs: np.ndarray,
+    nodes: int,
+    options: Options,
+    like: Encoding | None,
+    typed: bool,
 ) -> EdgeFeatures:
-    """`pairs` holds each row's two nodes. With `like`, its columns and scaling hold."""
+    """`pairs` holds each row's two nodes. With `like`, its columns and scaling hold.
+
+    With `typed`, categories will also be the edges' types, so they are of use without a summary.
+    """
     columns = like.edge_columns if like else _learn(links, options)
     if like:
         links.note_unused({links.table.require(column.name) for column in columns}, options)
@@ -39,9 +48,13 @@ def edge_features(
     found = summarised(rows, columns, nodes)
     summaries = like.summaries if like else _informative(found)
     if like is None:
-        kept = [i for i, column in enumerate(columns) if _gives_any(column, summaries, links)]
+        kept = [
+            i
+            for i, column in enumerate(columns)
+            if (typed and column.categories) or _gives_any(column, summaries, links)
+        ]
         columns, rows = tuple(columns[i] for i in kept), replace(rows, values=rows.values[kept])
-        if columns:
+        if summaries:
             names = listing([column.name for column in columns])
             log.warning(
                 "%s: the edge column(s) %s give each node %d feature(s)",
@@ -87,6 +100,19 @@ def scaled_summaries(
     for i, kept in enumerate(summaries):
         features[:, i] = kept.scaled(found[kept.name])
     return features
+
+
+def edge_types(rows: EdgeRows, columns: tuple[Column, ...], graph: Graph) -> np.ndarray | None:
+    """A hash of the categories of each of the graph's edges, which may merge several rows."""
+    if not any(categorical := [bool(column.categories) for column in columns]):
+        return None
+    ends, values = rows.mirrored()
+    hashes = np.zeros(ends.shape[1], np.uint64)
+    for places in values[categorical]:
+        hashes = mix(hashes + (places + 1).astype(np.uint64))
+    cells = pd.DataFrame({"edge": [graph.nodes, 1] @ ends, "hash": hashes.view(np.int64)})
+    merged = cells.drop_duplicates().groupby("edge")["hash"].sum()
+    return merged.reindex([graph.nodes, 1] @ graph.edges, fill_value=0).to_numpy(copy=True)
 
 
 def _learn(links: EdgeColumns, options: Options) -> tuple[Column, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
-from stillgraph.data.own.edge_features import edge_features
+from stillgraph.data.own.edge_features import edge_features, edge_types
 from stillgraph.data.own.edge_rows import EdgeRows, with_merged_edges
 from stillgraph.data.own.encoding import Encoding, encode
 from stillgraph.data.own.labels import check_learnable, read_labels, typed
@@ -57,6 +57,7 @@ class Reading:
 
         def convert(graph: Graph, **own: object) -> GraphLike:
             arrays = {"x": graph.x, "edge_index": graph.edges, "edge_weight": graph.weights}
+            arrays |= {} if graph.types is None else {"edge_type": graph.types}
             return kind(**arrays, **own, **shared)
 
         if isinstance(graphs, Graph):
@@ -121,7 +122,7 @@ def read_tables(
         log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
     names, labels = _labels(tables, task, roles, like, to_fit)
     x, starts = encode(table, roles.features), None
-    of_edges = edge_features(links, pairs, len(table), options, like)
+    of_edges = edge_features(links, pairs, len(table), options, like, typed=task == "graph")
     x = np.hstack([x, of_edges.values]) if of_edges.summaries else x
     rows = of_edges.rows
 
@@ -136,6 +137,8 @@ def read_tables(
         starts = np.searchsorted(member[order], np.arange(len(ids) + 1))
     blanks = TASKS[options.problem](len(names)).blank(labels, len(ids) - len(labels))
     whole = _merged(x, rows, links.table.source)
+    if owners is not None:
+        whole = replace(whole, types=edge_types(rows, of_edges.columns, whole))
     outputs = () if options.problem == "classification" else tuple(names)
     of_the_edges = (of_edges.columns, of_edges.summaries, links.end_names)
     encoding = like or Encoding(

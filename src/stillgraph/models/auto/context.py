@@ -15,7 +15,7 @@ from stillgraph.encoders.products import CsrMatrix, tensor
 from stillgraph.encoders.scaling import Scaler, binary_columns, dense, unit_rows
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.hashing import mix
-from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
+from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count, have_edge_types
 from stillgraph.models.auto import rescaling
 
 _BESIDE = 0.1  # the squared length of those others, where the counts have 1
@@ -40,6 +40,8 @@ class Context:
     def __post_init__(self) -> None:
         if not self.state:  # the state of a released model has no scales, and must get none
             self.state |= prefixed("rescaling", rescaling.measure_scales(self.given))
+            if self.level == "graph" and have_edge_types(cast(list[Graph], self.given)):
+                self.state["edge_types"] = np.array([True])
 
     @cached_property
     def inputs(self) -> Inputs:

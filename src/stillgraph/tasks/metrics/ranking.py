@@ -1,13 +1,25 @@
 """Metrics of how well scores rank the rows of a class above the others."""
 
-from sklearn.metrics import average_precision_score, roc_auc_score
+import numpy as np
+from sklearn.metrics import average_precision_score
 
 from stillgraph.tasks.metric import Metric
 
 _BOTH = ("classification", "multilabel")
 
+
+def roc_auc(truth: np.ndarray, scores: np.ndarray) -> float:
+    """The share of pairs of a positive and a negative row that are in order, with ties as halves.
+
+    `auto` calls this thousands of times, where `roc_auc_score`'s input checks would dominate.
+    """
+    positive, negative = scores[truth == 1], np.sort(scores[truth != 1])
+    below = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
+    return float(below.sum() / (2 * len(positive) * len(negative)))
+
+
 METRICS = [
-    Metric("roc_auc", "ROC AUC", dict.fromkeys(_BOTH, roc_auc_score), ranking=True, undefined=0.5),
+    Metric("roc_auc", "ROC AUC", dict.fromkeys(_BOTH, roc_auc), ranking=True, undefined=0.5),
     Metric(
         "average_precision",
         "average precision",
