@@ -45,8 +45,9 @@ def main(arguments: list[str]) -> None:
     if (level := "node" if dataset.starts is None else "graph") != model.level:
         raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
     blame = blamed_on(given.imports[0]) if given.imports else nullcontext()
+    data = reading.inputs() if reading else dataset.inputs
     with _warnings_as_notes(), blame:
-        scores = model._scores(reading.inputs() if reading else dataset.inputs)
+        scores = model._scores(data)
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
@@ -62,6 +63,11 @@ def main(arguments: list[str]) -> None:
         table = pd.DataFrame(features_of(model.encoder_, dataset.inputs)).add_prefix("h")
         write_table(pd.concat([pd.DataFrame({"id": ids}), table], axis=1), given.embeddings)
         print(f"{table.shape[1]:,} columns of embeddings -> {given.embeddings}")
+    if given.explain:
+        with _warnings_as_notes():
+            table = model._reasons(data, scores)
+        write_table(table, given.explain, digits=4)
+        print(f"{len(table):,} reasons -> {given.explain}")
 
 
 def _explain_gaps(model: AnyEstimator, table: pd.DataFrame) -> None:
@@ -106,6 +112,12 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
         type=float,
         metavar="SHARE",
         help="add sets of classes, or intervals, that hold the truth for this share, such as 0.9",
+    )
+    parser.add_argument(
+        "--explain",
+        type=Path,
+        metavar="PATH",
+        help="also write the columns, neighbours and training rows that moved each prediction most",
     )
     parser.add_argument("--embeddings", type=Path, metavar="PATH", help="also write the embeddings")
     parser.add_argument(
@@ -158,7 +170,7 @@ def _dataset(given: argparse.Namespace, model: AnyEstimator) -> Dataset:
 def _check_outputs(given: argparse.Namespace) -> None:
     inputs = (given.edges, *(given.nodes or ()), given.graphs, given.pairs)
     taken = [path.resolve() for path in inputs if path]
-    for path in filter(None, (given.out, given.embeddings)):
+    for path in filter(None, (given.out, given.embeddings, given.explain)):
         if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
             raise StillgraphError(f"{path} must end in .csv, .tsv or .parquet")
         if path.resolve() in taken:

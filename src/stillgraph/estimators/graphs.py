@@ -8,6 +8,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.data.splits import Split
+from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.outside import features_of
@@ -16,7 +17,9 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
+from stillgraph.estimators.reasons.training import FittedGraphs
 from stillgraph.estimators.thresholds import Threshold
+from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs, stacked_features
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
@@ -30,6 +33,7 @@ _PROBED = 200  # graphs, for the sensitivity
 class GraphEstimator(Estimator):
     level = "graph"
     _default_encoder = RandomGCN
+    _trained_on: FittedGraphs | None = None  # released models have none
 
     def fit(self, graphs: DataLike, y: ArrayLike | None = None) -> Self:
         """Choose the penalty by five-fold cross-validation, and fit on every labelled graph.
@@ -53,8 +57,9 @@ class GraphEstimator(Estimator):
             self._learn_labels(given, Split(known))[known],
             [checked[i] for i in known],
         )
-        train = np.arange(len(known))
-        self._remember(self._fit(encoder, checked, labels, Split(train)), checked, labels, train)
+        train, ids = np.arange(len(known)), [str(getattr(graphs[i], "graph_id", i)) for i in known]
+        encoded = self._fit(encoder, checked, labels, Split(train))
+        self._remember(encoded, checked, labels, train, ids)
         self.encoding_ = getattr(graphs[0], "encoding", None)
         return self
 
@@ -77,6 +82,7 @@ class GraphEstimator(Estimator):
         scores, moved = (self._path.scores(f)[:, 0] for f in (features[probed], shaken))
         units = self._task.units(scores)
         self.sensitivity_ = sensitivity(scores / units, moved / units)
+        self._trained_on = FittedGraphs.of(self.encoder_, checked, labels, train, ids)
 
     @property
     def carries_over_(self) -> bool:
@@ -103,6 +109,15 @@ class GraphEstimator(Estimator):
         given = listed(data)
         graphs = list(map(self._as_fitted, given, as_graphs(given)))
         return self._path.scores(features_of(self.encoder_, graphs))[:, 0]
+
+    def _stored(self) -> tuple[Json, Arrays]:
+        content, arrays = super()._stored()
+        kept = vars(self._trained_on) if self._trained_on else {}
+        return content, arrays | prefixed("trained_on", kept)
+
+    def _restore(self, content: Json, arrays: Arrays) -> None:
+        super()._restore(content, arrays)
+        self._trained_on = FittedGraphs(**kept) if (kept := under("trained_on", arrays)) else None
 
 
 class GraphClassifier(GraphEstimator, Classifier):

@@ -1,10 +1,12 @@
 """What sets classifiers and regressors apart: the labels that they take, and what they predict."""
 
 import logging
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +17,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators import conformal
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import Given, check_classes
+from stillgraph.estimators.reasons.table import reasons_table
 from stillgraph.estimators.thresholds import Threshold, parse_threshold
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.graph.validation import DataLike
@@ -26,7 +29,35 @@ log = logging.getLogger(__name__)
 ClassWeight = str | Mapping[Hashable, float] | None
 
 
-class Classifier(ClassifierMixin, Estimator):
+class _Explainable(Estimator):
+    def explain(self, data: DataLike) -> pd.DataFrame:
+        """Give the reasons for the prediction of each node of a graph, or each graph of a sequence.
+
+        Returns
+        -------
+        DataFrame
+            A line for each reason, as `stillgraph predict --explain` writes it. The `effect` is how
+            far the column, word, neighbour or similar training row that `kind` and `name` give
+            raises the score of `output` for the row `id`. `value` is its value or label.
+
+        Examples
+        --------
+        >>> from stillgraph import GraphESN, NodeRegressor, load_dataset
+        >>> data = load_dataset("digits_knn")
+        >>> model = NodeRegressor(GraphESN(128, random_state=0)).fit(data, data.x[:, 20])
+        >>> model.explain(data).query("kind == 'column'").name.mode().tolist()
+        ['x20']
+        """
+        return self._reasons(data, self._scores(data))
+
+    def _reasons(self, data: DataLike, scores: np.ndarray) -> pd.DataFrame:
+        return reasons_table(self, data, scores, self._decided(scores))
+
+    @abstractmethod
+    def _decided(self, scores: np.ndarray) -> np.ndarray: ...
+
+
+class Classifier(ClassifierMixin, _Explainable):
     """Labels with several columns make the problem multilabel, as in scikit-learn."""
 
     class_weight: ClassWeight
@@ -236,7 +267,7 @@ class Classifier(ClassifierMixin, Estimator):
         return tuple(float(given.get(label, 1)) for label in classes)
 
 
-class Regressor(RegressorMixin, Estimator):
+class Regressor(RegressorMixin, _Explainable):
     def predict(self, data: DataLike) -> np.ndarray:
         """Predict the targets of each node of a graph, or of each graph of a sequence.
 

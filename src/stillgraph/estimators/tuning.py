@@ -11,10 +11,13 @@ from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.estimators.assessment import assess
 from stillgraph.estimators.loading import AnyEstimator
+from stillgraph.estimators.reasons.overall import overall_reasons
 from stillgraph.estimators.searching import Goal, refit, scores_on, search
 from stillgraph.evaluation.trial import visible_labels
 
 log = logging.getLogger(__name__)
+
+_SHARE_FOR_REASONS, _LEAST_SECONDS = 0.09, 1.0  # of the time that the fit itself took
 
 
 class Tuner:
@@ -35,6 +38,10 @@ class Tuner:
         scores = scores_on(found.best, holdout.later.inputs) if holdout.later else found.scores
         evaluation = assess(found.best, scores, found.blind_scores, holdout, self.goal.seed)
         model = refit(found.best, holdout.whole, self.goal)
+        allowed = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - self.started))
+        evaluation["reasons"] = overall_reasons(
+            found.best, holdout.tested_on.inputs, scores, holdout.split.test, allowed
+        )
         if holdout.description["by"] in ("time", "group"):
             # The refit calibrates on random folds, which would make it too sure of itself.
             model._calibration = found.best._calibration

@@ -8,7 +8,7 @@ import jinja2
 
 from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
-from stillgraph.report import fit_figures, fitted
+from stillgraph.report import fit_figures, fit_reasons, fitted
 from stillgraph.report.formats import Table
 from stillgraph.tasks.metric import find_metric, metrics_for
 
@@ -33,6 +33,10 @@ def evaluation_page(model: Estimator) -> str:
         confusion=found.get("confusion"),
         threshold=fitted.describe_threshold(found),
         confidence=fitted.describe_confidence(found),
+        reasons=found["reasons"],
+        reasons_by_column=fit_reasons.columns_table(found["reasons"]),
+        reasons_by_view=fit_reasons.views_table(found["reasons"], model.level),
+        blend=fit_reasons.describe_blend(found["reasons"]),
         by_degree=_by_degree(found, model.level),
         precision_recall=list(fit_figures.precision_recall(found)),
         calibration=list(fit_figures.calibration(found)),

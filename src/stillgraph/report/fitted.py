@@ -7,6 +7,7 @@ from stillgraph.data.own.table import listing
 from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.report.fit_reasons import describe_reasons
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
 
@@ -242,7 +243,7 @@ def describe_fit(model: Estimator) -> str:
     assert found is not None
     tables = [_systems(found, task.problem)] + [outputs_table(found, model)] * (task.outputs > 1)
     heading = "Scores" if task.problem == "regression" else "In percent,"
-    sentences = (headline, edges_verdict, describe_threshold, describe_confidence)
+    sentences = (headline, edges_verdict, describe_threshold, describe_confidence, describe_reasons)
     summary = [sentence(found) for sentence in sentences]
     if model.carries_over_:
         reach = "It carries over to new graphs like " + (

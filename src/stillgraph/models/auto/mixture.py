@@ -161,7 +161,7 @@ class Mixture(BuiltinEncoder):
         rows = np.sort(np.random.default_rng(0).permutation(rows)[: self.landmarks])
         work = f"a kernel on {len(rows):,} landmarks"
         require_memory(24 * len(rows) ** 2, work, "lower landmarks")
-        used = by_view(self.weighted_terms())
+        used, self._landmark_rows = by_view(self.weighted_terms()), rows
         self._landmarks = {view.name: grams.points(view).take(rows) for view in used}
         self._factor = cholesky_with_jitter(self._kernel(grams, rows))
         unused = tuple(f"network.{name}." for name in views_of(self.task).keys() - self._landmarks)

@@ -1,0 +1,129 @@
+"""A fitted model's scores on altered copies of one input, with its erratic parts held fixed."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from sklearn.base import TransformerMixin
+
+from stillgraph.encoders.outside import features_of
+from stillgraph.estimators.reasons.columns import Columns
+from stillgraph.graph.structure import Inputs
+from stillgraph.measures.sensitivity import CHAOTIC_ABOVE
+from stillgraph.models.auto.grams import Grams
+from stillgraph.models.auto.kernels import apply
+from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.stacking.stack import Stack
+from stillgraph.models.auto.view import Term, View, by_view
+from stillgraph.readout.ridge import RidgePath
+
+NETWORK = "network"  # the one part of a model that is no mixture of views
+_CHUNK_ROWS = 4096
+# A part is erratic if noise of the first share of the features' size moves it by the second share
+# of its own spread. A linear model would move by the first.
+_NOISE, _ERRATIC_ABOVE = 0.01, 0.1
+
+Parts = dict[str, np.ndarray]  # each [rows, outputs]; with the intercept, they sum to the scores
+
+
+class Scorer:
+    """`rows` gives each fitted node's row in the input, or -1, as the second stage needs it.
+
+    A network's `known` scores spare it one run. Those of a mixture must be split by view anyway.
+    """
+
+    def __init__(
+        self,
+        encoder: TransformerMixin,
+        path: RidgePath,
+        stack: Stack | None,
+        inputs: Inputs,
+        rows: np.ndarray,
+        known: np.ndarray | None = None,
+    ) -> None:
+        self.encoder, self.path, self.stack = encoder, path, stack
+        self.inputs, self.rows, self.held = inputs, rows, set[str]()
+        self._terms: dict[View, list[Term]] = {}
+        if isinstance(encoder, Mixture):
+            # The features are f = L⁻¹ k, so the scores f·w are k·(L⁻ᵀ w).
+            factor, weights = encoder._factor, path.weights[:, 0].astype(np.float32)
+            self._duals = solve_triangular(factor, weights, trans="T", lower=True)
+            self._terms = by_view(encoder.weighted_terms())
+        if (grams := self._grams(inputs)) is None and known is not None:
+            self.parts = {NETWORK: known - path.intercept[0]}
+        else:
+            self.parts = self._parts(inputs, grams)
+        self.first = self._sum(self.parts)  # the scores before any second stage
+        self.scores = self._final(grams, self.first, rows) if known is None else known
+
+    @property
+    def responds(self) -> bool:
+        """Whether any part is left that a change of the features can move."""
+        return self.stack is not None or self.held != set(self.parts)
+
+    @property
+    def reads_edges(self) -> bool:
+        if self._terms:
+            viewed = any(view.uses_edges for view in self._terms if view.name not in self.held)
+            return viewed or bool(self.stack and self.stack.design.edges)
+        params = self.encoder.get_params()
+        return params.get("reservoir") != "none" or bool(params.get("hops"))
+
+    def hold_erratic_parts(self, columns: Columns, sensitivity: float) -> None:
+        """Such a part would blame every column alike. Only those that may be so are tried."""
+        if not self._terms and getattr(self.encoder, "carries_over", True):
+            return
+        if not self._terms and sensitivity > CHAOTIC_ABOVE:
+            self.held = {NETWORK}
+            return
+        # Positions are unstable because they follow the edges. No feature upsets them.
+        steady = {view.name for view in self._terms if view.stable or view.family == "positions"}
+        if not (doubted := set(self.parts) - steady):
+            return
+        noise = columns.deviations.copy()
+        noise.data *= _NOISE * np.random.default_rng(0).standard_normal(noise.nnz, np.float32)
+        shaken, self.held = columns.less(noise), steady
+        moved = self._parts(shaken, self._grams(shaken))
+        self.held = {name for name in doubted if _is_erratic(self.parts[name], moved[name])}
+
+    def effect(self, altered: Inputs, hidden: np.ndarray | None = None) -> np.ndarray:
+        """The scores, less those of the altered input. The `hidden` nodes lose their label."""
+        grams, rows = self._grams(altered), self.rows
+        if hidden is not None:
+            rows = np.where(hidden[rows], -1, rows)
+        first = self._sum(self.parts | self._parts(altered, grams))
+        return self.scores - self._final(grams, first, rows)
+
+    def _grams(self, inputs: Inputs) -> Grams | None:
+        return Grams(self.encoder.context(inputs, fitted=True)) if self._terms else None
+
+    def _parts(self, inputs: Inputs, grams: Grams | None) -> Parts:
+        """Those that are not held."""
+        if grams is None:
+            scores = self.path.scores(features_of(self.encoder, inputs))[:, 0]
+            return {NETWORK: scores - self.path.intercept[0]}
+        views = [view for view in self._terms if view.name not in self.held]
+        return {view.name: self._part(grams, view) for view in views}
+
+    def _part(self, grams: Grams, view: View) -> np.ndarray:
+        points, landmarks = grams.points(view), self.encoder._landmarks[view.name]
+        terms, weights = self._terms[view], self.encoder.weighted_terms()
+        part = np.zeros((len(points), self._duals.shape[1]))
+        if [term.kernel for term in terms] == ["linear"] and isinstance(points.values, np.ndarray):
+            variance = grams.spread(terms[0])[1] or np.inf  # this order needs no kernel matrix
+            return points.values @ (landmarks.values.T @ self._duals) * weights[terms[0]] / variance
+        for start in range(0, len(points), _CHUNK_ROWS):
+            chunk = points.take(rows := slice(start, start + _CHUNK_ROWS))
+            operands = chunk.products(landmarks), chunk.squares, landmarks.squares
+            for term in terms:
+                kernel = apply(term.kernel, *operands, grams.spread(term))
+                part[rows] += weights[term] * (kernel @ self._duals)
+        return part
+
+    def _sum(self, parts: Parts) -> np.ndarray:
+        return sum(parts.values()) + self.path.intercept[0]
+
+    def _final(self, grams: Grams | None, first: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.stack.scores(grams, first, rows) if self.stack and grams else first
+
+
+def _is_erratic(part: np.ndarray, moved: np.ndarray) -> bool:
+    return bool(((moved - part).var(axis=0) > _ERRATIC_ABOVE**2 * part.var(axis=0)).any())
