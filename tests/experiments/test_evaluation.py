@@ -212,6 +212,10 @@ def test_the_tutorial_on_risky_accounts(cli):
     truth, queue = follow(cli, "tutorial-accounts.md"), pd.read_csv("queue.csv")
     assert queue.id.min() >= 1300
     assert truth.fraud[queue.id].mean() > 0.5
+    why = pd.read_csv("why.csv")
+    assert set(why.id) == set(queue.id)
+    pointed = why[(why.kind == "neighbour") & (why.output == 1) & (why.effect > 0)]
+    assert truth.fraud[pointed.name.astype(int)].mean() > 0.5
     assert read("risk/evaluation.json")["edges"]["verdict"] == "helped"
 
 

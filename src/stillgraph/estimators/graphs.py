@@ -112,12 +112,15 @@ class GraphEstimator(Estimator):
 
     def _stored(self) -> tuple[Json, Arrays]:
         content, arrays = super()._stored()
-        kept = vars(self._trained_on) if self._trained_on else {}
-        return content, arrays | prefixed("trained_on", kept)
+        if kept := self._trained_on:
+            content["trained_on"] = kept.ids
+            arrays |= prefixed("trained_on", {"centres": kept.centres, "labels": kept.labels})
+        return content, arrays
 
     def _restore(self, content: Json, arrays: Arrays) -> None:
         super()._restore(content, arrays)
-        self._trained_on = FittedGraphs(**kept) if (kept := under("trained_on", arrays)) else None
+        if kept := under("trained_on", arrays):
+            self._trained_on = FittedGraphs(**kept, ids=content["trained_on"])
 
 
 class GraphClassifier(GraphEstimator, Classifier):

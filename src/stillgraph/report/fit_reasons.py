@@ -26,10 +26,11 @@ _FAMILIES = {
 
 def describe_reasons(found: Json) -> str:
     reasons = found["reasons"]
-    if "unavailable" in reasons:
-        return f"There are no reasons by column, since {reasons['unavailable']}."
+    if not reasons["columns"]:
+        return ""
     named = [_named(c) for c in reasons["columns"][:_PRINTED] if c["effect"] >= _LEAST_EFFECT]
     text = f"The scores depend most on {', '.join(named)}." if named else "No column matters much."
+    text += " These are rough estimates, since any change upsets this model." * reasons["erratic"]
     if held := [view["name"] for view in reasons["views"] if view["held"]]:
         text += f" That leaves out the view(s) {', '.join(held)}, which any change upsets."
     return printable(text)
@@ -62,6 +63,8 @@ def columns_table(reasons: Json) -> Table:
     )
     if not all(column["measured"] for column in columns):
         note += " An estimated effect comes from a linear fit, and tends to be too small."
+    if reasons["erratic"]:
+        note += " Any change of the input upsets this model, so small effects may be noise."
     if left_out := len(reasons["columns"]) - len(columns):
         note += f" {left_out:,} further columns matter less."
     return Table("by-column", "", ["column", *keys.values(), "how"], rows, note)

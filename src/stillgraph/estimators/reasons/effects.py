@@ -15,7 +15,7 @@ class Effects:
     """A column is measured by one run of the model, in which every node has its typical value.
 
     If there are more than `most_measured`, the linear response says which matter most, and stands
-    in for the others.
+    in for the others. For an erratic model it stands in for all.
     """
 
     def __init__(self, response: Response, most_measured: int) -> None:
@@ -24,15 +24,17 @@ class Effects:
         self._of_nodes, self._deviations = isinstance(columns.inputs, Graph), columns.deviations
         self._pooled = self.response.pooling @ self._deviations
         self.measured: dict[int, np.ndarray] = {}
-        numbers = np.arange(len(columns.sources))
-        if len(numbers) > most_measured:
-            self.slopes = self.response.slopes({})
-            numbers = np.argsort(-self._importance(scorer.scores), kind="stable")[:most_measured]
+        self._shares: dict[int, np.ndarray] = {}
+        numbers, most = np.arange(len(columns.sources)), 0 if scorer.erratic else most_measured
+        if len(numbers) > most:
+            self.slopes = response.slopes({})
+            numbers = np.argsort(-self._importance(scorer.scores), kind="stable")[:most]
+        if not most:
+            return
         self.measured = {int(i): scorer.effect(columns.without(i)) for i in numbers}
         # The shares split an effect between a node and its neighbours. Words are replaced singly.
-        plain = [i for i in self.measured if self.response.means and not columns.sources[i].is_text]
-        if self.measured or not hasattr(self, "slopes"):
-            self.slopes = self.response.slopes({i: self.measured[i] for i in plain})
+        plain = [i for i in self.measured if response.means and not columns.sources[i].is_text]
+        self.slopes = response.slopes({i: self.measured[i] for i in plain})
         self._shares = dict(zip(plain, self.slopes.own_shares, strict=True))
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:

@@ -31,14 +31,11 @@ def overall_reasons(
         inputs, scores, rows = [inputs[row] for row in rows], scores[rows], np.arange(len(rows))
     scorer = Scorer(model.encoder_, model._path, model._stack, inputs, fitted, scores)
     columns, units = Columns(inputs, model.encoding_, None), model._task.units(scores[rows])
+    scorer.tame(model.carries_over_, units)
+    found = []
     if columns.sources:
-        scorer.hold_erratic_parts(columns, model.sensitivity_)
-    found: Json = {"columns": [], **_by_part(scorer, rows, units)}
-    if not columns.sources:
-        return found | {"unavailable": "the model reads no column"}
-    if not scorer.responds:
-        return found | {"unavailable": "any change of a column moves this model erratically"}
-    return found | {"columns": _by_column(_effects(scorer, columns, deadline), rows, units)}
+        found = _by_column(_effects(scorer, columns, deadline), rows, units)
+    return {"columns": found, "erratic": scorer.erratic, **_by_part(scorer, rows, units)}
 
 
 def _effects(scorer: Scorer, columns: Columns, deadline: float) -> Effects:
@@ -47,7 +44,7 @@ def _effects(scorer: Scorer, columns: Columns, deadline: float) -> Effects:
     response.extend(1)
     now = monotonic()
     left = max(0, int((deadline - now) / max(now - started, 1e-6)))
-    spare = left - len(columns.sources)
+    spare = left if scorer.erratic else left - len(columns.sources)
     more = min(spare if spare >= 0 else left // 3, _MOST_RUNS - 1)
     response.extend(more)
     return Effects(response, min(left - more, _MOST_MEASURED))
@@ -78,18 +75,9 @@ def _by_column(effects: Effects, rows: np.ndarray, units: np.ndarray | float) ->
 
 
 def _by_part(scorer: Scorer, rows: np.ndarray, units: np.ndarray | float) -> Json:
-    """A view's share is its covariance with the kernel model's scores, over their variance."""
     if NETWORK in scorer.parts:
         return {"views": [], "blend": {}}
-
-    def centred(scores: np.ndarray) -> np.ndarray:
-        return (scores[rows] - scores[rows].mean(axis=0)) / units
-
-    whole, stack = centred(scorer.first), scorer.stack
-    shares = {
-        name: float((centred(part) * whole).sum() / (np.square(whole).sum() or 1))
-        for name, part in scorer.parts.items()
-    }
+    shares, stack = scorer.shares(rows, units), scorer.stack
     views = [
         {"name": name, "share": shares[name], "held": name in scorer.held}
         for name in sorted(shares, key=lambda name: -shares[name])

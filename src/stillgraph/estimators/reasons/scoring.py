@@ -1,13 +1,11 @@
-"""A fitted model's scores on altered copies of one input, with its erratic parts held fixed."""
+"""A fitted model's scores on altered copies of one input."""
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from sklearn.base import TransformerMixin
 
 from stillgraph.encoders.outside import features_of
-from stillgraph.estimators.reasons.columns import Columns
 from stillgraph.graph.structure import Inputs
-from stillgraph.measures.sensitivity import CHAOTIC_ABOVE
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.kernels import apply
 from stillgraph.models.auto.mixture import Mixture
@@ -17,9 +15,7 @@ from stillgraph.readout.ridge import RidgePath
 
 NETWORK = "network"  # the one part of a model that is no mixture of views
 _CHUNK_ROWS = 4096
-# A part is erratic if noise of the first share of the features' size moves it by the second share
-# of its own spread. A linear model would move by the first.
-_NOISE, _ERRATIC_ABOVE = 0.01, 0.1
+_MOST_HELD = 0.25  # of the kernel model's variance
 
 Parts = dict[str, np.ndarray]  # each [rows, outputs]; with the intercept, they sum to the scores
 
@@ -40,7 +36,8 @@ class Scorer:
         known: np.ndarray | None = None,
     ) -> None:
         self.encoder, self.path, self.stack = encoder, path, stack
-        self.inputs, self.rows, self.held = inputs, rows, set[str]()
+        self.inputs, self.rows = inputs, rows
+        self.held, self.erratic = set[str](), False  # see `tame`
         self._terms: dict[View, list[Term]] = {}
         if isinstance(encoder, Mixture):
             # The features are f = L⁻¹ k, so the scores f·w are k·(L⁻ᵀ w).
@@ -52,12 +49,7 @@ class Scorer:
         else:
             self.parts = self._parts(inputs, grams)
         self.first = self._sum(self.parts)  # the scores before any second stage
-        self.scores = self._final(grams, self.first, rows) if known is None else known
-
-    @property
-    def responds(self) -> bool:
-        """Whether any part is left that a change of the features can move."""
-        return self.stack is not None or self.held != set(self.parts)
+        self.scores = self._final(grams, self.first, rows)
 
     @property
     def reads_edges(self) -> bool:
@@ -67,22 +59,35 @@ class Scorer:
         params = self.encoder.get_params()
         return params.get("reservoir") != "none" or bool(params.get("hops"))
 
-    def hold_erratic_parts(self, columns: Columns, sensitivity: float) -> None:
-        """Such a part would blame every column alike. Only those that may be so are tried."""
-        if not self._terms and getattr(self.encoder, "carries_over", True):
-            return
-        if not self._terms and sensitivity > CHAOTIC_ABOVE:
-            self.held = {NETWORK}
-            return
-        # Positions are unstable because they follow the edges. No feature upsets them.
-        steady = {view.name for view in self._terms if view.stable or view.family == "positions"}
-        if not (doubted := set(self.parts) - steady):
-            return
-        noise = columns.deviations.copy()
-        noise.data *= _NOISE * np.random.default_rng(0).standard_normal(noise.nnz, np.float32)
-        shaken, self.held = columns.less(noise), steady
-        moved = self._parts(shaken, self._grams(shaken))
-        self.held = {name for name in doubted if _is_erratic(self.parts[name], moved[name])}
+    def shares(self, rows: np.ndarray | slice, units: np.ndarray | float) -> dict[str, float]:
+        """Each part's covariance with `first` on these rows, over its variance. They sum to 1."""
+
+        def centred(scores: np.ndarray) -> np.ndarray:
+            return (scores[rows] - scores[rows].mean(axis=0)) / units
+
+        whole = centred(self.first)
+        variance = np.square(whole).sum() or 1
+        return {
+            name: float((centred(part) * whole).sum() / variance)
+            for name, part in self.parts.items()
+        }
+
+    def tame(self, carries_over: bool, units: np.ndarray | float) -> None:
+        """A reservoir with a large radius scrambles its states at any change of the input.
+
+        Replacing a whole column would then blame every column alike. Such views are held fixed if
+        they matter little. Otherwise the model is `erratic`, and only averages of its response
+        mean anything.
+        """
+        # Positions are unstable only because they follow the edges, which are never altered here.
+        wild = {view.name for view in self._terms if not view.stable and view.family != "positions"}
+        shares = self.shares(slice(None), units)
+        if not self._terms:
+            self.erratic = not carries_over
+        elif wild == set(shares) or sum(shares[name] for name in wild) > _MOST_HELD:
+            self.erratic = True
+        else:
+            self.held = wild
 
     def effect(self, altered: Inputs, hidden: np.ndarray | None = None) -> np.ndarray:
         """The scores, less those of the altered input. The `hidden` nodes lose their label."""
@@ -123,7 +128,3 @@ class Scorer:
 
     def _final(self, grams: Grams | None, first: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self.stack.scores(grams, first, rows) if self.stack and grams else first
-
-
-def _is_erratic(part: np.ndarray, moved: np.ndarray) -> bool:
-    return bool(((moved - part).var(axis=0) > _ERRATIC_ABOVE**2 * part.var(axis=0)).any())

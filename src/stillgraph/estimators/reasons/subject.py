@@ -22,7 +22,7 @@ from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.untrained import Encoded
 
-_SAME_BELOW = 0.02  # the mean gap between two tables of scores, over their deviation
+_SAME_BELOW, _OTHER_ABOVE = 0.005, 0.1  # the mean gap between two tables of scores, in deviations
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ def _of_graphs(model: Estimator, data: DataLike) -> Subject:
     ids = np.array([getattr(graph, "graph_id", row) for row, graph in enumerate(given)], object)
     scorer = Scorer(model.encoder_, model._path, None, graphs, np.arange(0))
     fitted: FittedGraphs | None = vars(model).get("_trained_on")
-    if fitted is None or not len(fitted.ids):
-        return Subject(scorer, ids, None, None, None, fitted and fitted.centres)
+    if fitted is None or not fitted.ids:
+        return Subject(scorer, ids, None, None, None, fitted.centres if fitted else None)
     # A landmark's features are its row of the kernel's Cholesky factor.
-    training = TrainingRows(fitted.ids, fitted.labels, model.encoder_._factor)
+    training = TrainingRows(np.array(fitted.ids), fitted.labels, model.encoder_._factor)
     features = features_of(model.encoder_, graphs)
     return Subject(scorer, ids, None, features, training, fitted.centres)
 
@@ -60,15 +60,8 @@ def _of_nodes(model: Estimator, data: DataLike, scores: np.ndarray) -> Subject:
     changes, ids = Changes(fitted, graph, named), np.array(named or range(graph.nodes), object)
     labels = task.blank(fitted.labels, graph.nodes)
     labels[changes.rows[changes.known]] = fitted.labels[changes.known]
-    for scorer in _candidates(model, Labelled(graph, labels, task), changes.rows):
-        gaps = np.abs(scorer.scores - scores).mean(axis=0)
-        if (gaps <= _SAME_BELOW * fitted.scores.std(axis=0) + 1e-6 * np.abs(scores).max()).all():
-            break
-    else:
-        raise StillgraphError(
-            "the model cannot repeat these predictions exactly, so it has no reasons for them; "
-            "fit it on this graph"
-        )
+    candidates = _candidates(model, Labelled(graph, labels, task), changes.rows)
+    scorer = next(candidates) if changes.unchanged else _closest(candidates, scores, fitted.scores)
     train = np.flatnonzero(task.known(labels))
     # Another graph may use the same ids, so the training nodes count only among their own kind.
     own = 2 * len(train) >= task.known(fitted.labels).sum()
@@ -78,6 +71,20 @@ def _of_nodes(model: Estimator, data: DataLike, scores: np.ndarray) -> Subject:
     features = features_of(scorer.encoder, graph)
     training = TrainingRows(ids[train], labels[train], features[train])
     return Subject(scorer, ids, labels, features, training)
+
+
+def _closest(candidates: Iterator[Scorer], scores: np.ndarray, fitted: np.ndarray) -> Scorer:
+    units, gaps = np.where((spread := fitted.std(axis=0)) > 0, spread, 1), {}
+    for scorer in candidates:
+        gaps[scorer] = (np.abs(scorer.scores - scores) / units).mean()
+        if gaps[scorer] < _SAME_BELOW:
+            break
+    if min(gaps.values()) > _OTHER_ABOVE:
+        raise StillgraphError(
+            "this graph has changed so much that the model cannot trace its predictions to any "
+            "reasons; fit it on this graph"
+        )
+    return min(gaps, key=gaps.__getitem__)
 
 
 def _candidates(model: Estimator, data: Labelled, rows: np.ndarray) -> Iterator[Scorer]:

@@ -14,14 +14,14 @@ from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.reasons.columns import Columns
 from stillgraph.estimators.reasons.effects import Effects
 from stillgraph.estimators.reasons.response import Response
-from stillgraph.estimators.reasons.scoring import NETWORK
 from stillgraph.estimators.reasons.subject import Subject, subject_of
 from stillgraph.estimators.reasons.training import similar_rows
+from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import DataLike
 from stillgraph.tasks import Task
 
 _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one prediction
-_RUNS = 8
+_RUNS, _ERRATIC_RUNS = 8, 16  # of the model, for its linear response
 _MEASURED, _MEASURED_CELLS = 24, 50_000  # columns; more are measured while columns × nodes are few
 _LEAST_EFFECT = 0.02  # of the scores' deviation
 _HEADER = ["id", "output", "kind", "name", "value", "effect"]
@@ -36,14 +36,15 @@ def reasons_table(
     subject = subject_of(model, data, scores)
     scorer = subject.scorer
     columns = Columns(scorer.inputs, model.encoding_, subject.centres)
-    scorer.hold_erratic_parts(columns, model.sensitivity_)
+    scorer.tame(model.carries_over_, model._task.units(scores))
     least = _LEAST_EFFECT * scores.std(axis=0)
     writer = _Writer(model, subject, _explained(model._task, scores, decided), least)
     lines: list[_Line] = []
     _check_what_can_be_given(subject, columns)
-    if scorer.responds and columns.sources:
+    if columns.sources:
+        runs = _ERRATIC_RUNS if scorer.erratic else _RUNS
         most = max(_MEASURED, _MEASURED_CELLS // max(250, columns.x.shape[0]))
-        lines += writer.of_inputs(Effects(Response(scorer, columns).extend(_RUNS), most))
+        lines += writer.of_inputs(Effects(Response(scorer, columns).extend(runs), most))
     lines += writer.of_training_rows()
     table = pd.DataFrame(lines, columns=_HEADER).astype({"id": int, "output": int, "name": str})
     table = table.sort_values(["id", "output"], kind="stable", ignore_index=True)
@@ -52,17 +53,28 @@ def reasons_table(
 
 def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
     scorer, notes = subject.scorer, []
-    if not columns.sources:
-        notes.append("the model reads no column, so there are no reasons by column or neighbour")
-    elif scorer.held:
-        what = "the model" if NETWORK in scorer.held else f"its view(s) {sorted(scorer.held)}"
-        notes.append(
-            f"any change of the input moves {what} erratically, so "
-            + ("that part has" if scorer.responds else "there are")
-            + " no reasons by column or neighbour; a model fitted with --inductive has them"
+    if not columns.sources and subject.training is None:
+        raise StillgraphError(
+            "the model reads no column, and has no training rows here to point to, so it can give "
+            "no reasons; "
+            + (
+                "give the graph that it was fitted on"
+                if isinstance(scorer.inputs, Graph)
+                else "fit again with --model auto, which keeps its training graphs"
+            )
         )
-    if subject.training is None and not (scorer.responds and columns.sources):
-        raise StillgraphError(f"{notes[0]}; it has no training rows here to point to either")
+    if not columns.sources:
+        notes.append("the model reads no column, so its only reasons are similar training rows")
+    elif scorer.erratic:
+        notes.append(
+            "any change of the input upsets this model, so the effects of columns, words and "
+            "neighbours are rough linear estimates; a model fitted with --inductive is steadier"
+        )
+    elif scorer.held:
+        notes.append(
+            f"any change of the input upsets the view(s) {', '.join(sorted(scorer.held))}, so the "
+            "effects of columns, words and neighbours leave that small part of the model out"
+        )
     if isinstance(scorer.inputs, list) and subject.centres is None:
         notes.append(
             "an earlier version fitted this model, so typical values are taken from these graphs, "

@@ -22,8 +22,8 @@ class FittedGraphs:
     """What an estimator of graphs remembers of its training rows, in order to give reasons."""
 
     centres: np.ndarray  # of the nodes' features
-    ids: np.ndarray  # of the graphs that are a mixture's landmarks, as text; otherwise empty
-    labels: np.ndarray  # of those graphs
+    labels: np.ndarray  # of the graphs that are a mixture's landmarks; otherwise empty
+    ids: list[str]  # of those graphs
 
     @classmethod
     def of(
@@ -35,8 +35,8 @@ class FittedGraphs:
         ids: list[str] | None,
     ) -> "FittedGraphs":
         rows = encoder._landmark_rows if isinstance(encoder, Mixture) else train[:0]
-        names = np.array([ids[row] if ids else row for row in rows], str)
-        return cls(centres(stacked_features([graphs[row] for row in train])), names, labels[rows])
+        x, names = stacked_features([graphs[row] for row in train]), ids or range(len(graphs))
+        return cls(centres(x), labels[rows], [str(names[row]) for row in rows])
 
 
 @dataclass(frozen=True)
