@@ -31,7 +31,7 @@ class Effects:
             numbers = np.argsort(-self._importance(scorer.scores), kind="stable")[:most]
         if not most:
             return
-        self.measured = {int(i): scorer.effect(columns.without(i)) for i in numbers}
+        self.measured = {i: scorer.effect(columns.without(i)) for i in map(int, numbers)}
         # The shares split an effect between a node and its neighbours. Words are replaced singly.
         plain = [i for i in self.measured if response.means and not columns.sources[i].is_text]
         self.slopes = response.slopes({i: self.measured[i] for i in plain})
@@ -85,7 +85,8 @@ class Effects:
     def _importance(self, scores: np.ndarray) -> np.ndarray:
         """Of each column, by the response alone."""
         rows = next(self.chunks(np.random.default_rng(0).permutation(len(scores))))
-        return sum(
-            np.abs(sum(self.of_columns(rows, output))).mean(axis=0) / (spread or 1)
+        sizes = [
+            np.abs(np.add(*self.of_columns(rows, output))).mean(axis=0) / (spread or 1)
             for output, spread in enumerate(scores.std(axis=0))
-        )
+        ]
+        return np.sum(sizes, axis=0)
