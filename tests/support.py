@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -62,6 +63,16 @@ def shell(command, cwd=None, **environment):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def follow(cli, tutorial):
+    """Run a tutorial's scripts and commands in this process."""
+    blocks = re.findall(r"```sh\n(.*?)```", (REPO / "docs" / tutorial).read_text(), re.DOTALL)
+    steps = r"python - <<'END'\n(.*?)\nEND\n|stillgraph ([^\n]*)\n"
+    assert not re.sub(steps, "", "".join(blocks), flags=re.DOTALL)
+    for script, command in re.findall(steps, "".join(blocks), re.DOTALL):
+        cli(command) if command else exec(script, {})
+    return pd.read_csv("truth.csv")
 
 
 def fresh_clone(target):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
-from support import REPO, artifacts, mlflow_runs, read
+from support import artifacts, follow, mlflow_runs, read
 
 from stillgraph import load, read_graph
 from stillgraph.estimators import searching, tuning
@@ -196,16 +196,6 @@ def test_a_threshold_that_cannot_apply_and_a_foreign_evaluation_are_refused(refu
     assert "--threshold is for classes" in refusal(f"{FIT} --threshold f1 --problem regression")
     Path("evaluation.json").write_text("{}")
     assert "another program's" in refusal(f"{FIT} --out .")
-
-
-def follow(cli, tutorial):
-    """Run a tutorial's scripts and commands in this process."""
-    blocks = re.findall(r"```sh\n(.*?)```", (REPO / "docs" / tutorial).read_text(), re.DOTALL)
-    steps = r"python - <<'END'\n(.*?)\nEND\n|stillgraph ([^\n]*)\n"
-    assert not re.sub(steps, "", "".join(blocks), flags=re.DOTALL)
-    for script, command in re.findall(steps, "".join(blocks), re.DOTALL):
-        cli(command) if command else exec(script, {})
-    return pd.read_csv("truth.csv")
 
 
 def test_the_tutorial_on_risky_accounts(cli):

@@ -66,7 +66,7 @@ def verify_link_result(folder: Path) -> tuple[int, int]:
     """Compute the scores again from the stored pairs. Returns the numbers of scores and pairs."""
     stored, count = read_link_result(folder), 0
     try:
-        table = pd.read_csv(folder / SCORES, float_precision="round_trip")
+        table = pd.read_csv(folder / SCORES, engine="pyarrow")  # which reads floats exactly
         for number, by_part in enumerate(stored["splits"]):
             for part, by_system in by_part.items():
                 rows = table[(table["split"] == number) & (table["part"] == part)]

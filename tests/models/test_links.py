@@ -1,0 +1,126 @@
+"""The descriptions of pairs, the splits of links and their metrics, against independent oracles."""
+
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
+
+from stillgraph import LinkPredictor
+from stillgraph.data.link_splits import random_link_splits
+from stillgraph.evaluation import links as evaluation
+from stillgraph.evaluation.links import SYSTEMS, Contest, assess
+from stillgraph.models.links.content import Content
+from stillgraph.models.links.describing import Description
+
+GRAPH = nx.powerlaw_cluster_graph(60, 3, 0.5, seed=0)
+
+
+def links_of(graph, **settings):
+    return LinkPredictor(**settings)._read_first(graph)
+
+
+def columns(graph, pairs):
+    links = links_of(graph)
+    described = Description(links, Content.fit(links.x, np.random.default_rng(0)))
+    return dict(described.columns(np.transpose(pairs)))
+
+
+def as_set(pairs):
+    return set(map(frozenset, pairs.T.tolist()))
+
+
+def test_the_heuristics_are_those_of_networkx():
+    pairs = list(nx.non_edges(GRAPH))
+    found = columns(GRAPH, pairs)
+    for name, oracle in {
+        "adamic_adar": nx.adamic_adar_index,
+        "resource_allocation": nx.resource_allocation_index,
+        "jaccard": nx.jaccard_coefficient,
+        "product of degrees": nx.preferential_attachment,
+    }.items():
+        assert found[name] == pytest.approx([score for *_, score in oracle(GRAPH, pairs)]), name
+    shared = [len(nx.common_neighbors(GRAPH, *pair)) for pair in pairs]
+    assert found["common_neighbours"].tolist() == shared
+
+
+def test_walks_are_entries_of_powers_of_the_weighted_normalised_adjacency():
+    graph, rng = GRAPH.copy(), np.random.default_rng(0)
+    nx.set_edge_attributes(graph, {edge: rng.uniform(1, 5) for edge in graph.edges}, "weight")
+    step = np.eye(60) - nx.normalized_laplacian_matrix(graph).toarray()
+    pairs = list(combinations(range(60), 2))
+    found = columns(graph, pairs)
+    for power, name in enumerate(("two steps", "three steps from the source", "four steps"), 2):
+        expected = np.linalg.matrix_power(step, power)[tuple(np.transpose(pairs))]
+        assert found[name] == pytest.approx(expected, abs=1e-6), name
+
+
+def test_directed_paths_follow_the_arrows():
+    graph = nx.gnp_random_graph(30, 0.15, seed=0, directed=True)
+    pairs, matrix = list(nx.non_edges(graph)), nx.to_numpy_array(graph)
+    share = np.diag(np.maximum(matrix, matrix.T).sum(axis=1) ** -0.5)
+    found, cells = columns(graph, pairs), tuple(np.transpose(pairs))
+    assert found["reverse link"].tolist() == [graph.has_edge(v, u) for u, v in pairs]
+    assert found["successors and predecessors"] == pytest.approx((matrix @ share @ matrix)[cells])
+    assert found["successors and successors"] == pytest.approx((matrix @ share @ matrix.T)[cells])
+
+
+def test_a_split_parts_the_undirected_links_70_10_20():
+    first, second = random_link_splits(links_of(GRAPH), 2, seed=0)
+    parts = [as_set(pairs) for pairs in (first.train.pairs, first.val, first.test)]
+    assert set().union(*parts) == set(map(frozenset, GRAPH.edges))
+    assert sum(map(len, parts)) == len(GRAPH.edges)
+    assert np.divide(list(map(len, parts)), len(GRAPH.edges)) == pytest.approx(
+        [0.7, 0.1, 0.2], abs=0.01
+    )
+    assert as_set(second.test) != parts[2]
+
+
+@pytest.mark.parametrize("bipartite", [False, True])
+def test_random_non_links_are_all_the_open_pairs_once_each(bipartite):
+    graph = nx.bipartite.random_graph(8, 6, 0.4, seed=0) if bipartite else nx.karate_club_graph()
+    drawn = links_of(graph).random_non_links(10_000, np.random.default_rng(0))
+    expected = [(u, v) for u, v in nx.non_edges(graph) if not bipartite or (u < 8) != (v < 8)]
+    assert as_set(drawn) == set(map(frozenset, expected))
+    assert drawn.shape[1] == len(expected)
+
+
+def test_metrics_with_ties_match_their_definitions():
+    rng = np.random.default_rng(0)
+    links, others = rng.integers(10, 60, 200), rng.integers(0, 50, 100)
+    found = Contest(links, others).metrics()
+    assert "hits_at_100" not in found
+    for k in (10, 20, 50):  # as the Open Graph Benchmark defines it
+        assert found[f"hits_at_{k}"] == np.mean(links > np.sort(others)[-k])
+    ranks = np.array([rankdata(-np.r_[score, others])[0] for score in links])
+    assert found["mrr"] == pytest.approx(np.mean(1 / ranks))
+    truth = np.arange(300) < 200
+    assert found["roc_auc"] == pytest.approx(roc_auc_score(truth, np.r_[links, others]))
+
+
+def test_ranks_among_all_candidates_match_brute_force_and_sampling_estimates_them(monkeypatch):
+    graph, model = nx.powerlaw_cluster_graph(200, 3, 0.5, seed=0), LinkPredictor(rounds=20)
+    (split,) = random_link_splits(model._read_first(graph), 1, seed=0)
+    known = nx.empty_graph(200)
+    known.add_edges_from(split.train.pairs.T.tolist())
+    described, expected = model.fit(known)._described(known), []
+    for source, target in np.hstack([split.test, split.test[::-1]]).T.tolist():
+        ends = [target, *nx.non_neighbors(graph, source)]
+        scores = model._ranker.scores(described, np.array([[source] * len(ends), ends]))
+        shared = [len(nx.common_neighbors(known, source, end)) for end in ends]
+        expected.append([rankdata(np.negative(own))[0] for own in (scores, shared)])
+
+    def ranks():
+        found = assess(model._ranker, split, np.random.default_rng(0))
+        own = found.ranks[:, [0, SYSTEMS.index("common_neighbours")]]
+        return np.sort(own, axis=0), found.exact
+
+    found, exact = ranks()
+    assert exact
+    assert found == pytest.approx(np.sort(expected, axis=0))
+    monkeypatch.setattr(evaluation, "_SHORTLISTED", 40)
+    estimated, exact = ranks()
+    assert not exact
+    assert estimated.mean(axis=0) == pytest.approx(found.mean(axis=0), rel=0.03)
