@@ -153,6 +153,15 @@ def test_a_directed_list_with_no_header_is_split_by_its_third_column(cli, edges,
     assert "800 links for 80 nodes" in cli(PREDICT)
 
 
+@pytest.mark.parametrize("nodes", [None, {"venue": ["v0", "v1", "v2"], "size": [1, 2, 4]}])
+def test_unusual_column_names_are_no_edge(nodes):
+    rows = "".join(f"a{i},v{i % 3}\n" for i in range(6))
+    Path("edges.csv").write_text(f"author,venue\n{rows}")
+    assert read_graph("edges.csv", nodes, problem="links", bipartite=True).num_nodes == 9
+    Path("edges.csv").write_text(f"ann,venue\nann,v0\n{rows}")  # the first row is an edge here
+    assert read_graph("edges.csv", problem="links").num_edges == 8
+
+
 def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
     edges.assign(blank=edges.day.mask(edges.index == 4), one=1, all="train").to_csv(
         "edges.csv", index=False
@@ -177,6 +186,9 @@ def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
         "--problem regression --metric mrr": "a metric for --problem links",
     }.items():
         assert cause in refusal(f"{FIT} {flags}")
+    for count, cause in ((0, "has no edges"), (13, "the split leaves 9 training link(s)")):
+        edges[:count].to_csv("few.csv", index=False)
+        assert cause in refusal("fit --problem links --edges few.csv")
     assert not Path("model").exists()
     assert "--top needs a model from" in refusal(
         "predict --edges edges.csv --top 3", str(RELEASED / "node_model")
@@ -247,4 +259,5 @@ def test_the_tutorial_on_recommending_links(cli, refusal):
     predict = "predict shop --edges purchases.csv --nodes products.csv --sources"
     cli(f"{predict} new --top 5")
     assert (pd.read_csv("predictions.csv").target % 10 == 3).all()
-    assert "no customer '300'" in refusal(f"{predict} 300")
+    assert "no customer '300'" in refusal(f"{predict} 300 --undirected")
+    assert "node column(s) 'shelf', 'price'" in refusal("predict shop --edges purchases.csv")

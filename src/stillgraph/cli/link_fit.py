@@ -69,6 +69,6 @@ def _check_flags(given: argparse.Namespace) -> None:
 
 
 def _metrics(found: Json) -> dict[str, float]:
-    parts = {part: found[part] for part in ("test", "val") if part in found}
+    parts: Json = {part: found[part] for part in ("test", "val") if part in found}
     scores = {f"{part}_score": own["model"][found["metric"]] for part, own in parts.items()}
     return flat_metrics(parts) | scores | {"seconds": found["seconds"]}

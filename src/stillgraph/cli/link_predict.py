@@ -63,7 +63,8 @@ def _check_flags(given: argparse.Namespace, model: LinkPredictor) -> None:
     for name in _OF_OTHER_MODELS:
         if getattr(given, name, None) is not None:
             raise StillgraphError(f"{given.model} predicts links; leave out --{name}")
-    if given.undirected and not model.encoding_.options.undirected:
+    separate_sides = bool(model.encoding_.names)  # whose edges have one direction, whatever is said
+    if given.undirected and model.directed_ and not separate_sides:
         raise StillgraphError("the model reads edges as it was fitted; leave out --undirected")
     if given.pairs and (given.top is not None or given.sources):
         raise StillgraphError("--pairs scores the pairs as they are; leave out --top and --sources")

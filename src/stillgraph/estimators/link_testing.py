@@ -7,11 +7,12 @@ import numpy as np
 
 from stillgraph.data.link_splits import LinkSplit, random_link_splits
 from stillgraph.data.own.link_parts import LinkHoldout
+from stillgraph.errors import StillgraphError
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.evaluation.links import assess, chosen_metric
 from stillgraph.files import Json
 from stillgraph.graph.links import Links
-from stillgraph.models.links.ranker import check_learnable
+from stillgraph.models.links.ranker import LEAST_LINKS, check_learnable
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,10 @@ def fit_and_test(
 ) -> Json:
     """Returns the model's `evaluation_`. The model must have read the whole graph already."""
     started, metric = time.perf_counter(), chosen_metric(metric, split)
+    if len(split.train) < LEAST_LINKS:
+        raise StillgraphError(
+            f"the split leaves {len(split.train)} training link(s); give at least {LEAST_LINKS}"
+        )
     ranker = model._fit_links(split.train)._ranker
     found = assess(ranker, split, np.random.default_rng([seed, 0, 1]))
     model._fit_links(split.whole)

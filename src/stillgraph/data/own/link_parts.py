@@ -70,8 +70,10 @@ def _column(edges: EdgeColumns, by: SplitBy, options: Options) -> int:
 
 def _note_rows_without_links(reading: LinkReading) -> None:
     (start, end), weights = reading.pairs, reading.columns.weights()
-    counts = {"join a node to itself": np.count_nonzero((start == end) & (start >= 0))}
-    counts["have the weight 0"] = 0 if weights is None else np.count_nonzero(weights == 0)
+    counts = {
+        "join a node to itself": np.count_nonzero((start == end) & (start >= 0)),
+        "have the weight 0": 0 if weights is None else np.count_nonzero(weights == 0),
+    }
     for cause, count in counts.items():
         if count:
             source = reading.columns.table.source

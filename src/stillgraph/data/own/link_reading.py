@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -86,7 +87,7 @@ def read_links(
     bipartite: bool | None = None,
 ) -> LinkReading:
     """With `like`, its options and columns hold. `bipartite` is guessed if it is None."""
-    options = like.options if like else _checked(options)
+    options = like.options if like else _with_header_found(edges, nodes, _checked(options))
     separately = bool(like.names) if like else bipartite is not False
     if separately and (found := _by_side(edges, nodes, options, like, bipartite)):
         return found
@@ -121,9 +122,35 @@ def _checked(options: Options) -> Options:
     return replace(options, edge_features=("none",))
 
 
+def _with_header_found(edges: Source, nodes: Source, options: Options) -> Options:
+    """Names such as `customer` and `product` look like ids, but no other edge has them."""
+    if options.source or options.target:
+        return options
+    with suppress(StillgraphError), without_notes():  # a later reading explains any fault
+        table = open_tables(edges, None, None, options, None).edges
+        if not table.bare or len(table) < 2:
+            return options
+        ends = np.array([table.texts(0), table.texts(1)])
+        names = ends[:, 0].tolist()
+        if {*names} & {*ends[0, 1:], *ends[1, 1:]} or any(re.search(r"\d", n) for n in names):
+            return options
+        given = _node_tables(nodes, names)
+        if not given or any(_has(own, name) for own in given for name in names):
+            options = replace(options, source=names[0], target=names[1])
+    if options.source:
+        log.warning(
+            "%s: took %s for the names of columns; if they are nodes, give --source 'column 1' "
+            "--target 'column 2'",
+            *(table.source, listing(names)),
+        )
+    return options
+
+
 def _edge_columns(
     table: Table, options: Options, like: Encoding | None, ids: set[str] | None = None
 ) -> EdgeColumns:
+    if not len(table) and not (like and ids):
+        raise StillgraphError(f"{table.source} has no edges; give some links to start from")
     ends = EdgeColumns(table, options, False, ids)
     ends.log_notes()
     ends.note_unused(set(), replace(options, weight=None))
@@ -148,6 +175,11 @@ def _features(
     table: Table, ids: int, options: Options, fitted: tuple[Column, ...] | None
 ) -> tuple[Column, ...]:
     if fitted is not None:
+        if fitted and len(table.names) == 1:
+            raise StillgraphError(
+                f"the model reads the node column(s) {listing([own.name for own in fitted])}; "
+                "give a table of nodes that has them"
+            )
         note_unused(table, {ids, *(table.require(column.name) for column in fitted)}, options)
         return fitted
     ignore, categorical, text = (
