@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 from support import RELEASED, read
 
 from stillgraph import (
@@ -147,21 +148,25 @@ def test_a_column_s_effect_is_the_change_when_it_holds_its_median(encoder):
         np.testing.assert_allclose(found, change - change.mean(), atol=0.04 * y.std())
 
 
-def test_a_similar_row_s_effect_is_its_term_in_the_dual_form_of_ridge():
-    data, y = arrays(60)
-    model = NodeRegressor(GraphESN(16, random_state=0), penalties=0.5).fit(data, y, train=range(40))
-    states = model.encoder_.transform(data).astype(np.float64)
-    z = StandardScaler().fit(states[:40]).transform(states)
-    duals = np.linalg.solve(z[:40] @ z[:40].T + 0.5 * 40 * np.eye(40), y[:40] - y[:40].mean())
-    ridge = Ridge(0.5 * 40).fit(z[:40], y[:40])
-    np.testing.assert_allclose(z @ z[:40].T @ duals + y[:40].mean(), ridge.predict(z))
+@pytest.mark.parametrize(("units", "class_weight"), [(16, "balanced"), (64, None)])
+def test_a_similar_row_s_effect_is_what_a_fit_without_it_would_change(units, class_weight):
+    (data, y), train = arrays(60), np.arange(40)
+    encoder, y = GraphESN(units, random_state=0), (y > 0.5).astype(int)
+    model = NodeClassifier(encoder, penalties=0.5, class_weight=class_weight)
+    states = model.fit(data, y, train=train).encoder_.transform(data).astype(np.float64)
+    z = StandardScaler().fit(states[train]).transform(states)
+    weights = compute_sample_weight(class_weight, y[train])
+
+    def scores(rows):
+        return Ridge(0.5 * 40).fit(z[rows], np.eye(2)[y[rows]], weights[rows]).predict(z)
+
+    changes = np.array([scores(train) - scores(train[train != left]) for left in train])
     similar = model.explain(data).query("kind == 'similar node'")
-    for row, own in similar.groupby("id"):
-        nearest = np.linalg.norm(z[:40] - z[row], axis=1).argsort()[:10]
-        terms = duals[nearest] * (z[nearest] @ z[row])
-        order = np.argsort(-np.abs(terms))[:3]
-        assert own.name.astype(int).tolist() == nearest[order].tolist()
-        np.testing.assert_allclose(own.effect, terms[order], atol=1e-4)
+    for (row, output), own in similar.groupby(["id", "output"]):
+        nearest = np.linalg.norm(z[train] - z[row], axis=1).argsort()[:10]
+        largest = nearest[np.argsort(-np.abs(changes[nearest, row, output]))[:3]]
+        assert own.name.astype(int).tolist() == largest.tolist()
+        np.testing.assert_allclose(own.effect, changes[largest, row, output], atol=1e-5)
     assert similar.id.nunique() == 60
 
 
@@ -284,6 +289,21 @@ def test_a_graph_without_columns_has_only_similar_rows_or_a_refusal():
     graph.node_id = [f"other {name}" for name in graph.node_id]
     with pytest.raises(StillgraphError, match="give the graph that it was fitted on"):
         model.explain(graph)
+
+
+def test_neighbours_speak_for_their_own_label_where_labels_spread():
+    rng = np.random.default_rng(0)
+    team, pairs = np.arange(200) % 2, rng.integers(200, size=(2, 1200))
+    pairs = pairs[:, (team[pairs[0]] == team[pairs[1]]) | (rng.random(1200) < 0.3)]
+    pd.DataFrame(pairs.T, columns=["source", "target"]).to_csv("edges.csv", index=False)
+    pd.DataFrame({"id": range(200), "label": team}).to_csv("nodes.csv", index=False)
+    graph = read_graph("edges.csv", "nodes.csv", undirected=True)
+    encoder = Mixture(weights={"degrees/laplacian": 1.0}, blend={"propagation": 0.9}, rounds=0)
+    reasons = NodeClassifier(encoder).fit(graph, train=range(150)).explain(graph)
+    named = reasons.query("kind == 'neighbour' and value != ''")
+    assert named.id.nunique() > 180
+    assert (named.value.astype(int) == team[named.name.astype(int)]).all()
+    assert ((named.effect > 0) == (named.value.astype(int) == named.output.astype(int))).all()
 
 
 def test_released_models_give_what_their_stored_data_allow(cli, refusal, workspace):

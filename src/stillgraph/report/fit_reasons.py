@@ -17,7 +17,7 @@ _FAMILIES = {
     "hops": "the neighbours' columns",
     "diffusion": "the columns, smoothed over the edges",
     "degrees": "the numbers of neighbours",
-    "positions": "the place in the graph",
+    "positions": "the place in the graph, alone or with the columns",
     "reservoirs": "an untrained recurrent network",
     "convolutions": "an untrained convolutional network",
     "subtrees": "counts of small patterns",

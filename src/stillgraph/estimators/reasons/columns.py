@@ -9,8 +9,10 @@ import scipy.sparse as sp
 
 from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count, stacked_features
+from stillgraph.resources import require_memory
 
 _SAMPLE = 20_000  # nodes, for the medians
+_BYTES = 60  # for each value, while some are drawn to be replaced
 _DAY = 86_400  # seconds
 
 
@@ -102,8 +104,16 @@ class Columns:
                 self._typical[source.features[means[source.features].argmax()]] = 1
 
     @cached_property
+    def values(self) -> int:
+        """How many features of all nodes are not 0."""
+        return int(np.count_nonzero(self.x if isinstance(self.x, np.ndarray) else self.x.data))
+
+    @cached_property
     def deviations(self) -> sp.csr_array:
         """[nodes, features]: each feature less its typical value."""
+        require_memory(
+            _BYTES * self.values, f"reasons from {self.values:,} values", "use fewer columns"
+        )
         return sp.csr_array(self.x - self._typical if self._typical.any() else self.x)
 
     @cached_property

@@ -14,6 +14,7 @@ from stillgraph.graph.structure import Graph, Inputs
 
 _MOST_RUNS, _MOST_MEASURED = 8, 100  # for the linear response, and of columns
 _MOST_GRAPHS, _MOST_NODES, _WORDS = 300, 2000, 10
+_MOST_VALUES = 20_000_000  # that are not 0, in all nodes' features
 
 
 def overall_reasons(
@@ -32,10 +33,12 @@ def overall_reasons(
     scorer = Scorer(model.encoder_, model._path, model._stack, inputs, fitted, scores)
     columns, units = Columns(inputs, model.encoding_, None), model._task.units(scores[rows])
     scorer.tame(model.carries_over_, units)
-    found = []
-    if columns.sources:
-        found = _by_column(_effects(scorer, columns, deadline), rows, units)
-    return {"columns": found, "erratic": scorer.erratic, **_by_part(scorer, rows, units)}
+    found = {"columns": [], "erratic": scorer.erratic, **_by_part(scorer, rows, units)}
+    if not columns.sources:
+        return found | {"unavailable": "the model reads no column"}
+    if columns.values > _MOST_VALUES:
+        return found | {"unavailable": "so large a table would slow the fit down"}
+    return found | {"columns": _by_column(_effects(scorer, columns, deadline), rows, units)}
 
 
 def _effects(scorer: Scorer, columns: Columns, deadline: float) -> Effects:
@@ -51,15 +54,14 @@ def _effects(scorer: Scorer, columns: Columns, deadline: float) -> Effects:
 
 
 def _by_column(effects: Effects, rows: np.ndarray, units: np.ndarray | float) -> list[Json]:
-    """The mean absolute effects, over the scores' mean absolute deviation."""
+    """The mean absolute deviation of each column's effects, over that of the scores."""
+    rows, sources = next(effects.chunks(rows)), effects.columns.sources
     scores = effects.response.scorer.scores[rows]
-    sources, units = effects.columns.sources, np.broadcast_to(units, scores.shape[1])
     sums, of_features = np.zeros((3, len(sources))), np.zeros(effects.columns.x.shape[1])
-    for output, unit in enumerate(units):
-        for chunk in effects.chunks(rows):
-            own, others = effects.of_columns(chunk, output)
-            sums += np.abs([own + others, own, others]).sum(axis=1) / unit
-            of_features += (effects.of_features(chunk, output) ** 2).sum(axis=0) / unit**2
+    for output, unit in enumerate(np.broadcast_to(units, scores.shape[1])):
+        own, others = (each - each.mean(axis=0) for each in effects.of_columns(rows, output))
+        sums += np.abs([own + others, own, others]).sum(axis=1) / unit
+        of_features += (effects.of_features(rows, output) ** 2).sum(axis=0) / unit**2
     sums /= (np.abs(scores - scores.mean(axis=0)) / units).sum() or 1
     found = []
     for number in np.argsort(-sums[0], kind="stable"):

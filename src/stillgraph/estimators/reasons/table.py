@@ -14,6 +14,7 @@ from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.reasons.columns import Columns
 from stillgraph.estimators.reasons.effects import Effects
 from stillgraph.estimators.reasons.response import Response
+from stillgraph.estimators.reasons.scoring import Scorer
 from stillgraph.estimators.reasons.subject import Subject, subject_of
 from stillgraph.estimators.reasons.training import similar_rows
 from stillgraph.graph.structure import Graph
@@ -23,6 +24,7 @@ from stillgraph.tasks import Task
 _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one prediction
 _RUNS, _ERRATIC_RUNS = 8, 16  # of the model, for its linear response
 _MEASURED, _MEASURED_CELLS = 24, 50_000  # columns; more are measured while columns × nodes are few
+_FEW_NODES = 50
 _LEAST_EFFECT = 0.02  # of the scores' deviation
 _HEADER = ["id", "output", "kind", "name", "value", "effect"]
 
@@ -41,19 +43,26 @@ def reasons_table(
     writer = _Writer(model, subject, _explained(model._task, scores, decided), least)
     lines: list[_Line] = []
     _check_what_can_be_given(subject, columns)
-    if columns.sources:
+    if _has_inputs(scorer, columns):
         runs = _ERRATIC_RUNS if scorer.erratic else _RUNS
         most = max(_MEASURED, _MEASURED_CELLS // max(250, columns.x.shape[0]))
         lines += writer.of_inputs(Effects(Response(scorer, columns).extend(runs), most))
     lines += writer.of_training_rows()
-    table = pd.DataFrame(lines, columns=_HEADER).astype({"id": int, "output": int, "name": str})
+    table = pd.DataFrame(lines, columns=_HEADER).astype(
+        {"id": int, "output": int, "name": str, "effect": float}
+    )
     table = table.sort_values(["id", "output"], kind="stable", ignore_index=True)
     return table.assign(id=subject.ids[table.id], output=model._names[table.output]).infer_objects()
 
 
+def _has_inputs(scorer: Scorer, columns: Columns) -> bool:
+    """Whether there are columns to replace, or neighbours' labels to hide."""
+    return bool(columns.sources or (scorer.stack and scorer.stack.design.labels))
+
+
 def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
     scorer, notes = subject.scorer, []
-    if not columns.sources and subject.training is None:
+    if not _has_inputs(scorer, columns) and subject.training is None:
         raise StillgraphError(
             "the model reads no column, and has no training rows here to point to, so it can give "
             "no reasons; "
@@ -63,7 +72,7 @@ def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
                 else "fit again with --model auto, which keeps its training graphs"
             )
         )
-    if not columns.sources:
+    if not _has_inputs(scorer, columns):
         notes.append("the model reads no column, so its only reasons are similar training rows")
     elif scorer.erratic:
         notes.append(
@@ -74,6 +83,11 @@ def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
         notes.append(
             f"any change of the input upsets the view(s) {', '.join(sorted(scorer.held))}, so the "
             "effects of columns, words and neighbours leave that small part of the model out"
+        )
+    if isinstance(scorer.inputs, Graph) and scorer.inputs.nodes < _FEW_NODES:
+        notes.append(
+            f"the reasons compare each node with the others in this graph, which has only "
+            f"{scorer.inputs.nodes}, so they are rough or missing"
         )
     if isinstance(scorer.inputs, list) and subject.centres is None:
         notes.append(

@@ -1,9 +1,10 @@
-"""The training rows that resemble a row, and what each of them adds to its scores."""
+"""The training rows that resemble a row, and how far each of them moves its scores."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from sklearn.base import TransformerMixin
 from sklearn.neighbors import NearestNeighbors
 
@@ -11,6 +12,7 @@ from stillgraph.estimators.reasons.columns import centres
 from stillgraph.graph.structure import Graph, stacked_features
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.readout.ridge import Ridge, RidgePath
+from stillgraph.resources import require_memory
 from stillgraph.tasks import Task
 
 _CANDIDATES = 10
@@ -49,34 +51,44 @@ class TrainingRows:
 def similar_rows(
     features: np.ndarray, training: TrainingRows, path: RidgePath, readout: Ridge, task: Task
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For chunks of rows, their nearest training rows and those rows' terms in their scores.
+    """For chunks of rows, their nearest training rows and what those add to their scores.
 
-    These are [rows, candidates] and [rows, candidates, outputs]. With centred and scaled features
-    z, ridge regression gives row v the score  mean + Σ_j (residual_j / penalty) z_v·z_j.
+    These are [rows, candidates] and [rows, candidates, outputs]. Where H turns the training targets
+    into scores, leaving out row j lowers the score of row v by H_vj residual_j / (1 - H_jj).
     """
     targets = task.targets(training.labels)
     weights = task.sample_weight(targets)
-    centre = np.average(training.features, axis=0, weights=weights).astype(np.float32)
+    weights = np.ones(len(targets)) if weights is None else weights
+    centre = (weights / weights.sum()).astype(np.float32) @ training.features
     scale = np.ones_like(centre)
     if readout.standardise:
         deviation = training.features.std(axis=0)
         scale = np.divide(1, deviation, out=np.zeros_like(centre), where=deviation > 1e-7)
-    known, duals = (training.features - centre) * scale, _duals(training, path, readout, task)
+    known = (training.features - centre) * scale.astype(np.float64)
+    penalty = path.penalties[0] * readout.members * (len(known) if readout.per_sample else 1)
+    slopes, shares = _slopes(known, weights, penalty), weights / weights.sum()
+    residuals = targets - path.scores(training.features)[:, 0]
+    if readout.prior_shift:  # it only moves the intercept
+        residuals -= np.average(residuals, axis=0, weights=weights)
+    leverage = np.einsum("rf,rf->r", known, slopes) + shares
+    errors = np.nan_to_num(residuals) / (1 - leverage).clip(1e-6)[:, None]
     search = NearestNeighbors(n_neighbors=min(_CANDIDATES, len(known)), algorithm="brute")
-    search.fit(known)
+    search.fit(known.astype(np.float32))
     for start in range(0, len(features), _CHUNK_ROWS):
         points = (features[start : start + _CHUNK_ROWS] - centre) * scale
         nearest = search.kneighbors(points, return_distance=False)
-        products = np.einsum("rf,rcf->rc", points, known[nearest])
-        yield nearest, products[..., None] * duals[nearest]
+        hat = np.einsum("rf,rcf->rc", points, slopes[nearest]) + shares[nearest]
+        yield nearest, hat[..., None] * errors[nearest]
 
 
-def _duals(training: TrainingRows, path: RidgePath, readout: Ridge, task: Task) -> np.ndarray:
-    """[training rows, outputs], and 0 at a gap."""
-    targets = task.targets(training.labels)
-    residuals = targets - path.scores(training.features)[:, 0]
-    residuals -= np.ma.masked_invalid(residuals).mean(axis=0).filled(0) * bool(readout.prior_shift)
-    if (weights := task.sample_weight(targets)) is not None:
-        residuals *= weights[:, None]
-    counts = (~np.isnan(targets)).sum(axis=0).clip(1) if readout.per_sample else 1
-    return np.nan_to_num(residuals) / (path.penalties[0] * counts * readout.members)
+def _slopes(z: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
+    """W Z (Zᵀ W Z + penalty I)⁻¹: how the readout's weights follow each training row's target."""
+    rows, width = z.shape
+    work = f"comparing rows with {rows:,} training rows"
+    require_memory(8 * min(rows, width) ** 2 + 24 * z.size, work, "leave out --explain")
+    roots = np.sqrt(weights)[:, None]
+    design = z * roots
+    gram = design @ design.T if rows <= width else design.T @ design
+    gram[np.diag_indices_from(gram)] += penalty + 1e-12 * gram.trace()
+    factor = cho_factor(gram, overwrite_a=True)
+    return roots * (cho_solve(factor, design) if rows <= width else cho_solve(factor, design.T).T)
