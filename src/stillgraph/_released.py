@@ -1,4 +1,4 @@
-"""Module names that released pickles and configs hold, and where that code lives now."""
+"""Module names that released pickles, configs and models hold, and where that code lives now."""
 
 import sys
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ _MOVED = {
     "stillgraph.encoders.mixture": "stillgraph.models.auto.mixture",
     "stillgraph.encoders.views": "stillgraph.models.auto",
     "stillgraph.encoders.views.kernels": "stillgraph.models.auto.kernels",
+    "stillgraph.estimators.pyfunc": "stillgraph.serving.pyfunc",
     "stillgraph.experiments.multirun": "stillgraph.experiments.launching.multirun",
     "stillgraph.experiments.sweeper": "stillgraph.experiments.launching.sweeper",
 }

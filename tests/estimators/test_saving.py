@@ -82,12 +82,11 @@ def test_a_failed_save_leaves_the_old_model_and_a_good_one_leaves_no_old_weights
             node_model(1).save("model")
     assert load("model").encoder.random_state == 0
     node_model(2).save("model")
-    assert sorted(path.suffix for path in Path("model").iterdir()) == [
-        "",
-        ".json",
-        ".safetensors",
-        ".txt",
-    ]
+    node_model(2).save("fresh")
+    assert {path.name for path in Path("model").iterdir()} == {
+        "notes.txt",
+        *(path.name for path in Path("fresh").iterdir()),
+    }
 
 
 def test_other_programs_files_are_not_replaced():
@@ -101,14 +100,14 @@ def test_other_programs_files_are_not_replaced():
 @pytest.mark.parametrize(
     ("pattern", "change", "cause"),
     [
-        ("*.json", lambda b: b[:99], "model.json is damaged"),
+        ("model.json", lambda b: b[:99], "model.json is damaged"),
         (
-            "*.json",
+            "model.json",
             lambda b: b.replace(b'"radius": 0.9', b'"radius": 0.8'),
             "damaged or was edited",
         ),
-        ("*.json", lambda b: b.replace(b"model/3", b"model/4"), "a newer stillgraph; upgrade"),
-        ("*.json", None, "not a model's folder"),
+        ("model.json", lambda b: b.replace(b"model/3", b"model/4"), "a newer stillgraph; upgrade"),
+        ("model.json", None, "not a model's folder"),
         ("*.safetensors", lambda b: b[:-1] + bytes([b[-1] ^ 1]), "missing or damaged"),
         ("*.safetensors", None, "missing or damaged"),
     ],

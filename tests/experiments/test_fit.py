@@ -101,7 +101,8 @@ def test_a_larger_budget_plans_more(data_root):
 
 def test_bad_input_is_one_message_and_loses_nothing(cli, refusal, blanks):
     cli(FIT)
-    before = {path: path.read_bytes() for path in [*Path("model").iterdir(), Path("nodes.csv")]}
+    files = [*filter(Path.is_file, Path("model").rglob("*")), Path("nodes.csv")]
+    before = {path: path.read_bytes() for path in files}
     for line, cause in {
         f"fit {FILES}": "name the column of labels",
         "fit --edges edges.csv": "--nodes",

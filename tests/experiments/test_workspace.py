@@ -44,7 +44,8 @@ def no_work(monkeypatch):
 
 
 def save(number):
-    saving.write_model(Path("model"), {"number": number}, {"weights": np.full(4, number)})
+    content = {"number": number, "task": "link", "encoding": None, "request": None}
+    saving.write_model(Path("model"), content, {"weights": np.full(4, number)})
 
 
 def check_saved():
@@ -71,7 +72,8 @@ def test_a_second_save_waits_for_the_first(monkeypatch):
 def test_many_writers_and_readers_always_find_a_whole_model():
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda number: (save(number), check_saved()), range(120)))
-    assert len(list(Path("model").iterdir())) == 3
+    assert len(list(Path("model").glob("weights-*"))) == 1
+    assert not list(Path("model").rglob(".*"))
 
 
 def test_overlapping_fits_each_record_their_own_model_and_say_so(cli, monkeypatch):

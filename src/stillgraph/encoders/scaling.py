@@ -37,8 +37,8 @@ class Scaler:
         return [graph.with_features(self.features(graph.x)) for graph in inputs]
 
     def features(self, x: Matrix) -> Matrix:
-        if self.kind == "unit":
-            return unit_rows(x)
+        if self.kind != "standard":
+            return unit_rows(x) if self.kind == "unit" else x
         shift, factor = self.arrays["shift"], self.arrays["factor"]
         if sp.issparse(x) and not shift.any():
             return sp.csr_array(x @ sp.diags_array(factor), dtype=np.float32)

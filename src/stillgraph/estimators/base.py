@@ -56,6 +56,7 @@ class Estimator(BaseEstimator, ABC):
     sensitivity_: float
     _calibration: Calibration | None = None  # models from before there was one get this default
     _stack: Stack | None = None  # the second stage of `auto`, if it has one
+    _request: Json | None = None  # `request_form`, unless the first release fitted the model
     parts_: Mapping[str, float] = MappingProxyType({})
 
     def save(self, path: str | Path) -> None:
@@ -264,6 +265,7 @@ class Estimator(BaseEstimator, ABC):
             "encoding": self.encoding_ and asdict(self.encoding_),
             **{name: getattr(self, name) for name in _SCALARS},
             "parts": dict(self.parts_),
+            "request": self._request,
         }
         if self._stack:
             content["stack"], stacked = self._stack.stored()
@@ -283,7 +285,7 @@ class Estimator(BaseEstimator, ABC):
         for name in _SCALARS:
             setattr(self, name, content[name])
         self._path = RidgePath((self.penalty_,), **under("readout", arrays))
-        self.parts_ = content.get("parts", {})
+        self.parts_, self._request = content.get("parts", {}), content.get("request")
         if "stack" in content:
             self._stack = Stack.restore(content["stack"], under("stack", arrays))
         stored = under("calibration", arrays)

@@ -18,6 +18,7 @@ from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
 from stillgraph.estimators.reasons.training import FittedGraphs
+from stillgraph.estimators.signature import request_form
 from stillgraph.estimators.thresholds import Threshold
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs, stacked_features
@@ -72,7 +73,7 @@ class GraphEstimator(Estimator):
         ids: list[str] | None = None,
     ) -> None:
         checked, features = cast(list[Graph], inputs), encoded.features
-        rng = np.random.default_rng(0)
+        self._request, rng = request_form(checked), np.random.default_rng(0)
         probed = rng.permutation(train)[:_PROBED]
         # A network only computes with its features. Other encoders, such as auto's subtree views,
         # may compare the columns of 0 and 1 for equality, and no rounding ever changes those.

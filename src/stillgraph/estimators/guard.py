@@ -12,6 +12,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.changes import Changes, FittedGraph  # pickles name guard.FittedGraph
 from stillgraph.estimators.profile import mean_degree
 from stillgraph.estimators.refitting import Refit, refit
+from stillgraph.graph.hashing import row_hashes
 from stillgraph.graph.structure import Graph
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
@@ -182,6 +183,21 @@ class Guard:
         if isinstance(encoder, Mixture):
             return any(term.view.uses_edges for term in encoder.weighted_terms())
         return not isinstance(encoder, GraphESN) or encoder.reservoir != "none" or encoder.hops > 0
+
+
+def surely_alike(fitted: FittedGraph, nodes: int, x: np.ndarray, flips: int) -> bool:
+    """Whether `Guard` would keep the readout of a model that carries over, and warn of nothing.
+
+    The graph is the fitted one with further edges, and with `nodes` in all. `x` holds every row of
+    features that may be new. `flips` counts the changed predictions around the additions, and is
+    doubled to allow for those further away.
+    """
+    known = len(fitted.scores)
+    if fitted.profile is None or known < max(_MANY_NODES, nodes / 2):
+        return False
+    new = x[~np.isin(row_hashes(x), fitted.signatures[0])]
+    off_scale = len(new) > 0 and fitted.profile.scale.outside(new).any()
+    return 2 * flips <= _MOST_FLIPS * known and not off_scale
 
 
 def _mostly_known(changes: Changes) -> bool:

@@ -41,6 +41,12 @@ class KeptGraph:
     def features(self) -> Matrix:
         return dense(self.compact_x) if self.dense else self.compact_x
 
+    def followed_by(self, more: np.ndarray) -> Matrix:
+        """A new matrix of the features, with further rows."""
+        if self.dense:
+            return np.vstack([self.features(), more], dtype=np.float32)
+        return sp.vstack([self.compact_x, sp.csr_array(more)], "csr", np.float32)
+
     def arrays(self) -> Arrays:
         x, rows = self.compact_x, self.rows
         parts = {name: getattr(x, name) for name in _SPARSE_PARTS} if sp.issparse(x) else {}

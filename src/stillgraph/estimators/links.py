@@ -17,7 +17,9 @@ from stillgraph.data.own.encoding import Encoding
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
+from stillgraph.estimators.kept import KeptGraph
 from stillgraph.estimators.matching import node_ids
+from stillgraph.estimators.signature import request_form
 from stillgraph.files import Json
 from stillgraph.graph.links import Links, is_symmetric
 from stillgraph.graph.sides import ATTRIBUTE, check_sides, declared_sides, found_sides
@@ -193,6 +195,14 @@ class LinkPredictor(BaseEstimator):
         self.encoding_, self.n_features_in_ = encoding, graph.features
         self.directed_, self.bipartite_ = directed, links.sides is not None
         self.weighted_ = links.weights is not None
+        # For requests that send only what is new.
+        self._kept, self._sides = KeptGraph.of(graph, None), declared_sides(data, graph.nodes)
+        self._node_ids = ids = node_ids(data, graph.nodes)
+        target = graph.edges[1, 0] if graph.edges.size else 0
+        name = ids[target] if ids else str(target)
+        if encoding and encoding.task == self.level and encoding.names:
+            name = name.removeprefix(f"{encoding.names[1]}:")
+        self._request = request_form([graph], name)
         return links
 
     def _fit_links(self, links: Links) -> Self:
@@ -239,11 +249,13 @@ class LinkPredictor(BaseEstimator):
             "params": self.get_params(),
             "encoding": self.encoding_ and asdict(self.encoding_),
             **{name: getattr(self, name) for name in _FITTED},
+            "request": self._request,
+            "ids": self._node_ids,
         }
         ranker = self._ranker
-        return content, prefixed("content", vars(ranker.content)) | prefixed(
-            "trees", vars(ranker.trees)
-        )
+        arrays = prefixed("content", vars(ranker.content)) | prefixed("trees", vars(ranker.trees))
+        arrays |= prefixed("kept", self._kept.arrays()) if self._kept else {}
+        return content, arrays | ({} if self._sides is None else {"sides": self._sides})
 
     @classmethod
     def _restored(cls, content: Json, arrays: Arrays) -> Self:
@@ -251,6 +263,8 @@ class LinkPredictor(BaseEstimator):
         model.encoding_ = content["encoding"] and Encoding.from_json(content["encoding"])
         for name in _FITTED:
             setattr(model, name, content[name])
+        model._request, model._node_ids = content["request"], content["ids"]
+        model._kept, model._sides = KeptGraph.restore(under("kept", arrays)), arrays.get("sides")
         trees = Trees(**under("trees", arrays))
         model._ranker, model._last = Ranker(Content(**under("content", arrays)), trees), None
         return model

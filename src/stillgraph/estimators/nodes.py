@@ -20,6 +20,7 @@ from stillgraph.estimators.matching import fingerprint_in_order, node_ids, signa
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
 from stillgraph.estimators.profile import Profile, mean_degree
 from stillgraph.estimators.refitting import held_out_score
+from stillgraph.estimators.signature import request_form
 from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
 from stillgraph.estimators.thresholds import Threshold
 from stillgraph.evaluation.trial import visible_labels
@@ -74,8 +75,13 @@ class NodeEstimator(Estimator):
         labels = self._learn_labels(given, split)
         self.encoding_ = getattr(data, "encoding", None)
         self._remember(self._fit(encoder, graph, labels, split), graph, labels, split.train, ids)
-        self._kept = KeptGraph.of(graph, data)
+        self._keep(graph, data)
         return self
+
+    def _keep(self, graph: Graph, data: GraphLike) -> None:
+        """For requests that send only what is new. `data` is what the graph was made from."""
+        self._kept, ids = KeptGraph.of(graph, data), self._fitted.ids
+        self._request = request_form([graph], (ids[0] if ids else "0") if self._kept else None)
 
     def _remember(
         self,

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import platform
 import sys
 import warnings
 from collections.abc import Iterator
@@ -13,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 import torch
-import yaml
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from stillgraph import user_code
 from stillgraph.encoders import Encoder
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
+from stillgraph.estimators import shipping
 from stillgraph.files import (
     Json,
     check_writable,
@@ -36,7 +35,7 @@ INDEX = "model.json"
 EVALUATION, PAGE = "evaluation.json", "evaluation.html"
 REMEDY = "copy the model's whole folder again, or fit it again"
 _EVALUATION_FORMAT = "stillgraph-evaluation/1"
-_LOADER = "stillgraph.estimators.pyfunc"
+_LOADERS = (b"stillgraph.estimators.pyfunc", shipping.LOADER.encode())
 _BUILTIN = ENCODERS | {"trained": TrainedNetwork}
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 
@@ -55,7 +54,7 @@ def _may_replace(folder: Path) -> bool:
     index, flavors = read_index(folder), _read(folder / "MLmodel")
     if b'"stillgraph-model/' in index[:64]:
         return True
-    if flavors and _LOADER.encode() not in flavors:
+    if flavors and not any(loader in flavors for loader in _LOADERS):
         return False
     try:
         json.loads(index)
@@ -91,12 +90,11 @@ def replace_model(folder: Path, content: Json, arrays: Arrays, page: str = "") -
     write_bytes(folder / name, weights)
     _remove_evaluation(folder)
     write_json(folder / INDEX, "model", content | {"sha256": _checksum(content)})
-    flavor = {"loader_module": _LOADER, "python_version": platform.python_version()}
-    write_text(folder / "MLmodel", yaml.safe_dump({"flavors": {"python_function": flavor}}))
+    shipped = shipping.write_mlflow_files(folder, content)
     for stale in set(folder.glob(_WEIGHTS)) - {folder / name}:
         stale.unlink()
     evaluation = _write_evaluation(folder, content.get("evaluation_"), page)
-    return [Path(file) for file in (name, INDEX, "MLmodel", *evaluation)]
+    return [Path(file) for file in (name, INDEX, *shipped, *evaluation)]
 
 
 def foreign_evaluation(folder: Path) -> Path | None:

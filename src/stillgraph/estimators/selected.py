@@ -10,7 +10,6 @@ from stillgraph.data.own.labels import typed
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.estimators.base import Estimator
-from stillgraph.estimators.kept import KeptGraph
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
 from stillgraph.estimators.nodes import NodeEstimator
 from stillgraph.evaluation.trial import recorded_metrics, run_trial, visible_labels
@@ -40,7 +39,7 @@ def fit_selected(
     ids = reading.ids if reading else None
     estimator._remember(encoded, data.inputs, data.labels, split.train, ids)
     if isinstance(estimator, NodeEstimator) and isinstance(graph := dataset.inputs, Graph):
-        estimator._kept = KeptGraph.of(graph, reading.inputs() if reading else graph)
+        estimator._keep(graph, reading.inputs() if reading else graph)
     return estimator
 
 

@@ -119,6 +119,12 @@ class Encoding:
         plain = tuple(column for column in self.columns if column.kind != "words")
         return replace(self, columns=plain, edge_columns=(), summaries=())
 
+    def columns_of_side(self, side: int) -> tuple[Column, ...]:
+        """Where sources and targets have tables of their own, one side's, by their names."""
+        prefix = f"{side}:"
+        own = (column for column in self.columns if column.name.startswith(prefix))
+        return tuple(replace(column, name=column.name.removeprefix(prefix)) for column in own)
+
     def of_node_columns(self, graph: Graph) -> Graph:
         """The graph with only the features of these `columns`, which are its leading ones."""
         if not self.columns:

@@ -15,7 +15,7 @@ from scipy.linalg import block_diag
 from stillgraph.data.own.encoding import Column, Encoding, encode, learn_columns
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns
-from stillgraph.data.own.options import Options
+from stillgraph.data.own.options import NODE_IDS, Options
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.resolving import filled, resolve
 from stillgraph.data.own.roles import id_column, note_unused
@@ -98,6 +98,8 @@ def read_links(
         )
     options = replace(options, id=tables.id or options.id)
     column = id_column(tables.nodes, options)
+    if tables.nodes.find(options.id, NODE_IDS) is None:  # later tables then need no guessing
+        options = replace(options, id=tables.nodes.names[column] or None)
     ends = _edge_columns(tables.edges, options, like, set(tables.nodes.texts(column)))
     table, pairs = resolve(tables, ends, column, None, options.unlisted)
     _check_names(options, [table, tables.edges], like)
@@ -252,14 +254,8 @@ def _joined(
     ids, pairs, blocks, columns = list[np.ndarray](), [], [], list[Column]()
     for side, (number, given) in enumerate(zip(ends.ends, tables, strict=True)):
         table, column, rows = _side(ends.table, number, given, options.unlisted)
-        prefix = f"{side}:"
-        fitted = tuple(
-            replace(own, name=own.name.removeprefix(prefix))
-            for own in (like.columns if like else ())
-            if own.name.startswith(prefix)
-        )
-        features = _features(table, column, options, fitted if like else None)
-        columns += [replace(own, name=prefix + own.name) for own in features]
+        features = _features(table, column, options, like.columns_of_side(side) if like else None)
+        columns += [replace(own, name=f"{side}:{own.name}") for own in features]
         blocks.append(encode(table, features)[:, : sum(own.width for own in features)])
         pairs.append(np.where(rows < 0, -1, rows + sum(map(len, ids))))
         ids.append(table.texts(column))

@@ -33,7 +33,9 @@ from stillgraph.graph.validation import GraphLike, is_matrix, is_networkx
 log = logging.getLogger(__name__)
 
 # A path, a table, a whole graph, a matrix; or for nodes, a list of tables.
-Source: TypeAlias = "str | Path | pd.DataFrame | Mapping | GraphLike | np.ndarray | list | None"
+Source: TypeAlias = (
+    "str | Path | Table | pd.DataFrame | Mapping | GraphLike | np.ndarray | list | None"
+)
 
 
 def open_tables(
@@ -104,6 +106,8 @@ def _is_text(source: Source) -> bool:
 
 
 def _open_table(source: Source, what: str, expected: Expected) -> Table:
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pd.DataFrame | Mapping):
         try:
             frame = pd.DataFrame(source)

@@ -1,0 +1,149 @@
+"""What a request to a saved model holds and what the answer holds, in MLflow's notation."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+
+import numpy as np
+
+from stillgraph.data.own.encoding import Column, Encoding
+from stillgraph.data.own.options import Options
+from stillgraph.files import Json
+from stillgraph.graph.structure import Graph
+
+_NEW = ("new node", "another new node")
+
+
+def request_form(graphs: Sequence[Graph], node: str | None = None) -> Json:
+    """What a model stores about its input. `node` is the id of a node that it keeps."""
+    width = graphs[0].features
+    if width == 1 and all(graph.x.min() == graph.x.max() == 1 for graph in graphs):
+        width = 0  # a column of ones stands for no features
+    return {"width": width, "weighted": any(g.weights is not None for g in graphs), "node": node}
+
+
+def request_encoding(fitted: Encoding | None, level: str, width: int, weighted: bool) -> Encoding:
+    """A model that was fitted on arrays takes each node's row of features, unscaled, under `x`."""
+    columns = tuple(Column(f"x {i}", fill=np.nan) for i in range(width))
+    return fitted or Encoding(level, Options(), columns, weighted, ends=("source", "target"))
+
+
+def end_names(encoding: Encoding) -> tuple[str, ...]:
+    options = encoding.options
+    return encoding.ends or (options.source or "source", options.target or "target")
+
+
+def side_columns(encoding: Encoding) -> list[tuple[str, tuple[Column, ...]]]:
+    """The column of ids and the features, for each side that has ids of its own or for all."""
+    if encoding.task != "link" or not encoding.names:
+        return [(encoding.options.id or "id", encoding.columns)]
+    return [(name, encoding.columns_of_side(side)) for side, name in enumerate(encoding.names)]
+
+
+def weight_name(encoding: Encoding) -> str:
+    return encoding.options.weight or "weight"
+
+
+def example(content: Json) -> Json:
+    """A request that the model answers. Its values are means and first categories."""
+    encoding = _encoding(content)
+    if smiles := encoding.options.smiles:
+        return {"graphs": [{"id": "ethanol", smiles: "CCO"}]}
+    (name, columns), (source, target) = side_columns(encoding)[0], end_names(encoding)
+    known = (content["request"] or {}).get("node")
+    owner = (
+        {encoding.options.graph_id or "graph_id": "a graph"} if content["task"] == "graph" else {}
+    )
+    edge = {source: _NEW[0], target: known or _NEW[1]} | _cells(encoding.edge_columns)
+    edge |= {weight_name(encoding): 1.0} if encoding.weighted else {}
+    nodes = [{name: new} | owner | _cells(columns) for new in _NEW[: 1 if known else 2]]
+    prefix = "new_" if known else ""
+    return {f"{prefix}nodes": nodes, f"{prefix}edges": [edge]}
+
+
+def signature(content: Json) -> Json:
+    """The entry of that name in `MLmodel`."""
+    encoding, level, shown = _encoding(content), content["task"], example(content)
+    inputs = {name.removeprefix("new_"): _table(rows[0]) for name, rows in shown.items()}
+    if len(sides := side_columns(encoding)) > 1:
+        both = {name: "" for name, _ in sides} | _cells(sides[0][1]) | _cells(sides[1][1])
+        inputs["nodes"] = _table(both)
+    if "new_nodes" in shown:
+        inputs |= {f"new_{name}": table for name, table in inputs.items()}
+    ids = {"type": "array", "items": {"type": "string"}}
+    if level == "link":
+        inputs |= {"sources": ids, "pairs": _table(dict.fromkeys(end_names(encoding), ""))}
+    elif level == "node":
+        inputs["ids"] = ids
+    always, sometimes = _outputs(content)
+    param = ("top", "long") if level == "link" else ("coverage", "double")
+    parts = {
+        "inputs": [kind | {"name": name, "required": False} for name, kind in inputs.items()],
+        "outputs": [
+            {"type": kind, "name": name, "required": name in always}
+            for name, kind in (always | sometimes | {"notes": "string"}).items()
+        ],
+        "params": [{"name": param[0], "type": param[1], "default": None, "shape": None}],
+    }
+    return {name: json.dumps(part) for name, part in parts.items()}
+
+
+def _encoding(content: Json) -> Encoding:
+    fitted, form = content["encoding"], content["request"] or {}
+    described = (content["task"], form.get("width", 0), form.get("weighted", False))
+    return request_encoding(fitted and Encoding.from_json(fitted), *described)
+
+
+def _outputs(content: Json) -> tuple[dict[str, str], dict[str, str]]:
+    """The types of the columns that every answer has, and of those that depend on the request."""
+    if content["task"] == "link":
+        always = {"source": "string", "target": "string", "score": "double"}
+        return always, {"rank": "long", "linked": "boolean"}
+    names, problem = content["classes"], content["problem"]
+
+    def each(prefix: str, kind: str = "double") -> dict[str, str]:
+        return {f"{prefix}_{name}": kind for name in names}
+
+    if problem == "regression":
+        prediction, lower, upper = (
+            {prefix: "double"} | (each(prefix) if len(names) > 1 else {})
+            for prefix in ("prediction", "lower", "upper")
+        )
+        return {"id": "string"} | prediction, lower | upper
+    if problem == "multilabel":
+        decided = {"prediction": "string"} | each("prediction", "long")
+        return {"id": "string"} | decided | each("score"), each("probability")
+    always = {"id": "string", "prediction": _type(names[0])["type"]} | each("score")
+    return always, each("probability") | {"set": "string"}
+
+
+def _cells(columns: tuple[Column, ...]) -> Json:
+    """A value for each column. Those that one vector was spread over become that vector again."""
+    cells: Json = {}
+    for name, group in groupby(columns, lambda column: re.sub(r" \d+$", "", column.name)):
+        own = {column.name: _cell(column) for column in group}
+        numbers = all(isinstance(value, float) for value in own.values())
+        spread = numbers and list(own) == [f"{name} {i}" for i in range(len(own))]
+        cells |= {name: list(own.values())} if spread else own
+    return cells
+
+
+def _cell(column: Column) -> str | float:
+    if column.categories:
+        return " ".join(column.categories[: 5 if column.kind == "words" else 1])
+    if column.kind == "dates":
+        return (datetime.fromtimestamp(0, UTC) + timedelta(column.fill)).date().isoformat()
+    return float(np.nan_to_num(column.fill))
+
+
+def _table(row: Json) -> Json:
+    properties = {name: _type(value) | {"required": False} for name, value in row.items()}
+    return {"type": "array", "items": {"type": "object", "properties": properties}}
+
+
+def _type(value: object) -> Json:
+    if isinstance(value, list):
+        return {"type": "array", "items": {"type": "double"}}
+    return {"type": {bool: "boolean", int: "long", float: "double"}.get(type(value), "string")}

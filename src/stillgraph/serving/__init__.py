@@ -1,0 +1,1 @@
+"""Answers to requests, for `mlflow models serve` and `mlflow.pyfunc`."""

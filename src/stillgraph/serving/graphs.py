@@ -1,0 +1,62 @@
+"""Answers about the graphs that a request brings whole."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import Reading, read
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.loading import AnyEstimator
+from stillgraph.estimators.matching import node_ids
+from stillgraph.estimators.signature import request_encoding
+from stillgraph.estimators.table import prediction_table
+from stillgraph.graph.validation import DataLike
+from stillgraph.serving.request import Request, by_name
+
+
+class GraphAnswers:
+    keys: tuple[str, ...] = ("nodes", "edges", "graphs", "coverage")
+
+    def __init__(self, model: AnyEstimator) -> None:
+        self.model = model
+        # A model of the first release does not say how many features it takes, but its encoder may.
+        form = model._request or {"width": getattr(model.encoder_, "n_features_in_", 0)}
+        described = (model.level, form["width"], form.get("weighted", False))
+        self.encoding = by_name(request_encoding(model.encoding_, *described))
+
+    def to_data(self, data: DataLike, params: Mapping[str, Any]) -> pd.DataFrame:
+        scores = self.model._scores(data)
+        ids: list[object] | list[str] | None
+        if isinstance(data, list):
+            ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(data)]
+        else:
+            ids = node_ids(data, len(scores))
+        rows = ids or range(len(scores))
+        return prediction_table(self.model, rows, scores, params.get("coverage"))
+
+    def to_request(self, request: Request) -> pd.DataFrame:
+        return self.to_data(self._read(request).inputs(), request.given)
+
+    def _read(self, request: Request) -> Reading:
+        encoding, graphs = self.encoding, request.table("graphs")
+        if smiles := encoding.options.smiles:
+            if graphs is None or request.has("nodes", "edges"):
+                raise StillgraphError(
+                    f"this model takes molecules; send only `graphs`, with a column {smiles!r}"
+                )
+            return read(None, None, graphs, Options(), _with_any_graph_ids(encoding, graphs.names))
+        nodes = request.table("nodes", encoding.columns)
+        if nodes is None or not request.has("edges"):
+            raise StillgraphError("a whole graph needs `nodes` with a row for each, and `edges`")
+        return read(request.edges("edges", encoding), nodes, graphs, Options(), encoding)
+
+
+def _with_any_graph_ids(encoding: Encoding, names: list[str]) -> Encoding:
+    """Molecules may come under `id`, or with no ids, whatever column had the fitted ones."""
+    if encoding.options.graph_id in names:
+        return encoding
+    return replace(encoding, options=replace(encoding.options, graph_id=None))

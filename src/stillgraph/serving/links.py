@@ -1,0 +1,203 @@
+"""Answers about links: each source's likeliest targets, or the scores of given pairs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from stillgraph.checks import check_integer
+from stillgraph.data.own.encoding import Column
+from stillgraph.data.own.link_reading import read_links
+from stillgraph.data.own.links import EdgeColumns
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.resolving import filled
+from stillgraph.data.own.table import Table, key, listing
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.link_tables import TOP, pair_table, top_table
+from stillgraph.estimators.links import LinkPredictor
+from stillgraph.estimators.matching import node_ids
+from stillgraph.estimators.signature import request_encoding, side_columns
+from stillgraph.graph.sides import found_sides
+from stillgraph.graph.structure import Graph
+from stillgraph.graph.validation import GraphLike, as_graph
+from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, NewNodes, new_nodes
+from stillgraph.serving.request import Request, by_name, with_fitted_ends
+
+
+@dataclass(frozen=True, eq=False)
+class _Asked:
+    """The graph that a request is about."""
+
+    data: GraphLike
+    ids: np.ndarray  # as the user spells them
+    sides: list[Index]  # one for all nodes, or one for the sources and one for the targets
+    sources: np.ndarray | None = None  # the rows to recommend for by default; None is all
+
+
+class LinkAnswers:
+    keys = ("sources", "top", "pairs", "new_nodes", "new_edges", "nodes", "edges")
+
+    def __init__(self, model: LinkPredictor) -> None:
+        self.model, form = model, model._request
+        encoding = request_encoding(model.encoding_, model.level, form["width"], form["weighted"])
+        self.encoding, self._sides = by_name(encoding), side_columns(encoding)
+
+    def to_data(self, data: GraphLike, params: Mapping[str, Any]) -> pd.DataFrame:
+        count = as_graph(data, also_read=["bipartite"]).nodes
+        ids = np.array(node_ids(data, count) or range(count), object)
+        return top_table(self.model, data, ids, _top(params), None)
+
+    def to_request(self, request: Request) -> pd.DataFrame:
+        if request.has("pairs") and request.has("top", "sources"):
+            raise StillgraphError("`pairs` are scored as they are; leave out `top` and `sources`")
+        top, names = _top(request.given), request.ids("sources")
+        asked = self._whole(request) if request.is_whole() else self._enlarged(request)
+        nouns = [name for name, _ in self._sides] if len(self._sides) > 1 else ["node"] * 2
+        if request.has("pairs"):
+            ends = zip((asked.sides[0], asked.sides[-1]), self._pairs(request), nouns, strict=True)
+            pairs = np.array([index.require(own, noun) for index, own, noun in ends])
+            table = pair_table(self.model, asked.data, asked.ids, pairs)
+            # JSON has no infinity, which is the score of a pair that cannot be linked.
+            possible = np.isfinite(table.score)
+            return (
+                table
+                if possible.all()
+                else table.astype({"score": object}).assign(
+                    score=lambda own: own.score.where(possible, None)
+                )
+            )
+        rows = asked.sources if names is None else asked.sides[0].require(names, nouns[0])
+        if rows is not None and not len(rows):
+            raise StillgraphError("the request asks for nothing; send `sources` or `pairs`")
+        return top_table(self.model, asked.data, asked.ids, top, rows)
+
+    def _pairs(self, request: Request) -> list[np.ndarray]:
+        if (table := request.table("pairs")) is None:
+            raise StillgraphError("`pairs` has no rows; give one for each pair to score")
+        options = Options(source=self.encoding.options.source, target=self.encoding.options.target)
+        ends = EdgeColumns(with_fitted_ends(table, self.encoding), options, False).ends
+        return [filled(table, end) for end in ends]
+
+    def _whole(self, request: Request) -> _Asked:
+        if not request.has("edges"):
+            raise StillgraphError("a whole graph needs `edges`; or send `new_nodes` in its place")
+        tables = [table for table in self._node_tables(request, "nodes") if table is not None]
+        edges = request.edges("edges", self.encoding)
+        reading = read_links(edges, tables, Options(), self.encoding)
+        return _Asked(reading.inputs(), reading.ids, self._indexed(reading.ids, reading.separate))
+
+    @cached_property
+    def _fitted(self) -> _Asked:
+        if (kept := self.model._kept) is None:
+            raise StillgraphError(NO_GRAPH)
+        names, sides = self.model._node_ids, self.model._sides
+        ids = names or list(map(str, range(kept.compact_x.shape[0])))
+        if separate := len(self._sides) > 1:  # the model knows these nodes as "side:id"
+            assert sides is not None
+            ids = [
+                name[len(self._sides[side][0]) + 1 :] for name, side in zip(ids, sides, strict=True)
+            ]
+        edges = {"edge_index": kept.rows.ends, "edge_weight": kept.rows.weights}
+        data = SimpleNamespace(x=kept.features(), **edges, node_id=names, bipartite=sides)
+        spelt = np.array(ids, object)
+        return _Asked(data, spelt, self._indexed(spelt, sides if separate else None), np.arange(0))
+
+    def _enlarged(self, request: Request) -> _Asked:
+        fitted, kept = self._fitted, self.model._kept
+        if not request.has("new_nodes", "new_edges"):
+            return fitted
+        assert kept is not None
+        edges = NewEdges(request.edges("new_edges", self.encoding), self.encoding)
+        new = self._new_nodes(request, edges)
+        added = edges.rows(new[0].index, new[-1].index, self.encoding.options.undirected)
+        ids = np.r_[fitted.ids, np.array([name for side in new for name in side.ids], object)]
+        names, sides, x = ids.tolist(), fitted.data.bipartite, new[0].x
+        if len(new) > 1:
+            widths = [sum(column.width for column in columns) for _, columns in self._sides]
+            blocks = [side.x[:, :width] for side, width in zip(new, widths, strict=True)]
+            x = block_diag(*blocks) if any(widths) else np.vstack([side.x for side in new])
+            sides = np.r_[sides, np.repeat([0, 1], [len(side.ids) for side in new])]
+            names = [f"{self._sides[s][0]}:{name}" for s, name in zip(sides, ids, strict=True)]
+        x = kept.followed_by(x)
+        if len(new) == 1 and sides is not None:
+            sides = _sides_with(added.ends, sides, Graph(x, kept.rows.ends))
+        back = (added.ends[0] != added.ends[1]) & added.undirected
+        weights = None if added.weights is None else added.weights[back]
+        rows = kept.rows.followed_by(added).followed_by(
+            replace(
+                added, ends=added.ends[::-1, back], weights=weights, values=added.values[:, back]
+            )
+        )
+        data = SimpleNamespace(
+            x=x, edge_index=rows.ends, edge_weight=rows.weights, node_id=names, bipartite=sides
+        )
+        own = len(fitted.ids) + np.arange(len(new[0].ids))
+        own = own if sides is None else own[sides[own] != 1]
+        sources = own if len(own) else pd.unique(added.ends[0])
+        return _Asked(data, ids, [side.index for side in new], sources)
+
+    def _new_nodes(self, request: Request, edges: NewEdges) -> list[NewNodes]:
+        """Where nodes have no features, an edge is enough to make one."""
+        found, first = [], len(self._fitted.ids)
+        for side, table in enumerate(self._node_tables(request, "new_nodes")):
+            name, columns = self._sides[side]
+            options = replace(self.encoding.options, id=name)
+            options = options if columns else replace(options, unlisted="keep")
+            named = pd.unique(edges.ends[side] if len(self._sides) > 1 else edges.ends.T.ravel())
+            found.append(new_nodes(table, columns, options, self._fitted.sides[side], first, named))
+            first += len(found[-1].ids)
+        return found
+
+    def _node_tables(self, request: Request, name: str) -> list[Table | None]:
+        """One for each side. A row belongs to the side whose column holds its id."""
+        table = request.table(name, [column for _, own in self._sides for column in own])
+        if table is None or len(self._sides) == 1:
+            return [table] * len(self._sides)
+        places = [table.find(None, [key(side)]) for side, _ in self._sides]
+        member = np.array(
+            [np.zeros(len(table), bool) if i is None else table.texts(i) != "" for i in places]
+        )
+        if (unclear := member.sum(axis=0) != 1).any():
+            sides = listing([side for side, _ in self._sides])
+            raise table.error(unclear.argmax(), f"give the id under exactly one of {sides}")
+        return [_part(table, rows, own) for rows, (_, own) in zip(member, self._sides, strict=True)]
+
+    def _indexed(self, ids: np.ndarray, separate: np.ndarray | None) -> list[Index]:
+        every = np.arange(len(ids))
+        parts = [every] if separate is None else [every[separate == side] for side in (0, 1)]
+        return [Index(ids[rows].tolist(), rows.tolist()) for rows in parts]
+
+
+def _top(given: Mapping[str, Any]) -> int:
+    top = TOP if given.get("top") is None else given["top"]
+    check_integer("top", top)
+    return top
+
+
+def _part(table: Table, member: np.ndarray, columns: tuple[Column, ...]) -> Table | None:
+    """These rows, without the blank columns that only the other side's rows have."""
+    if not member.any():
+        return None
+    rows = np.flatnonzero(member)
+    part, own = replace(table.with_rows(rows), lines=rows + 1), {key(c.name) for c in columns}
+    kept = [
+        i
+        for i, name in enumerate(part.names)
+        if key(name) in own or not pd.isna(part.columns[i]).all()
+    ]
+    names, cells = [part.names[i] for i in kept], [part.columns[i] for i in kept]
+    return replace(part, names=names, columns=cells)
+
+
+def _sides_with(added: np.ndarray, fitted: np.ndarray, graph: Graph) -> np.ndarray | None:
+    """The sides as reading the longer table finds them. `graph` has only the fitted edges."""
+    forward = graph.edges[:, fitted[graph.edges[0]] != 1]
+    sides = found_sides(Graph(graph.x, np.hstack([forward, added])), directed=True)
+    if sides is not None:
+        sides[: len(fitted)] = np.where(sides[: len(fitted)] < 0, fitted, sides[: len(fitted)])
+    return sides

@@ -1,0 +1,83 @@
+"""What `mlflow.pyfunc.load_model` loads. Saved models name it as `stillgraph.estimators.pyfunc`."""
+
+import os
+import threading
+import warnings
+from collections.abc import Mapping
+
+import pandas as pd
+from mlflow.exceptions import MlflowException
+from mlflow.protos.databricks_pb2 import BAD_REQUEST
+
+from stillgraph import user_code
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import read
+from stillgraph.errors import StillgraphError
+from stillgraph.estimators.links import LinkPredictor
+from stillgraph.estimators.loading import load
+from stillgraph.estimators.nodes import NodeEstimator
+from stillgraph.graph.validation import DataLike
+from stillgraph.serving.graphs import GraphAnswers
+from stillgraph.serving.links import LinkAnswers
+from stillgraph.serving.nodes import NodeAnswers
+from stillgraph.serving.notes import collected_notes
+from stillgraph.serving.request import Request, is_json
+
+# The server answers on several threads, but warnings are collected for the whole process.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class BadRequest(MlflowException, StillgraphError):
+    """MLflow's server answers with the message only if the error is one of its own."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, BAD_REQUEST)
+
+
+class Predictor:
+    def __init__(self, path: str) -> None:
+        for name in os.environ.get("STILLGRAPH_IMPORT", "").split():
+            user_code.find(name, "STILLGRAPH_IMPORT")
+        self.model = model = load(path)
+        self._answers: LinkAnswers | NodeAnswers | GraphAnswers
+        if isinstance(model, LinkPredictor):
+            self._answers = LinkAnswers(model)
+        elif isinstance(model, NodeEstimator):
+            self._answers = NodeAnswers(model)
+        else:
+            self._answers = GraphAnswers(model)
+
+    def predict(
+        self,
+        model_input: "DataLike | Mapping[str, object]",
+        params: Mapping[str, object] | None = None,
+    ) -> pd.DataFrame:
+        """From a request as docs/serving.md describes it, or from what the estimator takes."""
+        try:
+            with _ONE_AT_A_TIME:
+                return self._answer(model_input, params or {})
+        except StillgraphError as error:
+            raise BadRequest(str(error)) from None
+
+    def _answer(self, given: object, params: Mapping[str, object]) -> pd.DataFrame:
+        answers, encoding = self._answers, self.model.encoding_
+        if encoding and not isinstance(answers, LinkAnswers) and _is_two_frames(given):
+            assert isinstance(given, Mapping)
+            given = read(given["edges"], given["nodes"], None, Options(), encoding).inputs()
+        if not is_json(given):
+            return answers.to_data(given, params)
+        with collected_notes() as notes:
+            table = answers.to_request(Request.of(given, params, answers.keys))
+        for warning in notes.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return table.assign(notes="\n".join(notes.texts)) if notes.texts else table
+
+
+def _is_two_frames(given: object) -> bool:
+    if not isinstance(given, Mapping) or set(given) - {"graphs"} != {"edges", "nodes"}:
+        return False
+    return all(isinstance(given[name], pd.DataFrame) for name in ("edges", "nodes"))
+
+
+def _load_pyfunc(path: str) -> Predictor:
+    return Predictor(path)

@@ -1,0 +1,171 @@
+import ast
+import json
+import os
+import site
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from mlflow import MlflowClient
+from mlflow.models import Model
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from served import Served, accounts, body, check_same, split_off
+from servers import answers, free_port, kill_tree, wait_for
+from support import mlflow_runs, random_graph
+
+from stillgraph import (
+    GraphClassifier,
+    GraphESN,
+    GraphRegressor,
+    NodeClassifier,
+    NodeRegressor,
+    RandomGCN,
+    load,
+    read_graph,
+)
+
+NODES, EDGES = accounts()
+LABELS = np.random.default_rng(0).integers(0, 2, (60, 2))
+
+
+def small_model():
+    return NodeClassifier(GraphESN(8)).fit(random_graph(60), LABELS[:, 0])
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        small_model,
+        lambda: NodeClassifier(GraphESN(8)).fit(read_graph(EDGES, NODES)),
+        lambda: NodeClassifier(GraphESN(8)).fit(random_graph(60), LABELS),
+        lambda: NodeRegressor(GraphESN(8)).fit(random_graph(60), LABELS * 1.5),
+        lambda: GraphRegressor(RandomGCN(4)).fit(
+            [random_graph(seed=i) for i in range(9)], range(9)
+        ),
+        lambda: GraphClassifier(RandomGCN(4)).fit([random_graph()] * 10, [True, False] * 5),
+    ],
+)
+def test_the_example_is_answered_with_the_columns_of_the_signature(fit):
+    (model := fit()).save("model")
+    served, described = Served("model"), Model.load("model")
+    example = json.loads(Path("model/serving_input_example.json").read_text())["inputs"]
+    assert example == served.model.input_example
+    assert set(example) <= set(described.signature.inputs.input_names())
+    answer = served.ask(
+        None if model._task.problem == "multilabel" else {"coverage": 0.5}, **example
+    )
+    declared = dict(zip(described.signature.outputs.input_names(), described.signature.outputs))  # noqa: B905
+    assert set(answer) - {"notes"} == set(declared) - {"notes"}
+    kinds = {"string": "O", "double": "f", "long": "i", "boolean": "b"}
+    for name, column in answer.items():
+        assert column.to_numpy().dtype.kind == kinds[declared[name].type.name]
+
+
+def test_the_requirements_pin_all_that_the_shipped_code_imports_and_not_stillgraph():
+    small_model().save("model")
+    pins = [Requirement(line) for line in Path("model/requirements.txt").read_text().split()]
+    assert all(pin.specifier.contains(metadata.version(pin.name)) for pin in pins)
+    assert not any("+" in str(pin) or not pin.specifier for pin in pins)
+    with zipfile.ZipFile("model/code/stillgraph.zip") as archive:
+        nodes = [n for name in archive.namelist() for n in ast.walk(ast.parse(archive.read(name)))]
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]
+    outside = {name.split(".")[0] for name in modules} - {"stillgraph", *sys.stdlib_module_names}
+    names = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
+    needed = {canonicalize_name(names.get(name, name)) for name in outside - {"rdkit"}}
+    assert needed == {pin.name for pin in pins}
+
+
+def test_load_runs_no_code_of_the_folder_and_saving_keeps_the_users_files():
+    Path("model").mkdir()
+    Path("model/requirements.txt").write_text("mine")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="already has requirements.txt, which"):
+            small_model().save("model")
+    assert Path("model/requirements.txt").read_text() == "mine"
+    for file in Path("model/code").iterdir():
+        file.write_text("raise SystemExit")
+    before = list(sys.path)
+    assert load("model").classes_.tolist() == [0, 1]
+    assert sys.path == before
+
+
+def test_a_server_imports_the_users_encoder_when_told_to(user_module, monkeypatch):
+    user_module(
+        """
+        from stillgraph import Encoder
+
+        class Own(Encoder):
+            def transform(self, data):
+                return data.x.numpy()
+
+            def fit(self, data, y=None):
+                return self
+        """,
+        "served_encoder",
+    )
+    monkeypatch.syspath_prepend(".")
+    NodeClassifier(__import__("served_encoder").Own()).fit(random_graph(60), LABELS[:, 0]).save("m")
+    del sys.modules["served_encoder"]
+    monkeypatch.setenv("STILLGRAPH_IMPORT", "served_encoder.Own")
+    served = Served("m")
+    assert "served_encoder" in sys.modules
+    assert len(served.ask(**served.model.input_example)) == 1
+
+
+def test_a_real_server_without_stillgraph_serves_a_fit_from_the_registry(cli, tmp_path):
+    old, new = split_off(NODES, EDGES, 2)
+    for name, table in zip(
+        ["nodes", "edges", "all_nodes", "all_edges"], [*old, NODES, EDGES], strict=True
+    ):
+        table.to_csv(f"{name}.csv", index=False)
+    cli("fit --nodes nodes.csv --edges edges.csv --model gesn --inductive --budget 0.5")
+    cli("predict model --nodes all_nodes.csv --edges all_edges.csv --coverage 0.9")
+    expected = pd.read_csv("predictions.csv", keep_default_na=False)[-2:]
+    store, (run,) = f"sqlite:///{Path('mlflow.db').resolve()}", mlflow_runs("fit")
+    client = MlflowClient(store)
+    client.create_registered_model("risk")
+    client.create_model_version("risk", f"runs:/{run.info.run_id}/model", run.info.run_id)
+
+    # It borrows this environment's dependencies, but not the editable link to the checkout.
+    venv.create(home := tmp_path / "venv")
+    packages = sysconfig.get_path("purelib", "venv", {"base": home})
+    Path(packages, "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    (home / "bin/uvicorn").write_text(f'#!/bin/sh\nexec {home}/bin/python -m uvicorn "$@"\n')
+    (home / "bin/uvicorn").chmod(0o755)
+    settings = {"MLFLOW_TRACKING_URI": store, "MLFLOW_DISABLE_TELEMETRY": "true", "PYTHONPATH": ""}
+    settings |= {"MLFLOW_MODEL_CATALOG_URI": "", "PATH": f"{home}/bin:{os.environ['PATH']}"}
+    python, port = home / "bin/python", free_port()
+    absent = subprocess.run([python, "-c", "import stillgraph.files"], env=os.environ | settings)
+    assert absent.returncode
+    command = f"-m mlflow models serve -m models:/risk/1 --env-manager local --port {port}"
+    server = subprocess.Popen([python, *command.split()], env=os.environ | settings)
+    address = f"http://127.0.0.1:{port}"
+
+    def post(text):
+        headers = {"Content-Type": "application/json"}
+        return requests.post(f"{address}/invocations", text, headers=headers, timeout=60)
+
+    try:
+        wait_for(lambda: server.poll() is not None or answers(address))
+        for text, cause in [
+            ("{", "valid JSON"),
+            (body({"new_edges": new[1]}), "is not in the fitted graph"),
+            (body({"nodes": "nodes.csv", "edges": "edges.csv"}), "is no table"),
+        ]:
+            refused = post(text)
+            assert (refused.status_code, cause in refused.json()["message"]) == (400, True)
+        answer = post(body({"new_nodes": new[0], "new_edges": new[1]}, {"coverage": 0.9}))
+        check_same(pd.DataFrame(answer.json()["predictions"]), expected, 1e-4)
+        assert post(Path("model/serving_input_example.json").read_text()).ok
+    finally:
+        kill_tree(server)

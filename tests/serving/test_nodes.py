@@ -1,0 +1,233 @@
+import shutil
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from served import Served, accounts, check_same, split_off
+from support import RELEASED
+from torch_geometric.data import Data
+
+from stillgraph import GraphESN, NodeClassifier, NodeRegressor, StillgraphError, read_graph
+from stillgraph.encoders import Mixture
+from stillgraph.serving import nearby
+
+NODES, EDGES = accounts()
+OLD, NEW = split_off(NODES, EDGES, 3)
+FILES = "--nodes nodes.csv --edges edges.csv"
+
+
+def fitted(encoder=None, folder="model", **options):
+    encoder = GraphESN(64, radius=0.5, random_state=0) if encoder is None else encoder
+    data = read_graph(OLD[1], OLD[0], **options)
+    NodeClassifier(encoder).fit(data).save(folder)
+    return Served(folder)
+
+
+def predicted(cli, nodes=NODES, edges=EDGES, flags=""):
+    nodes.to_csv("nodes.csv", index=False)
+    edges.to_csv("edges.csv", index=False)
+    cli(f"predict model {FILES} {flags}")
+    return pd.read_csv("predictions.csv", keep_default_na=False)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    return fitted(folder=tmp_path_factory.mktemp("model"))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "undirected"),
+    [
+        (GraphESN(64, radius=0.5, hops=1, random_state=0), False),
+        (GraphESN(64, radius=0.5, hops=1, random_state=0), True),
+        (Mixture(16, rounds=1, random_state=0), False),
+    ],
+    ids=["directed", "undirected", "auto"],
+)
+def test_new_nodes_get_what_predict_gives_on_the_longer_tables(cli, encoder, undirected):
+    served = fitted(encoder, undirected=undirected)
+    encoding = served.model._model_impl.model.encoding_
+    assert encoding.summaries
+    assert {column.kind for column in encoding.columns} == {"rounded", "dates", "words"}
+    # One more row repeats a fitted edge, and one reverses it.
+    again = OLD[1][:2].copy()
+    again.iloc[1, :2] = again.iloc[1, 1::-1].to_numpy()
+    whole, more = pd.concat([EDGES, again]), pd.concat([NEW[1], again])
+    expected = predicted(cli, edges=whole, flags="--coverage 0.9")
+
+    check_same(served.ask({"coverage": 0.9}, new_nodes=NEW[0], new_edges=more), expected[-3:])
+    everyone = served.ask(new_nodes=NEW[0], new_edges=more, ids=[*NODES.account], coverage=0.9)
+    check_same(everyone, expected)
+    check_same(served.ask(nodes=NODES, edges=whole, coverage=0.9), expected)
+    check_same(served.ask(ids=["a7", "a2"]), predicted(cli, *OLD).iloc[[7, 2]])
+
+
+@pytest.mark.parametrize("direction", ["out", "undirected"])
+@pytest.mark.parametrize("radius", [0.2, 0.6])
+def test_a_stable_reservoir_is_solved_only_around_the_new_node(cli, monkeypatch, radius, direction):
+    nodes, edges = accounts(1500)
+    edges = edges[:2500]
+    old, new = split_off(nodes, edges, 1)
+    encoder = GraphESN(96, radius=radius, input_scale=0.3, direction=direction, random_state=0)
+    NodeClassifier(encoder.set_params(iterations=80)).fit(read_graph(old[1], old[0])).save("model")
+    asked = [*new[0].account, *new[1].payer, *new[1].payee]
+    expected, served = predicted(cli, nodes, edges).set_index("id").loc[asked], Served("model")
+    monkeypatch.setattr(NodeClassifier, "_scores", lambda *_: pytest.fail("all were embedded"))
+    answer = served.ask(new_nodes=new[0], new_edges=new[1], ids=asked)
+    check_same(answer, expected.reset_index(), 5e-5)
+
+    if (radius, direction) == (0.6, "undirected"):  # only the bound keeps this answer right
+        monkeypatch.setattr(nearby, "TOLERANCE", 1.0)
+        rough = served.ask(new_nodes=new[0], new_edges=new[1], ids=asked)
+        assert np.abs(rough.score_fine - answer.score_fine).max() > 1e-4
+
+
+def test_states_that_have_not_settled_are_computed_on_the_whole_graph(cli):
+    served = fitted(GraphESN(64, radius=0.9, iterations=3, random_state=0))
+    check_same(served.ask(new_nodes=NEW[0], new_edges=NEW[1]), predicted(cli)[-3:])
+
+
+def test_the_client_gets_the_notes_that_predict_prints(served):
+    node = NEW[0][:1].assign(age=30)
+    assert "notes" not in served.ask(new_nodes=node)
+    with pytest.warns(UserWarning, match="far off the scale"):
+        (notes,) = served.ask(new_nodes=node.assign(age=1e6, colour="red")).notes
+    assert "'a237', have features far off the scale" in notes
+    assert "'colour' are not used" in notes
+
+
+def test_new_edges_alone_ask_about_their_ends_and_change_no_later_answer(served):
+    edge = {"source": "a1", "target": "a2", "weight": 3, "amount": 90, "channel": "wire"}
+    before, after = served.ask(ids=["a1", "a2"]), served.ask(new_edges=[edge])
+    assert after.id.tolist() == ["a1", "a2"]
+    assert (after.score_fine != before.score_fine).all()
+    check_same(served.ask(ids=["a1", "a2"]), before, 0)
+
+
+@pytest.mark.parametrize("unlisted", ["keep", "drop"])
+def test_unlisted_nodes_are_treated_as_when_fitted(cli, unlisted):
+    served = fitted(unlisted=unlisted)
+    expected = predicted(cli, NODES[:-1])[len(OLD[0]) :]
+    answer = served.ask(new_nodes=NEW[0][:-1], new_edges=NEW[1])
+    check_same(answer, expected, 1e-4)
+    assert "unlisted" in answer.notes[0]
+
+
+def test_ids_that_are_numbers_keep_every_digit():
+    names = {name: 2**60 + i for i, name in enumerate(NODES.account)}
+    nodes, edges = NODES.assign(account=[*names.values()]), EDGES[["payer", "payee"]].map(names.get)
+    old, new = split_off(nodes, edges, 1)
+    NodeClassifier(GraphESN(16)).fit(read_graph(old[1], old[0])).save("model")
+    answer = Served("model").ask(new_nodes=new[0], new_edges=new[1], ids=[2**60 + 1, 2**60 + 239])
+    assert answer.id.tolist() == [str(2**60 + 1), str(2**60 + 239)]
+
+
+NODE, EDGE = (table.dropna().iloc[0].to_dict() for table in NEW)
+EDGE |= {"payer": NODE["account"], "payee": "a0", "weight": 1}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ([1, 2], "must be a JSON object"),
+        ("nodes.csv", "must be a JSON object"),
+        (None, "must be a JSON object"),
+        ({}, "asks for nothing"),
+        ({"node": [NODE]}, "the request has 'node', but this model takes 'new_nodes'"),
+        ({"ids": "a1"}, "must be a list of ids"),
+        ({"ids": ["a1", "b"]}, "no node 'b'"),
+        ({"ids": ["a1"], "coverage": 90}, "above 0 and below 1"),
+        ({"ids": ["a1"], "coverage": "most"}, "above 0 and below 1"),
+        ({"new_nodes": NODE}, "give a list of objects"),
+        ({"new_nodes": [{}]}, "are empty"),
+        ({"new_nodes": [NODE, 3]}, "is no table"),
+        ({"new_nodes": [NODE, NODE]}, "is also on row 1"),
+        ({"new_nodes": [NODE | {"account": "a1"}]}, "already has the node 'a1'"),
+        ({"new_nodes": [NODE | {"account": None}]}, "'account' is blank"),
+        ({"new_nodes": [{"age": 3}]}, "no column 'account' of node ids"),
+        ({"new_nodes": [{"account": "b"}]}, "no column 'age'"),
+        ({"new_nodes": [NODE | {"age": "old"}]}, "'old' in the numeric column 'age'"),
+        ({"new_nodes": [NODE | {"age": 1e300}]}, "infinite"),
+        ({"new_nodes": [NODE | {"age": 10**400}]}, "infinite"),
+        ({"new_nodes": [NODE | {"plan": {"a": 1}}]}, "nested values"),
+        ({"new_nodes": [NODE | {"opened": "May"}]}, "is no date"),
+        ({"new_edges": [EDGE]}, "row 1: the node 'a237' is not in the fitted graph"),
+        ({"new_nodes": [NODE], "new_edges": [EDGE | {"weight": -1}]}, "missing or negative"),
+        ({"new_nodes": [NODE], "new_edges": [{"a": "a1", "b": "a2"}]}, "'payer', 'payee'"),
+        ({"new_edges": [{"payer": "a1", "payee": "a2"}]}, "no column 'amount'"),
+        ({"nodes": [NODE], "edges": [EDGE]}, "send `new_nodes` and `new_edges`"),
+        ({"nodes": [NODE]}, "a whole graph needs"),
+        ({"nodes": [NODE], "new_edges": [EDGE]}, "send only one of these pairs"),
+    ],
+)
+def test_a_malformed_request_gets_status_400_and_its_cause(served, inputs, cause):
+    assert cause in served.refusal(inputs)
+
+
+def test_params_and_inputs_must_agree(served):
+    assert "differ in `coverage`" in served.refusal({"coverage": 0.8}, {"coverage": 0.9})
+
+
+@pytest.mark.parametrize("name", ["nodes", "edges", "new_nodes", "new_edges"])
+@pytest.mark.parametrize("wrap", [str, lambda path: [path], lambda path: {"path": path}])
+def test_a_request_cannot_name_a_file(served, name, wrap):
+    NODES.to_csv("nodes.csv", index=False)
+    EDGES.to_csv("edges.csv", index=False)
+    inputs = {} if "new" in name else {"nodes": NODES[:3], "edges": []}
+    path = str(Path(f"{name.removeprefix('new_')}.csv").resolve())
+    assert f"`{name}`" in served.refusal(inputs | {name: wrap(path)})
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_model_of_arrays_takes_rows_of_features(sparse):
+    edges = torch.tensor([*nx.connected_watts_strogatz_graph(121, 4, 0.2, seed=0).edges]).T
+    x = torch.rand(121, 5, generator=torch.Generator().manual_seed(0))
+    old = (edges < 120).all(dim=0)
+
+    def data(count, edges):
+        own = x[:count].clone()
+        both = torch.hstack([edges, edges.flip(0)])
+        return Data(x=own.to_sparse() if sparse else own, edge_index=both)
+
+    model, first = NodeRegressor(GraphESN(32, hops=1, random_state=0)), data(120, edges[:, old])
+    model.fit(first, x[:120].sum(dim=1))
+    first.x.zero_()  # the model has its own copy
+    model.save("model")
+    served, new = Served("model"), [{"id": 120, "x": x[120].tolist()}]
+    links = dict(zip(["source", "target"], edges[:, ~old].tolist(), strict=True))
+    answer = served.ask({"coverage": 0.8}, new_nodes=new, new_edges=links)
+    expected = model.predict_interval(data(121, edges), 0.8)[120]
+    np.testing.assert_allclose(answer.loc[0, ["lower", "upper"]].tolist(), expected, atol=1e-5)
+    for values, cause in (([1] * 4, "list of 5 number"), ([1] * 4 + [None], "lacks entry 4")):
+        assert cause in served.refusal({"new_nodes": [{"id": 120, "x": values}]})
+    assert "list of 5 number" in served.refusal({"new_nodes": [{"id": 120, "x": [1] * 6}]})
+
+
+def test_edges_that_changed_after_reading_are_not_summarised_from_the_table():
+    data = read_graph(OLD[1], OLD[0])
+    data.edge_index, data.edge_weight = data.edge_index[:, 9:], data.edge_weight[9:]
+    NodeClassifier(GraphESN(16)).fit(data).save("model")
+    assert "does not hold its fitted graph" in Served("model").refusal({"new_nodes": NEW[0]})
+
+
+def test_python_callers_pass_graphs_or_frames_and_get_the_usual_error(served):
+    model = served.model._model_impl.model
+    data = read_graph(EDGES, NODES, like=model)
+    table = served.model.predict(data)
+    assert table.prediction.tolist() == model.predict(data).tolist()
+    pd.testing.assert_frame_equal(served.model.predict({"edges": EDGES, "nodes": NODES}), table)
+    with pytest.raises(StillgraphError, match="no column 'age'"):
+        served.model.predict({"edges": EDGES, "nodes": NODES.drop(columns="age")})
+
+
+def test_a_released_folder_answers_for_whole_graphs(cli):
+    shutil.unpack_archive(RELEASED / "7ba1464/workspace.tar.xz", ".", filter="data")
+    Path("node_fit").rename("model")
+    nodes, edges = (pd.read_csv(f"{name}.csv") for name in ("nodes", "edges"))
+    served = Served("model")
+    check_same(served.ask(nodes=nodes, edges=edges), predicted(cli, nodes, edges))
+    new = nodes[:1].assign(id="new")
+    assert "an earlier version saved it" in served.refusal({"new_nodes": new})
