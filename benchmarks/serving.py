@@ -1,4 +1,4 @@
-"""The latency of a real MLflow server for one new node of Pubmed, and its agreement with predict."""
+"""The latency of a real MLflow server for one new node, and its agreement with predict."""
 
 import argparse
 import os
