@@ -40,9 +40,7 @@ def table(folder: str, label: str) -> Data:
     split = pd.read_csv(Path(folder, "nodes.csv"), usecols=["split"]).split
     files = Path(folder, "edges.csv"), Path(folder, "nodes.csv")
     data = read_graph(*files, label=label, ignore=["split"])
-    parts = (
-        split.map({"train": 0, "val": 0, "test": 2}).where(data.y.numpy() >= 0).to_numpy().copy()
-    )
+    parts = np.where(data.y.numpy() >= 0, split.map({"train": 0, "test": 2}), np.nan)
     rows = np.flatnonzero(parts == 0)
     parts[train_test_split(rows, test_size=0.2, random_state=0, stratify=data.y[rows])[1]] = 1
     return _with_masks(data, parts[:, None])
