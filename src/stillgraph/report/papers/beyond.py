@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stillgraph.models.auto.mixture import PARTS
+from stillgraph.models.auto.mixture import NODE_PARTS, PARTS
 from stillgraph.models.auto.view import families
 from stillgraph.report.formats import Table, spread
 from stillgraph.report.papers import published
@@ -57,17 +57,24 @@ def _views(findings: Findings) -> Table:
 
 
 def _ablation(findings: Findings, task: str) -> Table:
-    rows, parts = [], [*families(task.removesuffix("s")), *PARTS]
-    for dataset, whole in findings.auto.items():
-        found = findings.ablations(whole)
-        if found and whole.metric.percent and whole.params[0]["task"] == task.removesuffix("s"):
-            splits = min(len(result.test) for result in found.values())
-            changes = [_change(found.get(part), whole, splits) for part in parts]
-            rows.append([title(dataset), str(splits), *changes])
+    level = task.removesuffix("s")
+    studies = [
+        (whole, found)
+        for whole in findings.auto.values()
+        if whole.metric.percent and whole.params[0]["task"] == level
+        if (found := findings.ablations(whole))
+    ]
+    every = [*families(level), *PARTS, *NODE_PARTS]
+    rows, parts = [], [part for part in every if any(part in found for _, found in studies)]
+    for whole, found in studies:
+        splits = min(len(result.test) for result in found.values())
+        changes = [_change(found.get(part), whole, splits) for part in parts]
+        rows.append([title(whole.dataset), str(splits), *changes])
     note = (
-        "The change in points of the validation / test score when the weights are chosen again "
+        "The change in points of the validation / test score when the model is chosen again "
         "without a family of views, with only linear kernels, with no mixing (the best term "
-        "alone), or with no prior shift. Both sides use the first seed and the same splits."
+        "alone), with no prior shift, or without a part of the second stage. Both sides use the "
+        "first seed and the same splits."
     )
     header = ["dataset", "splits", *parts]
     return Table(f"ablation_{task}", f"auto on {task}, without each part", header, rows, note)

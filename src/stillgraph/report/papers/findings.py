@@ -56,15 +56,8 @@ class Findings:
 
         def settings(result: Result) -> list[object]:
             given = result.dataset_config | result.params[0] | {"seed": result.seed}
-            free = (
-                *_DESCRIPTIVE,
-                "name",
-                "encoder",
-                "n_splits",
-                "weights",
-                "prior_shift",
-                "without",
-            )
+            chosen = ("weights", "prior_shift", "blend", "rounds")
+            free = (*_DESCRIPTIVE, *chosen, "name", "encoder", "n_splits", "without")
             return [
                 result.dataset,
                 result.metric.name,
