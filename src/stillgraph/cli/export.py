@@ -3,13 +3,14 @@
 import argparse
 from pathlib import Path
 
+from stillgraph.cli.storing import print_uri
 from stillgraph.data.dataset import Dataset
 from stillgraph.estimators import saving
 from stillgraph.estimators.loading import load
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
-from stillgraph.experiments.tracking.registry import log_export, model_uri, register
+from stillgraph.experiments.tracking.registry import log_export, register
 from stillgraph.experiments.verifying.predictions import Predictions
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -36,8 +37,7 @@ def main(arguments: list[str]) -> None:
             )
             print(_agreement(given.out, benchmark.dataset, stored))
             run = log_export(outbox, model, selected, split, given.out, files)
-        if run is not None:
-            print(f"In MLflow: {model_uri(run)}")
+        print_uri(run)
         if given.register is not None:
             print(f"Registered: {register(outbox, run, given.register)}")
 

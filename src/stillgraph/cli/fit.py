@@ -7,7 +7,7 @@ from pathlib import Path
 from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import LINKS, add_columns, add_files, add_split, read_to_fit, split_by
 from stillgraph.cli.link_fit import fit_links
-from stillgraph.cli.storing import saved
+from stillgraph.cli.storing import print_uri, saved
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.searching import MODELS, Goal
@@ -59,7 +59,8 @@ def main(arguments: list[str]) -> None:
             model = Tuner(holdout, goal).fit()
         page, summary = evaluation_page(model), describe_fit(model)
         with saved(model, given.out, page, summary, earlier) as files:
-            log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)
+            run = log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)
+        print_uri(run)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from stillgraph.checks import check_choice
 from stillgraph.cli.inputs import options_of, split_by
-from stillgraph.cli.storing import saved
+from stillgraph.cli.storing import print_uri, saved
 from stillgraph.data.own.link_parts import read_link_holdout
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.link_testing import fit_and_test, held_out
@@ -52,7 +52,8 @@ def fit_links(given: argparse.Namespace, earlier: bytes) -> None:
             outbox, "fit", "fit links", params, _metrics(found), links.fingerprint
         )
         with saved(model, given.out, link_page(found), describe_link_fit(found), earlier) as files:
-            outbox.post(entry, {f"model/{file}": given.out / file for file in files}, new=True)
+            run = outbox.post(entry, {f"model/{f}": given.out / f for f in files}, new=True)
+        print_uri(run)
 
 
 def _check_flags(given: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from stillgraph.estimators import saving
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.links import LinkPredictor
+from stillgraph.experiments.tracking.registry import model_uri
 
 
 @contextmanager
@@ -27,3 +28,9 @@ def saved(
         if overlapped:
             print("Note: it replaces a model that another process saved there during this fit")
         yield files
+
+
+def print_uri(run: str | None) -> None:
+    """A record that waits in the outbox has no run yet."""
+    if run is not None:
+        print(f"In MLflow: {model_uri(run)}")

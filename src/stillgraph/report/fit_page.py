@@ -46,15 +46,15 @@ def evaluation_page(model: Estimator) -> str:
 
 def _scores(found: Json) -> Table:
     """A row for each metric, with each system's score and interval."""
-    header = ["metric"]
+    header, spans = ["metric"], any(found["intervals"]["model"].values())
     for system in found["test"]:
-        header += [fitted.SYSTEMS[system], "95 % interval"]
+        header += [fitted.SYSTEMS[system], *["95 % interval"] * spans]
     rows = []
     for name, metric in metrics_for(found["problem"]).items():
         rows.append([metric.title + metric.unit.replace(" %", ", %")])
         for system, scores in found["test"].items():
             ends = found["intervals"][system][name]
-            rows[-1] += [metric.shown(scores[name]), fitted.span(metric, ends)]
+            rows[-1] += [metric.shown(scores[name]), *[fitted.span(metric, ends)] * spans]
     return Table("scores", "", header, rows)
 
 

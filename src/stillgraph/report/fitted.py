@@ -182,6 +182,8 @@ def edges_verdict(found: Json) -> str:
         "hurt": "The model did better without the edges",
         "unclear": "The edges made no clear difference",
     }[edges["verdict"]]
+    if not edges["interval"]:
+        verdict = "Without an interval, the test cannot tell whether the edges helped"
     gain = metric.shown(edges["gain"]) + " points" * metric.percent
     ends = f" ({span(metric, edges['interval'])})" * bool(edges["interval"])
     return f"{verdict}: the improvement in {metric.title} is {gain}{ends}."

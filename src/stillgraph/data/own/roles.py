@@ -51,7 +51,14 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
 
     used = {number for number in (own, *taken) if number is not None}
     if like is None:
-        return Roles(own, graph, label, _features(tables, used, options), options)
+        features, owner = _features(tables, used, options), graph_column(nodes, options)
+        if owner is not None and any(column.name == nodes.names[owner] for column in features):
+            log.warning(
+                "%s: %r is a feature of the nodes of one graph; to predict whole graphs, give a "
+                "table of their labels under `graphs`",
+                *(nodes.source, nodes.names[owner]),
+            )
+        return Roles(own, graph, label, features, options)
     note_unused(nodes, used | {nodes.require(column.name) for column in like.columns}, options)
     return Roles(own, graph, label, like.columns, options)
 

@@ -36,6 +36,8 @@ class Effects:
         plain = [i for i in self.measured if response.means and not columns.sources[i].is_text]
         self.slopes = response.slopes({i: self.measured[i] for i in plain})
         self._shares = dict(zip(plain, self.slopes.own_shares, strict=True))
+        changed = (abs(self._deviations) @ columns.membership).tocsc()
+        self._atypical = {i: changed[:, [i]].toarray()[:, 0] > 0 for i in plain}
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Of so few rows that their tables of `of_columns` are small."""
@@ -54,11 +56,14 @@ class Effects:
         for number, effect in self.measured.items():
             whole = effect[rows, output] - self._of_nodes * effect[:, output].mean()
             if number in self._shares:
-                own[:, number] += self._shares[number][output] * whole
-            else:  # what the response misses is shared out in proportion to what it finds
-                mine, theirs = np.abs(own[:, number]) + 1e-30, np.abs(others[:, number])
-                missed = whole - own[:, number] - others[:, number]
-                own[:, number] += missed * (mine / (mine + theirs))
+                slope, intercept = self._shares[number][:, output]
+                more = intercept + slope * (effect[:, output] - effect[:, output].mean())
+                more *= self._atypical[number]
+                own[:, number] += more[rows] - more.mean()
+            # What the response misses is shared out in proportion to what it finds.
+            mine, theirs = np.abs(own[:, number]) + 1e-30, np.abs(others[:, number])
+            missed = whole - own[:, number] - others[:, number]
+            own[:, number] += missed * (mine / (mine + theirs))
             others[:, number] = whole - own[:, number]
         alone = ~np.any([np.diff(mean.indptr)[rows] for mean in self.response.means], axis=0)
         alone = np.broadcast_to(alone, len(rows))

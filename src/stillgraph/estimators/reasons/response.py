@@ -41,7 +41,7 @@ class Slopes:
     own: np.ndarray  # [features, outputs]
     near: list[np.ndarray]  # likewise, for each of `Response.means`
     labels: list[np.ndarray]  # [outputs, outputs], of the neighbours' labels, for each of those
-    own_shares: np.ndarray  # [measured columns, outputs]; see `Response.slopes`
+    own_shares: np.ndarray  # [measured columns, 2, outputs]; see `Response.slopes`
 
 
 class Response:
@@ -83,8 +83,9 @@ class Response:
     def slopes(self, measured: dict[int, np.ndarray]) -> Slopes:
         """`measured` holds some columns' whole effects, [rows, outputs], by their numbers.
 
-        Each is a further term where a node's own value was replaced. Its slope is near 1 for a
-        column that acts on the node itself, even if it does so in no linear way.
+        Each gives a slope and an intercept where a node's own value was replaced. The slope is near
+        1 for a column that acts on the node itself, even if it does so in no linear way. A third
+        term holds for every node, and takes up what the replaced neighbours did.
         """
         deviations, outputs = self.columns.deviations, self.scorer.scores.shape[1]
         features, rows, sizes = deviations.shape[1], self._sample(), self._sizes()
@@ -96,14 +97,17 @@ class Response:
         kept = ~np.concatenate([run.hidden[rows] for run in self.runs])
         effects = np.vstack([run.effect[rows] for run in self.runs])
         units = np.where((spread := self.scorer.scores.std(axis=0)) > 0, spread, 1)
-        found = np.zeros((shared.shape[1] + len(numbers), outputs))
+        found = np.zeros((shared.shape[1] + 3 * len(numbers), outputs))
         for output, unit in enumerate(units):
             wholes = np.array([measured[number][rows, output] for number in numbers]).T
+            wholes = wholes - [measured[number][:, output].mean() for number in numbers]
             wholes = np.tile(wholes.reshape(len(rows), -1), (len(self.runs), 1)) / unit
-            terms = sp.hstack([shared, sp.csr_array(changed_own * wholes)], format="csr")
+            further = np.hstack([changed_own * wholes, changed_own, wholes])
+            terms = sp.hstack([shared, sp.csr_array(further)], format="csr")
             model = Ridge(_PENALTY, solver="lsqr", tol=1e-3, max_iter=100)
             found[:, output] = model.fit(terms[kept], effects[kept, output] / unit).coef_
-        ways, shares = len(self.means), found[shared.shape[1] :]
+        slope, intercept, _ = found[shared.shape[1] :].reshape(3, len(numbers), outputs)
+        ways, shares = len(self.means), np.stack([slope, intercept * units], axis=1)
         own, *near = found[: (1 + ways) * features].reshape(-1, features, outputs) * units
         start = (1 + ways) * features
         labels = found[start : start + ways * outputs].reshape(-1, outputs, outputs) * units

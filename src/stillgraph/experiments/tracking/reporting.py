@@ -23,7 +23,8 @@ def log_fit(
     data_fingerprint: str,
     folder: Path,
     files: list[Path],
-) -> None:
+) -> str | None:
+    """Returns the run's id, or None if the record waits in the outbox."""
     found = model.evaluation_
     assert found is not None
     params = settings | {f"model.{key}": v for key, v in model.encoder_.get_params().items()}
@@ -48,4 +49,4 @@ def log_fit(
         {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())},
         {key: float(value) for key, value in metrics.items() if value is not None},
     )
-    outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)
+    return outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import StandardScaler
 
+from stillgraph.errors import StillgraphError
 from stillgraph.models.auto.context import Context
 from stillgraph.models.auto.kernels import Points, apply, spreads
 from stillgraph.models.auto.view import Term, View, by_view
@@ -32,7 +33,13 @@ class Grams:
             if not sp.issparse(values):  # or float32 would lose small distances in large products
                 centre = fitted(f"centre.{view.name}", lambda: values.mean(axis=0, dtype="f8"))
                 values = np.subtract(values, centre.astype(np.float32), dtype=np.float32, order="C")
-            self._points[view] = Points(values)
+            points = Points(values)
+            if not (finite := np.isfinite(points.squares)).all():
+                raise StillgraphError(
+                    f"the features at or near {view.level} {finite.argmin()}, counting from 0, are "
+                    "too large to compute with; correct the value that is far off scale"
+                )
+            self._points[view] = points
         return self._points[view]
 
     def spread(self, term: Term) -> np.ndarray:
