@@ -216,3 +216,11 @@ def test_graphs_that_differ_only_in_which_edge_has_a_category(cli):
     cli(f"fit {files} --undirected --budget 1")
     cli(f"predict model {files}")
     assert pd.read_csv("predictions.csv")["prediction"].tolist() == ["a", "b"] * 20
+
+
+def test_a_column_of_graph_ids_that_becomes_a_feature_is_noted(caplog):
+    nodes = pd.DataFrame({"id": range(60), "graph": np.arange(60) // 6, "label": np.arange(60) % 2})
+    read_graph(pd.DataFrame(RING), nodes, ignore=["graph"])
+    assert "whole graphs" not in caplog.text
+    read_graph(pd.DataFrame(RING), nodes)
+    assert "'graph' is a feature of the nodes of one graph" in caplog.text

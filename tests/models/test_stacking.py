@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from support import dense_adjacency, random_graph
 from torch_geometric.data import Data
@@ -69,6 +70,18 @@ def test_labels_as_inputs_beat_the_kernel_model(mines, stacked):
     assert stacked.val_score_ == pytest.approx(area(stacked, mines), abs=0.04)
 
 
+@pytest.mark.parametrize("stable", [False, True])
+def test_a_rule_on_two_columns_is_found_among_idle_edges(stable):
+    data = random_graph(900, 0.008)
+    y = ((data.x[:, 0] > 0.3) ^ (data.x[:, 1] > -0.2)).numpy()
+    model = NodeClassifier(small(rounds=1, stable=stable), penalties=1).fit(data, y, train=TRAIN)
+    peer = HistGradientBoostingClassifier(max_iter=50).fit(data.x[TRAIN], y[TRAIN])
+    assert model.score(data, y, nodes=REST) > peer.score(data.x[REST], y[REST]) - 0.02 > 0.9
+    model.save("model")
+    again = load("model")._unguarded_scores(as_graph(data)) @ [-1, 1]  # with nothing cached
+    np.testing.assert_allclose(again, model.decision_function(data), atol=0.02)
+
+
 def test_a_training_label_does_not_reach_its_own_rows_inputs(mines, monkeypatch):
     task, graph = Classification(2), as_graph(mines)
     folds = task.folds(mines.y.numpy()[TRAIN], np.arange(len(TRAIN)))
@@ -97,7 +110,9 @@ def test_a_training_label_does_not_reach_its_own_rows_inputs(mines, monkeypatch)
 def test_on_random_labels_the_validation_score_stays_at_chance(mines):
     noise = np.random.default_rng(2).integers(2, size=900)
     forced = small(
-        weights={"position/linear": 4}, blend={"trees": 0.5, "propagation": 0.25}, rounds=2
+        weights={"position/linear": 4},
+        blend=dict.fromkeys(["trees", "own_trees", "propagation"], 0.25),
+        rounds=2,
     )
     model = NodeClassifier(forced, penalties=1, metric="roc_auc").fit(mines, noise)
     assert all(abs(score - 0.5) < 0.06 for score in model.parts_.values()), model.parts_
@@ -145,7 +160,7 @@ def test_three_labels_a_class_are_enough_where_neighbours_are_alike():
     assert model.score(data) > 0.95
 
 
-@pytest.mark.parametrize("change", ["outlier", "log-normal", "tiny weights"])
+@pytest.mark.parametrize("change", ["outlier", "code for unknown", "log-normal", "tiny weights"])
 def test_the_scale_of_the_input_hardly_matters(change):
     data, rng = communities(3, 150, 0.02, 0.006), np.random.default_rng(0)
     data.x = torch.tensor(rng.normal(size=(450, 6)) + 0.7 * np.eye(6)[data.y]).float()
@@ -154,6 +169,8 @@ def test_the_scale_of_the_input_hardly_matters(change):
     before = model.fit(data, train=train).score(data, nodes=rest)
     if change == "outlier":
         data.x[0] = -9999
+    elif change == "code for unknown":
+        data.x[::25, :3] = -9999
     elif change == "log-normal":
         data.x = (3 * data.x).exp()
     else:
@@ -188,3 +205,21 @@ def test_trees_predict_a_number_in_its_own_units():
 def test_a_bad_blend_is_named(mines, blend, cause):
     with pytest.raises(StillgraphError, match=cause):
         NodeClassifier(small(blend=blend)).fit(mines)
+
+
+def test_probabilities_keep_a_small_class_small_when_the_metric_favours_it(caplog):
+    data, rng = random_graph(900, 0.003), np.random.default_rng(0)
+    y = (data.x[:, 0].numpy() + rng.normal(size=900) > 2).astype(int)
+    model = NodeClassifier(small(rounds=0), penalties=1, metric="balanced_accuracy")
+    assert model.fit(data, y, train=TRAIN).predict(data).mean() > 2 * y.mean()
+    assert model.predict_proba(data)[:, 1].mean() == pytest.approx(y.mean(), abs=0.025)
+    assert "poorly calibrated" not in caplog.text
+
+
+def test_a_value_that_overflows_is_named():
+    data = random_graph(60)
+    model = NodeClassifier(small(weights={"own/linear": 1}), penalties=1)
+    model.fit(data, np.arange(60) % 2)
+    data.x[7, 0] = 1e30
+    with pytest.raises(StillgraphError, match="node 7, counting from 0, are too large"):
+        model.predict(data)

@@ -28,6 +28,7 @@ from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import DataLike, GraphLike
+from stillgraph.models.auto.criterion import Criterion
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.model import Mixed
@@ -212,7 +213,10 @@ class Estimator(BaseEstimator, ABC):
 
     def _calibrate(self, labels: np.ndarray, scores: np.ndarray) -> None:
         """From out-of-fold scores, [rows, outputs], and their labels as `_task` takes them."""
-        self._calibration = calibrate(self._task, labels, scores, getattr(self, "threshold", None))
+        task, threshold = self._task, getattr(self, "threshold", None)
+        by_metric = Criterion(task, task.metric(self.metric)).shifts_by_metric
+        shifted = by_metric and isinstance(self.encoder_, Mixture)
+        self._calibration = calibrate(task, labels, scores, threshold, shifted)
 
     def _calibrated(self, wanted: str) -> Calibration:
         check_is_fitted(self)

@@ -54,18 +54,23 @@ class Calibration:
 
 
 def calibrate(
-    task: Task, labels: np.ndarray, scores: np.ndarray, threshold: Threshold = None
+    task: Task,
+    labels: np.ndarray,
+    scores: np.ndarray,
+    threshold: Threshold = None,
+    shifted: bool = False,
 ) -> Calibration:
     """Learn from the [rows, outputs] scores of rows that the scoring model was not fitted on.
 
-    `labels` are as the task takes them. A row without a label is left out.
+    `labels` are as the task takes them. A row without a label is left out. `shifted` says that the
+    scores favour small classes on purpose, for the sake of a metric.
     """
     rows = np.flatnonzero(task.known(labels))
     if len(rows) > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
     labels, scores = labels[rows], scores[rows].astype(np.float64)
     if isinstance(task, Classification):
-        return _of_classes(task, labels, scores, threshold)
+        return _of_classes(task, labels, scores, threshold, shifted)
     if isinstance(task, Multilabel):
         columns = zip(scores.T - THRESHOLD, labels.T, ~np.isnan(labels.T), strict=True)
         maps = (_of_label(own[known], truth[known] == 1) for own, truth, known in columns)
@@ -74,10 +79,10 @@ def calibrate(
 
 
 def _of_classes(
-    task: Classification, labels: np.ndarray, scores: np.ndarray, threshold: Threshold
+    task: Classification, labels: np.ndarray, scores: np.ndarray, threshold: Threshold, free: bool
 ) -> Calibration:
-    """Without a threshold or class weights, the highest score stays the most probable class."""
-    free = threshold is not None or task.class_weight is not None
+    """Unless the classes are treated unequally, the highest score stays the most probable class."""
+    free = free or threshold is not None or task.class_weight is not None
     errors, seen = np.full((len(labels), 1), np.inf), labels < task.outputs
     labels, scores = labels[seen], scores[seen]  # no set can hold a class that training lacked
     if task.outputs == 2:
@@ -101,7 +106,8 @@ def _of_two_classes(margins: np.ndarray, truth: np.ndarray, free: bool) -> Logit
     if _clearly_better(unbound, agreeing, margins, truth):
         log.warning(
             "The scores favour one class too much, so probabilities that agree with the predicted "
-            "class are poorly calibrated; set the threshold to 0.5 to improve both"
+            "class are poorly calibrated; set the threshold, to 0.5 for accuracy or else to the "
+            "metric that you care about"
         )
     return agreeing
 

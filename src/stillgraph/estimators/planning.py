@@ -123,14 +123,17 @@ def _plan_stacking(dataset: Dataset, train: int, seconds: float) -> Json:
     tables = 2 * columns * (3e-9 * graph.edges.shape[1] + 2e-8 * graph.nodes)
     trees = 10 * (90 if outputs == 1 else 35 * outputs)
 
-    def round_seconds(rows: int) -> float:
-        return spreading + trees * (1e-3 + 3e-9 * min(rows, train) * columns + 4e-8 * graph.nodes)
+    def tree_seconds(rows: int, width: int) -> float:
+        return trees * (1e-3 + 3e-9 * min(rows, train) * width + 4e-8 * graph.nodes)
 
     left = seconds - spreading - tables if columns * graph.nodes <= _MOST_VALUES else 0
-    sizes = [rows for rows in _TREE_ROWS if round_seconds(rows) <= left]
+    sizes = [rows for rows in _TREE_ROWS if spreading + tree_seconds(rows, columns) <= left]
     if not sizes:
         return {"rounds": 0}
-    return {"tree_rows": sizes[-1], "rounds": min(5, int(left / round_seconds(sizes[-1])))}
+    # The trees on a node's own columns take the place of a round, but never of the first.
+    own = tree_seconds(sizes[-1], min(graph.features, 128))
+    rounds = int((left - own) / (spreading + tree_seconds(sizes[-1], columns)))
+    return {"tree_rows": sizes[-1], "rounds": min(5, max(1, rounds))}
 
 
 def _solves(dataset: Dataset) -> int:

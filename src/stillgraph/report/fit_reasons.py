@@ -9,6 +9,7 @@ _LEAST_EFFECT = 0.05  # of a column that the sentence names
 _PARTS = {
     "kernel": "the kernel model",
     "trees": "boosted trees, which also read the kernel model's scores",
+    "own_trees": "boosted trees on a node's own columns",
     "propagation": "label propagation",
     "self_training": "self-training",
 }
@@ -30,9 +31,11 @@ def describe_reasons(found: Json) -> str:
         return ""
     named = [_named(c) for c in reasons["columns"][:_PRINTED] if c["effect"] >= _LEAST_EFFECT]
     text = f"The scores depend most on {', '.join(named)}." if named else "No column matters much."
+    if sum(column["effect"] for column in reasons["columns"][: len(named)]) > 1 and named[1:]:
+        text += " These effects overlap."
     text += " These are rough estimates, since any change upsets this model." * reasons["erratic"]
     if held := [view["name"] for view in reasons["views"] if view["held"]]:
-        text += f" That leaves out the view(s) {', '.join(held)}, which any change upsets."
+        text += f" That leaves out the view(s) {', '.join(held)}, which react erratically."
     return printable(text)
 
 

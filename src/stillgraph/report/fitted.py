@@ -21,7 +21,8 @@ _PARTS = {
     "kernel": "kernel model",
     "self_training": "self-training",
     "propagation": "label propagation",
-    "trees": "boosted trees",
+    "own_trees": "trees on a node's own columns",
+    "trees": "trees that also read the graph",
     "blend": "their blend",
 }
 _TOLERATED_SHORTFALL = 0.03  # the rows that set the coverage were a sample too
@@ -49,7 +50,9 @@ def chosen(model: Estimator) -> str:
     if weights := params.get("weights"):
         terms, total = sorted(weights, key=weights.get, reverse=True), sum(weights.values())
         views = ", ".join(f"{100 * weights[term] / total:.0f} % {term}" for term in terms)
-        return f"a blend whose kernel model has {views}" if params.get("blend") else views
+        if sum((blend := params.get("blend") or {}).values()) > 1 - 1e-9:
+            return "the blend below"
+        return f"a blend whose kernel model has {views}" if blend else views
     keys = (
         ["units", "radius", "input_scale", "direction"] if "radius" in params else ["units", "gain"]
     )
@@ -80,10 +83,11 @@ def _systems(found: Json, problem: str) -> Table:
         for system, scores in found["test"].items()
     ]
     if problem == "classification":
-        place = header.index("accuracy") + 1
+        metric = metrics[found["metric"]]
+        place = header.index(metric.title) + 1
         header.insert(place, "95 % interval")
         for line, intervals in zip(lines, found["intervals"].values(), strict=True):
-            line.insert(place, span(metrics["accuracy"], intervals["accuracy"]))
+            line.insert(place, span(metric, intervals[metric.name]))
     return Table("", "", header, lines)
 
 

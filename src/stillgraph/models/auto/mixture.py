@@ -22,8 +22,8 @@ from stillgraph.resources import pick_device, require_memory
 
 # What can be left out, besides the families of views.
 PARTS = ("kernels", "mixing", "prior_shift")
-NODE_PARTS = ("stacking", "trees", "aggregates", "labels", "propagation")
-BLENDED = ("trees", "propagation", "self_training")
+NODE_PARTS = ("stacking", "trees", "own_trees", "aggregates", "labels", "propagation")
+BLENDED = ("trees", "own_trees", "propagation", "self_training")
 _JITTERS = (1e-4, 1e-3, 1e-2, 1e-1, 1)  # of the mean diagonal; the first is below any penalty
 _CHUNK_ROWS = 4096
 
@@ -44,15 +44,15 @@ class Mixture(BuiltinEncoder):
         The readout lowers each class's score by this much of its share of the training rows, since
         a penalty favours the large classes. It is chosen with the weights.
     blend : dict, optional
-        For nodes, the shares of `trees`, `propagation` and `self_training` in the final scores.
-        The kernel model has the rest. `auto` chooses them whenever it chooses the weights.
+        For nodes, the shares of `trees`, `own_trees`, `propagation` and `self_training` in the
+        final scores. The kernel model has the rest. `auto` chooses them with the weights.
     rounds : int
         The most rounds of trees, each of which reads the last one's scores over the edges.
     without : str
         What the choice leaves out, joined by `+`: families of views, `kernels` (all but the linear
         one), `mixing` (all but the best term) or `prior_shift`. For nodes also `trees`,
-        `propagation`, `labels` (as inputs), `aggregates` (the trees then read no edge) or
-        `stacking` (all of these).
+        `own_trees`, `propagation`, `labels` (as inputs), `aggregates` (the trees then read no edge)
+        or `stacking` (all of these).
     stable : bool
         Use only what carries over to new graphs.
     width : int
@@ -215,7 +215,7 @@ class Mixture(BuiltinEncoder):
             raise StillgraphError("only a model of nodes has a blend; leave it out")
         for part, share in (self.blend or {}).items():
             check_choice("part of the blend", part, BLENDED)
-            check_number(f"the share of {part}", share, allow_zero=False)
+            check_number(f"the share of {part}", share, allow_zero=part == "own_trees")
         if sum((self.blend or {}).values()) > 1 + 1e-9:
             raise StillgraphError("the shares of the blend add up to more than 1; lower them")
 

@@ -15,6 +15,7 @@ _KNOTS = 128
 _SAMPLE = 4000  # rows, for the deviation of a column's bulk
 _TAIL = 0.025  # the share of a column, at each end, that is not its bulk
 _HEAVY_BELOW = 0.75  # the bulk's share of the deviation: 0.96 if normal, and 0.72 if log-normal
+_DWARFED_BELOW = 0.1  # the middle half's range over the deviation, which is 1.35 if normal
 _FLAG_SHARE, _FAR = 0.99, 10
 
 
@@ -56,7 +57,10 @@ def _heavy_columns(x: np.ndarray) -> np.ndarray:
     tail = max(_TAIL, min(1 / len(x), 0.25))
     bulk = sample.clip(*np.quantile(sample, [tail, 1 - tail], axis=0, method="nearest"))
     deviations = np.array([x[:, column].std(dtype=np.float64) for column in columns])
-    return columns[bulk.std(axis=0, dtype=np.float64) < _HEAVY_BELOW * deviations]
+    heavy = bulk.std(axis=0, dtype=np.float64) < _HEAVY_BELOW * deviations
+    # A code for "unknown", such as -9999, may fill more than a tail.
+    middle = np.ptp(np.quantile(sample, [0.25, 0.75], axis=0), axis=0)
+    return columns[heavy | ((middle > 0) & (middle < _DWARFED_BELOW * deviations))]
 
 
 def _map(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

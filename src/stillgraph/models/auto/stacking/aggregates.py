@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from stillgraph.encoders.scaling import dense
 from stillgraph.models.auto.context import Context
-from stillgraph.models.auto.prior import components
+from stillgraph.models.auto.prior import components, featureless
 from stillgraph.models.auto.stacking.neighbours import Neighbours, by_direction, either_way
 
 _MOST_AGGREGATED = 48  # with more features, their principal components are aggregated
-_MOST_OWN = 400
+_MOST_OWN, _MOST_IN_TABLE = 400, 128
 _MOST_WEDGES = 2e8  # paths of two edges, which counting the triangles has to visit
 _BLOCK_ROWS = 1024
 
@@ -28,6 +29,22 @@ def own_columns(context: Context) -> np.ndarray:
         x = context.beside_words() if context.has_words else context.x
         columns += [x] if _MOST_AGGREGATED < x.shape[1] <= _MOST_OWN else []
     return np.hstack(columns)
+
+
+def is_table(context: Context) -> bool:
+    """Whether the features are columns that trees can use, and not only words."""
+    words = context.counts and context.graph.features > _MOST_OWN
+    return not words and not context.shared(featureless)
+
+
+def table_columns(context: Context) -> np.ndarray:
+    """The features that are most often not 0, unmixed, so that one split can test one column."""
+    x = context.graph.compact_x
+
+    def fullest() -> np.ndarray:
+        return np.sort(np.argsort(-(x != 0).sum(axis=0), kind="stable")[:_MOST_IN_TABLE])
+
+    return dense(x[:, context.fitted("table_columns", fullest)])
 
 
 def aggregates(context: Context) -> np.ndarray:

@@ -18,6 +18,14 @@ _SETTINGS = {
     "n_iter_no_change": 8,
     "tol": 1e-5,
 }
+_UNSTOPPED = {
+    "early_stopping": False,
+    "max_iter": 80,
+    "max_features": 1.0,
+    "max_bins": 127,
+    "l2_regularization": 1.0,
+}
+_SHORT = {"max_iter": 32, "learning_rate": 0.25}  # where each step grows a tree for every output
 _LEAST_COLUMNS = 12  # that each split may choose from; a fifth of all, if that is more
 _LARGE = 5000  # training rows, from which the trees have more leaves and take longer steps
 
@@ -39,21 +47,28 @@ class Boosted:
 def boost(
     x: np.ndarray, targets: np.ndarray, stops: np.ndarray, task: Task, metric: str, seed: int
 ) -> Boosted:
-    """The rows that the mask `stops` marks are not fitted, and say when to stop."""
+    """The rows that the mask `stops` marks are not fitted, and say when to stop.
+
+    If it marks none, the trees are few and read every column, which suits a narrow table.
+    """
     classes, parts = task.problem == "classification", []
     columns = task.labels(targets)[None].astype(np.float64) if classes else targets.T
     for output, y in enumerate(columns):
         train, val = np.flatnonzero(~stops & ~np.isnan(y)), np.flatnonzero(stops & ~np.isnan(y))
         seen = np.unique(y[train])
         val = val if task.problem == "regression" else val[np.isin(y[val], seen)]
-        if len(seen) > 1 and len(val):
-            model = _model(task, metric, *x[train].shape).set_params(random_state=seed)
-            weights = {
-                "sample_weight": task.sample_weight(targets[train]),
-                "sample_weight_val": task.sample_weight(targets[val]),
-            }
-            model.fit(x[train], y[train], X_val=x[val], y_val=y[val], **weights)
-            parts.append((seen.astype(int) if classes else np.array([output]), Trees.of(model)))
+        if len(seen) < 2 or (stops.any() and not len(val)):
+            continue
+        model = _model(task, metric, *x[train].shape).set_params(random_state=seed)
+        weights = task.sample_weight(targets[train])
+        if stops.any():
+            held = {"X_val": x[val], "y_val": y[val]}
+            held["sample_weight_val"] = task.sample_weight(targets[val])
+            model.fit(x[train], y[train], sample_weight=weights, **held)
+        else:
+            model.set_params(**_UNSTOPPED | (_SHORT if task.outputs > 2 else {}))
+            model.fit(x[train], y[train], sample_weight=weights)
+        parts.append((seen.astype(int) if classes else np.array([output]), Trees.of(model)))
     return Boosted(parts, task.constant_scores(task.labels(targets[~stops]), 1)[0])
 
 

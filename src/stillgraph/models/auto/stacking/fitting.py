@@ -1,7 +1,7 @@
 """Fit the second stage, and choose each part's share on held-out rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from stillgraph.models.auto.criterion import Criterion, least_gain
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.prior import featureless, neighbours_are_alike
+from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
 from stillgraph.models.auto.stacking.boosting import Boosted, boost
 from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
 from stillgraph.resources import require_memory
@@ -90,6 +91,8 @@ class _Blender:
 
     def follow(self, blend: dict[str, float]) -> None:
         self.shares = {"kernel": 1 - sum(blend.values())} | blend
+        if "own_trees" in blend:
+            self.stage = replace(self.stage, own=[self._own_trees(k) for k in self.stage.folds])
         for part in blend.keys() - {"trees"}:
             self.tables[part] = self._merged(getattr(self.stage, part))
         latest = [self.stage.kernel(fold) for fold in self.stage.folds]
@@ -108,19 +111,26 @@ class _Blender:
                 self._offer("self_training", assumed=1)
             if not mixture.leaves_out("propagation"):
                 self._offer("propagation", assumed=float(context.shared(featureless)))
-        if trained >= _LEAST_TREE_ROWS and mixture.rounds and not mixture.leaves_out("trees"):
+        if trained < _LEAST_TREE_ROWS or not mixture.rounds:
+            return
+        if tabular := is_table(context) and not mixture.leaves_out("own_trees"):
+            self._offer_own_trees()
+        if not mixture.leaves_out("trees") and (stage.design.edges or not tabular):
             self._offer_trees()
 
     def finished(self) -> Stacked:
         stage, criterion, scores = self.stage, self.criterion, self._blended()
         blend = {part: share for part, share in self.shares.items() if part != "kernel"}
+        if stage.own:  # with no share left, they still give the later trees a column
+            blend.setdefault("own_trees", 0.0)
         shift = 0.0
         if blend and criterion.shifts_by_metric and not self.mixture.leaves_out("prior_shift"):
             shift = criterion.best_shift(scores, self.truth)
         scores = scores - shift * np.array(stage.design.means)
         alone = {part: self._judged(table) for part, table in self.tables.items()}
         state = {k: v for k, v in stage.grams.context.state.items() if "network." not in k}
-        stack = Stack(stage.design, blend, shift, self.rounds, stage.versions, state, scores)
+        fitted = (self.rounds, stage.versions, state, scores, stage.own)
+        stack = Stack(stage.design, blend, shift, *fitted)
         return Stacked(
             stack.on(stage, self.tables.get("trees", stage.first)),
             self.rows,
@@ -134,6 +144,33 @@ class _Blender:
         errors = self._errors(self.tables[part])
         errors[assumed] -= least_gain(len(self.rows))
         self._take(part, min(errors, key=errors.__getitem__))
+
+    def _offer_own_trees(self) -> None:
+        """The first fold's rows, and the validation rows, say whether to fit the other folds."""
+        without, first = self.stage, self._own_trees(0)
+        table = replace(without, own=[first]).own_trees(0)
+        new = without.versions.fold[self.rows] <= 0
+        errors = [self.criterion(self._with(table, s)[new], self.truth[new]) for s in _SHARES]
+        if min(errors[1:]) >= errors[0]:
+            return
+        self.stage = replace(without, own=[first, *map(self._own_trees, without.folds[1:])])
+        self._offer("own_trees", assumed=0)
+        self.stage = self.stage if "own_trees" in self.shares else without
+
+    def _own_trees(self, fold: int) -> Boosted:
+        """They see no label of this fold, not even to stop, since their scores become inputs."""
+        train, targets = self._lessons()
+        kept = self.stage.versions.fold[train] != fold
+        x = self.stage.grams.context.shared(table_columns)[train[kept]]
+        task, metric = self.criterion.task, self.criterion.metric.name
+        return boost(x, targets[kept], np.zeros(len(x), bool), task, metric, fold)
+
+    def _lessons(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that trees are fitted on, and their targets."""
+        train = np.flatnonzero(self.stage.versions.fold >= 0)
+        train = np.sort(np.random.default_rng(0).permutation(train)[: self.mixture.tree_rows])
+        targets = self.stage.versions.labels[train] + self.stage.offset
+        return train, targets if self.stage.design.problem == "regression" else targets.round()
 
     def _offer_trees(self) -> None:
         latest, share = [self.stage.kernel(fold) for fold in self.stage.folds], 0.0
@@ -173,16 +210,13 @@ class _Blender:
     ) -> tuple[list[Boosted], list[np.ndarray]]:
         """Trees for each fold, and their scores. With `probe`, none if the first clearly harm."""
         stage, fold = self.stage, self.stage.versions.fold
-        train = np.flatnonzero(fold >= 0)
-        train = np.sort(np.random.default_rng(0).permutation(train)[: self.mixture.tree_rows])
+        train, targets = self._lessons()
         columns = [stage.label_columns(0, latest[0])]
         cells = len(fold) * (3 * stage.plain_columns.shape[1] + 5 * columns[0].shape[1])
         require_memory(4 * cells, f"the trees' inputs for {len(fold):,} nodes", "set rounds to 0")
         columns += [stage.label_columns(k, latest[k]) for k in stage.folds[1:]]
         own = np.choose(fold[train, None], [table[train] for table in columns])
-        x, targets = np.hstack([stage.plain_columns[train], own]), stage.versions.labels[train]
-        targets = targets + stage.offset
-        targets = targets if stage.design.problem == "regression" else targets.round()
+        x = np.hstack([stage.plain_columns[train], own])
         task, metric = self.criterion.task, self.criterion.metric.name
         models, scores = [], []
         for k in stage.folds:

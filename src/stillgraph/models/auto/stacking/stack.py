@@ -1,6 +1,6 @@
 """A fitted second stage: its scores on any graph, and its arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import numpy as np
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.files import Json
 from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.stacking.aggregates import aggregates, own_columns
+from stillgraph.models.auto.stacking.aggregates import aggregates, own_columns, table_columns
 from stillgraph.models.auto.stacking.boosting import Boosted
 from stillgraph.models.auto.stacking.evidence import Evidence
 from stillgraph.models.auto.view import views_of
@@ -61,6 +61,7 @@ class Stage:
     design: Design
     versions: Versions
     first: np.ndarray  # [nodes, outputs], the kernel model's scores
+    own: Sequence[Boosted] = ()  # for each fold, the trees on a node's own columns, if they serve
 
     @property
     def folds(self) -> range:
@@ -78,11 +79,17 @@ class Stage:
         points = self.grams.points(views_of("node")["wide"]).values
         return self._evidence(fold).self_trained(scores, np.asarray(points))
 
+    def own_trees(self, fold: int | None) -> np.ndarray:
+        if fold is None:
+            return self.versions.merged(self._own_scores)
+        return self._own_scores[fold]
+
     def label_columns(self, fold: int, scores: np.ndarray) -> np.ndarray:
         """What the trees read besides `plain_columns`, given this version's latest scores."""
-        if not self.design.labels:
-            return np.empty((len(scores), 0), np.float32)
-        return self._for_trees[fold].columns(scores[:, self._distinct])
+        columns = [self.own_trees(fold)[:, self._distinct]] if self.own else []
+        if self.design.labels:
+            columns.append(self._for_trees[fold].columns(scores[:, self._distinct]))
+        return np.hstack([np.empty((len(scores), 0)), *columns], dtype=np.float32)
 
     @property
     def plain_columns(self) -> np.ndarray:
@@ -102,6 +109,11 @@ class Stage:
         """The first of two classes only mirrors the second."""
         two = self.design.problem == "classification" and len(self.design.means) == 2
         return slice(int(two), None)
+
+    @cached_property
+    def _own_scores(self) -> list[np.ndarray]:
+        x = self.grams.context.shared(table_columns)
+        return [boosted.predict(x) - self.offset for boosted in self.own]
 
     @cached_property
     def _for_trees(self) -> list[Evidence]:
@@ -124,6 +136,7 @@ class Stack:
     versions: Versions
     state: Arrays  # what the context measured for this stage
     rest: np.ndarray  # on the fitted graph
+    own: Sequence[Boosted] = ()  # as in `Stage`
 
     @property
     def kernel_share(self) -> float:
@@ -137,7 +150,7 @@ class Stack:
         """On another graph, from the kernel model's scores. Fitted node i is its `rows[i]`."""
         grams.context.state |= self.state
         standard = (first - self.design.means) / self.design.units
-        stage = Stage(grams, self.design, self.versions.moved(rows, len(first)), standard)
+        stage = Stage(grams, self.design, self.versions.moved(rows, len(first)), standard, self.own)
         tables = [stage.kernel(fold) for fold in stage.folds]
         for models in self.rounds:
             tables = [
@@ -156,7 +169,7 @@ class Stack:
 
     def stored(self) -> tuple[Json, Arrays]:
         arrays = prefixed("versions", vars(self.versions)) | prefixed("state", self.state)
-        for number, models in enumerate(self.rounds):
+        for number, models in [*enumerate(self.rounds), ("own", self.own)]:
             for fold, boosted in enumerate(models):
                 arrays[f"means.{number}.{fold}"] = boosted.means
                 for part, (outputs, trees) in enumerate(boosted.parts):
@@ -164,6 +177,7 @@ class Stack:
                     arrays |= prefixed(f"trees.{number}.{fold}.{part}", own)
         parts = [[len(boosted.parts) for boosted in models] for models in self.rounds]
         content = {"design": vars(self.design), "blend": self.blend, "shift": self.shift}
+        content["own"] = [len(boosted.parts) for boosted in self.own]
         return content | {"parts": parts}, arrays | {"rest": self.rest}
 
     @classmethod
@@ -179,4 +193,5 @@ class Stack:
         ]
         versions, state = Versions(**under("versions", arrays)), under("state", arrays)
         design, chosen = Design(**content["design"]), (content["blend"], content["shift"])
-        return cls(design, *chosen, rounds, versions, state, arrays["rest"])
+        own = [boosted(f"own.{fold}", parts) for fold, parts in enumerate(content["own"])]
+        return cls(design, *chosen, rounds, versions, state, arrays["rest"], own)

@@ -1,5 +1,6 @@
 """The nodes' features, summed over several steps of the undirected GCN operator."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,17 @@ def diffused(context: Context, steps: int) -> np.ndarray:
     return context.propagated(operator, steps, summed=True)
 
 
+def unweighted(context: Context) -> np.ndarray:
+    """Weights may measure something that says nothing about the labels."""
+    links = adjacency(context.graph, "undirected").astype(bool).astype(np.float32)
+    return context.propagated(gcn_normalised(links), 2, summed=True)
+
+
+def _has_weights(context: Context) -> bool:
+    weights = context.graph.weights
+    return weights is not None and len(weights) > 0 and bool(np.ptp(weights))
+
+
 VIEWS = [
     View(
         name,
@@ -25,3 +37,4 @@ VIEWS = [
     )
     for name, steps in {"near": 2, "far": 8, "wide": 16}.items()
 ]
+VIEWS.append(replace(VIEWS[0], name="unweighted", compute=unweighted, applies=_has_weights))
