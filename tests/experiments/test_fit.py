@@ -168,5 +168,6 @@ def test_enzymes_as_a_tu_folder_and_as_tables(cli, mirror, data_root):
     cli("predict a --data tu --out a.csv")
     cli(f"predict b {FILES} --out b.csv")
     assert Path("a.csv").read_text() == Path("b.csv").read_text()
-    assert load("a").evaluation_ == load("b").evaluation_
+    timed = {"reasons": None}  # as many columns are measured as there is time for
+    assert load("a").evaluation_ | timed == load("b").evaluation_ | timed
     assert load("a").evaluation_["test"]["model"]["accuracy"] > 0.5

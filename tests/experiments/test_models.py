@@ -11,6 +11,7 @@ from stillgraph import NodeClassifier, load_dataset
 from stillgraph.encoders import Mixture
 
 AUTO = "model=auto dataset.n_splits=2 model.units=16 model.search_rows=200 n_seeds=1"
+AUTO += " model.rounds=1 model.tree_rows=200"
 
 
 def predictions(folder):

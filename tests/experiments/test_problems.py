@@ -17,7 +17,7 @@ from stillgraph.estimators import searching
 from stillgraph.evaluation import scoring
 
 FILES = "--edges edges.csv --nodes nodes.csv"
-SMALL = {"gesn": "model.units=64 model.iterations=3", "auto": "model.units=16"}
+SMALL = {"gesn": "model.units=64 model.iterations=3", "auto": "model.units=16 model.rounds=1"}
 ORACLES = {
     "rmse": ("prediction", metrics.root_mean_squared_error),
     "r2": ("prediction", metrics.r2_score),
@@ -228,7 +228,12 @@ def test_fit_names_what_does_not_suit_the_problem(refusal, write):
 @pytest.mark.parametrize(
     ("line", "metric", "low", "high"),
     [
-        ("minesweeper model=auto model.units=16 model.search_rows=400", "roc_auc", 0.7, 1),
+        (
+            "minesweeper model=auto model.units=16 model.rounds=1",
+            "roc_auc",
+            0.7,
+            1,
+        ),
         ("counties model=auto model.units=16 model.search_rows=400", "r2", 0.5, 1),
         ("proteins model=ugcn model.units=16", "accuracy", 0.65, 1),
         ("imdb_binary model=auto model.units=16", "accuracy", 0.65, 1),

@@ -13,6 +13,7 @@ from torch_geometric.data import Data
 from torch_geometric.utils import from_networkx
 
 from stillgraph import NodeClassifier, NodeRegressor, StillgraphError, load
+from stillgraph.data.splits import Split
 from stillgraph.encoders import Mixture
 from stillgraph.graph.validation import as_graph
 from stillgraph.models.auto.criterion import Criterion
@@ -105,6 +106,14 @@ def test_a_training_label_does_not_reach_its_own_rows_inputs(mines, monkeypatch)
     after = inputs(labels)
     np.testing.assert_allclose(after[0], before[0], rtol=1e-3, atol=1e-3)
     assert np.abs(after[1] - before[1])[pair].max() > 0.1  # the other folds do see them
+
+
+def test_a_split_learns_nothing_from_the_split_before_it(mines):
+    task, graph = Classification(2), as_graph(mines)
+    model = Auto(small(weights={"near/linear": 1}, blend={"trees": 1}, rounds=1), (1.0,))
+    splits, targets = [Split(REST), Split(TRAIN)], task.targets(mines.y.numpy())
+    after, alone = (model.fit(graph, targets, own, task).splits[-1] for own in (splits, splits[1:]))
+    np.testing.assert_array_equal(after.scores(REST), alone.scores(REST))
 
 
 def test_on_random_labels_the_validation_score_stays_at_chance(mines):

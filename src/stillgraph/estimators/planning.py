@@ -22,7 +22,7 @@ _WIDTHS = {
     "graph": (16, 32, 64, 128, 256, 512, 1024),
 }
 _TREE_ROWS = (1000, 2000, 5000, 10_000, 20_000, 50_000, 200_000)
-_SOLVES = 8  # of the readout of `auto`, over its folds and refits
+_REFITS = 3  # of the readout of `auto`, besides its folds
 _MOST_VALUES = 2**29  # in one embedding
 # The estimates below were made on two cores. This much leaves room for a slower machine.
 _MARGIN = 2
@@ -71,7 +71,9 @@ def plan(
     return Plan([e.set_params(units=narrow) for e in encoders[:count]], max(narrow, wide))
 
 
-def plan_auto(dataset: Dataset, train: int, budget: float, inductive: bool, seed: int) -> Mixture:
+def plan_auto(
+    dataset: Dataset, train: int, folds: int, budget: float, inductive: bool, seed: int
+) -> Mixture:
     """The largest mixture that the budget allows."""
     rows, graph, nodes = len(dataset.labels), dataset.whole, dataset.starts is None
 
@@ -98,7 +100,7 @@ def plan_auto(dataset: Dataset, train: int, budget: float, inductive: bool, seed
     def anchoring(size: int) -> float:
         size = min(size, train)
         features = rows * size * (2e-8 + (size + 4 * columns) / 1.2e11)
-        return 4 * features + _SOLVES * solves * _readout_seconds(train, size) / 2
+        return 4 * features + (folds + _REFITS) * solves * _readout_seconds(train, size) / 2
 
     return Mixture(
         units,

@@ -123,7 +123,7 @@ def _mix(reading: Reading, goal: Goal, split: Split) -> Found:
         Labelled(dataset.inputs, dataset.labels, estimator._task),
         np.union1d(split.train, split.val),
     )
-    mixture = plan_auto(dataset, len(whole), goal.budget, goal.inductive, goal.seed)
+    mixture = plan_auto(dataset, len(whole), 5, goal.budget, goal.inductive, goal.seed)
     log.info("Mixing views, with networks of %d units", mixture.units)
     model = Auto(mixture, (1.0,), metric=goal.metric, only_val=len(split.val) >= _ENOUGH_VAL)
     blind_scores = _blind_scores(model, replace(data, inputs=_edgeless(reading)), split)

@@ -14,6 +14,13 @@ _DIFFUSIONS = ((0.5, 4), (0.9, 16))  # each one's alpha and steps
 _PROPAGATION = (0.95, 40)
 _MANY_OUTPUTS = 8  # with more, each output gets only a few columns
 _FEW_OUTPUTS = 2
+_OF_LABELS = "labels."  # marks what a context has measured on training labels
+
+
+def forget_labels(context: Context) -> None:
+    """Splits share a context, and one split's training labels are another's test labels."""
+    for name in [name for name in context.state if name.startswith(_OF_LABELS)]:
+        del context.state[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +84,7 @@ class Evidence:
         """
         own = self.context.shared(summary)
         x = np.column_stack([own, np.ones(len(own), np.float32)])
-        name = f"{self.name}.centres_{number}"
+        name = f"{_OF_LABELS}{self.name}.centres_{number}"
         fitted = self.context.fitted(name, lambda: self._regressions(side, x))
         expected, variance = (x @ fitted).astype(np.float32)
         doubt = 1 - self.known

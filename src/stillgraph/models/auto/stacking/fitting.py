@@ -12,6 +12,7 @@ from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.prior import featureless, neighbours_are_alike
 from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
 from stillgraph.models.auto.stacking.boosting import Boosted, boost
+from stillgraph.models.auto.stacking.evidence import forget_labels
 from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
 from stillgraph.resources import require_memory
 
@@ -58,6 +59,7 @@ def cross_fitted(
     criterion: Criterion,
 ) -> Stage:
     """Only the targets of the training rows are read."""
+    forget_labels(grams.context)
     task, own = criterion.task, np.ma.masked_invalid(targets[train])
     means, units = own.mean(axis=0).filled(0), np.ones(task.outputs)
     if task.problem == "regression":
