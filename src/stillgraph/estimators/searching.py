@@ -135,7 +135,8 @@ def _mix(reading: Reading, goal: Goal, split: Split) -> Found:
         validated = {name: getattr(estimator, name) for name in _VALIDATED}
         model = replace(model, encoder=chosen, only_val=False)
         encoded = estimator._fit_model(model, data, Split(whole))
-        vars(estimator).update(validated)
+        for name, value in validated.items():
+            setattr(estimator, name, value)
     del model  # and its views
     estimator.set_params(encoder=chosen, penalties=1.0)
     estimator._remember(encoded, data.inputs, data.labels, whole, reading.ids)

@@ -110,7 +110,7 @@ class Evidence:
             means = sums / np.where(counts > 0, counts, 1)
             slopes = ridge(means, counts)
             found.append([slopes, ridge(counts * (x @ slopes - means) ** 2, counts > 0)])
-        return np.moveaxis(found, 0, -1)
+        return np.moveaxis(np.array(found), 0, -1)
 
     def self_trained(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Compare each node with the classes' centres, which all nodes' soft labels define."""
