@@ -7,7 +7,7 @@ stages:
     do: &auto
       cmd: >-
         cd ../.. && pipelines/stillgraph search dataset=${item} model=auto
-        search=${budget} search.protocol=strict seed=${seed}
+        search=${budget} search.protocol=strict seed=${seed} n_seeds=1
         hydra.sweep.dir=results/beyond/${budget}/auto/${item} ${overrides}
       deps: &code
         - ../../conf
