@@ -12,7 +12,7 @@ graph_systems: [pooled_gesn, fdgnn, ring_reservoir, mrgnn]
 # The parts of auto that the ablation leaves out, one at a time, and on how many splits. The datasets
 # whose splits cost the most take the fewest.
 node_ablation:
-  parts: features,diffusion,hops,degrees,reservoirs,kernels,mixing,prior_shift
+  parts: features,diffusion,hops,positions,reservoirs,kernels,labels,aggregates,stacking
   splits:
     actor: 2
     wisconsin: 5
