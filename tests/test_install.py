@@ -30,7 +30,8 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
         shell([home / "bin/stillgraph", *f"{command} {TINY} hydra.run.dir={name}".split()])
         assert read(f"{name}/metrics.json")["test_accuracy"] > 0.8
     reference = "from stillgraph.report.reference import *; print(len(read_reference('published')))"
-    assert int(shell([python, "-c", reference])) > 200
+    rows = (clone / "src/stillgraph/report/published.csv").read_text().splitlines()[1:]
+    assert int(shell([python, "-c", reference])) == len(rows)
     commit = shell(["git", "rev-parse", "HEAD"], clone).strip() if origin == "git" else "unknown"
     assert mlflow_runs("run")[0].data.tags["mlflow.source.git.commit"] == commit
 

@@ -88,7 +88,7 @@ def test_scores_that_never_reach_one_half(caplog):
     assert np.abs(np.c_[freed, found] - truth[:, None])[x > 0].mean(axis=0).max() < 0.03
     assert not caplog.text
     assert calibrate(TWO, labels, scores).probabilities(TWO, scores)[:, 1].max() < 0.5
-    assert "set the threshold to 0.5" in caplog.text
+    assert "set the threshold, to 0.5" in caplog.text
 
 
 @pytest.mark.parametrize("columns", [1, 3])
