@@ -58,7 +58,7 @@ class Layer:
             yield slice(0, None), recurrence.ring_mix(self.gain) if self.design == "ring" else None
         start = 0
         for block in self.blocks:
-            mix = recurrence.matrix_mix(tensor(block, device), self.gain)
+            mix = recurrence.MatrixMix(tensor(block, device), self.gain)
             yield slice(start, start + len(block)), mix
             start += len(block)
 

@@ -1,6 +1,7 @@
 """The iteration of a graph echo state network."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,11 +9,14 @@ import torch
 from torch import Tensor
 
 from stillgraph.encoders.products import CsrMatrix, Operand, tanh_, tensor
+from stillgraph.encoders.reservoirs import BLOCK_UNITS
 
 # A strip of a block's rows stays in cache from its neighbour sum to its tanh.
 STRIP_ROWS = 8192
 # Above this share of nodes, leaving out the rest saves less than the copies cost.
 _PRUNE_UP_TO = 0.9
+# From this many nodes on, the fused kernel repays the seconds that compiling it takes.
+FUSED_FROM = 100_000
 
 Strips = list[tuple[slice, CsrMatrix]]
 Mix = Callable[[Tensor, Tensor, Tensor], object]  # (drive, summed, out): out = drive + W summed
@@ -28,17 +32,31 @@ class Neighbours:
     """An adjacency matrix on a device. A node that none reads from needs only the last step."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
-        read = iterated_nodes(matrix)
-        self.iterated = None if read is None else tensor(read, device)
-        if read is not None:
-            matrix = matrix[:, read]
-        self.last = _strips(matrix, device)
-        self.earlier = self.last if read is None else _strips(matrix[read], device)
+        self._matrix, self._device, self._read = matrix, device, iterated_nodes(matrix)
+        self.iterated = None if self._read is None else tensor(self._read, device)
+        self.large = device.type == "cpu" and matrix.shape[0] >= FUSED_FROM
+
+    @cached_property
+    def strips(self) -> tuple[Strips, Strips]:
+        """Of the earlier steps, and of the last."""
+        if self._read is None:
+            return (last := _strips(self._matrix, self._device)), last
+        matrix = self._matrix[:, self._read]
+        return _strips(matrix[self._read], self._device), _strips(matrix, self._device)
+
+    @cached_property
+    def fused(self) -> Callable[[np.ndarray, np.ndarray, int], np.ndarray]:
+        from stillgraph.encoders.fused import FusedIteration  # Numba is slow to import
+
+        return FusedIteration(self._matrix, self._read, torch.get_num_threads())
 
 
-def matrix_mix(weights: Tensor, gain: float) -> Mix:
-    transposed = weights.T.contiguous()
-    return lambda drive, summed, out: torch.addmm(drive, summed, transposed, alpha=gain, out=out)
+class MatrixMix:
+    def __init__(self, weights: Tensor, gain: float) -> None:
+        self.transposed, self.gain = weights.T.contiguous(), gain
+
+    def __call__(self, drive: Tensor, summed: Tensor, out: Tensor) -> None:
+        torch.addmm(drive, summed, self.transposed, alpha=self.gain, out=out)
 
 
 def ring_mix(gain: float) -> Mix:
@@ -52,16 +70,23 @@ def ring_mix(gain: float) -> Mix:
 
 
 def iterate(drive: Tensor, neighbours: Neighbours, mix: Mix, iterations: int) -> Tensor:
-    """Apply h <- tanh(drive + mix(A h)) from h = 0. `drive` and h are [nodes, units]."""
+    """Apply h <- tanh(drive + mix(A h)) from h = 0. `drive` and h are [nodes, units].
+
+    The next call with these neighbours may overwrite the result.
+    """
     if iterations == 1:  # the first step meets only zeros
         return tanh_(drive)
+    if neighbours.large and isinstance(mix, MatrixMix) and drive.shape[1] == BLOCK_UNITS:
+        weights = (mix.gain * mix.transposed).numpy()
+        return torch.from_numpy(neighbours.fused(drive.numpy(), weights, iterations))
+    earlier, last = neighbours.strips
     pruned = drive if neighbours.iterated is None else drive[neighbours.iterated]
     state, following = tanh_(pruned.clone()), torch.empty_like(pruned)
     for _ in range(iterations - 2):
-        state, following = _step(pruned, neighbours.earlier, mix, state, following), state
+        state, following = _step(pruned, earlier, mix, state, following), state
     if neighbours.iterated is not None:
         following = torch.empty_like(drive)
-    return _step(drive, neighbours.last, mix, state, following)
+    return _step(drive, last, mix, state, following)
 
 
 def steps(drive: Tensor, matrix: Operand, mix: Mix | None) -> Iterator[Tensor]:

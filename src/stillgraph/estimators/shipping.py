@@ -23,7 +23,7 @@ _NOT_SHIPPED = ("cli", "conf", "experiments", "report", "__pycache__")
 _DEPENDENCIES = (
     *("filelock", "joblib", "mlflow", "networkx", "numpy", "pandas", "pooch", "psutil", "pyarrow"),
     *("pyyaml", "requests", "safetensors", "scikit-learn", "scipy", "threadpoolctl", "torch"),
-    *("torch-geometric", "tqdm"),
+    *("torch-geometric", "tqdm", "numba", "llvmlite"),
 )
 _LOADER_SOURCE = '''\
 """MLflow's way into this model: the installed stillgraph, or else the copy beside this file."""
