@@ -7,10 +7,14 @@ from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
 from scipy.linalg.blas import dgemm
 from scipy.linalg.lapack import dormqr, dpotrf, dpotrs, dptsv, dsytrd
 
+from stillgraph.readout.banded import solve_banded
+
 EPS = float(np.finfo(np.float64).eps)
 
 # One reduction to tridiagonal form costs about as much as this many Cholesky factorisations.
 _CHOLESKY_UP_TO = 5
+_LARGE_FROM = 1500  # rows; a smaller matrix stays in cache, where the plainest method is as fast
+_FEW_NULL = 0.1  # up to this share of eigenvectors are found faster than all of them
 
 
 def solve_shifted(
@@ -28,6 +32,8 @@ def solve_shifted(
     safe = size * EPS * np.trace(gram)  # above this shift, G + a I is surely positive definite
     if len(shifts) <= _CHOLESKY_UP_TO and min(shifts) > safe and not spectrum:
         return np.stack([_cholesky(gram, rhs, shift) for shift in shifts], axis=1), None
+    if size >= _LARGE_FROM and min(shifts) > safe and not spectrum:
+        return solve_banded(gram, rhs, shifts), None
 
     # G = Q T Q^T is the first half of an eigendecomposition. Each shift then costs O(size), and
     # the dear half, forming G's eigenvectors, is never needed.
@@ -39,9 +45,7 @@ def solve_shifted(
         solutions = [_checked(*dptsv(diagonal + shift, off, rhs)[2:]) for shift in shifts]
         values = eigvalsh_tridiagonal(diagonal, off, lapack_driver="sterf") if spectrum else None
     else:
-        values, vectors = eigh_tridiagonal(diagonal, off, lapack_driver="stevd")
-        rotated = dgemm(1, vectors, rhs, trans_a=1)
-        solutions = [_spectral(values, vectors, rotated, shift) for shift in shifts]
+        solutions, values = _nearly_singular(diagonal, off, rhs, shifts)
     stacked = _apply_q(reflectors, tau, np.hstack(solutions), "N")
     return stacked.reshape(size, len(shifts), -1), values if spectrum else None
 
@@ -56,6 +60,46 @@ def _cholesky(gram: np.ndarray, rhs: np.ndarray, shift: float) -> np.ndarray:
     shifted[np.diag_indices_from(shifted)] += shift
     factor = _checked(*dpotrf(shifted, lower=1, clean=0, overwrite_a=1))
     return _checked(*dpotrs(factor, rhs, lower=1))
+
+
+def _nearly_singular(
+    diagonal: np.ndarray, off: np.ndarray, rhs: np.ndarray, shifts: Sequence[float]
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The solutions for a tridiagonal matrix, and its eigenvalues."""
+    if len(diagonal) >= _LARGE_FROM:
+        values = eigvalsh_tridiagonal(diagonal, off, lapack_driver="sterf")
+        if np.mean(values <= (floor := noise_floor(values))) <= _FEW_NULL:
+            return [
+                _checked(*dptsv(diagonal + shift, off, rhs)[2:])
+                if shift > floor
+                else _deflated(diagonal, off, values, rhs, shift)
+                for shift in shifts
+            ], values
+    values, vectors = eigh_tridiagonal(diagonal, off, lapack_driver="stevd")
+    rotated = dgemm(1, vectors, rhs, trans_a=1)
+    return [_spectral(values, vectors, rotated, shift) for shift in shifts], values
+
+
+def _deflated(
+    diagonal: np.ndarray, off: np.ndarray, values: np.ndarray, rhs: np.ndarray, shift: float
+) -> np.ndarray:
+    """The minimum-norm solution, from the eigenvectors of the null space alone.
+
+    A lift far below the noise floor makes the matrix definite. Each round then shrinks the lift's
+    bias by its ratio to the smallest eigenvalue that counts.
+    """
+    floor, null = noise_floor(values), np.zeros((len(values), 1))
+    if count := np.count_nonzero(values <= floor):
+        null = eigh_tridiagonal(diagonal, off, select="i", select_range=(0, count - 1))[1]
+
+    def outside(columns: np.ndarray) -> np.ndarray:
+        return columns - dgemm(1, null, dgemm(1, null, columns, trans_a=1))
+
+    lift, solution, rhs = floor / 64 - min(values[0], 0), np.zeros(rhs.shape), outside(rhs)
+    for _ in range(6):
+        lifted = dptsv(diagonal + shift + lift, off, rhs + lift * solution)
+        solution = outside(_checked(*lifted[2:]))
+    return solution
 
 
 def _spectral(
