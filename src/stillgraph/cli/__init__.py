@@ -7,10 +7,10 @@ import io
 import logging
 import sys
 from importlib import import_module, metadata
-from types import ModuleType
 from typing import TYPE_CHECKING, TextIO
 
 from stillgraph.addresses import without_passwords
+from stillgraph.cli._importing import import_command
 from stillgraph.errors import StillgraphError
 
 if TYPE_CHECKING:
@@ -32,10 +32,11 @@ _COMMANDS = {
     "sync": "send MLflow the records that it missed",
     "ui": "browse the recorded runs in MLflow",
 }
+_NO_SINGLE_RUN = {"-m", "--multirun", "-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info"}
 
 
 def main(argv: list[str] | None = None) -> None:
-    load = _import_for_good if argv is None else import_module
+    own_process = argv is None
     if argv is None:
         argv = sys.argv[1:]
         sys.stdout, sys.stderr = (
@@ -58,7 +59,10 @@ def main(argv: list[str] | None = None) -> None:
         logging.basicConfig(format="%(message)s", stream=sys.stdout)
         logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
-        load(f"stillgraph.cli.{command}").main(argv[1:])
+        if own_process:
+            _as_the_whole_process(command, argv[1:])
+        else:
+            import_module(f"stillgraph.cli.{command}").main(argv[1:])
     except (StillgraphError, OSError) as error:
         print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
@@ -85,15 +89,17 @@ def _outliving_its_reader(stream: TextIO) -> TextIO:
     return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
 
 
-def _import_for_good(name: str) -> ModuleType:
-    """Hide what torch and MLflow build on import from the garbage collector. It would otherwise
-    walk all of it again and again, for a quarter of a short command's time."""
-    gc.disable()
-    try:
-        return import_module(name)
-    finally:
-        gc.freeze()
-        gc.enable()
+def _as_the_whole_process(command: str, arguments: list[str]) -> None:
+    """Take the short cuts that would not suit a program that calls `main` among other work."""
+    if command == "run" and _NO_SINGLE_RUN.isdisjoint(arguments):
+        from stillgraph.experiments import TORCH_META_KERNELS
+        from stillgraph.experiments.tracking import helper
+
+        with helper.started():  # first, so that it imports MLflow while this process imports torch
+            import_command("stillgraph.cli.run", TORCH_META_KERNELS).main(arguments)
+    else:
+        import_command(f"stillgraph.cli.{command}").main(arguments)
+    gc.freeze()  # Python would search everything for garbage once more as it exits
 
 
 def _explain(error: Exception) -> str:

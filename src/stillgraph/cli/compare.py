@@ -9,7 +9,6 @@ from pathlib import Path
 
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
-from stillgraph.experiments.tracking.recorded import download_result
 from stillgraph.files import check_writable, write_bytes
 from stillgraph.report.comparison.groups import Group, group_results, mismatch
 from stillgraph.report.comparison.names import grouped
@@ -66,6 +65,8 @@ def _results_of(source: str) -> list[Result]:
             f"{printable(source)} is neither a folder nor the id of an MLflow run; name the "
             "folder of a `run` or a `search`"
         )
+    from stillgraph.experiments.tracking.recorded import download_result  # it imports MLflow
+
     with tempfile.TemporaryDirectory() as scratch, explained_store_errors():
         return [replace(read_result(download_result(source, Path(scratch))), folder=source)]
 

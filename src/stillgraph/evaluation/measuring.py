@@ -11,6 +11,7 @@ from stillgraph.encoders import Network
 from stillgraph.encoders.pooled_esn import PooledESN
 from stillgraph.evaluation.trial import Trial
 from stillgraph.files import Json
+from stillgraph.measures import MOST_ROWS
 from stillgraph.measures.entropy import renyi_entropy
 from stillgraph.measures.interpolation import interpolation_threshold
 from stillgraph.measures.smoothing import smoothing_profile
@@ -26,8 +27,6 @@ MEASURES = (
     "convergence",
     "smoothing_profile",
 )
-# The entropy's cost is quadratic in the rows, so more than these are sampled.
-MOST_ROWS = 20_000
 _PROFILED_GRAPHS = 200
 
 Measured = dict[str, float | None]

@@ -1,25 +1,21 @@
 """What the MLflow and Optuna stores raise, and how it is put to the user."""
 
 import re
-import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-import requests
-from mlflow.exceptions import MlflowException
-from optuna.exceptions import StorageInternalError
-from sqlalchemy.exc import SQLAlchemyError
 
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
 
-STORE_ERRORS = (
-    MlflowException,
-    StorageInternalError,
-    SQLAlchemyError,
-    sqlite3.Error,
-    requests.RequestException,
-)
+# By module. Only a module that is already imported can have raised its error.
+_STORE_ERRORS = {
+    "mlflow.exceptions": "MlflowException",
+    "optuna.exceptions": "StorageInternalError",
+    "sqlalchemy.exc": "SQLAlchemyError",
+    "sqlite3": "Error",
+    "requests": "RequestException",
+}
 _SETTINGS = "check MLFLOW_TRACKING_URI and hydra.sweeper.storage"
 # By a pattern in the cause.
 _REMEDIES = {
@@ -33,6 +29,12 @@ class UnusableExperiment(StillgraphError):
     """Each command has its own way to name an experiment, which `explained_store_errors` adds."""
 
 
+def store_errors(*modules: str) -> tuple[type[Exception], ...]:
+    """The errors of the stores, or only of these modules, without the time to import any."""
+    loaded = [name for name in modules or _STORE_ERRORS if sys.modules.get(name)]
+    return tuple(getattr(sys.modules[name], _STORE_ERRORS[name]) for name in loaded)
+
+
 def missing_driver(setting: str, error: ImportError) -> StillgraphError:
     cause = error.__cause__ or error
     remedy = "install it"
@@ -43,12 +45,14 @@ def missing_driver(setting: str, error: ImportError) -> StillgraphError:
 
 def status_of(error: BaseException) -> int | None:
     """The HTTP status, as far as MLflow tells it: one that it does not know becomes 500."""
+    from mlflow.exceptions import MlflowException  # slow to import
+
     return error.get_http_status_code() if isinstance(error, MlflowException) else None
 
 
 def cause_of(error: BaseException) -> str:
     """One line, without any password."""
-    if isinstance(error, StorageInternalError):  # Optuna's own text only guesses
+    if isinstance(error, store_errors("optuna.exceptions")):  # Optuna's own text only guesses
         error = error.__cause__ or error
     cause = without_passwords(str(error).strip().partition("\n")[0]) or type(error).__name__
     return re.sub(r" with (timeout )?exception .*", _network_cause, cause)[:300]
@@ -70,7 +74,7 @@ def explained_store_errors(experiment_option: str | None = None) -> Iterator[Non
     except UnusableExperiment as error:
         other = f", or choose another name with {experiment_option}" if experiment_option else ""
         raise StillgraphError(f"{error}{other}") from None
-    except STORE_ERRORS as error:
+    except store_errors() as error:
         cause = cause_of(error)
         remedy = next((r for text, r in _REMEDIES.items() if re.search(text, cause)), _SETTINGS)
         # From None, or Hydra would write the original, address and all, to the job's log.

@@ -8,9 +8,9 @@ import numpy as np
 
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.measuring import MOST_ROWS
 from stillgraph.experiments.link_results import link_folders
 from stillgraph.files import Json, read_json
+from stillgraph.measures import MOST_ROWS
 from stillgraph.tasks.metric import Metric, all_metrics
 
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}

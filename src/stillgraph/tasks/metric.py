@@ -16,6 +16,13 @@ from stillgraph.plugins import collected
 Direction = Literal["maximize", "minimize"]
 
 
+def from_sklearn(name: str, truth: np.ndarray, predicted: np.ndarray, **options: str) -> float:
+    """Call a function of `sklearn.metrics`, which is too slow to import for every command."""
+    from sklearn import metrics
+
+    return getattr(metrics, name)(truth, predicted, **options)
+
+
 @dataclass(frozen=True)
 class Metric:
     """A function of scikit-learn's form, `function(y_true, y_pred)`, for each problem it suits.

@@ -1,13 +1,14 @@
 """Two datasets that need no download, made from scikit-learn's 1,797 handwritten digits."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from stillgraph.data.dataset import Dataset, assemble
 
 
 def neighbour_graph() -> Dataset:
     """One node an image, with an edge to each of the ten most similar images."""
+    from scipy.spatial.distance import cdist  # slow to import
+
     pixels, labels = _digits()
     distances = cdist(pixels, pixels, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
@@ -19,6 +20,8 @@ def neighbour_graph() -> Dataset:
 
 def pixel_graphs() -> Dataset:
     """One graph an image: inked pixels, joined where they touch, with their ink and position."""
+    from scipy.spatial.distance import cdist
+
     pixels, labels = _digits()
     grid = np.argwhere(np.ones((8, 8)))
     touching = cdist(grid, grid, "chebyshev") == 1

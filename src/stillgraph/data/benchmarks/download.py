@@ -1,9 +1,10 @@
 """Fetch one file from an address or a folder, so that it arrives whole or not at all.
 
-pooch does the transfer and the checksum. Its `retrieve` is not used, because that logs the address
-with its password, retries a 404, and leaves scratch files that the store would not recognise.
+pooch does the transfer. Its `retrieve` is not used, because that logs the address with its
+password, retries a 404, and leaves scratch files that the store would not recognise.
 """
 
+import hashlib
 import logging
 import shutil
 import time
@@ -12,10 +13,6 @@ import zlib
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
-
-import pooch
-import requests
-from tqdm import tqdm
 
 from stillgraph.errors import StillgraphError
 from stillgraph.files import atomic
@@ -38,7 +35,8 @@ def defect(path: Path, sha256: str | None) -> str | None:
     if not path.is_file():
         return "it does not exist"
     if sha256 is not None:
-        found = pooch.file_hash(str(path), "sha256")
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
         return None if found == sha256 else "it is truncated or altered (its checksum is wrong)"
     try:
         with zipfile.ZipFile(path) as archive:
@@ -77,6 +75,10 @@ def _copy(source: str, scratch: Path) -> None:
 
 
 def _get(address: str, scratch: Path, name: str) -> None:
+    import pooch  # slow to import, and most runs find their data on disk
+    import requests
+    from tqdm import tqdm
+
     # pooch sets the bar's total, but takes a bar that starts without one for no bar.
     with tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=None) as bar:
         fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=TIMEOUT)
@@ -88,6 +90,8 @@ def _get(address: str, scratch: Path, name: str) -> None:
 
 def _explained(error: Exception) -> _Failure:
     """The error's own text is never shown, since it may hold the address with its password."""
+    import requests
+
     match error:
         case requests.HTTPError(response=requests.Response(status_code=status, reason=reason)):
             passing = status >= 500 or status in (408, 429)

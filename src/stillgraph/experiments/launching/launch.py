@@ -5,7 +5,8 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -17,17 +18,16 @@ from omegaconf.errors import OmegaConfBaseException
 
 from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import schema
+from stillgraph.experiments import TORCH_META_KERNELS, schema
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.launching import jobs, search_path
 from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.launching.several import one_study_a_model
-from stillgraph.experiments.launching.sweeper import StudySweeper
 from stillgraph.experiments.launching.workers import in_the_workspace, trials_at_once
-from stillgraph.experiments.study import storage
-from stillgraph.experiments.study.space import check_searchable
+from stillgraph.experiments.study.passwords import hide_in_override
 from stillgraph.files import conf_dir
+from stillgraph.models.catalog import ENCODERS
 from stillgraph.tasks import TASKS, Classification
 from stillgraph.tasks.metric import all_metrics
 
@@ -36,7 +36,16 @@ class _Refusal(BaseException):
     """Carries bad input past Hydra, which adds a line of its own to any `Exception`."""
 
 
+def _complete_torch(config: DictConfig) -> None:
+    """PyG and the user's own code get all of torch. A later torch may not have this module."""
+    encoder, reader = (OmegaConf.select(config, key) for key in ("model.encoder", "dataset.reader"))
+    if str(encoder) not in ENCODERS or reader == "pyg":
+        with suppress(ModuleNotFoundError):
+            import_module(TORCH_META_KERNELS)
+
+
 def _run_job(config: DictConfig) -> float:
+    _complete_torch(config)
     try:
         with in_the_workspace(), explained_store_errors("mlflow_experiment"):
             return jobs.run_job(config)
@@ -49,11 +58,19 @@ def _run_job(config: DictConfig) -> float:
 _TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": jobs.trial_job}
 
 
-def register() -> None:
-    """Tell Hydra of the schema, the sweepers and the resolvers, before it composes a config."""
+def register(studies: bool = True) -> None:
+    """Tell Hydra of the schema, the sweepers and the resolvers, before it composes a config.
+
+    Without `studies`, the sweeper of a search is left out, and Optuna is not imported.
+    """
     schema.register()
     search_path.register()
-    for sweeper in (PacedSweeper, StudySweeper):
+    sweepers: list[type] = [PacedSweeper]
+    if studies:
+        from stillgraph.experiments.launching.sweeper import StudySweeper
+
+        sweepers.append(StudySweeper)
+    for sweeper in sweepers:
         for plugin in (sweeper, *under_former_names(sweeper)):
             Plugins.instance().register(plugin)
     OmegaConf.register_resolver("trials_at_once", trials_at_once, replace=True)
@@ -70,9 +87,9 @@ def _metric_direction(*, _root_: DictConfig) -> str:
 
 
 def launch(command: str, arguments: list[str]) -> None:
-    register()
+    register(studies=command == "search")
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
-    arguments = [quote_where_needed(storage.hide_in_override(argument)) for argument in arguments]
+    arguments = [quote_where_needed(hide_in_override(argument)) for argument in arguments]
     if command == "search" and (studies := one_study_a_model(arguments)):
         for study in studies:
             launch(command, study)
@@ -111,6 +128,8 @@ def _command_line(argv: list[str]) -> Iterator[None]:
 
 def _refuse_unsearchable(arguments: list[str]) -> None:
     """Hydra leaves a swept group out of the config, so the sweeper could not even read its keys."""
+    from stillgraph.experiments.study.space import check_searchable  # it imports Optuna
+
     for argument in arguments:
         if match := re.fullmatch(r"(dataset|model|readout|search|experiment)=.*,.*", argument):
             check_searchable(match[1])

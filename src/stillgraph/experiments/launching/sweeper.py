@@ -15,13 +15,13 @@ from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance, selection
-from stillgraph.experiments._compat import OptunaSweeperImpl, directions
 from stillgraph.experiments.launching.composing import TrialConfigs
 from stillgraph.experiments.launching.jobs import evaluate_selection, trial_job
 from stillgraph.experiments.launching.refits import refit_in_a_job
 from stillgraph.experiments.launching.workers import launcher_kind, run_trials
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.study import plots, storage, studies
+from stillgraph.experiments.study import passwords, plots, studies
+from stillgraph.experiments.study._compat import OptunaSweeperImpl, directions
 from stillgraph.experiments.study.driver import Driver
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Space, build_space
@@ -109,11 +109,11 @@ class StudySweeper(OptunaSweeperImpl):
 
     def _hide_password(self) -> None:
         """One from the environment or a file. Each job composes its config afresh, and dumps it."""
-        if self.storage and (public := storage.hide_password(self.storage)) != self.storage:
+        if self.storage and (public := passwords.hide_password(self.storage)) != self.storage:
             hydra = self.config.hydra
             with read_write(hydra):
                 hydra.sweeper.storage = public
-                hydra.overrides.hydra.append(f"{storage.KEY}='{public}'")
+                hydra.overrides.hydra.append(f"{passwords.KEY}='{public}'")
 
     def _check_own_keys(self) -> None:
         check_integer("hydra.sweeper.n_trials", self.n_trials)

@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 from optuna.samplers import BaseSampler
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments._compat import grid_choices
+from stillgraph.experiments.study._compat import grid_choices
 from stillgraph.experiments.study.space import Space
 
 _GRID, _QMC, _RANDOM = (f"optuna.samplers.{name}Sampler" for name in ("Grid", "QMC", "Random"))

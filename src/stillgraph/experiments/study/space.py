@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments._compat import create_optuna_distribution_from_override
+from stillgraph.experiments.study._compat import create_optuna_distribution_from_override
 from stillgraph.files import Json
 from stillgraph.models.catalog import BASELINES, ENCODERS
 

@@ -12,36 +12,17 @@ from filelock import FileLock, Timeout
 from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
-from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import sqlite
 from stillgraph.experiments.failures import cause_of, missing_driver
 from stillgraph.experiments.study.advisory import AdvisoryLock
+from stillgraph.experiments.study.passwords import KEY, with_password
 from stillgraph.experiments.workspace import in_a_copy, workspace
 from stillgraph.files import Json, atomic
 
-KEY = "hydra.sweeper.storage"
 _JOURNAL = "journal:///"
 _LOCKS = ".stillgraph"
 _FORMS = f"sqlite:///FILE, {_JOURNAL}FILE or postgresql://USER@HOST/DATABASE"
-
-# Hydra dumps its config beside every job, so it is given only the address without its password.
-_full_addresses: dict[str, str] = {}
-
-
-def hide_password(address: str) -> str:
-    """An address that opens the same storage in this process, and is safe to show."""
-    public = without_passwords(address)
-    if public != address:
-        _full_addresses[public] = address
-    return public
-
-
-def hide_in_override(argument: str) -> str:
-    if match := re.fullmatch(rf"(\+*{re.escape(KEY)})=(['\"]?)(.*)\2", argument):
-        public = hide_password(match[3])
-        return argument if public == match[3] else f"{match[1]}='{public}'"
-    return argument
 
 
 @dataclass(frozen=True)
@@ -53,7 +34,7 @@ class Claim:
 @contextmanager
 def claimed(address: str | None, study: str) -> Iterator[Claim]:
     """Open a storage, and keep other drivers off the study. A kill ends the claim."""
-    address = _full_addresses.get(address or "", address)
+    address = address and with_password(address)
     if address is None:
         yield Claim(InMemoryStorage())
     elif address.startswith(_JOURNAL):

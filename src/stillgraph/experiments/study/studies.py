@@ -15,8 +15,8 @@ from optuna.trial import FrozenTrial, TrialState
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance
-from stillgraph.experiments._compat import reopened, suggest
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.study._compat import reopened, suggest
 from stillgraph.experiments.study.advisory import AdvisoryLock
 from stillgraph.experiments.study.storage import claimed
 from stillgraph.files import FORMATS, Json

@@ -1,38 +1,17 @@
 """Write a run's state to MLflow. Doing so twice, or again after a kill, changes nothing."""
 
 import shutil
-import time
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from stillgraph.experiments.sqlite import sqlite_path
+from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.store import ARTIFACTS, all_runs, open_experiment
 
 FILES_MISSING = "files_missing"  # the tag of a run whose artifacts MLflow did not take
 _LONGEST_NAME, _LONGEST_TAG = 250, 5000  # what MLflow's tables hold
-
-
-@dataclass(frozen=True)
-class Entry:
-    experiment: str
-    name: str
-    identity: dict[str, str]  # tags that, with the parent, no other run has
-    tags: dict[str, str] = field(default_factory=dict)
-    params: dict[str, str] = field(default_factory=dict)
-    metrics: dict[str, float] = field(default_factory=dict)
-    status: str = "FINISHED"
-    started: float = field(default_factory=time.time)
-    ended: float = field(default_factory=time.time)
-    parent: "Entry | None" = None
-    curves: dict[str, list[float]] = field(default_factory=dict)  # metrics, by step from 1
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Entry":
-        return replace(cls(**stored), parent=stored["parent"] and cls.from_json(stored["parent"]))
 
 
 class Courier:

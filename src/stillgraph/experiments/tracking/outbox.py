@@ -13,13 +13,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from stillgraph.experiments.failures import STORE_ERRORS, cause_of, status_of
+from stillgraph.experiments.failures import cause_of, status_of, store_errors
 from stillgraph.experiments.sqlite import sqlite_path
 from stillgraph.experiments.tracking import records
-from stillgraph.experiments.tracking.delivery import Courier, Entry
+from stillgraph.experiments.tracking.delivery import Courier
+from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.leftovers import send_leftovers
 from stillgraph.experiments.tracking.records import IF_KILLED, OUTBOX, REFUSED
-from stillgraph.experiments.tracking.store import tracking_uri
+from stillgraph.experiments.tracking.store import all_runs, tracking_uri
 from stillgraph.experiments.workspace import workspace
 from stillgraph.files import locked
 
@@ -41,7 +42,7 @@ class Outbox:
     def __enter__(self) -> Self:
         try:
             self.courier.connect(self.experiment)
-        except STORE_ERRORS as error:  # a store that is away may come back; a refusal will stand
+        except store_errors() as error:  # a store that is away may come back; a refusal will stand
             if sqlite_path(tracking_uri()) or status_of(error) in (401, 403, 404):
                 raise
             self._postpone(error, time.monotonic())
@@ -87,12 +88,28 @@ class Outbox:
     def mark_closed(self) -> None:
         (self._folder / IF_KILLED).unlink()
 
+    def is_finished(self, entry: Entry) -> bool:
+        """While MLflow is away, the outbox is trusted to hold the run."""
+        if self.reachable:
+            with self.tolerating_an_outage():
+                found = self.courier.find(entry)
+                return found is not None and found.info.status == "FINISHED"
+        return True
+
+    def logged_trials(self, parent: str, kind: str) -> set[int]:
+        """The numbers of the trials of the run `parent` that are known to be recorded in full."""
+        with self.tolerating_an_outage():
+            store = self.courier.connect(self.experiment)
+            children = all_runs(*store, {"mlflow.parentRunId": parent, "kind": kind})
+            return {int(c.data.tags["trial"]) for c in children if c.info.status != "RUNNING"}
+        return set()
+
     @contextmanager
     def tolerating_an_outage(self) -> Iterator[None]:
         started = time.monotonic()
         try:
             yield
-        except STORE_ERRORS as error:
+        except store_errors() as error:
             self._postpone(error, started)
 
     @property

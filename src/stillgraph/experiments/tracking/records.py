@@ -11,9 +11,10 @@ from mlflow.exceptions import MlflowException
 
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.failures import STORE_ERRORS, cause_of
+from stillgraph.experiments.failures import cause_of, store_errors
 from stillgraph.experiments.sqlite import sqlite_path
-from stillgraph.experiments.tracking.delivery import Courier, Entry
+from stillgraph.experiments.tracking.delivery import Courier
+from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.store import given_uri, store_answers
 from stillgraph.files import read_json, write_json
 
@@ -80,7 +81,7 @@ def affects_all_records(error: Exception) -> bool:
         return True
     if isinstance(error, MlflowException) and sqlite_path(given_uri()):
         return error.error_code == "TEMPORARILY_UNAVAILABLE"  # the file is busy, or cannot grow
-    return isinstance(error, STORE_ERRORS) and not store_answers()
+    return isinstance(error, store_errors()) and not store_answers()
 
 
 def refused_path(folder: Path) -> Path:

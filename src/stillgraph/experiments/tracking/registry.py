@@ -8,7 +8,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
 from stillgraph.experiments.exporting import Selected
 from stillgraph.experiments.failures import cause_of
-from stillgraph.experiments.tracking.delivery import Entry
+from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.tracker import code_tags, new_identity
 

@@ -1,12 +1,15 @@
 """The MLflow runs of `report` and `fit`, whose work is on disk before they start."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from stillgraph.estimators.base import Estimator
-from stillgraph.experiments.tracking.delivery import Entry
+from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.tracker import code_tags, new_identity
 from stillgraph.files import Json
+
+if TYPE_CHECKING:
+    from stillgraph.estimators.base import Estimator
 
 
 def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[str, float]) -> None:
@@ -18,7 +21,7 @@ def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[s
 
 def log_fit(
     outbox: Outbox,
-    model: Estimator,
+    model: "Estimator",
     settings: Json,
     data_fingerprint: str,
     folder: Path,

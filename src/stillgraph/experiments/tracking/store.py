@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib import import_module
 from pathlib import Path
 from urllib.request import url2pathname
 
@@ -16,11 +17,11 @@ from sqlalchemy.exc import ArgumentError
 
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import (
-    STORE_ERRORS,
     UnusableExperiment,
     cause_of,
     missing_driver,
     status_of,
+    store_errors,
 )
 from stillgraph.experiments.sqlite import (
     absolute_address,
@@ -93,11 +94,18 @@ def open_experiment(name: str) -> tuple[MlflowClient, str]:
     return client, experiment.experiment_id
 
 
+def import_database_code() -> None:
+    """Do the slow part of opening a database ahead of time, without touching the database."""
+    if not given_uri().startswith("http"):
+        import_module("mlflow.store.tracking.sqlalchemy_store")
+        import_module("sqlalchemy.orm").configure_mappers()
+
+
 def store_answers() -> bool:
     """Whether the store answers a simple question, if only with a refusal."""
     try:
         _client(tracking_uri()).get_experiment_by_name("Default")
-    except STORE_ERRORS as error:
+    except store_errors() as error:
         return status_of(error) in (400, 401, 403, 404)
     return True
 

@@ -17,9 +17,8 @@ from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance, results
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.tracking.delivery import Entry
-from stillgraph.experiments.tracking.outbox import Outbox
-from stillgraph.experiments.tracking.store import all_runs
+from stillgraph.experiments.tracking.entry import Entry
+from stillgraph.experiments.tracking.helper import AnyOutbox, open_outbox
 from stillgraph.files import FORMATS, Json
 from stillgraph.models.base import Curve
 from stillgraph.models.catalog import BASELINES
@@ -43,7 +42,7 @@ def new_identity(kind: str) -> dict[str, str]:
 
 
 def finished_entry(
-    outbox: Outbox, kind: str, name: str, params: Json, metrics: dict[str, float], data: str
+    outbox: AnyOutbox, kind: str, name: str, params: Json, metrics: dict[str, float], data: str
 ) -> Entry:
     """The run of work that is already on disk. `data` is the fingerprint of its input."""
     texts = {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())}
@@ -80,7 +79,7 @@ class OpenRun:
 class Tracker:
     """Only the process that drives a study writes here; its workers just return their records."""
 
-    def __init__(self, settings: Settings, outbox: Outbox) -> None:
+    def __init__(self, settings: Settings, outbox: AnyOutbox) -> None:
         self.settings, self.outbox = settings, outbox
         data = settings.benchmark().fingerprint
         self.tags = code_tags() | {"data_fingerprint": data, "driver": outbox.driver}
@@ -124,21 +123,11 @@ class Tracker:
         self.outbox.mark_closed()
 
     def is_finished(self, identity: dict[str, str]) -> bool:
-        """While MLflow is away, the outbox is trusted to hold the run."""
-        if self.outbox.reachable:
-            with self.outbox.tolerating_an_outage():
-                found = self.outbox.courier.find(self._entry("", identity, {}))
-                return found is not None and found.info.status == "FINISHED"
-        return True
+        return self.outbox.is_finished(self._entry("", identity, {}))
 
     def logged_trials(self, parent: OpenRun, kind: str = "trial") -> set[int]:
         """The trials that are known to be recorded in full."""
-        if parent.id is not None:
-            with self.outbox.tolerating_an_outage():
-                store = self.outbox.courier.connect(self.outbox.experiment)
-                children = all_runs(*store, {"mlflow.parentRunId": parent.id, "kind": kind})
-                return {int(c.data.tags["trial"]) for c in children if c.info.status != "RUNNING"}
-        return set()
+        return set() if parent.id is None else self.outbox.logged_trials(parent.id, kind)
 
     def log_trial(
         self,
@@ -181,7 +170,7 @@ class Tracker:
 @contextmanager
 def tracking(settings: Settings) -> Iterator[Tracker]:
     settings.check_data()  # bad data is refused before any store is made
-    with Outbox(settings["mlflow_experiment"]) as outbox:
+    with open_outbox(settings["mlflow_experiment"]) as outbox:
         yield Tracker(settings, outbox)
 
 

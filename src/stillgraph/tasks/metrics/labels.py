@@ -3,11 +3,13 @@
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from stillgraph.tasks.metric import Metric
+from stillgraph.tasks.metric import Metric, from_sklearn
 
 _BOTH = ("classification", "multilabel")
+
+balanced_accuracy_score = partial(from_sklearn, "balanced_accuracy_score")
+f1_score = partial(from_sklearn, "f1_score")
 
 
 def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:

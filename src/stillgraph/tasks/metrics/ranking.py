@@ -1,11 +1,14 @@
 """Metrics of how well scores rank the rows of a class above the others."""
 
-import numpy as np
-from sklearn.metrics import average_precision_score
+from functools import partial
 
-from stillgraph.tasks.metric import Metric
+import numpy as np
+
+from stillgraph.tasks.metric import Metric, from_sklearn
 
 _BOTH = ("classification", "multilabel")
+
+average_precision_score = partial(from_sklearn, "average_precision_score")
 
 
 def roc_auc(truth: np.ndarray, scores: np.ndarray) -> float:

@@ -1,8 +1,12 @@
 """Metrics of predicted numbers."""
 
-from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+from functools import partial
 
-from stillgraph.tasks.metric import Metric
+from stillgraph.tasks.metric import Metric, from_sklearn
+
+mean_absolute_error = partial(from_sklearn, "mean_absolute_error")
+r2_score = partial(from_sklearn, "r2_score")
+root_mean_squared_error = partial(from_sklearn, "root_mean_squared_error")
 
 METRICS = [
     Metric(

@@ -1,0 +1,35 @@
+"""A run so small that its time is the time that the command takes to start and to end."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+RUN = "run dataset=wisconsin model.units=64"
+
+
+def tiny_run(seed: int) -> dict:
+    """From the start of the process to its exit. An untimed run fetches the data and makes the
+    MLflow store first. PYTHONPATH may select another version of the code."""
+    command = [sys.executable, "-m", "stillgraph", *RUN.split(), f"seed={seed}"]
+    environment = _environment()
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(2):
+            started = time.perf_counter()
+            subprocess.run(
+                command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True
+            )
+            seconds = time.perf_counter() - started
+    return {"laps": {"run": seconds}}
+
+
+def _environment() -> dict[str, str]:
+    """This process's, without the user's own store, and with paths that hold in any folder."""
+    found = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"}
+    for key in ("PYTHONPATH", "STILLGRAPH_MIRROR"):
+        if found.get(key) and "://" not in found[key]:
+            paths = (Path(path).expanduser().absolute() for path in found[key].split(os.pathsep))
+            found[key] = os.pathsep.join(map(str, paths))
+    return found
