@@ -26,11 +26,16 @@ def greedy(
     """
     weights: dict[str, float] = {}
     total, best, contenders = np.zeros((), np.float32), np.inf, list(kernels)
+    tried = np.empty_like(kernels[contenders[0]])  # a fresh matrix for each trial would be slow
+
+    def error_with(term: str) -> float:
+        return error_of(np.add(np.multiply(kernels[term], step, out=tried), total, out=tried))
+
     for number in range(rounds):
         step = _STEP * sum(weights.values()) or 1.0
         shrink = min(1, _TOTALS[1] / (sum(weights.values()) + step))
         total, step = shrink * total, shrink * step
-        errors = {t: error_of(total + step * kernels[t]) for t in contenders}
+        errors = {term: error_with(term) for term in contenders}
         bonus = {} if number else {prior: least_gain}
         ranked = sorted(errors, key=lambda name: errors[name] - bonus.get(name, 0))
         term, contenders = ranked[0], ranked[:_CONTENDERS] if number else ranked
@@ -42,7 +47,7 @@ def greedy(
         for factor in (2.0, 0.5):
             before = best
             while _TOTALS[0] <= factor * sum(weights.values()) <= _TOTALS[1]:
-                if (error := error_of(factor * total)) > best - least_gain:
+                if (error := error_of(np.multiply(total, factor, out=tried))) > best - least_gain:
                     break
                 total, best = factor * total, error
                 weights = {name: factor * weight for name, weight in weights.items()}

@@ -36,6 +36,7 @@ class Context:
     seed: int
     device: str
     _shared: dict[object, Any] = field(default_factory=dict, init=False)
+    _drawn: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if not self.state:  # the state of a released model has no scales, and must get none
@@ -119,6 +120,18 @@ class Context:
         if compute not in self._shared:
             self._shared[compute] = compute(self)
         return self._shared[compute]
+
+    def drawn(self, compute: Callable[["Context"], Value]) -> Value:
+        """As `shared`, for a result that depends on the seed."""
+        if compute not in self._drawn:
+            self._drawn[compute] = compute(self)
+        return self._drawn[compute]
+
+    def reseed(self, seed: int) -> None:
+        """Forget all that was drawn: networks' weights, and the seeds in the state."""
+        self.seed, self._drawn = seed, {}
+        for name in [n for n in self.state if n.startswith("network.") or n.endswith("_seed")]:
+            del self.state[name]
 
     def embedded(self, view: str, network: Network, inputs: Inputs) -> np.ndarray:
         """The network's features. Its weights are drawn once, and saved under the view's name."""

@@ -20,6 +20,8 @@ class Criterion:
     metric: Metric
 
     def __call__(self, scores: np.ndarray, targets: np.ndarray) -> float:
+        # NumPy sums over a row's few outputs many times faster if each output is contiguous.
+        scores, targets = np.asfortranarray(scores), np.asfortranarray(targets)
         loss = self.task.loss(scores, targets)
         if self.metric.name in _FOLLOW_THE_LOSS:
             return loss

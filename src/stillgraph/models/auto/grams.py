@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 from stillgraph.errors import StillgraphError
 from stillgraph.models.auto.context import Context
-from stillgraph.models.auto.kernels import Points, apply, spreads
-from stillgraph.models.auto.view import Term, View, by_view
+from stillgraph.models.auto.kernels import KERNELS, Points, apply, spreads
+from stillgraph.models.auto.view import Term, View, by_view, views_of
 
 _SAMPLE = 1000  # rows, for a view's bandwidth and variance
 _WHOLE_UP_TO = 6000  # rows: all of a view's products then take at most 144 MB
@@ -23,6 +23,7 @@ class Grams:
         self.context, self._reuse = context, reuse
         self._points: dict[View, Points] = {}
         self._whole: dict[View, np.ndarray] = {}
+        self._sampled: tuple[Points, np.ndarray] | None = None  # the latest sample's products
 
     def points(self, view: View) -> Points:
         if view not in self._points:
@@ -42,13 +43,31 @@ class Grams:
             self._points[view] = points
         return self._points[view]
 
+    def reseed(self, seed: int) -> None:
+        """Go on with another seed, and keep the views that do not depend on it."""
+        if seed != self.context.seed:
+            self.keep_only(view for view in self._points if not view.seeded)
+            self.context.reseed(seed)
+
+    def keep_only(self, views: Iterable[View]) -> None:
+        """Forget the other views, and what was measured on them."""
+        state, self._sampled = self.context.state, None
+        for view in set(views_of(self.context.level).values()) - set(views):
+            self._points.pop(view, None)
+            self._whole.pop(view, None)
+            names = [f"spread.{Term(view, kernel).name}" for kernel in KERNELS]
+            for name in (f"centre.{view.name}", f"deviation.{view.name}", *names):
+                state.pop(name, None)
+
     def spread(self, term: Term) -> np.ndarray:
         """The mean squared distance between the view's rows, and the kernel's variance."""
 
         def measure() -> np.ndarray:
             points = self.points(term.view)
             rows = np.random.default_rng(0).permutation(len(points))[:_SAMPLE]
-            return spreads(points.take(rows), term.kernel)
+            if self._sampled is None or self._sampled[0] is not points:
+                self._sampled = points, points.take(rows).own_products()
+            return spreads(self._sampled[1], points.squares[rows], term.kernel)
 
         return self.context.fitted(f"spread.{term.name}", measure)
 
@@ -84,7 +103,7 @@ class Grams:
         if not self._reuse or len(points) > _WHOLE_UP_TO:
             return points.take(rows).products(points.take(columns))
         if view not in self._whole:
-            self._whole[view] = points.products(points)
+            self._whole[view] = points.own_products()
         return self._whole[view][rows].take(columns, axis=1)
 
 

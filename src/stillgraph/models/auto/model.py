@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from sklearn.base import clone
 
 from stillgraph.data.splits import Split
@@ -14,6 +13,7 @@ from stillgraph.graph.structure import Inputs
 from stillgraph.models.auto.criterion import Criterion
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.auto.reuse import Kept, Remembering, Scored, kept_for, lent_views
 from stillgraph.models.auto.search import choose_mixture
 from stillgraph.models.auto.stacking.fitting import Stacked, fit_stack
 from stillgraph.models.base import Fit, Fitted, Stopwatch
@@ -24,11 +24,10 @@ from stillgraph.resources import require_memory
 from stillgraph.tasks import Task
 
 _CHUNK_ROWS = 4096
-_latest: dict[str, Grams] = {}  # the views of the last input and seed, for the next fit on them
 
 
 @dataclass(frozen=True)
-class Mixed(Encoded):
+class Mixed(Remembering):
     """The kernel's features, and the second stage if one was tried."""
 
     stacked: Stacked | None
@@ -49,37 +48,24 @@ class Auto(Untrained):
         return Ridge(self.penalties, self.encoder.prior_shift, standardise=False)
 
     def encode(self, inputs: Inputs, targets: np.ndarray, split: Split, task: Task) -> Mixed:
-        grams = self.views or Grams(self.encoder.context(inputs))
+        grams = self.views or lent_views.get() or Grams(self.encoder.context(inputs))
         model = self._with_weights(grams, targets, split, task)
         encoded, stacked = model._with_landmarks(grams, split.train), None
         if self._stacks:
             exact = len(split.train) <= self.encoder.landmarks
             _, stacked = model._stacked(grams, targets, split, task, None if exact else encoded)
-        return Mixed(encoded.encoder, encoded.features, encoded.readout, stacked)
+        return Mixed(encoded.encoder, encoded.features, encoded.readout, encoded.solved, stacked)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
-        watch, grams, mixture = Stopwatch(), self._grams(inputs), self.encoder
-        given = mixture.weighted_terms() if mixture.weights else None
-        for term in given or mixture.candidate_terms(grams.context):
-            grams.spread(term)
-        watch.lap("embed")
-        fitted = []
+        watch, kept, fitted = Stopwatch(), self._kept(inputs), []
+        settings = self.penalties, self.metric, self.only_val, task
         for split in splits:
-            model = self._with_weights(grams, targets, split, task)
-            watch.lap("mix")
-            exact = len(split.train) <= mixture.landmarks
-            encoded = None if exact else model._with_landmarks(grams, split.train)
-            keys = ["weights", "prior_shift"]
-            if self._stacks:
-                scores, stacked = model._stacked(grams, targets, split, task, encoded)
-                scores = stacked.stack.kernel_share * scores + stacked.stack.rest[:, None]
-                keys += ["blend", "rounds"]
-            else:
-                (scores,) = model._scores(grams, targets, [split.train], task, encoded)
-            chosen = {key: getattr(model.encoder, key) for key in keys}
-            fitted.append(Fitted(scores.__getitem__, chosen=chosen))
-            watch.lap("readout")
-        return Fit(fitted, watch.seconds)
+            key = kept.key(self.encoder, settings, targets, split) if self.encoder.weights else ""
+            if (scored := kept.fits.get(key)) is None:
+                mixture, scored = self._scored(kept.grams, targets, split, task, watch)
+                kept.add(kept.key(mixture, settings, targets, split), scored)
+            fitted.append(Fitted(scored[0].__getitem__, chosen=scored[1]))
+        return Fit(fitted, dict.fromkeys(("embed", "mix", "readout"), 0.0) | watch.seconds)
 
     def features_to_refit(
         self, inputs: Inputs, features: np.ndarray, train: np.ndarray
@@ -98,16 +84,33 @@ class Auto(Untrained):
     def _criterion(self, task: Task) -> Criterion:
         return Criterion(task, task.metric(self.metric or task.default_metric))
 
-    def _grams(self, inputs: Inputs) -> Grams:
+    def _kept(self, inputs: Inputs) -> Kept:
+        if self.views:
+            return Kept(self.views)
         context = self.encoder.context(inputs)
-        if not self.reuse:
-            return Grams(context, reuse=True)
-        same = [getattr(context, key) for key in ("units", "stable", "width", "seed", "device")]
-        key = repr([id(inputs), torch.get_num_threads(), same])  # the entry keeps `inputs` alive
-        if key not in _latest:
-            _latest.clear()
-            _latest[key] = Grams(context, reuse=True)
-        return _latest[key]
+        return kept_for(context) if self.reuse else Kept(Grams(context, reuse=True))
+
+    def _scored(
+        self, grams: Grams, targets: np.ndarray, split: Split, task: Task, watch: Stopwatch
+    ) -> tuple[Mixture, Scored]:
+        """The mixture with all that this split chose for it, and its scores."""
+        given = self.encoder.weighted_terms() if self.encoder.weights else None
+        for term in given or self.encoder.candidate_terms(grams.context):
+            grams.spread(term)
+        watch.lap("embed")
+        model = self._with_weights(grams, targets, split, task)
+        watch.lap("mix")
+        exact = len(split.train) <= self.encoder.landmarks
+        encoded = None if exact else model._with_landmarks(grams, split.train)
+        keys = ["weights", "prior_shift"]
+        if self._stacks:
+            scores, stacked = model._stacked(grams, targets, split, task, encoded)
+            scores = stacked.stack.kernel_share * scores + stacked.stack.rest[:, None]
+            keys += ["blend", "rounds"]
+        else:
+            (scores,) = model._scores(grams, targets, [split.train], task, encoded)
+        watch.lap("readout")
+        return model.encoder, (scores, {key: getattr(model.encoder, key) for key in keys})
 
     def _with_weights(self, grams: Grams, targets: np.ndarray, split: Split, task: Task) -> "Auto":
         mixture = clone(self.encoder)
@@ -118,9 +121,9 @@ class Auto(Untrained):
             mixture.set_params(**choose_mixture(mixture, grams, targets, split, *judges))
         return replace(self, encoder=mixture)
 
-    def _with_landmarks(self, grams: Grams, train: np.ndarray) -> Encoded:
+    def _with_landmarks(self, grams: Grams, train: np.ndarray) -> Remembering:
         features = self.encoder.fit_landmarks(grams, train).features(grams)
-        return Encoded(self.encoder, features, self.readout)
+        return Remembering(self.encoder, features, self.readout, {})
 
     def _stacked(
         self, grams: Grams, targets: np.ndarray, split: Split, task: Task, encoded: Encoded | None

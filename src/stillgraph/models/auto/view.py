@@ -25,6 +25,7 @@ class View:
     standardise: bool = False  # whether to divide each column by its deviation
     uses_edges: bool = True
     stable: bool = True  # whether a readout on it also holds on other graphs
+    seeded: bool = False  # whether it depends on the seed
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
 """Boosted trees for a table of targets, which stop when held-out rows gain no more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
+from stillgraph.files import Json
 from stillgraph.readout.trees import Trees
 from stillgraph.tasks import Task
 
-_SETTINGS = {
+if TYPE_CHECKING:
+    from stillgraph.readout.boosting.booster import Booster
+
+_SETTINGS: Json = {
     "learning_rate": 0.1,
     "max_iter": 300,
     "max_leaf_nodes": 8,
@@ -18,14 +22,16 @@ _SETTINGS = {
     "n_iter_no_change": 8,
     "tol": 1e-5,
 }
-_UNSTOPPED = {
-    "early_stopping": False,
+_UNSTOPPED: Json = {
     "max_iter": 80,
     "max_features": 1.0,
     "max_bins": 127,
     "l2_regularization": 1.0,
 }
-_SHORT = {"max_iter": 32, "learning_rate": 0.25}  # where each step grows a tree for every output
+_SHORT: Json = {
+    "max_iter": 32,
+    "learning_rate": 0.25,
+}  # where each step grows a tree for every output
 _LEAST_COLUMNS = 12  # that each split may choose from; a fifth of all, if that is more
 _LARGE = 5000  # training rows, from which the trees have more leaves and take longer steps
 
@@ -59,26 +65,21 @@ def boost(
         val = val if task.problem == "regression" else val[np.isin(y[val], seen)]
         if len(seen) < 2 or (stops.any() and not len(val)):
             continue
-        model = _model(task, metric, *x[train].shape).set_params(random_state=seed)
-        weights = task.sample_weight(targets[train])
-        if stops.any():
-            held = {"X_val": x[val], "y_val": y[val]}
-            held["sample_weight_val"] = task.sample_weight(targets[val])
-            model.fit(x[train], y[train], sample_weight=weights, **held)
-        else:
-            model.set_params(**_UNSTOPPED | (_SHORT if task.outputs > 2 else {}))
-            model.fit(x[train], y[train], sample_weight=weights)
-        parts.append((seen.astype(int) if classes else np.array([output]), Trees.of(model)))
+        booster = replace(_booster(task, metric, len(train), x.shape[1]), random_state=seed)
+        if not stops.any():
+            booster = replace(booster, **_UNSTOPPED | (_SHORT if task.outputs > 2 else {}))
+        sets = [train, val] if stops.any() else [train]
+        trees = booster.fit(*((x[own], y[own], task.sample_weight(targets[own])) for own in sets))
+        parts.append((seen.astype(int) if classes else np.array([output]), trees))
     return Boosted(parts, task.constant_scores(task.labels(targets[~stops]), 1)[0])
 
 
-def _model(task: Task, metric: str, rows: int, columns: int) -> BaseEstimator:
-    from sklearn import ensemble  # slow to import
+def _booster(task: Task, metric: str, rows: int, columns: int) -> "Booster":
+    from stillgraph.readout.boosting.booster import Booster  # Numba is slow to import
 
-    model = ensemble.HistGradientBoostingClassifier()
+    loss = "log_loss"
     if task.problem == "regression":
         loss = "absolute_error" if metric == "mae" else "squared_error"
-        model = ensemble.HistGradientBoostingRegressor(loss=loss)
-    larger = {"max_leaf_nodes": 24, "learning_rate": 0.15} if rows >= _LARGE else {}
+    larger: Json = {"max_leaf_nodes": 24, "learning_rate": 0.15} if rows >= _LARGE else {}
     share = min(1.0, max(0.2, _LEAST_COLUMNS / columns))
-    return model.set_params(**_SETTINGS | larger, max_features=share, early_stopping=True)
+    return Booster(loss, **_SETTINGS | larger, max_features=share)

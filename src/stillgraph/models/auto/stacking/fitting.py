@@ -14,6 +14,7 @@ from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
 from stillgraph.models.auto.stacking.boosting import Boosted, boost
 from stillgraph.models.auto.stacking.evidence import forget_labels
 from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
+from stillgraph.readout.threads import side_by_side, threads_for
 from stillgraph.resources import require_memory
 
 # From sets of training rows to the kernel model's scores of all rows, for each set.
@@ -94,7 +95,7 @@ class _Blender:
     def follow(self, blend: dict[str, float]) -> None:
         self.shares = {"kernel": 1 - sum(blend.values())} | blend
         if "own_trees" in blend:
-            self.stage = replace(self.stage, own=[self._own_trees(k) for k in self.stage.folds])
+            self.stage = replace(self.stage, own=self._own_trees(self.stage.folds))
         for part in blend.keys() - {"trees"}:
             self.tables[part] = self._merged(getattr(self.stage, part))
         latest = [self.stage.kernel(fold) for fold in self.stage.folds]
@@ -149,23 +150,27 @@ class _Blender:
 
     def _offer_own_trees(self) -> None:
         """The first fold's rows, and the validation rows, say whether to fit the other folds."""
-        without, first = self.stage, self._own_trees(0)
-        table = replace(without, own=[first]).own_trees(0)
+        without, first = self.stage, self._own_trees(self.stage.folds[:1])
+        table = replace(without, own=first).own_trees(0)
         new = without.versions.fold[self.rows] <= 0
         errors = [self.criterion(self._with(table, s)[new], self.truth[new]) for s in _SHARES]
         if min(errors[1:]) >= errors[0]:
             return
-        self.stage = replace(without, own=[first, *map(self._own_trees, without.folds[1:])])
+        self.stage = replace(without, own=first + self._own_trees(without.folds[1:]))
         self._offer("own_trees", assumed=0)
         self.stage = self.stage if "own_trees" in self.shares else without
 
-    def _own_trees(self, fold: int) -> Boosted:
-        """They see no label of this fold, not even to stop, since their scores become inputs."""
+    def _own_trees(self, folds: range) -> list[Boosted]:
+        """They see no label of their fold, not even to stop, since their scores become inputs."""
         train, targets = self._lessons()
-        kept = self.stage.versions.fold[train] != fold
-        x = self.stage.grams.context.shared(table_columns)[train[kept]]
+        x = self.stage.grams.context.shared(table_columns)[train]
         task, metric = self.criterion.task, self.criterion.metric.name
-        return boost(x, targets[kept], np.zeros(len(x), bool), task, metric, fold)
+
+        def fit(fold: int) -> Boosted:
+            kept = self.stage.versions.fold[train] != fold
+            return boost(x[kept], targets[kept], np.zeros(kept.sum(), bool), task, metric, fold)
+
+        return side_by_side(fit, folds)
 
     def _lessons(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that trees are fitted on, and their targets."""
@@ -214,19 +219,24 @@ class _Blender:
         stage, fold = self.stage, self.stage.versions.fold
         train, targets = self._lessons()
         columns = [stage.label_columns(0, latest[0])]
-        cells = len(fold) * (3 * stage.plain_columns.shape[1] + 5 * columns[0].shape[1])
+        plain, others = stage.plain_columns.shape[1], columns[0].shape[1]
+        working = (plain + others) * max(len(fold), 3 * len(train))  # of each thread
+        cells = len(fold) * (2 * plain + 5 * others) + threads_for(len(stage.folds)) * working
         require_memory(4 * cells, f"the trees' inputs for {len(fold):,} nodes", "set rounds to 0")
         columns += [stage.label_columns(k, latest[k]) for k in stage.folds[1:]]
         own = np.choose(fold[train, None], [table[train] for table in columns])
         x = np.hstack([stage.plain_columns[train], own])
         task, metric = self.criterion.task, self.criterion.metric.name
-        models, scores = [], []
-        for k in stage.folds:
-            models.append(boost(x, targets, fold[train] == k, task, metric, k))
-            scores.append(stage.trees(models[k], columns[k]))
-            if probe and not k and self._harms(scores[0]):
-                return [], []
-        return models, scores
+
+        def fit(k: int) -> tuple[Boosted, np.ndarray]:
+            model = boost(x, targets, fold[train] == k, task, metric, k)
+            return model, stage.trees(model, columns[k])
+
+        fitted = [fit(0)] if probe else []
+        if probe and self._harms(fitted[0][1]):
+            return [], []
+        fitted += side_by_side(fit, stage.folds[len(fitted) :])
+        return [model for model, _ in fitted], [scores for _, scores in fitted]
 
     def _harms(self, table: np.ndarray) -> bool:
         """Whether the first fold's rows, and the validation rows, lose by the least share."""

@@ -22,6 +22,7 @@ VIEWS = [
         compute=partial(convolved, name=name, gain=gain),
         columns=lambda context: 8 * context.units,
         standardise=True,
+        seeded=True,
     )
     for name, gain in {"gcn_1": 1, "gcn_3": 3, "gcn_6": 6}.items()
 ]

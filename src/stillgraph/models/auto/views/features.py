@@ -90,5 +90,6 @@ VIEWS = [
         compute=set_network,
         columns=lambda context: 4 * context.units,
         standardise=True,
+        seeded=True,
     ),
 ]

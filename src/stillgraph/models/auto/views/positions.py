@@ -32,7 +32,7 @@ def positions(context: Context) -> np.ndarray:
 def placed_features(context: Context) -> np.ndarray:
     x = context.x
     spread = context.fitted("own_spread", lambda: np.sqrt([x.var(axis=0, dtype="f8").sum()]))
-    return np.hstack([x / np.float32(spread[0] or 1), context.shared(positions)])
+    return np.hstack([x / np.float32(spread[0] or 1), context.drawn(positions)])
 
 
 def _columns(context: Context) -> int:
@@ -49,9 +49,10 @@ VIEWS = [
         columns=columns,
         applies=lambda context: not context.stable,
         stable=False,
+        seeded=True,
     )
     for name, kernels, compute, columns in [
-        ("position", ("linear", "narrow_laplacian"), lambda c: c.shared(positions), _columns),
+        ("position", ("linear", "narrow_laplacian"), lambda c: c.drawn(positions), _columns),
         ("placed", ("gaussian",), placed_features, lambda c: _columns(c) + c.feature_columns()),
     ]
 ]

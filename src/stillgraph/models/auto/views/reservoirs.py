@@ -36,6 +36,7 @@ def _of_nodes(name: str, radius: float, scale: float) -> View:
         applies=lambda context: stable == context.stable,
         standardise=True,
         stable=stable,
+        seeded=True,
     )
 
 
@@ -51,5 +52,6 @@ VIEWS = [
         compute=pooled_states,
         columns=lambda context: 6 * context.units,
         standardise=True,
+        seeded=True,
     ),
 ]

@@ -1,0 +1,1 @@
+"""Histogram boosting that grows the trees of scikit-learn's estimators in less time."""

@@ -1,0 +1,26 @@
+"""Run like pieces of work side by side, each on one thread."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+def threads_for(pieces: int) -> int:
+    """As many as torch may use, which is what `limited_threads` and OpenMP's settings limit."""
+    return max(1, min(torch.get_num_threads(), pieces))
+
+
+def side_by_side(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    """Each piece's result, in order. The work must release the interpreter's lock to gain."""
+    if (threads := threads_for(len(pieces))) == 1:
+        return list(map(work, pieces))
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(work, pieces))
+    finally:
+        pool.shutdown(cancel_futures=True)
