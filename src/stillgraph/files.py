@@ -57,6 +57,12 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def remove_scratch(folder: Path, pattern: str) -> None:
+    """Remove what `atomic` left of these files when it was killed. Nobody may be writing them."""
+    for path in folder.glob(f".{pattern}.{'[0-9a-f]' * 8}.part"):
+        path.unlink(missing_ok=True)
+
+
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Hold a lock whose file is removed afterwards. Without `wait`, a busy one raises `Timeout`."""

@@ -2,7 +2,7 @@
 
 import argparse
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import holds_arrays, read_unscaled
-from stillgraph.data.own.writing import write_table
+from stillgraph.data.own.writing import write_blocks, write_table
 from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.links import LinkPredictor
@@ -26,6 +26,8 @@ from stillgraph.estimators.loading import AnyEstimator, load
 from stillgraph.estimators.table import prediction_table
 from stillgraph.estimators.unused import unused_labels
 from stillgraph.models.custom import blamed_on
+
+_BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
 
 def main(arguments: list[str]) -> None:
@@ -55,14 +57,18 @@ def main(arguments: list[str]) -> None:
         )
     ids = reading.ids if reading else range(len(scores))
     digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
-    table = prediction_table(model, ids, scores, given.coverage)
-    write_table(table, given.out, digits)
+    empty_sets = []
+
+    def predictions(rows: slice) -> pd.DataFrame:
+        table = prediction_table(model, ids[rows], scores[rows], given.coverage)
+        empty_sets.append(int((table["set"] == "").sum()) if "set" in table else 0)
+        return table
+
+    write_blocks(map(predictions, _blocks(scores.shape)), given.out, digits)
     print(f"{len(scores):,} predictions -> {given.out}")
-    _explain_gaps(model, table)
+    _explain_gaps(model, sum(empty_sets))
     if given.embeddings:
-        table = pd.DataFrame(features_of(model.encoder_, dataset.inputs)).add_prefix("h")
-        write_table(pd.concat([pd.DataFrame({"id": ids}), table], axis=1), given.embeddings)
-        print(f"{table.shape[1]:,} columns of embeddings -> {given.embeddings}")
+        _write_embeddings(features_of(model.encoder_, dataset.inputs), ids, given.embeddings)
     if given.explain:
         with _warnings_as_notes():
             table = model._reasons(data, scores)
@@ -70,10 +76,24 @@ def main(arguments: list[str]) -> None:
         print(f"{len(table):,} reasons -> {given.explain}")
 
 
-def _explain_gaps(model: AnyEstimator, table: pd.DataFrame) -> None:
+def _blocks(shape: tuple[int, ...]) -> list[slice]:
+    step = max(1, _BLOCK_VALUES // shape[1])
+    return [slice(start, start + step) for start in range(0, shape[0], step)]
+
+
+def _write_embeddings(features: np.ndarray, ids: Sequence[object], path: Path) -> None:
+    def block(rows: slice) -> pd.DataFrame:
+        table = pd.DataFrame(features[rows]).add_prefix("h")
+        return pd.concat([pd.DataFrame({"id": ids[rows]}), table], axis=1)
+
+    write_blocks(map(block, _blocks(features.shape)), path)
+    print(f"{features.shape[1]:,} columns of embeddings -> {path}")
+
+
+def _explain_gaps(model: AnyEstimator, empty: int) -> None:
     if model._calibration is None and model._task.problem != "regression":
         print("An earlier version fitted this model; fit it again to get probabilities too")
-    if "set" in table and (empty := int((table["set"] == "").sum())):
+    if empty:
         print(
             f"Note: {empty:,} set(s) are empty, since no class is probable enough for them; "
             "a higher --coverage leaves fewer"

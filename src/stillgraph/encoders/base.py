@@ -1,7 +1,7 @@
 """The base class of all encoders."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -155,3 +155,25 @@ class BuiltinEncoder(Encoder):
                 f"{self.n_features_in_}; pass the same columns, or fit again"
             )
         return inputs
+
+
+class LazyRows(Protocol):
+    """As much of a matrix as a streamed readout needs."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray: ...
+
+
+class StreamingEncoder(BuiltinEncoder):
+    """One whose features need not all be in memory at once."""
+
+    @abstractmethod
+    def rows(self, inputs: Inputs, *, fit: bool = False) -> LazyRows:
+        """`transform`, or with `fit`, `fit_transform`."""
+
+    def _transform(self, inputs: Inputs) -> np.ndarray:
+        return self.rows(inputs)[:]

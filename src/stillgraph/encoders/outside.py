@@ -1,9 +1,11 @@
 """Calling an encoder that may be the user's own, which takes PyTorch Geometric's `Data`."""
 
+from typing import cast
+
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from stillgraph.encoders.base import BuiltinEncoder
+from stillgraph.encoders.base import BuiltinEncoder, StreamingEncoder
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Graph, Inputs, row_count
@@ -11,7 +13,9 @@ from stillgraph.graph.validation import DataLike, as_array
 
 
 def features_of(encoder: TransformerMixin, inputs: Inputs, *, fit: bool = False) -> np.ndarray:
-    """`transform`, or with `fit`, `fit_transform`."""
+    """`transform`, or with `fit`, `fit_transform`. The result may be only `LazyRows`."""
+    if isinstance(encoder, StreamingEncoder):
+        return cast(np.ndarray, encoder.rows(inputs, fit=fit))
     call = encoder.fit_transform if fit else encoder.transform
     if isinstance(encoder, BuiltinEncoder):
         return call(inputs)

@@ -21,6 +21,7 @@ from stillgraph.tasks.metric import Metric, metrics_for
 
 COVERAGE = 0.9
 _LEAST_UNITS = 5  # resampling fewer rows or groups says nothing about the spread
+_MOST_RESAMPLED = 50_000  # test rows; of more, a sample is resampled, and its spread is scaled down
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # of each column of [test rows, resamples] counts
 
@@ -49,27 +50,31 @@ def assess(
         name: {key: task.score(m, truth, system.for_metric(m)) for key, m in metrics.items()}
         for name, system in systems.items()
     }
-    statistics: dict[str, dict[str, Statistic]] = {
-        name: {
-            key: partial(resampled, task, m, truth, system.for_metric(m))
-            for key, m in metrics.items()
-        }
-        for name, system in systems.items()
-    }
     confidence, details = _confidence(task, model, truth, scores)
-    statistics["model"] |= confidence
     once = np.ones((len(truth), 1))
     values["model"] |= {name: float(statistic(once)[0]) for name, statistic in confidence.items()}
     units = split.test if holdout.groups is None else holdout.groups[split.test]
-    draws = _draws(statistics, units, task.outputs, seed)
+    if len(truth) <= _MOST_RESAMPLED:
+        draws = _draws(_statistics(task, model, truth, systems), units, task.outputs, seed)
+    else:
+        some = np.random.default_rng(seed).choice(len(truth), _MOST_RESAMPLED, replace=False)
+        parts = {name: _System(s.scores[some], s.decided[some]) for name, s in systems.items()}
+        statistics = _statistics(task, model, truth[some], parts)
+        # Further rows of the same groups need not narrow an interval.
+        factor = np.sqrt(len(some) / len(truth)) if holdout.groups is None else 1
+        draws = _draws(statistics, units[some], task.outputs, seed)
+        for name, own in draws.items():
+            for key in own:
+                deviations = own[key] - statistics[name][key](once[some])
+                own[key] = values[name][key] + factor * deviations
     independent = isinstance(task, Classification) and holdout.groups is None
-    parts = {part: len(rows) for part, rows in vars(split).items()}
+    sizes = {part: len(rows) for part, rows in vars(split).items()}
     return {
         "problem": task.problem,
         "metric": metric.name,
         "names": list(dataset.names),
         "split": holdout.description,
-        "rows": {"search": len(fitted), **parts},
+        "rows": {"search": len(fitted), **sizes},
         "test": values,
         "intervals": _intervals(values, draws, len(truth) if independent else None),
         "edges": _gain_from_edges(metric, values, draws),
@@ -94,6 +99,20 @@ def _systems(
         "graph_agnostic": _System(blind, blind_decided),
         task.baseline: _System(constant, constant),
     }
+
+
+def _statistics(
+    task: Task, model: AnyEstimator, truth: np.ndarray, systems: dict[str, _System]
+) -> dict[str, dict[str, Statistic]]:
+    statistics: dict[str, dict[str, Statistic]] = {
+        name: {
+            key: partial(resampled, task, metric, truth, system.for_metric(metric))
+            for key, metric in metrics_for(task.problem).items()
+        }
+        for name, system in systems.items()
+    }
+    statistics["model"] |= _confidence(task, model, truth, systems["model"].scores)[0]
+    return statistics
 
 
 def _confidence(

@@ -17,6 +17,7 @@ from stillgraph.graph.structure import Graph
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.stacking.stack import Stack
+from stillgraph.models.large.encoder import HopMeans
 from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.untrained import Untrained
 from stillgraph.readout.ridge import RidgePath
@@ -182,6 +183,8 @@ class Guard:
             return True
         if isinstance(encoder, Mixture):
             return any(term.view.uses_edges for term in encoder.weighted_terms())
+        if isinstance(encoder, HopMeans):
+            return encoder.hops > 0
         return not isinstance(encoder, GraphESN) or encoder.reservoir != "none" or encoder.hops > 0
 
 

@@ -21,8 +21,10 @@ def node_ids(data: GraphLike, count: int) -> list[str] | None:
 
 def fingerprint_in_order(graph: Graph, order: np.ndarray) -> str:
     """That of the graph whose node i is this one's `order[i]`, whatever the order of the edges."""
-    matrix = adjacency(graph, "out")[order][:, order].sorted_indices().tocoo()
-    return Graph(graph.x[order], np.array(matrix.coords), matrix.data).fingerprint
+    x, matrix = graph.x, adjacency(graph, "out")
+    if not np.array_equal(order, np.arange(graph.nodes)) or not matrix.has_sorted_indices:
+        x, matrix = x[order], matrix[order][:, order].sorted_indices()
+    return Graph(x, np.array(matrix.tocoo(copy=False).coords), matrix.data).fingerprint
 
 
 def signatures(graph: Graph) -> np.ndarray:
@@ -46,6 +48,8 @@ def signatures(graph: Graph) -> np.ndarray:
 
 def match_ids(fitted: list[str], ids: list[str]) -> np.ndarray:
     """For each fitted node, its row in the other graph, or -1."""
+    if fitted == ids:
+        return np.arange(len(ids))
     rows = {name: row for row, name in enumerate(ids)}
     return np.array([rows.get(name, -1) for name in fitted])
 

@@ -1,5 +1,6 @@
 """Estimators for the nodes of one graph."""
 
+import json
 from typing import Self, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.data.splits import Split
 from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.encoders.base import StreamingEncoder
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.outside import features_of
 from stillgraph.estimators.base import Estimator
@@ -33,6 +35,8 @@ from stillgraph.models.untrained import Encoded
 from stillgraph.readout.base import Penalties
 
 _PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2)
+_MOST_KEPT, _MOST_NUDGED = 2_000_000, 50_000  # nodes
+_MOST_LISTED = 100_000  # ids in `model.json`; more go among the arrays
 
 
 class NodeEstimator(Estimator):
@@ -80,7 +84,8 @@ class NodeEstimator(Estimator):
 
     def _keep(self, graph: Graph, data: GraphLike) -> None:
         """For requests that send only what is new. `data` is what the graph was made from."""
-        self._kept, ids = KeptGraph.of(graph, data), self._fitted.ids
+        small = graph.nodes <= _MOST_KEPT
+        self._kept, ids = KeptGraph.of(graph, data) if small else None, self._fitted.ids
         self._request = request_form([graph], (ids[0] if ids else "0") if self._kept else None)
 
     def _remember(
@@ -93,19 +98,24 @@ class NodeEstimator(Estimator):
     ) -> None:
         graph, task = cast(Graph, inputs), self._task
         trained = visible_labels(labels, [Split(train)], task)
+        scores = self._path.scores(encoded.features)[:, 0]
+        held_out = held_out_score(encoded, Labelled(graph, trained, task))
+        del encoded
         self._fitted = FittedGraph(
             fingerprint=fingerprint_in_order(graph, np.arange(graph.nodes)),
             ids=ids,
             signatures=signatures(graph),
             degree=mean_degree(graph),
-            scores=self._path.scores(encoded.features)[:, 0],
+            scores=scores,
             labels=trained,
-            held_out=held_out_score(encoded, Labelled(graph, trained, task)),
+            held_out=held_out,
             profile=Profile.of(graph),
         )
-        del encoded
+        if isinstance(self.encoder_, StreamingEncoder) and graph.nodes > _MOST_NUDGED:
+            graph = _leading(graph, _MOST_NUDGED)  # with no recurrence, a part tells as much
+            scores = self._unguarded_scores(graph)
         shaken = features_of(self.encoder_, nudged(graph, np.random.default_rng(0)))
-        scores, units = self._fitted.scores, task.units(self._fitted.scores)
+        units = task.units(scores)
         self.sensitivity_ = sensitivity(scores / units, self._path.scores(shaken)[:, 0] / units)
 
     @property
@@ -145,13 +155,26 @@ class NodeEstimator(Estimator):
         arrays |= prefixed("kept", self._kept.arrays()) if self._kept else {}
         arrays |= {f"graph.{k}": v for k, v in remembered if isinstance(v, np.ndarray)}
         content["graph"] = {k: v for k, v in remembered if not isinstance(v, np.ndarray)}
+        if len(self._fitted.ids or ()) > _MOST_LISTED:
+            text = json.dumps(content["graph"].pop("ids"), separators=(",", ":"))
+            arrays["graph.ids"] = np.frombuffer(text.encode(), np.uint8)
         return content, arrays
 
     def _restore(self, content: Json, arrays: Arrays) -> None:
         super()._restore(content, arrays)
         profile = Profile.restore(stored) if (stored := under("profile", arrays)) else None
-        self._fitted = FittedGraph(**content["graph"] | under("graph", arrays), profile=profile)
+        remembered = content["graph"] | under("graph", arrays)
+        if isinstance(remembered["ids"], np.ndarray):
+            remembered["ids"] = json.loads(remembered["ids"].tobytes())
+        self._fitted = FittedGraph(**remembered, profile=profile)
         self._kept = KeptGraph.restore(under("kept", arrays))
+
+
+def _leading(graph: Graph, nodes: int) -> Graph:
+    """The first nodes, with the edges among them."""
+    inside = (graph.edges < nodes).all(axis=0)
+    weights = None if graph.weights is None else graph.weights[inside]
+    return Graph(graph.x[:nodes], graph.edges[:, inside], weights)
 
 
 class NodeClassifier(NodeEstimator, Classifier):

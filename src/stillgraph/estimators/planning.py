@@ -14,9 +14,12 @@ from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.models.auto.mixture import Mixture
+from stillgraph.models.large.encoder import HopMeans
 from stillgraph.readout.base import parts_by_gaps
 
 CONFIRMED = 2
+HOPS_FROM = 50_000  # nodes
+_MIXED_A_SECOND, _MOST_MIXED = 2000, 500_000  # nodes
 _WIDTHS = {
     "node": (64, 128, 256, 512, 1024, 2048, 4096),
     "graph": (16, 32, 64, 128, 256, 512, 1024),
@@ -112,6 +115,32 @@ def plan_auto(
         random_state=seed,
         **(_plan_stacking(dataset, train, 0.4 * budget) if nodes else {}),
     )
+
+
+def plan_hops(dataset: Dataset, train: int, budget: float, seed: int) -> HopMeans | None:
+    """With the widest layer that the budget allows. None for whole graphs and for few nodes."""
+    graph = dataset.whole
+    if dataset.starts is not None or graph.nodes < HOPS_FROM:
+        return None
+    links = adjacency(graph, "out")
+    directed = adjacency(graph, "undirected").nnz > links.nnz
+    encoder = HopMeans(directed=directed, random_state=seed)
+    means = encoder.hops + 2 * directed
+    columns, solves = (1 + means) * min(graph.features, encoder.width), _solves(dataset)
+
+    def seconds(units: int) -> float:
+        """Of the search, its baseline and the refit, which each fit once and score once."""
+        width = columns + units
+        fitting = solves * train * width * (width / 6e10 + 5e-9)
+        return 3 * (fitting + graph.nodes * (units * columns / 6e10 + 5e-9 * width))
+
+    affordable = [units for units in _WIDTHS["node"] if _MARGIN * seconds(units) <= 0.5 * budget]
+    return encoder.set_params(units=max(affordable, default=0))
+
+
+def can_mix(dataset: Dataset, budget: float) -> bool:
+    """Whether there is time for a mixture beside the hop means."""
+    return dataset.whole.nodes <= min(_MIXED_A_SECOND * budget, _MOST_MIXED)
 
 
 def _plan_stacking(dataset: Dataset, train: int, seconds: float) -> Json:

@@ -17,6 +17,7 @@ _QUANTILES = (0, 0.01, 0.5, 0.99, 1)
 _MARGIN = 1.25  # a size is unusual if it is this factor beyond a quantile
 _BY_CHANCE = 1e-4  # how often a group of ordinary nodes may be called unusual
 _MOST_PAIRS, _MOST_CELLS = 4000, 2**23  # of edges and of their features, to measure similarity on
+_MOST_ROWS, _MOST_LINKS = 250_000, 2_000_000  # above twice these, a sample is measured
 _LEAST_PAIRS, _STANDARD_ERRORS, _WEAK_SIMILARITY = 20, 6, 0.02
 
 
@@ -93,7 +94,8 @@ def mean_degree(graph: Graph) -> float:
 
 
 def neighbour_counts(graph: Graph) -> np.ndarray:
-    return np.bincount(_pairs(graph).ravel(), minlength=graph.nodes).astype(np.int32)
+    links = adjacency(graph, "undirected")
+    return (np.diff(links.indptr) - (links.diagonal() != 0)).astype(np.int32)
 
 
 def in_stars(graph: Graph) -> np.ndarray:
@@ -123,13 +125,16 @@ def neighbour_similarity(graph: Graph, scaler: Scaler) -> tuple[float, float]:
 
 
 def _standardiser(x: Matrix) -> Scaler:
+    x = x[:: x.shape[0] // _MOST_ROWS] if x.shape[0] >= 2 * _MOST_ROWS else x
     return Scaler.fit("standard", Graph(x, np.empty((2, 0), np.int64)))
 
 
 def _pairs(graph: Graph) -> np.ndarray:
-    """[2, pairs]: each two different nodes that an edge joins, once."""
-    links = adjacency(graph, "out").astype(bool)
-    return np.array(sp.triu(links + links.T, k=1).nonzero())
+    """[2, pairs]: each two different nodes that an edge joins, once; of a large graph, some."""
+    links = adjacency(graph, "undirected")
+    step = max(1, links.nnz // _MOST_LINKS)
+    rows, columns = links[::step].nonzero()
+    return np.array([rows * step, columns])[:, rows * step < columns]
 
 
 def _sizes(x: Matrix, scaler: Scaler) -> np.ndarray:

@@ -10,6 +10,7 @@ from stillgraph.models.untrained import Encoded, Untrained
 from stillgraph.tasks import Classification, Task
 
 _ENOUGH_NODES = 100
+_MOST_NODES = 200_000  # for a held-out score
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ def refit(
 
 def held_out_score(model: Encoded, data: Labelled) -> float:
     """The task's skill metric on a fifth of the labelled rows, of a readout fitted on the rest."""
-    fold = data.folds(np.flatnonzero(data.task.known(data.labels)))[:1]
+    rows = np.flatnonzero(data.task.known(data.labels))
+    if len(rows) > _MOST_NODES:
+        dealt = data.task.shuffled(data.labels, rows, np.random.default_rng(0))
+        rows = np.sort(dealt[:: -(-len(rows) // _MOST_NODES)])
+    fold = data.folds(rows)[:1]
     return data.validate(model, fold, data.task.metric(data.task.skill_metric)).score
 
 

@@ -24,11 +24,13 @@ from stillgraph.files import (
     check_writable,
     locked,
     read_json,
+    remove_scratch,
     write_bytes,
     write_json,
     write_text,
 )
 from stillgraph.models.catalog import ENCODERS
+from stillgraph.models.large.encoder import HopMeans
 from stillgraph.models.trained.network import TrainedNetwork
 
 INDEX = "model.json"
@@ -36,7 +38,7 @@ EVALUATION, PAGE = "evaluation.json", "evaluation.html"
 REMEDY = "copy the model's whole folder again, or fit it again"
 _EVALUATION_FORMAT = "stillgraph-evaluation/1"
 _LOADERS = (b"stillgraph.estimators.pyfunc", shipping.LOADER.encode())
-_BUILTIN = ENCODERS | {"trained": TrainedNetwork}
+_BUILTIN = ENCODERS | {"trained": TrainedNetwork, "hop_means": HopMeans}
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 
 
@@ -87,6 +89,7 @@ def replace_model(folder: Path, content: Json, arrays: Arrays, page: str = "") -
     content = content | {"weights_sha256": hashlib.sha256(weights).hexdigest()}
     content = json.loads(json.dumps(content, default=_plain))
     name = _weights_name(content)
+    remove_scratch(folder, _WEIGHTS)
     write_bytes(folder / name, weights)
     _remove_evaluation(folder)
     write_json(folder / INDEX, "model", content | {"sha256": _checksum(content)})
@@ -141,7 +144,7 @@ def read_model(folder: Path) -> tuple[Json, Arrays]:
 
 
 def describe_encoder(encoder: TransformerMixin) -> Json:
-    builtin = {kind: name for name, kind in _BUILTIN.items()}
+    builtin: dict[type, str] = {kind: name for name, kind in _BUILTIN.items()}
     kind = builtin.get(type(encoder)) or _full_name(type(encoder))
     if not isinstance(encoder, BaseEstimator):
         raise _unsavable(encoder, "it is no BaseEstimator")
@@ -211,7 +214,7 @@ class UnknownEncoder(StillgraphError):
 def build_encoder(described: Json) -> TransformerMixin:
     """A user's class must already be imported: a model's folder never causes code to be loaded."""
     kind, params = described["kind"], dict(described["params"])
-    if kind in _BUILTIN and params["device"] == "cuda":  # this machine may have no GPU
+    if kind in _BUILTIN and params.get("device") == "cuda":  # this machine may have no GPU
         params["device"] = "auto"
     for name, dtype in described.get("dtypes", {}).items():
         params[name] = np.array(params[name], dtype)

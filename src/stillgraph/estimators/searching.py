@@ -3,6 +3,8 @@
 import logging
 from dataclasses import dataclass, replace
 from time import monotonic
+from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import clone
@@ -12,8 +14,10 @@ from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Network
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.held_out import held_out_scores
+from stillgraph.estimators.large import HopSearch, refit_hops
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
-from stillgraph.estimators.planning import CONFIRMED, plan, plan_auto
+from stillgraph.estimators.nodes import NodeEstimator
+from stillgraph.estimators.planning import CONFIRMED, can_mix, plan, plan_auto, plan_hops
 from stillgraph.estimators.problems import Classifier
 from stillgraph.estimators.selected import _output_names
 from stillgraph.evaluation.trial import run_trial
@@ -21,8 +25,11 @@ from stillgraph.evaluation.validation import Labelled, Validated
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.model import Auto
-from stillgraph.models.auto.view import families
+from stillgraph.models.auto.reuse import lending
+from stillgraph.models.auto.stacking.evidence import forget_labels
+from stillgraph.models.auto.view import by_view, families
 from stillgraph.models.base import Fitted
+from stillgraph.models.large.encoder import HopMeans
 from stillgraph.models.untrained import Encoded
 from stillgraph.readout.base import check_penalties
 
@@ -32,6 +39,9 @@ MODELS = ("auto", "gesn", "ugcn")
 _ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
 _VALIDATED = ("val_score_", "val_accuracy_", "parts_", "_calibration")
 _ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
+
+# The views that each estimator of `auto` chose, from its search until its refit.
+_chosen_views: WeakKeyDictionary[AnyEstimator, Grams] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,7 @@ def search(reading: Reading, goal: Goal, split: Split) -> Found:
     Validation rows are given when random folds would flatter, as they do with groups or times.
     """
     if goal.model == "auto":
-        found = _mix(reading, goal, split)
+        found = _auto(reading, goal, split)
     else:
         searcher = _Searcher(reading, goal, split)
         best, blind = searcher.networks()
@@ -74,7 +84,13 @@ def search(reading: Reading, goal: Goal, split: Split) -> Found:
 
 def refit(best: AnyEstimator, reading: Reading, goal: Goal) -> AnyEstimator:
     """A new estimator with the settings of `best`, fitted on every label of the reading."""
-    model = clone(best).fit(reading.inputs())
+    if isinstance(best, NodeEstimator) and isinstance(best.encoder, HopMeans):
+        return refit_hops(best, reading)
+    views = _chosen_views.pop(best, None)
+    if views and views.context.given is not reading.dataset.inputs:  # the graph has grown since
+        views = None
+    with lending(views):
+        model = clone(best).fit(reading.inputs())
     _check_reach(model, goal)
     model.val_score_, model.val_accuracy_ = best.val_score_, best.val_accuracy_
     model.parts_ = best.parts_
@@ -117,6 +133,24 @@ def _edgeless(reading: Reading) -> Inputs:
     return strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))
 
 
+def _auto(reading: Reading, goal: Goal, split: Split) -> Found:
+    """A small graph gets a mixture, and a very large one hop means. In between both are tried."""
+    dataset, train = reading.dataset, len(split.train) + len(split.val)
+    both = can_mix(dataset, goal.budget)
+    if not (encoder := plan_hops(dataset, train, goal.budget * (0.25 if both else 1), goal.seed)):
+        return _mix(reading, goal, split)
+    hops = HopSearch(cast(NodeEstimator, _estimator(reading, goal)), dataset, split, goal.seed)
+    tried = hops.best(encoder, dataset.whole)
+    best, scores = hops.adopt(tried), tried.scores()
+    del tried  # and its means
+    if both:
+        mixed, merit = _mix(reading, replace(goal, budget=0.75 * goal.budget), split), hops.merit
+        if merit(mixed.best.val_score_) >= merit(best.val_score_):
+            return replace(mixed, trials=mixed.trials + 1)
+    blind = hops.best(clone(encoder).set_params(hops=0), cast(Graph, _edgeless(reading)))
+    return Found(best, scores, blind.scores(), trials=2 + 2 * both)
+
+
 def _mix(reading: Reading, goal: Goal, split: Split) -> Found:
     estimator, dataset = _estimator(reading, goal), reading.dataset
     data, whole = (
@@ -126,18 +160,22 @@ def _mix(reading: Reading, goal: Goal, split: Split) -> Found:
     mixture = plan_auto(dataset, len(whole), 5, goal.budget, goal.inductive, goal.seed)
     log.info("Mixing views, with networks of %d units", mixture.units)
     model = Auto(mixture, (1.0,), metric=goal.metric, only_val=len(split.val) >= _ENOUGH_VAL)
-    blind_scores = _blind_scores(model, replace(data, inputs=_edgeless(reading)), split)
+    views, edgeless = Grams(mixture.context(data.inputs)), _edgeless(reading)
+    blind = replace(model, views=views if edgeless is data.inputs else None)
+    blind_scores = _blind_scores(blind, replace(data, inputs=edgeless), split)
 
-    model = replace(model, views=Grams(mixture.context(data.inputs)))
+    model = replace(model, views=views)
     encoded = estimator._fit_model(model, data, split)
     chosen = clone(encoded.encoder)
+    views.keep_only(by_view(chosen.weighted_terms()))
     if len(split.val):
         validated = {name: getattr(estimator, name) for name in _VALIDATED}
         model = replace(model, encoder=chosen, only_val=False)
         encoded = estimator._fit_model(model, data, Split(whole))
         for name, value in validated.items():
             setattr(estimator, name, value)
-    del model  # and its views
+    forget_labels(views.context)
+    _chosen_views[estimator] = views
     estimator.set_params(encoder=chosen, penalties=1.0)
     estimator._remember(encoded, data.inputs, data.labels, whole, reading.ids)
     scores = estimator._path.scores(encoded.features)[:, 0]
@@ -150,6 +188,7 @@ def _blind_scores(model: Auto, data: Labelled, split: Split) -> np.ndarray:
     mixture = model.encoder
     parts = families(mixture.task, using_edges=True) + ["aggregates"] * (mixture.task == "node")
     mixture = clone(mixture).set_params(without="+".join([mixture.without, *parts]))
+    model = replace(model, views=model.views or Grams(mixture.context(data.inputs)))
 
     def fitted(model: Auto, split: Split) -> Fitted:
         return run_trial(model, data.inputs, data.labels, [split], data.task).fit.splits[0]

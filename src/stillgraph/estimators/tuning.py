@@ -11,6 +11,7 @@ from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.estimators.assessment import assess
 from stillgraph.estimators.loading import AnyEstimator
+from stillgraph.estimators.planning import HOPS_FROM
 from stillgraph.estimators.reasons.overall import overall_reasons
 from stillgraph.estimators.searching import Goal, refit, scores_on, search
 from stillgraph.evaluation.trial import visible_labels
@@ -35,19 +36,27 @@ class Tuner:
         holdout = replace(self.holdout, whole=_sorted(whole), past=past and _sorted(past))
         split = Split(holdout.split.train, holdout.split.val)
         found = search(_with_labels_of(split, holdout.past or holdout.whole), self.goal, split)
-        scores = scores_on(found.best, holdout.later.inputs) if holdout.later else found.scores
-        evaluation = assess(found.best, scores, found.blind_scores, holdout, self.goal.seed)
-        model = refit(found.best, holdout.whole, self.goal)
+        best, trials = found.best, found.trials
+        scores = scores_on(best, holdout.later.inputs) if holdout.later else found.scores
+        self._announce(f"Testing on {len(holdout.split.test):,} rows")
+        evaluation = assess(best, scores, found.blind_scores, holdout, self.goal.seed)
+        del found  # and the scores without the edges
+        self._announce("Refitting on every label")
+        model = refit(best, holdout.whole, self.goal)
         allowed = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - self.started))
         evaluation["reasons"] = overall_reasons(
-            found.best, holdout.tested_on.inputs, scores, holdout.split.test, allowed
+            best, holdout.tested_on.inputs, scores, holdout.split.test, allowed
         )
         if holdout.description["by"] in ("time", "group"):
             # The refit calibrates on random folds, which would make it too sure of itself.
-            model._calibration = found.best._calibration
+            model._calibration = best._calibration
         seconds = monotonic() - self.started
-        model.evaluation_ = evaluation | {"trials": found.trials, "seconds": seconds}
+        model.evaluation_ = evaluation | {"trials": trials, "seconds": seconds}
         return model
+
+    def _announce(self, step: str) -> None:
+        if self.holdout.whole.dataset.whole.nodes >= HOPS_FROM:
+            log.info("%s, after %.0f s", step, monotonic() - self.started)
 
 
 def _sorted(reading: Reading) -> Reading:

@@ -18,8 +18,8 @@ def unused_labels(model: Estimator, reading: Reading) -> str:
     places = match_ids(reading.ids, model._fitted.ids)[rows]
     given, learnt = dataset.labels[rows], model._fitted.labels[places]
     if dataset.problem == "classification":  # the file numbers its classes in its own way
-        names = np.array(dataset.names).astype(str), model._names.astype(str)
-        same = (learnt >= 0) & (names[0][given] == names[1][learnt])
+        alike = np.array(dataset.names).astype(str)[:, None] == model._names.astype(str)
+        same = (learnt >= 0) & alike[given, learnt]
     else:
         same = (np.isnan(given) | (given == learnt)).all(axis=1)
     if not len(new := rows[(places < 0) | ~same]):

@@ -58,7 +58,8 @@ def side_by_side(graphs: Sequence[Graph]) -> sp.csr_array:
 
 def _matrix(edges: np.ndarray, weights: np.ndarray | None, nodes: int) -> sp.csr_array:
     values = np.ones(edges.shape[1]) if weights is None else weights
-    matrix = sp.csr_array((values, (edges[0], edges[1])), shape=(nodes, nodes))
+    ends = edges.astype(sp.get_index_dtype(maxval=max(nodes, edges.shape[1])))
+    matrix = sp.csr_array((values, (ends[0], ends[1])), shape=(nodes, nodes))
     if weights is None:
         matrix.data[:] = 1
     matrix.eliminate_zeros()

@@ -87,12 +87,11 @@ class Ridge(Readout):
         width, every = features.shape[1], [part for split in parts for part in split]
 
         def streamed(part: Part) -> bool:
-            return len(part.rows) > width and part.weights is None
+            return len(part.rows) > width
 
         most_rows = max((len(part.rows) for part in every), default=0)
-        copied = any(part.weights is not None for part in every) * 12 * most_rows * width
-        require_readout_memory(most_rows, width, len(every), copied)
-        shared = scatters(features, [part.rows for part in every if streamed(part)])
+        require_readout_memory(most_rows, width, len(every))
+        shared = scatters(features, targets, [part.rows for part in every if streamed(part)])
         for split in parts:
             weights = np.zeros((width, len(self.penalties), targets.shape[1]))
             intercept, eigenvalues = np.zeros(weights.shape[1:]), None
@@ -100,7 +99,7 @@ class Ridge(Readout):
                 own = part.of(targets)
                 prior = np.average(own, axis=0, weights=part.weights)
                 if streamed(part):
-                    solved = self._streamed(features, part.rows, next(shared), own - prior)
+                    solved = self._streamed(features, targets, part, next(shared))
                 else:
                     solved = self._in_memory(features[part.rows], own - prior, part.weights)
                 mean, weights[:, :, part.outputs], eigenvalues = solved
@@ -117,18 +116,19 @@ class Ridge(Readout):
         return solve_shifted(gram, rhs, shifts, spectrum=self.spectrum)
 
     def _streamed(
-        self, features: np.ndarray, rows: np.ndarray, scatter: Scatter, targets: np.ndarray
+        self, features: np.ndarray, targets: np.ndarray, part: Part, scatter: Scatter
     ) -> "_Solved":
-        mean, gram = scatter.mean, scatter.matrix
-        scale = self._scale(gram.diagonal(), mean, len(rows))
+        """`scatter` is of the part's rows without their weights, which the scale ignores."""
+        count, width = len(part.rows), features.shape[1]
+        scale = self._scale(scatter.matrix.diagonal(), scatter.mean[:width], count)
+        if part.weights is not None:
+            scatter = Scatter.empty(*scatter.cross.shape)
+            scatter.add(features, targets, part.rows, part.weights)
+        gram, rhs = scatter.matrix, scatter.cross[:, part.outputs]
         gram *= scale
         gram *= scale[:, None]
-        rhs = np.zeros((len(mean), targets.shape[1]))
-        for start in range(0, len(rows), CHUNK_ROWS):
-            chunk = slice(start, start + CHUNK_ROWS)
-            rhs += dgemm(1, (features[rows[chunk]] - mean).T, targets[chunk])
-        weights, eigenvalues = self._solve(gram, rhs * scale[:, None], len(rows))
-        return mean, weights * scale[:, None, None], eigenvalues
+        weights, eigenvalues = self._solve(gram, rhs * scale[:, None], count)
+        return scatter.mean[:width], weights * scale[:, None, None], eigenvalues
 
     def _in_memory(
         self, train: np.ndarray, targets: np.ndarray, sample_weight: np.ndarray | None
@@ -144,13 +144,10 @@ class Ridge(Readout):
             design *= root
             mean, targets = mean + offset, targets * root
         design *= scale
-        if rows > width:
-            gram, rhs = dsyrk(1, design.T, lower=1), dgemm(1, design.T, targets)
-            weights, eigenvalues = self._solve(gram, rhs, rows)
-        else:
-            duals, eigenvalues = self._solve(dsyrk(1, design.T, trans=1, lower=1), targets, rows)
-            weights = dgemm(1, design.T, duals.reshape(rows, -1))
-        weights = weights.reshape(width, len(self.penalties), -1)
+        duals, eigenvalues = self._solve(dsyrk(1, design.T, trans=1, lower=1), targets, rows)
+        weights = dgemm(1, design.T, duals.reshape(rows, -1)).reshape(
+            width, len(self.penalties), -1
+        )
         return mean, weights * scale[:, None, None], eigenvalues
 
     def _scale(self, squares: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:

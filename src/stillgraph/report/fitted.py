@@ -7,6 +7,7 @@ from stillgraph.data.own.table import listing
 from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.models.large.encoder import HopMeans
 from stillgraph.report.fit_reasons import describe_reasons
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
@@ -39,8 +40,7 @@ def describe_reading(reading: Reading) -> str:
         text += f"{labelled:,} labelled rows with {outputs} {dataset.task.output}(s)"
         if gaps := int(np.isnan(dataset.labels[dataset.labelled]).sum()):
             text += f" and {gaps:,} gap(s)"
-    links = adjacency(dataset.whole, "out")
-    if dataset.starts is not None and (links != links.T).nnz:
+    if dataset.starts is not None and ((links := adjacency(dataset.whole, "out")) != links.T).nnz:
         text += "\nSome edges run one way only; if they are meant to run both, add --undirected"
     return text
 
@@ -53,6 +53,9 @@ def chosen(model: Estimator) -> str:
         if sum((blend := params.get("blend") or {}).values()) > 1 - 1e-9:
             return "the blend below"
         return f"a blend whose kernel model has {views}" if blend else views
+    if isinstance(model.encoder_, HopMeans):
+        layer = f" and a random layer of {params['units']} units" * bool(params["units"])
+        return f"means over {params['hops']} hops{layer}, penalty {model.penalty_:g}"
     keys = (
         ["units", "radius", "input_scale", "direction"] if "radius" in params else ["units", "gain"]
     )

@@ -22,8 +22,9 @@ from stillgraph.errors import StillgraphError
 log = logging.getLogger(__name__)
 
 NO_GRAPH = (
-    "this model does not hold its fitted graph, since an earlier version saved it or its edges "
-    "were changed after they were read; send the whole graph as `nodes` and `edges`, or fit again"
+    "this model does not hold its fitted graph, since an earlier version saved it, its edges were "
+    "changed after they were read, or it has over two million nodes; send the whole graph as "
+    "`nodes` and `edges`, or fit again"
 )
 
 

@@ -11,7 +11,7 @@ from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.data.own.frames import from_frame
 from stillgraph.data.own.options import SOURCES, TARGETS
 from stillgraph.data.own.resolving import filled
-from stillgraph.data.own.table import Table, check_cells, key, listing
+from stillgraph.data.own.table import MOST_DECLARED, Table, check_cells, key, listing
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.signature import end_names, weight_name
 
@@ -125,7 +125,7 @@ def _by_column(given: object, name: str) -> dict[str, Sequence[object]]:
         titles = dict.fromkeys(title for row in given for title in row)
         if given and not titles:
             raise StillgraphError(f"the rows of `{name}` are empty; give each its columns")
-        check_cells(f"`{name}`", len(titles) * len(given))
+        check_cells(f"`{name}`", len(titles) * len(given), MOST_DECLARED)
         return {str(title): [row.get(title) for row in given] for title in titles}
     if not isinstance(given, Mapping):
         raise StillgraphError(

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.data.own.content import ARCHIVE_ERRORS
-from stillgraph.data.own.table import MOST_CELLS, Table, Tables, check_cells, listing
+from stillgraph.data.own.table import MOST_DECLARED, Table, Tables, check_cells, listing
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import GraphLike, as_matrix, edges_of, note_unused_attributes
@@ -74,7 +74,7 @@ def square(matrix: object) -> sp.coo_array:
         raise StillgraphError(
             f"the adjacency matrix has shape {entries.shape}; it must be square, and hold numbers"
         )
-    check_cells("the adjacency matrix", 10 * entries.shape[0])
+    check_cells("the adjacency matrix", 10 * entries.shape[0], MOST_DECLARED)
     return sp.coo_array(entries, dtype=np.float64)
 
 
@@ -107,8 +107,8 @@ def _members(path: Path) -> list[str]:
     except ARCHIVE_ERRORS:
         raise _damaged(path) from None
     # Features that are nearly all zero shrink a thousandfold, so only the total is limited.
-    if (size := sum(member.file_size for member in members)) > 8 * MOST_CELLS:
-        raise StillgraphError(f"{path} unpacks to {size:,} bytes; the limit is {8 * MOST_CELLS:,}")
+    if (size := sum(member.file_size for member in members)) > (most := 8 * MOST_DECLARED):
+        raise StillgraphError(f"{path} unpacks to {size:,} bytes; the limit is {most:,}")
     return [member.filename for member in members]
 
 
@@ -132,7 +132,7 @@ def from_arrays(
     arrays = {}
     for role, names in _ARRAYS.items():
         if name := next((name for name in names if given.get(name) is not None), None):
-            check_cells(source, int(np.prod(np.shape(given[name]), dtype=float)))
+            check_cells(source, int(np.prod(np.shape(given[name]), dtype=float)), MOST_DECLARED)
             array = dense(as_matrix(given[name]))
             array = array.astype(
                 {"b": np.uint8, "U": object, "S": object}.get(array.dtype.kind, array.dtype)
@@ -158,7 +158,7 @@ def from_arrays(
         raise StillgraphError(f"{source} needs x as [nodes, features], and one label and id a node")
     if edges.dtype.kind in "iuf":
         count = sizes.pop() if sizes else int(np.nanmax(edges, initial=0)) + 1
-        check_cells(source, count)
+        check_cells(source, count, MOST_DECLARED)
         arrays.setdefault("id", np.arange(count))
         if edges.dtype.kind != "f" and ((edges >= 0) & (edges < count)).all():
             edges = arrays["id"][edges]

@@ -41,6 +41,7 @@ class EdgeRows:
 
 def with_merged_edges(graph: Graph, undirected: bool) -> Graph:
     """With its edges sorted and distinct."""
-    matrix = adjacency(graph, "undirected" if undirected else "out").sorted_indices().tocoo()
-    weights = None if graph.weights is None else matrix.data
+    matrix = adjacency(graph, "undirected" if undirected else "out")
+    matrix = (matrix if matrix.has_sorted_indices else matrix.sorted_indices()).tocoo(copy=False)
+    weights = None if graph.weights is None else matrix.data.copy()
     return Graph(graph.x, np.array(matrix.coords, np.int64), weights)

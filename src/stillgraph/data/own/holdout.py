@@ -165,7 +165,7 @@ def _by_time(
 def _links(tables: Tables, options: Options) -> EdgeColumns:
     nodes = tables.nodes
     ids = nodes.texts(id_column(nodes, replace(options, id=tables.id or options.id)))
-    return EdgeColumns(tables.edges, options, tables.graphs is not None, set(ids))
+    return EdgeColumns(tables.edges, options, tables.graphs is not None, ids)
 
 
 def _read_without(tables: Tables, options: Options, names: list[str]) -> Reading:

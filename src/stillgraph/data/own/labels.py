@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"-?[\d.]+")
 
 def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list[str], np.ndarray]:
     """The class names, and each row's place among them or -1."""
-    texts, name = table.texts(column), table.names[column]
+    (texts, codes), name = table.distinct(column), table.names[column]
     if spellings := shortest_spellings(texts):
         texts = np.array([spellings.get(text, text) for text in texts], object)
         log.warning("%s: the labels %r and %r count as one", table.source, *min(spellings.items()))
@@ -39,7 +39,7 @@ def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list
                 verdict = "counts as no label"
             else:
                 verdict = "counts as a class; if it means no label, say so under `unlabelled`"
-            place = table.place(int((texts == label).argmax()))
+            place = table.place(int((texts == label)[codes].argmax()))
             log.warning("%s, %s: %r %s", table.source, place, label, verdict)
     if len(classes) > MOST_CLASSES:
         raise StillgraphError(
@@ -53,7 +53,7 @@ def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list
             *(table.source, lists[0]),
         )
     places = {label: i for i, label in enumerate(classes)}
-    return classes, np.array([places.get(text, -1) for text in texts], np.int64)
+    return classes, np.array([places.get(text, -1) for text in texts], np.int64)[codes]
 
 
 def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None:

@@ -109,6 +109,8 @@ class EdgeColumns:
         """
         back = np.arange(pairs.shape[1] * mirrored) if undirected else self.both_ways()
         back = back[pairs[0, back] != pairs[1, back]]
+        if not len(back) and pairs.min(initial=0) >= 0:
+            return np.arange(pairs.shape[1]), pairs
         rows, ends = np.r_[np.arange(pairs.shape[1]), back], np.hstack([pairs, pairs[::-1, back]])
         kept = (ends >= 0).all(axis=0)
         return rows[kept], ends[:, kept]
@@ -201,7 +203,7 @@ class EdgeColumns:
             values = self.table.distinct(column)[0]
         except StillgraphError:  # nested values
             return 0
-        known = set(self._ids or ())
+        known = set(() if self._ids is None else self._ids)
         return sum(value in known for value in respelt(values, known)) / max(1, len(values))
 
     def _kinds(self) -> set[str]:

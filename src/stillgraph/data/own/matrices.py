@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from stillgraph.data.own.numbers import is_numeric, numbers
 from stillgraph.data.own.spelling import meaning
-from stillgraph.data.own.table import Table, check_cells, numbered_names
+from stillgraph.data.own.table import MOST_DECLARED, Table, check_cells, numbered_names
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def parse_matrix_market(text: str, source: str) -> Adjacency | None:
                 f"{source} is a {field} matrix of {rows:,} by {columns:,}; an adjacency matrix is "
                 "square and real"
             )
-        check_cells(source, max(entries, 10 * rows))
+        check_cells(source, max(entries, 10 * rows), MOST_DECLARED)
         if entries > 2 * len(content):
             raise ValueError("it declares more entries than it holds")
         return Adjacency(source, sp.coo_array(scipy.io.mmread(io.BytesIO(content))), first=1)

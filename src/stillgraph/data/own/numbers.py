@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.table import Cells, Table
+from stillgraph.data.own.table import Table, is_numbers
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
@@ -17,7 +17,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d)")
 
 def is_numeric(table: Table, column: int) -> bool:
     """Whether at least half of the values that are present look like numbers."""
-    if table.floats(column) is not None:
+    if table.is_plain(column):
         return True
     values, codes = table.distinct(column)
     texts, counts = [_tidy(value) for value in values], np.bincount(codes, minlength=len(values))
@@ -31,7 +31,7 @@ def numbers(
     """With NaN for a missing value."""
     parsed, cells = table.floats(column), table.columns[column]
     # Where decimals have commas, 1.234 may be a thousand.
-    if parsed is None or (table.decimal_comma and not _is_numbers(cells)):
+    if parsed is None or (table.decimal_comma and not is_numbers(cells)):
         values, codes = table.distinct(column)
         parsed = _careful(table, column, [_tidy(value) for value in values], codes, remedy)[codes]
     with np.errstate(over="ignore"):
@@ -40,10 +40,6 @@ def numbers(
         cause = f"{table.names[column]!r} is infinite or beyond 3e38; correct it, or leave it blank"
         raise table.error(too_large.argmax(), cause)
     return rounded if dtype is np.float32 else parsed.astype(dtype)
-
-
-def _is_numbers(cells: Cells) -> bool:
-    return isinstance(cells, np.ndarray) and cells.dtype.kind != "O"
 
 
 def _tidy(value: str) -> str:

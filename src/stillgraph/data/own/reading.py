@@ -105,7 +105,7 @@ def read_tables(
     """The rows of the labelled table keep their numbers. Any that it lacks come after them."""
     task = _task(tables, options, like)
     column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
-    links = EdgeColumns(tables.edges, options, task == "graph", set(tables.nodes.texts(column)))
+    links = EdgeColumns(tables.edges, options, task == "graph", tables.nodes.texts(column))
     links.log_notes()
     owner = graph_column(tables.nodes, options) if task == "graph" else None
     table, pairs = resolve(tables, links, column, owner, options.unlisted)

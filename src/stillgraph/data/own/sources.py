@@ -15,13 +15,14 @@ from stillgraph.data.own.content import inner_suffix, read_utf8
 from stillgraph.data.own.delimited import parse_table
 from stillgraph.data.own.edge_text import open_edge_text
 from stillgraph.data.own.encoding import Encoding
-from stillgraph.data.own.frames import from_frame, from_parquet
+from stillgraph.data.own.frames import from_frame, from_parquet, require_room
 from stillgraph.data.own.joining import fitting_id_column, joined, with_header_settled
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns, expected_edges
 from stillgraph.data.own.matrices import Adjacency, as_adjacency
 from stillgraph.data.own.molecules import from_smiles
-from stillgraph.data.own.options import LABELS, Options
+from stillgraph.data.own.options import LABELS, NODE_IDS, Options
+from stillgraph.data.own.resolving import numbered_pairs
 from stillgraph.data.own.roles import expected_nodes, graph_column, id_column
 from stillgraph.data.own.spelling import meaning, shortest_spellings
 from stillgraph.data.own.table import Table, Tables, key
@@ -49,6 +50,7 @@ def open_tables(
     if is_matrix(edges) and is_matrix(nodes):
         return arrays.from_adjacency(edges, nodes)
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
+    require_room(_parquet_files(sources), _parquet_files([edges]))
     node_tables = [_open_table(source, "nodes", expected) for source in sources]
     if whole := _whole_graph(edges, options.problem):
         if graphs is not None:
@@ -103,6 +105,11 @@ def _file(source: Source, what: str) -> Path:
 
 def _is_text(source: Source) -> bool:
     return isinstance(source, str | Path) and Path(source).suffix.lower() not in (".parquet", ".pq")
+
+
+def _parquet_files(sources: list[Source]) -> list[Path]:
+    paths = [Path(given) for given in sources if isinstance(given, str | Path)]
+    return [path for path in paths if not _is_text(path) and path.is_file()]
 
 
 def _open_table(source: Source, what: str, expected: Expected) -> Table:
@@ -161,12 +168,18 @@ def _id_test(nodes: Table, options: Options) -> Callable[[str], bool]:
             return set()
 
     def is_id(text: str) -> bool:
-        worded = [i for i in range(min(len(nodes.names), 10)) if nodes.floats(i) is None]
+        worded = [i for i in range(min(len(nodes.names), 10)) if not nodes.is_plain(i)]
         others = (ids(i) for i in worded if options.id is None and len(ids(i)) == len(nodes))
         return meaning(text) in ids(guess) or any(meaning(text) in other for other in others)
 
     guess = id_column(nodes, options)
     return is_id
+
+
+def _fits_by_number(nodes: Table, links: EdgeColumns, options: Options) -> bool:
+    """Whether a column that is named as the ids has every end of the edges."""
+    column = nodes.find(options.id, NODE_IDS)
+    return column is not None and numbered_pairs(nodes, column, links) is not None
 
 
 def _matched(edges: Table | Adjacency, node_tables: list[Table], options: Options) -> Tables:
@@ -175,8 +188,11 @@ def _matched(edges: Table | Adjacency, node_tables: list[Table], options: Option
         named = edges.names
         used = np.arange(edges.matrix.shape[0] + 1).astype(str) if named is None else named
     else:
-        ids = set(node_tables[0].texts(id_column(node_tables[0], options))) if node_tables else None
-        used = named = EdgeColumns(edges, options, graphs=True, ids=ids).ids()
+        ids = node_tables[0].texts(id_column(node_tables[0], options)) if node_tables else None
+        links = EdgeColumns(edges, options, graphs=True, ids=ids)
+        if len(node_tables) == 1 and _fits_by_number(node_tables[0], links, options):
+            return Tables(edges, node_tables[0])
+        used = named = links.ids()
     if not node_tables:
         listed = edges.ids(None) if isinstance(edges, Adjacency) else used[used != ""]
         other_spellings = shortest_spellings(listed)

@@ -21,7 +21,7 @@ def meaning(text: str) -> str:
 
 def respelt(values: np.ndarray, known: Iterable[str]) -> np.ndarray:
     """The values, with each that `known` has only in another spelling replaced by that one."""
-    if (listed := set(known)).issuperset(values):
+    if (listed := known if isinstance(known, set) else set(known)).issuperset(values):
         return values
     absent = np.array([value not in listed for value in values], bool)
     spellings, values = {meaning(text): text for text in sorted(listed)}, values.copy()

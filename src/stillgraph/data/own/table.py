@@ -19,7 +19,8 @@ from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
-MOST_CELLS = 200_000_000
+MOST_CELLS = 2_000_000_000
+MOST_DECLARED = 200_000_000  # where a few bytes can stand for any number of values
 _NEO4J = re.compile(
     r"([^:,;|\t]*):(ID|START_ID|END_ID|LABEL|int|long|float|double|boolean|string)(\[]|\(\S*\))?",
     re.IGNORECASE,
@@ -130,15 +131,20 @@ class Table:
                 f"{self.source}: the column {self.names[column]!r} holds nested values that are "
                 "not vectors of numbers; give each value a column, or name it under `ignore`"
             ) from None
-        return np.array([_text(value) for value in values], object), codes
+        texts = map(str, values.tolist()) if is_integers(cells) else map(_text, values)
+        return np.fromiter(texts, object, len(values)), codes.astype(np.int32)
+
+    def is_plain(self, column: int) -> bool:
+        """Whether the column has `floats`."""
+        return is_numbers(self.columns[column]) or self.floats(column) is not None
 
     def floats(self, column: int) -> np.ndarray | None:
         """The column in float64 if it holds only plain numbers and blanks, which become NaN."""
+        if is_numbers(cells := self.columns[column]):
+            return cells.astype(np.float64)  # quick, and too large to keep
         if column not in self._floats:
-            cells, values = self.columns[column], None
-            if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
-                values = cells.astype(np.float64)
-            elif not isinstance(cells, np.ndarray):
+            values = None
+            if not isinstance(cells, np.ndarray):
                 values = _arrow_floats(cells)
             else:
                 with suppress(StillgraphError):
@@ -208,10 +214,18 @@ def picked(cells: Cells, rows: np.ndarray) -> Cells:
     return pd.api.extensions.take(cells, rows, allow_fill=True)
 
 
-def check_cells(source: str, cells: int) -> None:
-    if cells > MOST_CELLS:
+def is_numbers(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) and cells.dtype.kind != "O"
+
+
+def is_integers(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) and cells.dtype.kind in "iu"
+
+
+def check_cells(source: str, cells: int, most: int | None = None) -> None:
+    if cells > (most := most or MOST_CELLS):
         raise StillgraphError(
-            f"{source} holds {cells:,} values, and the limit is {MOST_CELLS:,}; use fewer columns, "
+            f"{source} holds {cells:,} values, and the limit is {most:,}; use fewer columns, "
             "or pass a sparse matrix to the Python estimators"
         )
 

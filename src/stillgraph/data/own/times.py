@@ -41,7 +41,7 @@ def date_columns(table: Table) -> list[int]:
     sample, found = table.with_rows(np.arange(0, len(table), len(table) // _PROBED + 1)), []
     for column in range(len(table.names)):
         with suppress(StillgraphError):  # nested values
-            if table.floats(column) is None and is_dates(sample, column):
+            if not table.is_plain(column) and is_dates(sample, column):
                 found.append(column)
     return found
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own.numbers import MISSING
-from stillgraph.data.own.table import Table, check_cells, key, on_threads
+from stillgraph.data.own.table import Table, check_cells, is_numbers, key, on_threads
 from stillgraph.graph.validation import as_array
 
 _NUMBER = r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?|nan|NaN"
@@ -25,7 +25,7 @@ _PROBED = 200  # rows
 def with_vectors_spread(table: Table, kept: Collection[str]) -> Table:
     """The entries of `x` become `x 0`, `x 1` and so on. The columns named in `kept` stay."""
     names, columns, kept = [], [], set(map(key, kept))
-    on_threads(table.floats, range(len(table.names)))  # the table keeps them
+    on_threads(table.is_plain, range(len(table.names)))  # the table keeps what this parses
     for number, name in enumerate(table.names):
         if key(name) in kept or (matrix := _vectors(table, number)) is None:
             names.append(name)
@@ -39,7 +39,7 @@ def with_vectors_spread(table: Table, kept: Collection[str]) -> Table:
 def _vectors(table: Table, column: int) -> np.ndarray | None:
     """[rows, entries], with NaN for a blank cell; or None if the column holds something else."""
     cells, name = table.columns[column], table.names[column]
-    if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
+    if is_numbers(cells):
         return None
     if isinstance(cells, np.ndarray) and any(map(_is_array, cells)):
         try:

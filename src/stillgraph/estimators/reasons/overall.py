@@ -11,10 +11,13 @@ from stillgraph.estimators.reasons.response import Response
 from stillgraph.estimators.reasons.scoring import NETWORK, Scorer
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.models.large.encoder import HopMeans
 
 _MOST_RUNS, _MOST_MEASURED = 8, 100  # for the linear response, and of columns
 _MOST_GRAPHS, _MOST_NODES, _WORDS = 300, 2000, 10
 _MOST_VALUES = 20_000_000  # that are not 0, in all nodes' features
+_MOST_STREAMED = 150_000  # nodes; on more, the reasons would take longer than the hop means
+_TOO_LARGE = {"unavailable": "so large a table would slow the fit down"}
 
 
 def overall_reasons(
@@ -24,6 +27,8 @@ def overall_reasons(
 
     `scores` are the model's, of all rows.
     """
+    if isinstance(model.encoder_, HopMeans) and len(scores) > _MOST_STREAMED:
+        return {"columns": [], "erratic": False, "views": [], "blend": {}} | _TOO_LARGE
     deadline, rows = monotonic() + seconds, np.random.default_rng(0).permutation(rows)
     if isinstance(inputs, Graph):
         fitted, rows = np.arange(inputs.nodes), rows[:_MOST_NODES]
@@ -37,7 +42,7 @@ def overall_reasons(
     if not columns.sources:
         return found | {"unavailable": "the model reads no column"}
     if columns.values > _MOST_VALUES:
-        return found | {"unavailable": "so large a table would slow the fit down"}
+        return found | _TOO_LARGE
     return found | {"columns": _by_column(_effects(scorer, columns, deadline), rows, units)}
 
 

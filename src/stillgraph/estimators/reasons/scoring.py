@@ -11,6 +11,7 @@ from stillgraph.models.auto.kernels import apply
 from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.stacking.stack import Stack
 from stillgraph.models.auto.view import Term, View, by_view
+from stillgraph.models.large.encoder import HopMeans
 from stillgraph.readout.ridge import RidgePath
 
 NETWORK = "network"  # the one part of a model that is no mixture of views
@@ -57,7 +58,8 @@ class Scorer:
             viewed = any(view.uses_edges for view in self._terms if view.name not in self.held)
             return viewed or bool(self.stack and self.stack.design.edges)
         params = self.encoder.get_params()
-        return params.get("reservoir") != "none" or bool(params.get("hops"))
+        blind_without_hops = params.get("reservoir") == "none" or isinstance(self.encoder, HopMeans)
+        return not blind_without_hops or bool(params.get("hops"))
 
     def shares(self, rows: np.ndarray | slice, units: np.ndarray | float) -> dict[str, float]:
         """Each part's covariance with `first` on these rows, over its variance. They sum to 1."""

@@ -1,0 +1,1 @@
+"""The model that `fit` has for graphs too large for the kernels of `auto`."""
