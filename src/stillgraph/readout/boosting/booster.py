@@ -93,7 +93,7 @@ class _Grower:
         self._thresholds = np.full((len(columns), tree_loops.MOST_BINS), np.inf)
         for row, own in zip(self._thresholds, found, strict=True):
             row[: len(own)] = own
-        self._bins = np.empty(columns.shape, np.uint8)
+        self._bins: np.ndarray = np.empty(columns.shape, np.uint8)
         tree_loops.find_bins(columns, self._thresholds, self._bins)
 
         seeds = np.random.RandomState(booster.random_state)
@@ -111,10 +111,8 @@ class _Grower:
             drawn = self._rng.permuted(masks, axis=1).nonzero()[1].reshape(_DRAWS, -1)
             self._draws = np.vstack([self._draws, drawn])
         places = np.zeros((self._room, tree_loops.PLACES), np.intp)
-        sums, leaves = (
-            np.zeros((self._room, tree_loops.SUMS)),
-            np.empty(self._bins.shape[1], np.intp),
-        )
+        sums = np.zeros((self._room, tree_loops.SUMS))
+        leaves = np.empty(self._bins.shape[1], np.intp)
         given = self._bins, self._bin_counts, derivatives, self._draws, self._limits
         count, used = tree_loops.grow_tree(*given, places, sums, leaves)
         self._draws = self._draws[used:]

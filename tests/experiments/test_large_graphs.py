@@ -1,0 +1,154 @@
+"""`fit` and `predict` as they run on millions of nodes, with every threshold lowered."""
+
+import errno
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from benchmarks.large import write_graph
+from stillgraph import load, read_graph, resources
+from stillgraph.cli import predict
+from stillgraph.data.own import resolving, sources, writing
+from stillgraph.estimators import assessment, nodes, planning
+from stillgraph.estimators.matching import node_ids
+from stillgraph.models.large.encoder import HopMeans
+from tests.served import Served, check_same
+from tests.support import read, scramble_held_out_labels
+
+FILES = "--nodes nodes.parquet --edges edges.parquet"
+FIT = f"fit {FILES} --split-column split --budget 1"
+
+
+@pytest.fixture
+def ridge(monkeypatch, workspace):
+    monkeypatch.setattr(planning, "HOPS_FROM", 100)
+    monkeypatch.setattr(planning, "_MOST_MIXED", 100)
+    monkeypatch.setattr(nodes, "_MOST_LISTED", 100)
+    monkeypatch.setattr(nodes, "_MOST_NUDGED", 500)
+    monkeypatch.setattr(predict, "_BLOCK_VALUES", 3000)
+    return write_graph(workspace, 0, 4000, 8, 4)
+
+
+def tables():
+    return pd.read_parquet("nodes.parquet"), pd.read_parquet("edges.parquet")
+
+
+def predictions(cli, files=FILES):
+    cli(f"predict model {files} --out p.parquet")
+    return pd.read_parquet("p.parquet")
+
+
+def test_hop_means_match_ridge_on_two_hops_and_are_saved_whole(cli, ridge):
+    cli(FIT)
+    model, test = load("model"), read("model/evaluation.json")["test"]
+    assert isinstance(model.encoder_, HopMeans)
+    assert test["model"]["accuracy"] >= ridge > test["graph_agnostic"]["accuracy"] + 0.05
+    assert "ids" not in read("model/model.json")["graph"]
+
+    cli(f"predict model {FILES} --out p.csv --embeddings e.parquet --coverage 0.9")
+    found, given = pd.read_csv("p.csv"), tables()[0]
+    assert found.id.tolist() == given.id.tolist() == list(map(int, model._fitted.ids))
+    assert (found.prediction == given.label).mean() >= ridge
+    graph = read_graph("edges.parquet", "nodes.parquet", ignore=["split"])
+    embeddings = pd.read_parquet("e.parquet").drop(columns="id")
+    np.testing.assert_allclose(embeddings, model.encoder_.transform(graph), atol=1e-5)
+    # The streamed refit gives what the estimator's own `fit` gives.
+    again = clone(model).fit(graph)
+    np.testing.assert_allclose(
+        again.decision_function(graph), model.decision_function(graph), atol=1e-4
+    )
+
+
+def test_test_labels_choose_nothing(cli, ridge, monkeypatch):
+    cli(FIT)
+    scramble_held_out_labels(monkeypatch)
+    cli(f"{FIT} --out scrambled")
+    first, second = load("model"), load("scrambled")
+    assert (first.val_score_, first.penalty_) == (second.val_score_, second.penalty_)
+    assert second.evaluation_["test"]["model"]["accuracy"] < 0.35
+
+
+@pytest.mark.parametrize("problem", ["regression", "multilabel"])
+def test_other_problems(cli, ridge, problem):
+    table = tables()[0]
+    label, noise = table.pop("label"), np.random.default_rng(0).random(len(table))
+    a = 1e4 + label + noise if problem == "regression" else label % 2
+    table.assign(a=a.mask(noise < 0.2), b=(label > 1) * 1).to_parquet("nodes.parquet")
+    cli(f"{FIT} --label a --label b --problem {problem}")
+    evaluation = read("model/evaluation.json")
+    test = {name: scores[evaluation["metric"]] for name, scores in evaluation["test"].items()}
+    assert isinstance(load("model").encoder_, HopMeans)
+    assert test["model"] > test["graph_agnostic"] + 0.03
+    assert len(predictions(cli)) == len(table)
+
+
+def test_both_models_are_tried_at_middle_sizes(cli, ridge, monkeypatch, caplog):
+    monkeypatch.setattr(planning, "_MOST_MIXED", 10**6)
+    write_graph(Path(), 0, 600, 8, 4)
+    with caplog.at_level("INFO"):
+        cli(FIT)
+    assert "Mixing views" in caplog.text
+    assert "means of the features over 3 hops" in caplog.text
+
+
+def test_reordered_rows_and_a_served_new_node_get_the_same_answers(cli, ridge):
+    cli(FIT)
+    (table, edges), expected = tables(), predictions(cli)
+    table.sample(frac=1, random_state=0).to_parquet("nodes.parquet")
+    check_same(predictions(cli).set_index("id").loc[expected.id].reset_index(), expected)
+
+    new = table[:1].assign(id=9999).drop(columns=["label", "split"])
+    links = pd.DataFrame({"source": 9999, "target": table.id[:3]})
+    pd.concat([table.drop(columns=["label", "split"]), new]).to_parquet("nodes.parquet")
+    pd.concat([edges, links]).to_parquet("edges.parquet")
+    answer = Served("model").ask(new_nodes=new, new_edges=links)
+    check_same(answer, predictions(cli)[-1:], 1e-4)
+
+
+def test_a_graph_too_large_to_keep_says_so_when_served(cli, ridge, monkeypatch):
+    monkeypatch.setattr(nodes, "_MOST_KEPT", 100)
+    cli(FIT)
+    new = tables()[0][:1].assign(id=9999)
+    assert "over two million nodes" in Served("model").refusal({"new_nodes": new})
+
+
+def test_intervals_from_a_sample_are_as_wide_as_from_all_rows(cli, ridge, monkeypatch):
+    cli(FIT)
+    monkeypatch.setattr(assessment, "_MOST_RESAMPLED", 200)
+    cli(f"{FIT} --out sampled")
+    whole, sampled = (read(f"{name}/evaluation.json") for name in ("model", "sampled"))
+    assert sampled["test"] == whole["test"]
+    expected, found = (each["intervals"]["model"]["macro_f1"] for each in (whole, sampled))
+    assert found == pytest.approx(expected, abs=0.15 * np.ptp(expected))
+
+
+def test_integer_ids_are_matched_as_their_text_would_be(ridge, monkeypatch):
+    quick = read_graph("edges.parquet", "nodes.parquet")
+    for module in (resolving, sources):
+        monkeypatch.setattr(module, "numbered_pairs", lambda *_: None)
+    slow = read_graph("edges.parquet", "nodes.parquet")
+    assert node_ids(quick, 4000) == node_ids(slow, 4000) == tables()[0].id.astype(str).tolist()
+    np.testing.assert_array_equal(quick.edge_index, slow.edge_index)
+
+
+def test_a_graph_that_cannot_fit_is_refused_before_a_row_is_read(refusal, ridge, monkeypatch):
+    monkeypatch.setattr(resources, "free_memory", lambda _: 10**6)
+    monkeypatch.delattr(sources, "from_parquet")
+    assert "a graph of 4,000 nodes and 20,000 edges" in refusal(FIT)
+    assert not Path("model").exists()
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.parquet"])
+def test_a_full_disk_or_a_kill_leaves_no_stray_file(name, workspace):
+    def blocks():
+        yield pd.DataFrame({"id": ["a"]})
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path(name).write_text("earlier")
+    Path(f".{name}.0123abcd.part").write_text("of a killed run")
+    with pytest.raises(OSError, match="No space"):
+        writing.write_blocks(blocks(), Path(name))
+    assert {path.name: path.read_text() for path in workspace.glob("*p.*")} == {name: "earlier"}
