@@ -71,15 +71,14 @@ def test_test_labels_choose_nothing(cli, ridge, monkeypatch):
     assert second.evaluation_["test"]["model"]["accuracy"] < 0.35
 
 
-@pytest.mark.parametrize("problem", ["regression", "multilabel"])
-def test_other_problems(cli, ridge, problem):
+@pytest.mark.parametrize(("problem", "metric"), [("regression", "r2"), ("multilabel", "roc_auc")])
+def test_other_problems(cli, ridge, problem, metric):
     table = tables()[0]
     label, noise = table.pop("label"), np.random.default_rng(0).random(len(table))
     a = 1e4 + label + noise if problem == "regression" else label % 2
     table.assign(a=a.mask(noise < 0.2), b=(label > 1) * 1).to_parquet("nodes.parquet")
     cli(f"{FIT} --label a --label b --problem {problem}")
-    evaluation = read("model/evaluation.json")
-    test = {name: scores[evaluation["metric"]] for name, scores in evaluation["test"].items()}
+    test = {name: found[metric] for name, found in read("model/evaluation.json")["test"].items()}
     assert isinstance(load("model").encoder_, HopMeans)
     assert test["model"] > test["graph_agnostic"] + 0.03
     assert len(predictions(cli)) == len(table)
