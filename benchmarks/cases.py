@@ -1,17 +1,20 @@
 """What is measured, and the targets that the measurements are held to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+RELEASED = "7ba1464"
 
 
 @dataclass(frozen=True)
 class Case:
-    group: str
+    groups: str  # separated by spaces
     work: str
     system: str
     call: str  # module.function in this package
     arguments: dict[str, Any]
     once: bool = False  # too slow to repeat
+    released: bool = False  # runs the code of the commit RELEASED
 
     @property
     def key(self) -> str:
@@ -21,7 +24,7 @@ class Case:
 @dataclass(frozen=True)
 class Target:
     claim: str
-    kind: str  # speed-up, slowdown, embedding, gap, memory or growth: see `tables.judge`
+    kind: str  # see `tables.judge`
     bound: float
     ours: str  # a case's key
     other: str | None = None
@@ -54,12 +57,33 @@ def _reading(work: str, nodes: int, reader: str, once: bool = False) -> Case:
     return Case("reading", work, reader, "reading.read_tables", on, once)
 
 
+def _search(dataset: str, model: str) -> Case:
+    on = {"dataset": dataset, "model": model, "splits": 1}
+    return Case("search", f"{dataset}, one split", model, "searching.search", on, once=True)
+
+
+def _from_parquet(nodes: int, features: int, classes: int, budget: int) -> Case:
+    on = {"nodes": nodes, "features": features, "classes": classes, "budget": budget}
+    work = f"Parquet of {nodes:,} nodes"
+    return Case("parquet", work, COMMANDS, "large.fit_and_predict", on, once=True)
+
+
+def _with_released(case: Case) -> list[Case]:
+    """The case, and its peer if it has one. Both are then also in the group `released`."""
+    if case.key not in (f"{work} / {system}" for work, system in _AGAINST_RELEASED):
+        return [case]
+    case = replace(case, groups=f"{case.groups} released")
+    return [case, replace(case, system=RELEASED, released=True)]
+
+
+SEARCHED, COMMANDS = ("cora", "squirrel_filtered", "minesweeper"), "`fit`, `predict`"
+TINY, NCI1, MEMORY = "a tiny `stillgraph run`", "nci1, 500 units", "memory"
 TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
 
-CASES = [
+_CASES = [
     Case("node", CHAMELEON, "bare products", "ours.bare_products", {"dataset": "chameleon"}),
     *_node_cases("chameleon", ("uniform", "orthogonal", "block")),
     *_node_cases("squirrel", ("orthogonal", "block")),
@@ -73,18 +97,55 @@ CASES = [
     _reading(TABLE, 40_000, "pandas"),
     _reading(TABLE, 40_000, "`read_graph`"),
     _reading(LONG_TABLE, 400_000, "`read_graph`", once=True),
+    Case("startup", TINY, "stillgraph", "startup.tiny_run", {}),
+    Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
+    Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
+    *(_search(dataset, model) for dataset in SEARCHED for model in ("auto", "gcn")),
+    _from_parquet(169_000, 128, 40, budget=60),
+    _from_parquet(10**6, 16, 10, budget=90),
+    _from_parquet(10**7, 16, 10, budget=900),
 ]
+_AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block"), (TINY, "stillgraph")}
+CASES = [each for case in _CASES for each in _with_released(case)]
+ARXIV, MILLION, TEN_MILLION = (f"Parquet of {n:,} nodes" for n in (169_000, 10**6, 10**7))
 
 
 def _versus(claim: str, kind: str, bound: float, work: str, ours: str, other: str) -> Target:
     return Target(f"{work}: {claim}", kind, bound, f"{work} / {ours}", f"{work} / {other}")
 
 
+def _alone(claim: str, kind: str, bound: float, work: str, system: str) -> Target:
+    return Target(f"{work}: {claim}", kind, bound, f"{work} / {system}")
+
+
 def _memory(work: str, system: str, bound: float) -> Target:
-    return Target(f"{work}: peak memory", "memory", bound, f"{work} / {system}")
+    return _alone("peak memory", "memory", bound, work, system)
 
 
 TARGETS = [
+    *(
+        _versus(claim, kind, bound, f"{dataset}, one split", "auto", "gcn")
+        for dataset in SEARCHED
+        for claim, kind, bound in (
+            ("`auto` against a GCN's search", "speed-up", 30),
+            ("`auto`'s score less the GCN's", "lead", -0.5),
+        )
+    ),
+    _versus(f"`block` against {RELEASED}", "speed-up", 2, SQUIRREL, "block", RELEASED),
+    _versus(f"against {RELEASED}", "speed-up", 2, NCI1, "U-GCN", RELEASED),
+    _versus(f"embedding against {RELEASED}", "embedding speed-up", 2, LARGE, "block", RELEASED),
+    _versus("fused iteration over a copy", "share", 0.5, MEMORY, "fused iteration", "plain copy"),
+    _versus(f"against {RELEASED}", "speed-up", 2, TINY, "stillgraph", RELEASED),
+    _alone("time", "minutes", 20, TEN_MILLION, COMMANDS),
+    _memory(TEN_MILLION, COMMANDS, 12),
+    Target(
+        f"{TEN_MILLION}: time over a tenth's",
+        "slowdown",
+        12,
+        f"{TEN_MILLION} / {COMMANDS}",
+        f"{MILLION} / {COMMANDS}",
+    ),
+    *(_alone("accuracy less ridge's", "ridge", 0, work, COMMANDS) for work in (TEN_MILLION, ARXIV)),
     _versus("`uniform` against graphesn", "speed-up", 4, CHAMELEON, "uniform", "graphesn"),
     _versus("embedding over its products", "embedding", 1.2, CHAMELEON, "uniform", "bare products"),
     *(

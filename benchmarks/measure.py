@@ -14,4 +14,4 @@ def peak_gib() -> float:
 if __name__ == "__main__":
     module, function = sys.argv[1].split(".")
     result = getattr(import_module(f"benchmarks.{module}"), function)(**json.loads(sys.argv[2]))
-    print(json.dumps(result | {"seconds": sum(result["laps"].values()), "peak_gib": peak_gib()}))
+    print(json.dumps({"seconds": sum(result["laps"].values()), "peak_gib": peak_gib()} | result))

@@ -19,16 +19,26 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
     if target.kind == "growth":
         large, small = (median(r["peak_gib"] - r["before_gib"] for r in rs) for rs in (ours, other))
         return f"{large / small:.1f}×", f"at most {bound}×", large / small <= bound
-    if target.kind == "gap":
-        gap = 100 * (mean(run["test"] for run in ours) - mean(run["test"] for run in other))
-        return f"{gap:+.2f} points", f"within {bound}", abs(gap) <= bound
+    if target.kind == "minutes":
+        minutes = median(run["seconds"] for run in ours) / 60
+        return f"{minutes:.1f} min", f"at most {bound} min", minutes <= bound
+    if target.kind == "share":
+        mine, theirs = (median(run["rate"] for run in runs) / 1e9 for runs in (ours, other))
+        measured = f"{mine / theirs:.0%}, {mine:.1f} of {theirs:.1f} GB/s"
+        return measured, f"at least {bound:.0%}", mine / theirs >= bound
+    if target.kind in ("gap", "lead", "ridge"):
+        rivals = [run["test"] for run in other] or [run["ridge"] for run in ours]
+        gap = 100 * (mean(run["test"] for run in ours) - mean(rivals))
+        if target.kind == "gap":
+            return f"{gap:+.2f} points", f"within {bound}", abs(gap) <= bound
+        return f"{gap:+.2f} points", f"at least {bound}", gap >= bound
     mine, theirs = (
         median(
-            run["laps"]["embed"] if target.kind == "embedding" else run["seconds"] for run in runs
+            run["laps"]["embed"] if "embedding" in target.kind else run["seconds"] for run in runs
         )
         for runs in (ours, other)
     )
-    if target.kind == "speed-up":
+    if "speed-up" in target.kind:
         return f"{theirs / mine:.1f}×", f"at least {bound}×", theirs / mine >= bound
     return f"{mine / theirs:.2f}×", f"at most {bound}×", mine / theirs <= bound
 

@@ -29,6 +29,11 @@ def test_the_overhead_is_what_is_left_of_each_trial():
     assert (seconds > 0).all()
 
 
+def test_a_model_of_a_generated_graph_is_held_to_ridge_in_the_same_run():
+    runs = [{"test": 0.8, "ridge": 0.85}]
+    assert judge(Target("", "ridge", 0, ""), runs, []) == ("-5.00 points", "at least 0", False)
+
+
 def test_targets_name_measured_cases():
     named = {key for target in TARGETS for key in (target.ours, target.other)} - {None}
     assert named <= {case.key for case in CASES}
@@ -41,13 +46,18 @@ def test_targets_name_measured_cases():
         ("slowdown", "0.20×", 0.3, 0.1),
         ("embedding", "0.50×", 0.6, 0.4),
         ("gap", "-2.00 points", 3, 1),
+        ("lead", "-2.00 points", -3, -1),
+        ("embedding speed-up", "2.0×", 1.5, 3),
+        ("minutes", "0.0 min", 0.04, 0.03),
+        ("share", "50%, 1.0 of 2.0 GB/s", 0.4, 0.6),
         ("memory", "9.0 GiB", 10, 8),
         ("growth", "3.0×", 4, 2),
     ],
 )
 def test_verdicts(kind, measured, passing, failing):
     mine = [{"seconds": s, "laps": {"embed": 1}, "test": 0.7, "peak_gib": s} for s in (1, 2, 9)]
-    mine = [run | {"before_gib": 0.5} for run in mine]
+    mine = [run | {"before_gib": 0.5, "rate": 1e9} for run in mine]
     theirs = [{"seconds": 10, "laps": {"embed": 2}, "test": 0.72, "peak_gib": 1, "before_gib": 0.5}]
+    theirs[0]["rate"] = 2e9
     for bound, met in ((passing, True), (failing, False)):
         assert judge(Target("", kind, bound, ""), mine, theirs)[::2] == (measured, met)
