@@ -40,13 +40,13 @@ class Tuner:
         scores = scores_on(best, holdout.later.inputs) if holdout.later else found.scores
         self._announce(f"Testing on {len(holdout.split.test):,} rows")
         evaluation = assess(best, scores, found.blind_scores, holdout, self.goal.seed)
-        del found  # and the scores without the edges
-        self._announce("Refitting on every label")
-        model = refit(best, holdout.whole, self.goal)
         allowed = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - self.started))
         evaluation["reasons"] = overall_reasons(
             best, holdout.tested_on.inputs, scores, holdout.split.test, allowed
         )
+        del found, scores  # on a large graph they take gigabytes
+        self._announce("Refitting on every label")
+        model = refit(best, holdout.whole, self.goal)
         if holdout.description["by"] in ("time", "group"):
             # The refit calibrates on random folds, which would make it too sure of itself.
             model._calibration = best._calibration

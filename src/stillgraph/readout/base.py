@@ -60,7 +60,7 @@ class Part:
 
 def parts_by_gaps(targets: np.ndarray, train: np.ndarray, weights: np.ndarray | None) -> list[Part]:
     """One part if no target is missing. An output that no row knows is in none, and scores 0."""
-    known, alike = ~np.isnan(targets[train].T), dict[bytes, list[int]]()
+    known, alike = ~np.isnan(targets)[train].T, dict[bytes, list[int]]()
     for output in np.flatnonzero(known.any(axis=1)).tolist():
         alike.setdefault(known[output].tobytes(), []).append(output)
     masks = [(known[outputs[0]], np.array(outputs)) for outputs in alike.values()]

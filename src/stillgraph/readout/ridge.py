@@ -96,12 +96,12 @@ class Ridge(Readout):
             weights = np.zeros((width, len(self.penalties), targets.shape[1]))
             intercept, eigenvalues = np.zeros(weights.shape[1:]), None
             for part in split:
-                own = part.of(targets)
-                prior = np.average(own, axis=0, weights=part.weights)
+                prior = np.average(part.of(targets), axis=0, weights=part.weights)
                 if streamed(part):
                     solved = self._streamed(features, targets, part, next(shared))
                 else:
-                    solved = self._in_memory(features[part.rows], own - prior, part.weights)
+                    centred = part.of(targets) - prior
+                    solved = self._in_memory(features[part.rows], centred, part.weights)
                 mean, weights[:, :, part.outputs], eigenvalues = solved
                 shift = self.prior_shift * prior if part.weights is None else 0
                 intercept[:, part.outputs] = prior - np.einsum("f,fpo->po", mean, solved[1]) - shift

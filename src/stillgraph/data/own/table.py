@@ -148,7 +148,9 @@ class Table:
                 values = _arrow_floats(cells)
             else:
                 with suppress(StillgraphError):
-                    values = _arrow_floats(pa.array(self.texts(column), pa.string()))
+                    texts, codes = self.distinct(column)
+                    values = _arrow_floats(pa.array(texts, pa.string()))
+                    values = None if values is None else values[codes]
             self._floats[column] = values
         return self._floats[column]
 
