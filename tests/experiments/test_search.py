@@ -250,3 +250,9 @@ def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):
 def test_a_bad_search_is_refused_before_any_trial(refusal, override, cause):
     assert cause in refusal(f"search {TINY} {override}")
     assert not Path("optuna.db").exists()
+
+
+def test_the_standard_budget_samples_ranges_that_no_grid_can_cover(cli):
+    budget = "search=standard hydra.sweeper.n_trials=2 n_seeds=1 hydra.sweep.dir=out"
+    cli(f"search dataset=digits_knn dataset.n_splits=1 model=boosting model.rounds=5 {budget}")
+    assert read("out/metrics.json")["test_accuracy"] > 0.5

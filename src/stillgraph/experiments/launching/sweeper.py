@@ -93,9 +93,10 @@ class StudySweeper(OptunaSweeperImpl):
     def _sampling(self, settings: Settings, space: Space) -> Sampling:
         given = " ".join(self.config.hydra.overrides.hydra)
         asked = "sweeper.n_trials=" in given
-        small = space.grid_if_small and not asked and "sweeper/sampler=" not in given
+        named = "sweeper/sampler=" in given
+        small = space.grid_if_small and not asked and not named
         protocol = settings["search"]["protocol"]
-        sampling = Sampling(self.sampler, protocol, space, self.n_trials if small else 0)
+        sampling = Sampling(self.sampler, protocol, space, self.n_trials if small else 0, named)
         if sampling.points is not None:  # a grid is run whole, unless the user asks for less
             self.n_trials: int = min(self.n_trials, sampling.points) if asked else sampling.points
         return sampling

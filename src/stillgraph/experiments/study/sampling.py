@@ -1,7 +1,6 @@
 """The sampler of a study, as its config and its protocol ask for."""
 
 import math
-from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -14,26 +13,34 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.study._compat import grid_choices
 from stillgraph.experiments.study.space import Space
 
-_GRID, _QMC, _RANDOM = (f"optuna.samplers.{name}Sampler" for name in ("Grid", "QMC", "Random"))
+_GRID, _QMC, _RANDOM, _TPE = (
+    f"optuna.samplers.{name}Sampler" for name in ("Grid", "QMC", "Random", "TPE")
+)
 _ALLOWED = ("hydra_plugins.hydra_optuna_sweeper.*", "optuna.samplers.*")
 
 
 class Sampling:
     def __init__(
-        self, config: DictConfig, protocol: str, space: Space, grid_up_to: int = 0
+        self,
+        config: DictConfig,
+        protocol: str,
+        space: Space,
+        grid_up_to: int = 0,
+        named: bool = True,
     ) -> None:
-        """A space of at most `grid_up_to` points is searched as a grid, despite the config."""
+        """A space of at most `grid_up_to` points is searched as a grid, despite the config. A grid
+        that the user has not `named` gives way to TPE if a range is continuous."""
         self.config = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-        with suppress(StillgraphError):  # which a continuous range raises
-            if grid_up_to and math.prod(map(len, _grid(space).values())) <= grid_up_to:
-                self.config = {
-                    "_target_": _GRID,
-                    "_partial_": True,
-                    "seed": self.config.get("seed"),
-                }
+        seeded = {"seed": self.config.get("seed")}
+        try:
+            if math.prod(map(len, _grid(space).values())) <= grid_up_to:
+                self.config = {"_target_": _GRID, "_partial_": True} | seeded
+        except StillgraphError:  # which a continuous range raises
+            if self.config["_target_"] == _GRID and not named:
+                self.config = {"_target_": _TPE} | seeded
         # Any other sampler follows the scores of all splits, which hold each other's test labels.
         if protocol == "strict" and self.config["_target_"] not in (_GRID, _QMC, _RANDOM):
-            self.config = {"_target_": _RANDOM, "seed": self.config.get("seed")}
+            self.config = {"_target_": _RANDOM} | seeded
         if self.config["_target_"].endswith(".CmaEsSampler") and not find_spec("cmaes"):
             raise StillgraphError(
                 "the cmaes sampler needs a package of its own; run `pip install cmaes`, or use "
