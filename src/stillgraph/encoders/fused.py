@@ -16,7 +16,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from stillgraph.encoders.lanes import add_scaled, load, prefetch, store, zeros
 from stillgraph.encoders.reservoirs import BLOCK_UNITS
 
-_AHEAD = 16  # edges between the request for a neighbour's state and its use
+_NEAR, _FAR = 32, 128  # the fewest and the most edges between the request for a state and its use
+_UNITS_A_REQUEST = 4
 _TILE = 16  # rows whose tanh is taken together
 _PIECES = 4  # for each thread, so that a slow thread holds up the others less
 _CACHED_ROWS = 20_000  # 5 MB of states
@@ -65,19 +66,30 @@ def _step(
     out: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
-    """out = tanh(drive + A state weights) in the rows of these nodes, for A in CSR form."""
-    tile, last = np.empty((_TILE, BLOCK_UNITS), np.float32), len(columns) - 1
+    """out = tanh(drive + A state weights) in the rows of these nodes, for A in CSR form.
+
+    Later nodes' neighbours are requested during the product with the weights, which leaves the
+    memory idle otherwise.
+    """
+    tile, last, asked = np.empty((_TILE, BLOCK_UNITS), np.float32), len(columns) - 1, 0
     for first in range(0, len(nodes), _TILE):
         count = min(_TILE, len(nodes) - first)
         for i in range(count):
             node, total = nodes[first + i], zeros()
+            asked = max(asked, starts[node])
             for edge in range(starts[node], starts[node + 1]):
-                prefetch(state, columns[min(edge + _AHEAD, last)])
+                if asked < edge + _NEAR:
+                    prefetch(state, columns[min(asked, last)])
+                    asked += 1
                 total = add_scaled(total, values[edge], load(state, columns[edge]))
             store(tile, i, total)
-            total = load(drive, node)
-            for unit in range(BLOCK_UNITS):
-                total = add_scaled(total, tile[i, unit], load(weights, unit))
+            total, limit = load(drive, node), min(starts[node + 1] + _FAR, last)
+            for part in range(0, BLOCK_UNITS, _UNITS_A_REQUEST):
+                if asked < limit:
+                    prefetch(state, columns[asked])
+                    asked += 1
+                for unit in range(part, part + _UNITS_A_REQUEST):
+                    total = add_scaled(total, tile[i, unit], load(weights, unit))
             store(tile, i, total)
         tanh_in_place(tile.reshape(-1)[: count * BLOCK_UNITS])
         for i in range(count):
