@@ -14,6 +14,7 @@ from stillgraph.cli import predict
 from stillgraph.data.own import resolving, sources, writing
 from stillgraph.estimators import assessment, nodes, planning
 from stillgraph.estimators.matching import node_ids
+from stillgraph.estimators.reasons import overall
 from stillgraph.models.large.encoder import HopMeans
 from tests.served import Served, check_same
 from tests.support import read, scramble_held_out_labels
@@ -82,6 +83,30 @@ def test_other_problems(cli, ridge, problem, metric):
     assert isinstance(load("model").encoder_, HopMeans)
     assert test["model"] > test["graph_agnostic"] + 0.03
     assert len(predictions(cli)) == len(table)
+
+
+def test_a_column_with_heavy_tails_gets_its_credit_without_being_measured(cli, ridge, monkeypatch):
+    monkeypatch.setattr(overall, "_MOST_MEASURED", 0)
+    table = tables()[0]
+    target = 3 * table.x0 + table.x1
+    table.assign(label=target, x0=np.exp(3 * table.x0)).to_parquet("nodes.parquet")
+    cli(f"{FIT} --problem regression")
+    first, second, *_ = read("model/evaluation.json")["reasons"]["columns"]
+    assert (first["name"], first["measured"], second["name"]) == ("x0", False, "x1")
+    assert first["effect"] / second["effect"] == pytest.approx(3, rel=0.2)
+
+
+def test_too_many_rows_to_compare_get_a_note_and_their_other_reasons(cli, ridge, monkeypatch):
+    monkeypatch.setattr("stillgraph.estimators.reasons.table._MOST_PAIRS", 10**6)
+    cli(FIT)
+    assert "no similar rows are named" in cli(f"predict model {FILES} --explain why.csv")
+    assert set(pd.read_csv("why.csv").kind) == {"column", "neighbour", "neighbours' column"}
+
+
+def test_a_truncated_file_of_edges_is_noticed(cli, ridge):
+    cli(FIT)
+    tables()[1][:4000].to_parquet("edges.parquet")
+    assert "check that it has all its edges" in cli(f"predict model {FILES}")
 
 
 def test_both_models_are_tried_at_middle_sizes(cli, ridge, monkeypatch, caplog):

@@ -99,6 +99,11 @@ class Guard:
         figures = "" if doubted or doubts else f" ({again.figures})"
         if again.weaker:
             figures = f", but it is now far worse ({again.figures}); check the graph, or fit on it"
+        if self._reads_edges and 2 * (degree := mean_degree(changes.graph)) < self.fitted.degree:
+            doubts.append(
+                f"this graph's mean degree is {degree:.3g}, and the fitted one's was "
+                f"{self.fitted.degree:.3g}; check that it has all its edges"
+            )
         note = (
             f"on this changed graph the stored readout changes {100 * flipped:.0f} % of the known "
             f"nodes' predictions; refitted it on {again.account}{figures}"

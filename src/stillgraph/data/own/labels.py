@@ -85,7 +85,7 @@ def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None
 
 def _or_regression(classes: list[str]) -> str:
     numbered = all(map(_NUMBER.fullmatch, classes))
-    return ", or set `problem` to regression to predict a number" if numbered else ""
+    return ", or set `problem` (--problem) to regression to predict a number" if numbered else ""
 
 
 def typed(classes: list[str]) -> list[str] | list[int] | list[bool]:

@@ -124,7 +124,10 @@ def _unknown_node(
     row, end = np.argwhere(pairs.T < 0)[0]
     graph, _, name = wanted[end, row].rpartition(_JOIN)
     within = f" of graph {graph!r}" if graph else ""
-    remedy = links.better_ends() or "Add it there, or set `unlisted` (--unlisted) to keep or drop"
+    remedy = "Add it there, or set `unlisted` (--unlisted) to keep or drop"
+    if (pairs < 0).all():
+        remedy += ". No edge names a known node, so check that the tables belong together"
+    remedy = links.better_ends() or remedy
     return links.table.error(
         row,
         f"the node {name!r}{within} is not in {nodes.source} "

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count, stacked_features
+from stillgraph.models.auto.rescaling import measure_scales, rescaled
 from stillgraph.resources import require_memory
 
 _SAMPLE = 20_000  # nodes, for the medians
@@ -89,10 +91,14 @@ def centres(x: Matrix) -> np.ndarray:
 class Columns:
     """The typical value is a number's median, the commonest category, or a text with no word.
 
-    Those are measured on this input, unless the `centres` of another are given.
+    Those are measured on this input, unless the `centres` of another are given. `ranked` says that
+    the model reads a column with heavy tails by its ranks.
     """
 
-    def __init__(self, inputs: Inputs, encoding: Encoding | None, given: np.ndarray | None) -> None:
+    def __init__(
+        self, inputs: Inputs, encoding: Encoding | None, given: np.ndarray | None, ranked: bool
+    ) -> None:
+        self._ranked = ranked
         self.inputs, self.sources = inputs, list(_sources(encoding, feature_count(inputs)))
         self.x = inputs.x if isinstance(inputs, Graph) else stacked_features(inputs)
         medians, means = centres(self.x) if given is None else given
@@ -115,6 +121,17 @@ class Columns:
             _BYTES * self.values, f"reasons from {self.values:,} values", "use fewer columns"
         )
         return sp.csr_array(self.x - self._typical if self._typical.any() else self.x)
+
+    @cached_property
+    def as_read(self) -> sp.csr_array:
+        """The deviations on the model's scale, where its response to them is nearer to linear."""
+        if not self._ranked or not isinstance(self.x, np.ndarray):
+            return self.deviations
+        both = [Graph(x, np.empty((2, 0), np.int64)) for x in (self.x, self._typical[None])]
+        if not (scales := measure_scales(both[0])):
+            return self.deviations
+        x, typical = (cast(Graph, rescaled(graph, scales)).x for graph in both)
+        return sp.csr_array(x - typical)
 
     @cached_property
     def membership(self) -> sp.csr_array:

@@ -21,7 +21,7 @@ class Effects:
     def __init__(self, response: Response, most_measured: int) -> None:
         scorer, columns = response.scorer, response.columns
         self.columns, self.response = columns, response
-        self._of_nodes, self._deviations = isinstance(columns.inputs, Graph), columns.deviations
+        self._of_nodes, self._deviations = isinstance(columns.inputs, Graph), columns.as_read
         self._pooled = self.response.pooling @ self._deviations
         self.measured: dict[int, np.ndarray] = {}
         self._shares: dict[int, np.ndarray] = {}

@@ -36,7 +36,8 @@ def overall_reasons(
         fitted, rows = np.arange(0), rows[:_MOST_GRAPHS]
         inputs, scores, rows = [inputs[row] for row in rows], scores[rows], np.arange(len(rows))
     scorer = Scorer(model.encoder_, model._path, model._stack, inputs, fitted, scores)
-    columns, units = Columns(inputs, model.encoding_, None), model._task.units(scores[rows])
+    columns = Columns(inputs, model.encoding_, None, scorer.reads_ranks)
+    units = model._task.units(scores[rows])
     scorer.tame(model.carries_over_, units)
     found = {"columns": [], "erratic": scorer.erratic, **_by_part(scorer, rows, units)}
     if not columns.sources:

@@ -29,7 +29,7 @@ _PENALTY = 1.0  # where a feature's deviations have size 1
 
 @dataclass(frozen=True)
 class Run:
-    replaced: sp.csr_array  # [nodes, features], the deviations that were taken off
+    replaced: sp.csr_array  # [nodes, features], the deviations that were taken off, as read
     hidden: np.ndarray  # [nodes], whether the node's label was hidden
     effect: np.ndarray  # [rows, outputs]
 
@@ -129,11 +129,12 @@ class Response:
         replaced = sp.csr_array((cells.data[chosen], places), cells.shape)
         hidden = drawn(np.arange(cells.shape[0]), np.zeros(1)) & self.labels.any(axis=1)
         effect = self.scorer.effect(self.columns.less(replaced), hidden if hidden.any() else None)
-        return Run(replaced, hidden, effect - effect.mean(axis=0))
+        as_read = sp.csr_array(self.columns.as_read * (replaced != 0))
+        return Run(as_read, hidden, effect - effect.mean(axis=0))
 
     def _sizes(self) -> np.ndarray:
         """For each feature, the root mean square of its column's deviations that are not 0."""
-        deviations, membership = self.columns.deviations, self.columns.membership
+        deviations, membership = self.columns.as_read, self.columns.membership
         squares = (deviations**2).sum(axis=0) @ membership
         counts = (deviations != 0).sum(axis=0) @ membership
         sizes = membership @ np.sqrt(squares / counts.clip(1))

@@ -61,6 +61,10 @@ class Scorer:
         blind_without_hops = params.get("reservoir") == "none" or isinstance(self.encoder, HopMeans)
         return not blind_without_hops or bool(params.get("hops"))
 
+    @property
+    def reads_ranks(self) -> bool:
+        return isinstance(self.encoder, Mixture | HopMeans)
+
     def shares(self, rows: np.ndarray | slice, units: np.ndarray | float) -> dict[str, float]:
         """Each part's covariance with `first` on these rows, over its variance. They sum to 1."""
 

@@ -25,6 +25,7 @@ _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one
 _RUNS, _ERRATIC_RUNS = 8, 16  # of the model, for its linear response
 _MEASURED, _MEASURED_CELLS = 24, 50_000  # columns; more are measured while columns × nodes are few
 _FEW_NODES = 50
+_MOST_PAIRS = 10**9  # of a row and a training row, in the search for similar ones
 _LEAST_EFFECT = 0.02  # of the scores' deviation
 _HEADER = ["id", "output", "kind", "name", "value", "effect"]
 
@@ -37,7 +38,7 @@ def reasons_table(
     """`scores` are the model's on the data, and `decided` its predictions as its task has them."""
     subject = subject_of(model, data, scores)
     scorer = subject.scorer
-    columns = Columns(scorer.inputs, model.encoding_, subject.centres)
+    columns = Columns(scorer.inputs, model.encoding_, subject.centres, scorer.reads_ranks)
     scorer.tame(model.carries_over_, model._task.units(scores))
     least = _LEAST_EFFECT * scores.std(axis=0)
     writer = _Writer(model, subject, _explained(model._task, scores, decided), least)
@@ -125,6 +126,13 @@ class _Writer:
         model, scorer = self.model, self.subject.scorer
         features, training = self.subject.features, self.subject.training
         if training is None or features is None:
+            return
+        if len(features) * len(training.ids) > _MOST_PAIRS:
+            warnings.warn(
+                f"comparing {len(features):,} rows with {len(training.ids):,} training rows would "
+                "take too long, so no similar rows are named",
+                stacklevel=4,
+            )
             return
         readout, start = model._model(scorer.encoder, model.penalty_).readout, 0
         kind, shown = f"similar {model.level}", self._shown(training.labels)
