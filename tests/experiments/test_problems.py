@@ -214,7 +214,7 @@ def test_fit_and_predict(cli, write, monkeypatch, problem, model):
 def test_fit_names_what_does_not_suit_the_problem(refusal, write):
     write("regression")
     fit = f"fit {FILES} --label a"
-    assert "set `problem` to regression" in refusal(fit)
+    assert "set `problem` (--problem) to regression" in refusal(fit)
     assert "does not suit" in refusal(f"{fit} --problem regression --metric roc_auc")
     assert "is for classes" in refusal(f"{fit} --problem regression --class-weight balanced")
     nodes = pd.read_csv("nodes.csv", dtype=str)
