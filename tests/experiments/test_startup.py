@@ -14,6 +14,7 @@ from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read
 
 from stillgraph.cli._importing import deferred
 from stillgraph.experiments import TORCH_META_KERNELS
+from stillgraph.experiments.tracking.outbox import Outbox
 
 LIST_MODULES = """
 import atexit, pathlib, sys
@@ -21,7 +22,19 @@ from stillgraph.cli import main
 atexit.register(lambda: pathlib.Path("modules.txt").write_text(" ".join(sys.modules)))
 main()
 """
-ENDLESS = f"run {TINY} n_seeds=1000000"
+ENDLESS = """
+import pathlib, time
+from stillgraph import Encoder
+
+class Endless(Encoder):
+    def fit(self, data, y=None):
+        return self
+
+    def transform(self, data):
+        pathlib.Path("started").touch()
+        while True:
+            time.sleep(0.1)
+"""
 
 
 def imported_by(line):
@@ -35,11 +48,18 @@ def finished(line):
 
 @contextmanager
 def endless_run():
-    """Yields the command's process and its helper, once MLflow shows the run."""
-    command = [*STILLGRAPH, *ENDLESS.split()]
+    """Yields the command's process and its helper, once the model is at work."""
+    Path("mine.py").write_text(ENDLESS)
+    command = [
+        *STILLGRAPH,
+        "run",
+        "dataset=digits_knn",
+        "model=custom",
+        "model.encoder=mine.Endless",
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
         try:
-            wait_for(lambda: any(artifacts(run).exists() for run in mlflow_runs("run")))
+            wait_for(Path("started").exists)
             (helper,) = psutil.Process(process.pid).children()
             yield process, helper
         finally:
@@ -129,6 +149,20 @@ def test_ctrl_c_is_recorded():
         os.killpg(process.pid, signal.SIGINT)
         assert (process.wait(60), process.stderr.read()) == (130, "stillgraph: interrupted\n")
         assert has_ended(helper)
+    assert [run.info.status for run in mlflow_runs("run")] == ["KILLED"]
+
+
+def test_ctrl_c_while_the_run_is_opened_is_recorded(cli, monkeypatch):
+    post = Outbox.post
+
+    def interrupted(outbox, entry, *files):
+        post(outbox, entry, *files)
+        if entry.status == "RUNNING":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Outbox, "post", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        cli(f"run {TINY}")
     assert [run.info.status for run in mlflow_runs("run")] == ["KILLED"]
 
 

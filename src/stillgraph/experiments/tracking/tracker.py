@@ -106,8 +106,9 @@ class Tracker:
     def running(self, entry: Entry) -> Iterator[OpenRun]:
         entry = replace(entry, status="RUNNING")
         self.outbox.mark_open(entry)
-        run = OpenRun(entry, self.outbox.post(entry, _config(self.settings)))
-        try:
+        run = OpenRun(entry, None)
+        try:  # MLflow shows the run before `post` returns, so an interrupt there must end it too
+            run.id = self.outbox.post(entry, _config(self.settings))
             yield run
         except BaseException as error:
             status = "FAILED" if isinstance(error, Exception) else "KILLED"
