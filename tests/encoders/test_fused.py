@@ -48,8 +48,9 @@ def test_matches_the_plain_path(steps, unread, radius, iterations, threads):
         data.edge_index = data.edge_index[:, data.edge_index[1] % 3 == 1]
     data.edge_weight = torch.linspace(0.1, 3, data.num_edges)
     esn = GraphESN(140, radius=radius, iterations=iterations, bias=0.1, layers=2, random_state=0)
+    rounding = 2e-5 * max(1, radius ** (iterations - 1))  # each step amplifies it by the radius
     with limited_threads(threads):
-        np.testing.assert_allclose(esn.fit_transform(data), plain(esn, data), atol=2e-5)
+        np.testing.assert_allclose(esn.fit_transform(data), plain(esn, data), atol=rounding)
     assert steps
 
 
