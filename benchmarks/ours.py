@@ -19,7 +19,6 @@ from stillgraph.evaluation.trial import run_trial
 from stillgraph.files import conf_dir
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.measures.entropy import renyi_entropy
-from stillgraph.measures.spectrum import condition_of
 from stillgraph.models.untrained import Untrained
 from stillgraph.readout.base import check_penalties
 
@@ -121,6 +120,6 @@ def _trial(encoder: Network, benchmark: Benchmark) -> dict[str, Any]:
     ]
     result = {"val": float(val.max(axis=1).mean()), "test": float(np.mean(test))}
     if not nodes:
-        conditions = [condition_of(fitted.path.eigenvalues).value for fitted in trial.fit.splits]
+        conditions = [fitted.path.condition.value for fitted in trial.fit.splits]
         result["log_condition"] = float(np.log10(conditions).mean())
     return {"laps": trial.seconds, **result}

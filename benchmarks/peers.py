@@ -19,7 +19,7 @@ from torch_geometric.utils import to_torch_csr_tensor
 from benchmarks import ours
 from benchmarks.ours import Stopwatch, accuracies, load, penalties
 from stillgraph import RandomGCN, load_dataset, spectral_radius
-from stillgraph.readout.solvers import noise_floor
+from stillgraph.readout.conditioning import condition_of
 
 warnings.simplefilter("ignore")  # torch's sparse support, and scikit-learn at alpha = 0
 
@@ -83,7 +83,7 @@ def pyg_sklearn_trial(seed: int, dataset: str, units: int) -> dict[str, Any]:
         ]
         predictions.append(np.column_stack([model.predict(scaled) for model in models]))
         spectrum = svdvals(train)[::-1] ** 2
-        conditions.append(np.log10(spectrum[-1] / spectrum[spectrum > noise_floor(spectrum)][0]))
+        conditions.append(np.log10(condition_of(spectrum).value))
     watch.lap("readout")
     condition = {"log_condition": float(np.mean(conditions))}
     return {"laps": watch.laps, **accuracies(benchmark, predictions), **condition}

@@ -1,3 +1,5 @@
+from threading import get_ident
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,11 +9,13 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import one_hot
+from threadpoolctl import threadpool_info
 
 from stillgraph import StillgraphError
-from stillgraph.readout import ridge, scatter
+from stillgraph.readout import ridge, scatter, threads
 from stillgraph.readout.base import check_penalties
 from stillgraph.readout.ridge import scores_of
+from stillgraph.resources import limited_threads
 
 FEW, MANY = [0.01, 10], [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100]  # Cholesky, and tridiagonal
 
@@ -122,13 +126,31 @@ def test_other_rows_are_never_read(width):
 
 @pytest.mark.parametrize("penalties", [FEW, [0]])
 @pytest.mark.parametrize("width", [1, 12, 150])
-def test_the_spectrum_is_the_squared_singular_values(width, penalties):
+def test_the_condition_is_that_of_the_squared_singular_values(width, penalties):
     features, labels = problem(40, width)
     (path,) = fit_paths(
         features, labels, [np.arange(40)], penalties, per_sample=False, spectrum=True
     )
-    expected = svdvals(StandardScaler().fit_transform(features.astype(float)))[::-1] ** 2
-    np.testing.assert_allclose(path.eigenvalues, expected, atol=1e-9)
+    values = svdvals(StandardScaler().fit_transform(features.astype(float))) ** 2
+    assert path.condition.rank == (rank := min(width, 39))  # centring takes one away
+    assert path.condition.value == pytest.approx(values[0] / values[rank - 1], rel=1e-8)
+
+
+@pytest.mark.parametrize("free", [2**40, 0])
+def test_splits_that_are_solved_side_by_side_get_their_own_readouts(free, monkeypatch):
+    features, labels = problem(60, 40)
+    trains = [np.arange(start, end) for start, end in [(0, 30), (5, 55), (20, 45), (25, 60)]]
+    alone = [fit_paths(features, labels, [train], MANY, per_sample=True)[0] for train in trains]
+    workers, syrk = set(), ridge.blas
+    monkeypatch.setattr(ridge, "blas", lambda *given: (workers.add(get_ident()), syrk(*given)))
+    monkeypatch.setattr(ridge, "_SIDE_BY_SIDE_FROM", 1)
+    monkeypatch.setattr(threads, "free_memory", lambda: free)
+    with limited_threads(2):
+        together = fit_paths(features, labels, trains, MANY, per_sample=True)
+        assert {own["num_threads"] for own in threadpool_info()} == {2}
+    assert (get_ident() in workers) == (free == 0)
+    for found, expected in zip(together, alone, strict=True):
+        np.testing.assert_allclose(found.scores(features), expected.scores(features), atol=1e-8)
 
 
 @pytest.mark.parametrize("penalties", [[], [-1], [np.nan], "1"])

@@ -15,7 +15,7 @@ from stillgraph.measures import MOST_ROWS
 from stillgraph.measures.entropy import renyi_entropy
 from stillgraph.measures.interpolation import interpolation_threshold
 from stillgraph.measures.smoothing import smoothing_profile
-from stillgraph.measures.spectrum import condition_of, uncoupled_features
+from stillgraph.measures.spectrum import uncoupled_features
 from stillgraph.readout.ridge import RidgePath
 from stillgraph.tasks import Classification
 
@@ -80,7 +80,6 @@ def _threshold(units: int, features: np.ndarray, labels: np.ndarray) -> Measured
 
 
 def _condition(path: RidgePath | None) -> Measured:
-    if path is None or path.eigenvalues is None:
+    if path is None or (found := path.condition) is None:
         return {}
-    found = condition_of(path.eigenvalues)
     return {"gram_condition": found.value if found.rank else None, "gram_rank": found.rank}

@@ -8,7 +8,7 @@ from scipy.linalg.blas import dgemm
 
 from stillgraph.checks import check_choice
 from stillgraph.measures.matrix import MatrixLike, as_matrix, standardised
-from stillgraph.readout.solvers import noise_floor
+from stillgraph.readout.conditioning import noise_floor
 
 BLOCK_ROWS = 1024
 
@@ -49,7 +49,7 @@ def renyi_entropy(
 def _whitened(points: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Orthonormal columns of the same span, and the non-zero singular values before scaling."""
     left, values, right = svd(points, full_matrices=False, overwrite_a=True, check_finite=False)
-    kept = values**2 > noise_floor(values[::-1] ** 2)
+    kept = values**2 > noise_floor(len(values), values[0] ** 2)
     unscaled = svd(values[kept, None] * right[kept] * lengths, compute_uv=False)
     return np.ascontiguousarray(left[:, kept]), unscaled
 

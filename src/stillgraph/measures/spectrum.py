@@ -1,8 +1,5 @@
 """Measures of a feature matrix's singular values."""
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.linalg import eigvalsh
 from scipy.linalg.blas import dsyrk
@@ -10,15 +7,9 @@ from scipy.linalg.blas import dsyrk
 from stillgraph.checks import check_number
 from stillgraph.errors import StillgraphError
 from stillgraph.measures.matrix import MatrixLike, as_matrix
+from stillgraph.readout.conditioning import GramCondition, condition_of, non_zero
 from stillgraph.readout.scatter import CHUNK_ROWS
-from stillgraph.readout.solvers import noise_floor
 from stillgraph.resources import require_memory
-
-
-@dataclass(frozen=True)
-class GramCondition:
-    value: float  # the largest eigenvalue over the smallest non-zero one; infinite at rank 0
-    rank: int
 
 
 def uncoupled_features(states: MatrixLike, q: float = 0.9) -> int:
@@ -29,7 +20,7 @@ def uncoupled_features(states: MatrixLike, q: float = 0.9) -> int:
     check_number("q", q)
     if q > 1:
         raise StillgraphError(f"q is a share, so it must be between 0 and 1, not {q!r}")
-    sums = np.cumsum([0, *np.sqrt(_non_zero(_gram_eigenvalues(states)))[::-1]])
+    sums = np.cumsum([0, *np.sqrt(non_zero(_gram_eigenvalues(states)))[::-1]])
     return int(np.searchsorted(sums, q * sums[-1] * (1 - 1e-12)))  # an exact tie reaches q
 
 
@@ -40,15 +31,6 @@ def gram_condition(features: MatrixLike) -> GramCondition:
     zero. So a singular matrix has a finite value, and shows in the rank.
     """
     return condition_of(_gram_eigenvalues(features))
-
-
-def condition_of(eigenvalues: np.ndarray) -> GramCondition:
-    kept = _non_zero(eigenvalues)
-    return GramCondition(float(kept[-1] / kept[0]) if len(kept) else math.inf, len(kept))
-
-
-def _non_zero(eigenvalues: np.ndarray) -> np.ndarray:
-    return eigenvalues[eigenvalues > noise_floor(eigenvalues)]
 
 
 def _gram_eigenvalues(features: MatrixLike) -> np.ndarray:

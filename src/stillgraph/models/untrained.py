@@ -48,7 +48,7 @@ class Untrained(Model):
     encoder: TransformerMixin
     penalties: tuple[float, ...]
     per_sample: bool = False
-    spectrum: bool = False  # whether the readout keeps its Gram matrix's eigenvalues
+    spectrum: bool = False  # whether the readout finds its Gram matrix's condition number
     reuse: bool = False  # whether to keep embeddings for later fits, which needs a seeded encoder
 
     @property

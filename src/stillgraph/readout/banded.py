@@ -3,65 +3,82 @@
 Half of a reduction to tridiagonal form is matrix-vector products, which wait for memory.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import solveh_banded
-from scipy.linalg.blas import dgemm, dsymm, dsyr2k
-from scipy.linalg.lapack import dgeqrt
+
+from stillgraph.readout.lapack import blas, lapack, product
 
 WIDTH = 128
 
-# V and V T of an orthogonal matrix I - V T V^T, which acts on the last rows.
-_Reflection = tuple[np.ndarray, np.ndarray]
+Solve = Callable[[np.ndarray], np.ndarray]
 
 
-def solve_banded(gram: np.ndarray, rhs: np.ndarray, shifts: Sequence[float]) -> np.ndarray:
-    """As `solve_shifted`, for shifts that leave G surely positive definite."""
-    band, reflections = _reduced(gram)
-    rhs, diagonal, solutions = np.array(rhs, np.float64), band[0].copy(), []
-    for v, vt in reflections:
-        rhs[-len(v) :] -= dgemm(1, v, dgemm(1, vt, rhs[-len(v) :], trans_a=1))
-    for shift in shifts:
-        band[0] = diagonal + shift
-        solutions.append(solveh_banded(band, rhs, lower=True, check_finite=False))
-    stacked = np.hstack(solutions)
-    for v, vt in reversed(reflections):
-        stacked[-len(v) :] -= dgemm(1, vt, dgemm(1, v, stacked[-len(v) :], trans_a=1))
-    return stacked.reshape(len(gram), len(shifts), -1)
+class Band:
+    """B and Q for the lower triangle of `gram`, which is in Fortran order and is overwritten."""
 
+    def __init__(self, gram: np.ndarray) -> None:
+        self.size = len(gram)
+        self._band = np.zeros((WIDTH + 1, self.size), order="F")  # LAPACK's lower band storage
+        # V and V T of each factor I - V T V^T of Q, which acts on the last rows.
+        self._reflections: list[tuple[np.ndarray, np.ndarray]] = []
+        for start in range(0, self.size, WIDTH):
+            self._band[:, start : start + WIDTH] = self._reduce(gram[start:, start:])
 
-def _reduced(gram: np.ndarray) -> tuple[np.ndarray, list[_Reflection]]:
-    """B in LAPACK's lower band storage, and the factors of Q."""
-    band, rest, reflections = np.zeros((WIDTH + 1, len(gram)), order="F"), gram, []
-    for start in range(0, len(gram), WIDTH):
+    def rotate(self, columns: np.ndarray, *, back: bool = False) -> np.ndarray:
+        """Q^T columns, or Q columns."""
+        columns = np.array(columns, np.float64, order="F")
+        for pair in reversed(self._reflections) if back else self._reflections:
+            (left, right), last = pair[::-1] if back else pair, columns[-len(pair[0]) :]
+            inner = np.empty((left.shape[1], last.shape[1]), order="F")
+            blas("dgemm", "T", "N", *inner.shape, len(last), 1.0, right, last, 0.0, inner)
+            blas("dgemm", "N", "N", *last.shape, len(inner), -1.0, left, inner, 1.0, last)
+        return columns
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        vector, out = np.ascontiguousarray(vector.ravel()), np.empty(self.size)
+        blas("dsbmv", "L", self.size, WIDTH, 1.0, self._band, vector, 1, 0.0, out, 1)
+        return out
+
+    def inverse(self, shift: float) -> Solve:
+        """The product with (B + shift I)^-1, which must be positive definite."""
+        factor = self._band.copy("F")
+        factor[0] += shift
+        lapack("dpbtrf", "L", self.size, WIDTH, factor)
+
+        def solve(columns: np.ndarray) -> np.ndarray:
+            columns = np.array(columns, order="F")
+            lapack("dpbtrs", "L", self.size, WIDTH, columns.shape[1], factor, columns)
+            return columns
+
+        return solve
+
+    def dense(self) -> np.ndarray:
+        """B's lower triangle, in Fortran order."""
+        matrix = np.zeros((self.size, self.size), order="F")
+        for column in range(self.size):
+            matrix[column : column + WIDTH + 1, column] = self._band[: self.size - column, column]
+        return matrix
+
+    def _reduce(self, rest: np.ndarray) -> np.ndarray:
+        """Clear the first columns below the band, and return them in band storage."""
         panel = np.zeros((2 * WIDTH, min(WIDTH, len(rest))))
         panel[: panel.shape[1]] = rest[:WIDTH, :WIDTH]
-        if count := min(WIDTH, max(0, len(rest) - WIDTH)):
-            packed, t, _ = dgeqrt(count, rest[WIDTH:, :WIDTH])
-            panel[WIDTH : WIDTH + count] = packed[:count]  # the band takes only its R
-            v = packed[:, :count]
+        if count := min(WIDTH, len(below := rest[WIDTH:, :WIDTH])):
+            t = np.zeros((count, count), order="F")
+            lapack("dgeqrt", *below.shape, count, below, t, np.empty(count * WIDTH))
+            panel[WIDTH : WIDTH + count] = below[:count]  # the band takes only its R
+            v = below[:, :count]
             v[:count] = np.tril(v[:count], -1) + np.eye(count)
-            reflections.append((v, dgemm(1, v, np.triu(t))))
-            rest = _reflected(_trailing(rest), *reflections[-1])
+            self._reflections.append((v, vt := product(v, np.triu(t))))
+            _reflect(rest[WIDTH:, WIDTH:], v, vt)
         columns = np.arange(panel.shape[1])
-        band[:, start : start + WIDTH] = panel[columns + np.arange(WIDTH + 1)[:, None], columns]
-    return band, reflections
+        return panel[columns + np.arange(WIDTH + 1)[:, None], columns]
 
 
-def _trailing(matrix: np.ndarray) -> np.ndarray:
-    """The lower triangle without the first rows and columns. It is moved to the front of the same
-    memory, since SciPy's BLAS would copy a view."""
-    size = len(matrix) - WIDTH
-    moved = matrix.ravel("F")[: size * size].reshape(size, size, order="F")
-    for start in range(0, size, WIDTH // 2):
-        columns = slice(start, start + WIDTH // 2)
-        moved[start:, columns] = matrix[WIDTH:, WIDTH:][start:, columns]
-    return moved
-
-
-def _reflected(matrix: np.ndarray, v: np.ndarray, vt: np.ndarray) -> np.ndarray:
+def _reflect(matrix: np.ndarray, v: np.ndarray, vt: np.ndarray) -> None:
     """Q^T A Q = A - V W^T - W V^T, in place."""
-    w = dsymm(1, matrix, vt, lower=1)
-    w = dgemm(-0.5, v, dgemm(1, vt, w, trans_a=1), beta=1, c=w, overwrite_c=1)
-    return dsyr2k(-1, v, w, beta=1, c=matrix, lower=1, overwrite_c=1)
+    w = np.empty(v.shape, order="F")
+    blas("dsymm", "L", "L", *v.shape, 1.0, matrix, vt, 0.0, w)
+    blas("dgemm", "N", "N", *v.shape, v.shape[1], -0.5, v, product(vt, w, transposed=True), 1.0, w)
+    blas("dsyr2k", "L", "N", *v.shape, -1.0, v, w, 1.0, matrix)

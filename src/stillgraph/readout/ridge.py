@@ -4,12 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.blas import dgemm, dsyrk
+from scipy.linalg.blas import dgemm
 
 from stillgraph.readout.base import Part, Readout, parts_by_gaps
+from stillgraph.readout.conditioning import EPS, GramCondition
+from stillgraph.readout.lapack import blas, product
 from stillgraph.readout.scatter import CHUNK_ROWS, Scatter, scatters
-from stillgraph.readout.solvers import EPS, solve_shifted
+from stillgraph.readout.solvers import Solved, solve_shifted
+from stillgraph.readout.threads import blas_side_by_side
 from stillgraph.resources import require_memory
+
+_SIDE_BY_SIDE_FROM = 2**19  # features of all training rows; fewer do not repay starting threads
 
 
 @dataclass(frozen=True)
@@ -19,8 +24,8 @@ class RidgePath:
     penalties: tuple[float, ...]
     weights: np.ndarray  # [features, penalties, outputs]
     intercept: np.ndarray  # [penalties, outputs]
-    # Of the standardised training Gram matrix, ascending. Targets with gaps have no single one.
-    eigenvalues: np.ndarray | None = None
+    # Of the standardised training Gram matrix. Targets with gaps have no single one.
+    condition: GramCondition | None = None
 
     def only(self, index: int) -> "RidgePath":
         keep = [index]
@@ -58,7 +63,7 @@ class Ridge(Readout):
     per_sample: bool = False  # whether a penalty is `alpha` over the number of rows, or `alpha`
     standardise: bool = True
     members: int = 1  # this many equal parts of the columns are fitted alone, and then averaged
-    spectrum: bool = False  # whether to keep the Gram matrix's eigenvalues
+    spectrum: bool = False  # whether to find the Gram matrix's condition number and rank
 
     def fit(
         self,
@@ -89,29 +94,39 @@ class Ridge(Readout):
         def streamed(part: Part) -> bool:
             return len(part.rows) > width
 
+        def prior_of(part: Part) -> np.ndarray:
+            return np.average(part.of(targets), axis=0, weights=part.weights)
+
+        def in_memory(part: Part) -> _Solved:
+            centred = part.of(targets) - prior_of(part)
+            return self._in_memory(features[part.rows], centred, part.weights)
+
         most_rows = max((len(part.rows) for part in every), default=0)
         require_readout_memory(most_rows, width, len(every))
         shared = scatters(features, targets, [part.rows for part in every if streamed(part)])
+        held = [part for part in every if not streamed(part)]
+        rows = max((len(part.rows) for part in held), default=0)
+        if rows * width < _SIDE_BY_SIDE_FROM:
+            duals: Iterator[_Solved] = map(in_memory, held)
+        else:
+            duals = iter(blas_side_by_side(in_memory, held, _bytes_in_memory(rows, width)))
         for split in parts:
             weights = np.zeros((width, len(self.penalties), targets.shape[1]))
-            intercept, eigenvalues = np.zeros(weights.shape[1:]), None
+            intercept, condition = np.zeros(weights.shape[1:]), None
             for part in split:
-                prior = np.average(part.of(targets), axis=0, weights=part.weights)
+                prior = prior_of(part)
                 if streamed(part):
                     solved = self._streamed(features, targets, part, next(shared))
                 else:
-                    centred = part.of(targets) - prior
-                    solved = self._in_memory(features[part.rows], centred, part.weights)
-                mean, weights[:, :, part.outputs], eigenvalues = solved
+                    solved = next(duals)
+                mean, weights[:, :, part.outputs], condition = solved
                 shift = self.prior_shift * prior if part.weights is None else 0
                 intercept[:, part.outputs] = prior - np.einsum("f,fpo->po", mean, solved[1]) - shift
             yield RidgePath(
-                self.penalties, weights, intercept, eigenvalues if len(split) == 1 else None
+                self.penalties, weights, intercept, condition if len(split) == 1 else None
             )
 
-    def _solve(
-        self, gram: np.ndarray, rhs: np.ndarray, rows: int
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    def _solve(self, gram: np.ndarray, rhs: np.ndarray, rows: int) -> Solved:
         shifts = [penalty * rows if self.per_sample else penalty for penalty in self.penalties]
         return solve_shifted(gram, rhs, shifts, spectrum=self.spectrum)
 
@@ -127,8 +142,8 @@ class Ridge(Readout):
         gram, rhs = scatter.matrix, scatter.cross[:, part.outputs]
         gram *= scale
         gram *= scale[:, None]
-        weights, eigenvalues = self._solve(gram, rhs * scale[:, None], count)
-        return scatter.mean[:width], weights * scale[:, None, None], eigenvalues
+        weights, condition = self._solve(gram, rhs * scale[:, None], count)
+        return scatter.mean[:width], weights * scale[:, None, None], condition
 
     def _in_memory(
         self, train: np.ndarray, targets: np.ndarray, sample_weight: np.ndarray | None
@@ -144,11 +159,11 @@ class Ridge(Readout):
             design *= root
             mean, targets = mean + offset, targets * root
         design *= scale
-        duals, eigenvalues = self._solve(dsyrk(1, design.T, trans=1, lower=1), targets, rows)
-        weights = dgemm(1, design.T, duals.reshape(rows, -1)).reshape(
-            width, len(self.penalties), -1
-        )
-        return mean, weights * scale[:, None, None], eigenvalues
+        gram = np.zeros((rows, rows), order="F")
+        blas("dsyrk", "L", "T", rows, width, 1.0, design.T, 0.0, gram)
+        duals, condition = self._solve(gram, targets, rows)
+        weights = product(design.T, duals.reshape(rows, -1)).reshape(width, *duals.shape[1:])
+        return mean, weights * scale[:, None, None], condition
 
     def _scale(self, squares: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:
         """1 / standard deviation, and 0 for a column that only its mean's rounding moves."""
@@ -159,7 +174,7 @@ class Ridge(Readout):
         return np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
 
 
-_Solved = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # mean, weights, eigenvalues
+_Solved = tuple[np.ndarray, np.ndarray, GramCondition | None]  # mean, weights, condition
 
 
 def require_readout_memory(rows: int, width: int, splits: int, held: int = 0) -> None:
@@ -167,6 +182,10 @@ def require_readout_memory(rows: int, width: int, splits: int, held: int = 0) ->
     if rows > width:
         needed = 8 * width * (width * (4 + splits.bit_length()) + 2 * CHUNK_ROWS)
     else:
-        needed = rows * (32 * rows + 12 * width)
+        needed = _bytes_in_memory(rows, width)
     work = f"a readout on {rows:,} training rows of {width:,} features"
     require_memory(needed + held, work, "lower units")
+
+
+def _bytes_in_memory(rows: int, width: int) -> int:
+    return rows * (32 * rows + 12 * width)
