@@ -288,7 +288,9 @@ class Estimator(BaseEstimator, ABC):
         self.encoding_ = content["encoding"] and Encoding.from_json(content["encoding"])
         for name in _SCALARS:
             setattr(self, name, content[name])
-        self._path = RidgePath((self.penalty_,), **under("readout", arrays))
+        self._path = RidgePath(
+            (self.penalty_,), arrays["readout.weights"], arrays["readout.intercept"]
+        )
         self.parts_, self._request = content.get("parts", {}), content.get("request")
         if "stack" in content:
             self._stack = Stack.restore(content["stack"], under("stack", arrays))

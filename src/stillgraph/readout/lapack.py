@@ -59,7 +59,8 @@ def _by_reference(arguments: tuple[Argument, ...]) -> list[object]:
             found.append(ctypes.c_void_p(value.ctypes.data))
             if value.ndim == 2:
                 found.append(ctypes.byref(ctypes.c_int(max(1, len(value), value.strides[1] // 8))))
+        elif isinstance(value, float):
+            found.append(ctypes.byref(ctypes.c_double(value)))
         else:
-            kind = ctypes.c_double if isinstance(value, float) else ctypes.c_int
-            found.append(ctypes.byref(kind(value)))
+            found.append(ctypes.byref(ctypes.c_int(value)))
     return found
