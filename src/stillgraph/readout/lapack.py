@@ -37,7 +37,7 @@ def lapack(name: str, *arguments: Argument) -> None:
 def product(a: np.ndarray, b: np.ndarray, *, transposed: bool = False) -> np.ndarray:
     """a b, or a^T b, in Fortran order."""
     (rows, inner), b = a.T.shape if transposed else a.shape, np.asfortranarray(b)
-    out = np.empty((rows, b.shape[1]), order="F")
+    out = np.zeros((rows, b.shape[1]), order="F")
     blas("dgemm", "NT"[transposed], "N", rows, b.shape[1], inner, 1.0, a, b, 0.0, out)
     return out
 
