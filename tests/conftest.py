@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import sys
@@ -24,6 +25,13 @@ DRAW = plots.draw
 MIRROR = os.environ.get("STILLGRAPH_MIRROR")
 if MIRROR and "://" not in MIRROR:  # the tests change folder
     MIRROR = str(Path(MIRROR).expanduser().absolute())
+
+
+def pytest_collection_finish():
+    """The garbage collector would walk all of torch and MLflow again and again."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
