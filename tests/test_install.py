@@ -25,16 +25,15 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
     where = shell([python, "-c", "from stillgraph.files import conf_dir; print(conf_dir())"])
     assert where.startswith(str(home))
 
-    kind, command = (
-        ("study", "search hydra.sweeper.n_trials=2") if origin == "wheel" else ("run", "run")
-    )
-    shell([home / "bin/stillgraph", *f"{command} {TINY} hydra.run.dir=out".split()])
-    assert read("out/metrics.json")["test_accuracy"] > 0.8
+    for command in ("run", "search hydra.sweeper.n_trials=2"):
+        name = command.split()[0]
+        shell([home / "bin/stillgraph", *f"{command} {TINY} hydra.run.dir={name}".split()])
+        assert read(f"{name}/metrics.json")["test_accuracy"] > 0.8
     reference = "from stillgraph.report.reference import *; print(len(read_reference('published')))"
     rows = (clone / "src/stillgraph/report/published.csv").read_text().splitlines()[1:]
     assert int(shell([python, "-c", reference])) == len(rows)
     commit = shell(["git", "rev-parse", "HEAD"], clone).strip() if origin == "git" else "unknown"
-    assert mlflow_runs(kind)[0].data.tags["mlflow.source.git.commit"] == commit
+    assert mlflow_runs("run")[0].data.tags["mlflow.source.git.commit"] == commit
 
 
 def test_the_library_loads_no_experiment_tools():

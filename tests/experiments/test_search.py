@@ -6,7 +6,7 @@ import numpy as np
 import optuna
 import pytest
 from sklearn.preprocessing import scale
-from support import TINY, artifacts, mlflow_runs, read
+from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
 from stillgraph.evaluation.selection import TrialRecord, choose, nominees
@@ -216,6 +216,13 @@ def test_a_grid_runs_whole(cli):
 def test_other_samplers_in_batches(cli, sampler):
     cli(search(5, f"hydra/sweeper/sampler={sampler} hydra.sweeper.n_jobs=2"))
     assert len({trial.params["model.radius"] for trial in trials_of()}) == 5
+
+
+def test_worker_processes_give_the_same_trials_as_the_driver(cli):
+    batches = "hydra.sweeper.n_jobs=2 threads=1 search.evaluate=false"
+    cli(search(2, f"{batches} hydra.sweeper.storage=sqlite:///here.db", "here"))
+    shell([*STILLGRAPH, *search(2, f"{batches} hydra/launcher=joblib").split()])
+    assert read("out/selection.json")["choices"] == read("here/selection.json")["choices"]
 
 
 def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):

@@ -194,9 +194,8 @@ def test_a_journal_that_ends_in_half_a_line_goes_on(cli):
     assert "3 already done" in cli(f"{line} hydra.sweeper.n_trials=3")
 
 
-def test_one_override_makes_a_search_parallel_with_the_same_trials(cli):
+def test_one_override_makes_a_search_parallel(cli):
     line = f"{SEARCH} hydra.sweeper.n_trials=2 threads=1 hydra.sweeper.storage=null"
-    line += " search.evaluate=false"
     for preset, count in (("local", 1), ("joblib", 1), ("slurm", 16)):
         assert composed("search", f"hydra/launcher={preset}").hydra.sweeper.n_jobs == count
     shell([*STILLGRAPH, *line.split(), "hydra/launcher=parallel", "hydra.launcher.n_jobs=2"])

@@ -109,13 +109,11 @@ def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
     assert statuses("run") == ["KILLED", "FINISHED", "FINISHED"]
 
 
-def test_four_processes_start_in_an_empty_workspace(mirror, workspace):
+@pytest.mark.parametrize("storage", ["sqlite:///optuna.db", "journal:///optuna.journal"])
+def test_four_processes_start_in_an_empty_workspace(mirror, workspace, storage):
     (workspace / "mlflow.db").unlink()
-    line = f"{SEARCH} n_seeds=1 hydra.sweeper.n_trials=2"
-    processes = [
-        subprocess.Popen([*STILLGRAPH, *f"{line} seed={i} hydra.sweeper.storage={store}".split()])
-        for i, store in enumerate(2 * ["sqlite:///optuna.db", "journal:///optuna.journal"])
-    ]
+    line = f"{SEARCH} n_seeds=1 hydra.sweeper.n_trials=2 hydra.sweeper.storage={storage}"
+    processes = [subprocess.Popen([*STILLGRAPH, *line.split(), f"seed={i}"]) for i in range(4)]
     assert [process.wait(600) for process in processes] == [0] * 4
     assert (statuses("study"), statuses("trial")) == (["FINISHED"] * 4, ["FINISHED"] * 8)
 
