@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import ours, peers, reading
+from benchmarks import changed_graph, ours, peers, reading
 from benchmarks.cases import CASES, TARGETS, Target
 from benchmarks.overhead import overheads
 from benchmarks.tables import judge
@@ -16,6 +16,15 @@ def test_the_graph_baseline_does_the_same_work_as_we_do():
 
 def test_the_generated_graph_can_be_learnt():
     assert ours.generated_trial(0, nodes=2000, units=64)["test"] > 0.3
+
+
+def test_only_the_guard_keeps_a_chaotic_model_accurate_on_a_changed_graph(mirror, data_root):
+    with pytest.warns(UserWarning, match="refitted"):
+        found = changed_graph.accuracies("chameleon", 256, data_root)
+    fitted, unchecked = found.pop("as fitted")
+    assert fitted == unchecked == found["rows reordered, with no ids"][0]
+    guarded, unchecked = found["ten random edges added"]
+    assert guarded > unchecked + 0.15
 
 
 @pytest.mark.parametrize("reader", ["pandas", "`read_graph`"])
