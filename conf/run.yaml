@@ -16,6 +16,7 @@ resume: false  # skip a job whose folder already holds the result of the same co
 device: cpu  # where the encoder runs: cpu, cuda or auto
 threads: null  # shared between parallel jobs; null is one a core
 data_dir: data
+own_files: null  # a file or folder that your own model reads; its content counts as part of its code
 mlflow_experiment: stillgraph
 
 hydra:

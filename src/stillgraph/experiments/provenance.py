@@ -6,16 +6,19 @@ import os
 import platform
 import shlex
 import subprocess
-from collections.abc import Callable
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hydra.conf import HydraConf
 from omegaconf import DictConfig
 
 from stillgraph.files import PACKAGE, checkout
 from stillgraph.user_code import source_fingerprint
+
+if TYPE_CHECKING:
+    from stillgraph.evaluation.candidate import Candidate
 
 _PACKAGES = (
     "stillgraph torch torch-geometric numpy scipy scikit-learn hydra-core hydra-optuna-sweeper "
@@ -69,9 +72,9 @@ def code_fingerprint() -> str:
     return sha.hexdigest()
 
 
-def with_user_code(code: Callable[..., object] | None) -> str:
+def model_fingerprint(candidate: "Candidate", own_files: str | None) -> str:
     """`code_fingerprint`, extended to the source of the user's class if there is one."""
-    if code is None:
+    if (code := candidate.user_code) is None:
         return code_fingerprint()
     return hashlib.sha256((code_fingerprint() + source_fingerprint(code)).encode()).hexdigest()
 

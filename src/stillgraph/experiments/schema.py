@@ -75,6 +75,7 @@ class Config:
     data_dir: str = MISSING
     mlflow_experiment: str = MISSING
     metric: str = MISSING
+    own_files: str | None = None
 
 
 def model_schema(name: str, encoder: type) -> type:

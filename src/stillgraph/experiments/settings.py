@@ -78,7 +78,7 @@ class Settings:
     @property
     def code_fingerprint(self) -> str:
         """A hash of our source, and of the user's if the model is theirs."""
-        return provenance.with_user_code(self.candidate.user_code)
+        return provenance.model_fingerprint(self.candidate, self.values.get("own_files"))
 
     @property
     def source(self) -> str:
