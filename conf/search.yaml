@@ -1,8 +1,9 @@
 # `stillgraph search`: one Optuna study for one dataset and model, then the test score.
 defaults:
-  - run
+  - common
   - _self_
   - search: quick
+  - experiment: null  # last, so that an overlay wins
   - override hydra/sweeper: optuna
 
 measures: [renyi_entropy, uncoupled_features, gram_condition, interpolation_threshold, convergence]

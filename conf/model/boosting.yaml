@@ -16,7 +16,6 @@ budgets:
     space:
       leaves: choice(8, 31)
       leaf_rows: choice(5, 20)
-    grid_if_small: true
   standard: &wide
     n_trials: 30
     space:

@@ -18,7 +18,8 @@ patience: 40
 
 budgets:
   quick:
-    n_trials: 12
+    n_trials: 30
+    blind_trials: 10  # the others train on one split each
     space:
       layers: choice(2, 4)
       dropout: choice(0.2, 0.5, 0.7)
@@ -26,23 +27,9 @@ budgets:
       norm: choice(none, batch)
       residual: choice(false, true)
       weight_decay: tag(log, interval(1e-4, 0.02))
-    by_dataset:  # on validation, these overfit unless the network is shallow and regularised
-      cora:
-        layers: 2
-        norm: none
-        residual: false
-        input_dropout: choice(0.7, 0.85)
-        weight_decay: tag(log, interval(5e-4, 0.008))
-        patience: 60
-      chameleon_filtered:
-        layers: 2
-        norm: none
-        residual: false
-        input_dropout: 0.0
-        weight_decay: tag(log, interval(0.007, 0.022))
-        patience: 100
   standard:
-    n_trials: 40
+    n_trials: 80
+    blind_trials: 30
     space:
       units: choice(64, 128, 256)
       layers: int(interval(1, 10))

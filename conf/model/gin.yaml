@@ -23,7 +23,6 @@ budgets:
       layers: choice(2, 4)
       dropout: choice(0.0, 0.5)
       residual: choice(false, true)
-    grid_if_small: true
   standard: &wide
     n_trials: 40
     space:

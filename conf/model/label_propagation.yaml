@@ -13,11 +13,9 @@ budgets:
     n_trials: 6
     space:
       alpha: choice(0.1, 0.5, 0.7, 0.9, 0.95, 0.99)
-    grid_if_small: true
   standard: &directed
     n_trials: 18
     space:
       alpha: choice(0.1, 0.5, 0.7, 0.9, 0.95, 0.99)
       direction: choice(undirected, out, in)
-    grid_if_small: true
   paper: *directed

@@ -2,7 +2,6 @@
 defaults:
   - /mrgnn_schema@_here_
   - _self_
-  - override /readout@_global_.readout: graph
 
 name: mrgnn
 units: 256

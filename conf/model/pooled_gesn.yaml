@@ -2,7 +2,6 @@
 defaults:
   - /pooled_gesn_schema@_here_
   - _self_
-  - override /readout@_global_.readout: graph
 
 name: pooled_gesn
 reservoir: block

@@ -14,6 +14,5 @@ budgets:
     space:
       learning_rate: tag(log, interval(0.001, 0.03))
       weight_decay: tag(log, interval(1e-5, 0.01))
-    grid_if_small: true
   standard: {<<: *rates, n_trials: 30}
   paper: {<<: *rates, n_trials: 200}

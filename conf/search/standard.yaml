@@ -6,6 +6,6 @@ defaults:
 
 search:
   budget: standard
-  protocol: shared
+  protocol: strict
   evaluate: true
 n_seeds: ${oc.select:model.budgets.standard.seeds.${oc.select:model.reservoir,none},3}

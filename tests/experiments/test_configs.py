@@ -1,7 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 from support import composed
 
-from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import dataset_names
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.space import Confirm, build_space
 from stillgraph.files import conf_dir
@@ -11,7 +14,7 @@ MODELS = {
     "graph": ["ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn", "auto"],
 }
 USUAL = {"node": "digits_knn", "graph": "digits_pixels"}
-# These have the same budgets on all datasets. Each comes with the keys that it needs.
+# Each comes with the keys that it needs.
 OTHERS = dict.fromkeys(["mlp", "gcn", "sage", "gat", "gin", "label_propagation", "boosting"], "")
 OTHERS["custom"] = "model.encoder=stillgraph.GraphESN"
 OTHERS["torch"] = "model.module=torch_geometric.nn.GCN +model.hidden_channels=8 +model.num_layers=1"
@@ -35,18 +38,56 @@ def test_the_budgets_of_baselines_give_valid_trials(model):
 
 
 @pytest.mark.parametrize(("task", "model"), [(t, m) for t in MODELS for m in MODELS[t]])
-def test_every_budget_gives_valid_trials_on_each_dataset_that_it_names(task, model):
+def test_every_budget_gives_valid_trials(task, model):
     for budget in options("search"):
-        chosen = [f"model={model}", f"search={budget}"]
-        config = composed("search", *chosen)
-        named = config.model.budgets[budget]
-        for dataset in {*named.by_dataset, *named.confirm_by_dataset, USUAL[task]}:
-            assert find_spec(dataset).task == task
-            config.dataset.name, arguments = dataset, [f"dataset={dataset}", *chosen]
-            space = build_space(config, arguments)
-            trial = composed("search", *space.overrides(space.extremes()[-1]))
-            per_sample = Settings.from_config(trial).candidate.per_sample
-            assert per_sample == (task == "node" and model != "auto")
+        arguments = [f"dataset={USUAL[task]}", f"model={model}", f"search={budget}"]
+        space = build_space(composed("search", *arguments), arguments).for_size(10**6)
+        settings = Settings.from_config(composed("search", *space.overrides(space.extremes()[-1])))
+        assert settings.candidate.per_sample == (task == "node" and model != "auto")
+        assert settings["search"]["protocol"] == "strict"
+
+
+@pytest.mark.parametrize("group", ["model", "search", "readout"])
+def test_no_range_is_keyed_on_a_dataset(group):
+    for name in options(group):
+        keys = re.findall(r"(\w+):", (conf_dir() / group / f"{name}.yaml").read_text())
+        assert not {*keys} & {*dataset_names()}
+
+
+@pytest.mark.parametrize(("task", "model"), [("node", "gesn"), ("graph", "ugcn")])
+@pytest.mark.parametrize("budget", ["quick", "standard"])
+def test_a_users_encoder_gets_the_widths_and_the_readout_of_ours(task, model, budget):
+    def treatment(*chosen):
+        arguments = [f"dataset={USUAL[task]}", f"search={budget}", *chosen]
+        space = build_space(composed("search", *arguments), arguments).for_size(200_000)
+        settings = Settings.from_config(composed("search", *space.overrides({})))
+        return settings["model"]["units"], space.confirm, settings["readout"]
+
+    encoder = {"node": "GraphESN", "graph": "RandomGCN"}[task]
+    theirs = treatment("model=custom", f"model.encoder=stillgraph.{encoder}")
+    assert theirs == treatment(f"model={model}") == treatment(f"model={model}", f"readout={task}")
+
+
+def test_a_users_own_width_is_final(user_module):
+    user_module("class Plain: ...\nclass Wide:\n    def __init__(self, units=3): ...")
+    Path("conf/model").mkdir(parents=True)
+    Path("conf/model/w.yaml").write_text("defaults: [custom, _self_]\nencoder: mine.Wide\nunits: 7")
+    for line in [
+        "model=custom model.encoder=mine.Plain",
+        "model=custom model.encoder=mine.Wide +model.units=7",
+        "model=w",
+    ]:
+        space = build_space(composed("search", *line.split()), line.split())
+        assert space.confirm is None
+        assert "512" not in "".join(space.fixed)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "narrow", "wide"), [(251, 512, 4096), (19_717, 256, 2048), (10**8, 64, 512)]
+)
+def test_widths_follow_from_the_size(nodes, narrow, wide):
+    space = build_space(composed("search"), []).for_size(nodes)
+    assert (space.fixed, space.confirm.units) == ([f"model.units={narrow}"], wide)
 
 
 @pytest.mark.parametrize("dataset", dataset_names())
@@ -73,7 +114,7 @@ def test_the_command_line_beats_sweeper_params_which_beat_the_budget():
     ("arguments", "confirm", "seeds"),
     [
         ("dataset=cora", Confirm(2, 4096), 3),
-        ("dataset=pubmed model.reservoir=normal", Confirm(1, 2048), 1),
+        ("dataset=pubmed model.reservoir=normal", Confirm(2, 4096), 1),
         ("model.units=64 model.reservoir=normal n_seeds=4", None, 4),
     ],
 )

@@ -1,13 +1,22 @@
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from support import mlflow_runs, read
+from support import mlflow_runs, random_graph, read
 
+from stillgraph import StillgraphError
+from stillgraph.data.splits import Split
+from stillgraph.evaluation.selection import TrialRecord, choose
+from stillgraph.evaluation.trial import run_trial
 from stillgraph.experiments.study.pruning import MedianPruning
 from stillgraph.experiments.tracking.store import open_store
+from stillgraph.graph.validation import as_graph
 from stillgraph.models.base import Curve
+from stillgraph.models.trained.model import Pruning, Trained
+from stillgraph.tasks import Classification
 
 # The grid runs three rates that learn, then one that hardly does, then one that diverges.
 RATES = "model.learning_rate=0.02,0.03,0.04,1e-6,1e30"
@@ -38,6 +47,35 @@ def test_only_the_shared_protocol_lets_some_splits_end_a_trial():
     assert MedianPruning(earlier, "accuracy", "shared").stops_trial(flat(0.7, 0.6, 0.4))
     assert not MedianPruning(earlier, "accuracy", "shared").stops_trial(flat(0.7, 0.6, 0.6))
     assert not MedianPruning(earlier, "accuracy", "strict").stops_trial(flat(0.7, 0.6, 0.4))
+
+
+def test_a_split_never_chooses_a_trial_that_was_stopped_on_it():
+    config = {
+        "model": {"name": "mlp", "encoder": "mlp"},
+        "readout": {"penalties": [1], "penalty": None, "per_sample": False},
+    }
+    first = TrialRecord(config, [1], [[0], [0]], [[0.5], [0.5]], {}, 0, 0, curves=flat(0.5, 0.5))
+    second = replace(first, val=[[0.6], [0.6]], curves=flat(0.6, pruned=True) + flat(0.6))
+    assert [choice.trial for choice in choose({0: first, 1: second})] == [0, 1]
+
+
+def test_in_a_search_a_split_that_diverges_leaves_the_others_their_trial():
+    graph = as_graph(random_graph())
+    graph.x[:5] *= 1e12  # only the first split trains on these
+    labels, task = np.arange(30) % 2, Classification(2)
+    splits = [Split(np.arange(start, 20), np.arange(20, 30)) for start in (0, 10)]
+    params = {"units": 4, "layers": 1, "norm": "none", "scaling": "none", "epochs": 3}
+
+    def curves(pruning, own):
+        model = Trained("mlp", params, 0, "cpu", pruning=pruning)
+        return [one.curve for one in run_trial(model, graph, labels, own, task).fit.splits]
+
+    assert curves(Pruning(), splits) == [
+        Curve(loss=[], val=[], pruned=True),
+        *curves(None, splits[1:]),
+    ]
+    with pytest.raises(StillgraphError, match="diverged"):
+        curves(None, splits)
 
 
 def test_a_search_prunes_survives_divergence_and_logs_curves(cli, refusal):

@@ -15,6 +15,7 @@ from stillgraph.experiments.study import studies
 
 STORAGE = "sqlite:///optuna.db"
 STEERED = "hydra.sweeper.sampler.n_startup_trials=2"
+CONTINUOUS = "model.radius=interval(0.1,50.0)"
 CONFIRMED = TINY.replace("model.units=32", "search=standard") + "".join(
     f" model.budgets.standard.{key}" for key in ("space.units=8", "confirm.units=48")
 )
@@ -46,8 +47,8 @@ def test_each_split_gets_its_best_trial_and_all_is_recorded(cli):
     assert read("out/metrics.json")["test_accuracy"] > 0.9
 
     (parent,), children = mlflow_runs("study"), mlflow_runs("trial")
-    assert parent.info.run_name == "digits_knn gesn block (quick, shared)"
-    assert parent.data.params["model.radius"] == "tag(log, interval(0.1, 50.0))"
+    assert parent.info.run_name == "digits_knn gesn block (quick, strict)"
+    assert parent.data.params["model.radius"].startswith("choice(0.1, 0.2, ")
     assert parent.data.metrics["test_accuracy"] == result["metrics"]["test_accuracy"]
     assert {"predictions.csv", "selection.json"} <= {p.name for p in artifacts(parent).iterdir()}
     for child, trial in zip(children, trials, strict=True):
@@ -92,9 +93,10 @@ def test_strict_is_blind_to_a_splits_test_labels(cli, scramble_test_labels, conf
 
 
 @pytest.mark.parametrize("protocol", ["shared", "strict"])
-def test_scores_steer_the_sampler_only_under_shared(cli, monkeypatch, protocol):
+def test_the_mean_over_splits_steers_the_sampler_only_under_shared(cli, monkeypatch, protocol):
     def points(storage):
-        more = f"{STEERED} search.protocol={protocol} search.evaluate=false"
+        more = f"{STEERED} search.protocol={protocol} search.evaluate=false {CONTINUOUS}"
+        more += " model.budgets.quick.blind_trials=2"
         cli(search(3, f"{more} hydra.sweeper.storage={storage}"))
         return [trial.params for trial in trials_of(storage=storage)]
 
@@ -104,7 +106,7 @@ def test_scores_steer_the_sampler_only_under_shared(cli, monkeypatch, protocol):
 
 
 def test_the_best_trials_are_confirmed_wide_and_resumed(cli, monkeypatch):
-    command, fit = search(5, "n_seeds=1", base=CONFIRMED), jobs.run_trial
+    command, fit = search(5, "n_seeds=1 search.protocol=shared", base=CONFIRMED), jobs.run_trial
     widths = []
 
     def interrupted_once(model, *rest):
@@ -214,7 +216,7 @@ def test_a_grid_runs_whole(cli):
 
 @pytest.mark.parametrize("sampler", ["random", "qmc"])
 def test_other_samplers_in_batches(cli, sampler):
-    cli(search(5, f"hydra/sweeper/sampler={sampler} hydra.sweeper.n_jobs=2"))
+    cli(search(5, f"hydra/sweeper/sampler={sampler} hydra.sweeper.n_jobs=2 {CONTINUOUS}"))
     assert len({trial.params["model.radius"] for trial in trials_of()}) == 5
 
 
@@ -244,7 +246,7 @@ def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):
         ("model.raduis=1,2", "unknown key 'model.raduis'"),
         ("search.protocol=loose", "choose one of shared, strict"),
         ("hydra.sweeper.n_trials=0", "at least 1"),
-        ("hydra/sweeper/sampler=grid", "a grid cannot cover model.radius"),
+        (f"hydra/sweeper/sampler=grid {CONTINUOUS}", "a grid cannot cover model.radius"),
     ],
 )
 def test_a_bad_search_is_refused_before_any_trial(refusal, override, cause):

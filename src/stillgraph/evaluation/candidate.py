@@ -52,7 +52,7 @@ class Candidate:
     ) -> Model:
         """`auto` optimises `metric`. With `pruning`, it tells a trained network when to stop."""
         if self.encoder in BASELINES:
-            return self._baseline(seed, device, metric, pruning or Pruning())
+            return self._baseline(seed, device, metric, pruning)
         penalties = check_penalties(self.penalties)
         if self.encoder not in ENCODERS:
             own = custom_encoder(self.encoder, self.params, seed, device)
@@ -67,7 +67,9 @@ class Candidate:
             raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
         return model
 
-    def _baseline(self, seed: int, device: str, metric: str | None, pruning: Pruning) -> Model:
+    def _baseline(
+        self, seed: int, device: str, metric: str | None, pruning: Pruning | None
+    ) -> Model:
         if tuple(self.penalties) != (1,) or self.per_sample:
             raise StillgraphError(f"{self.encoder} has no ridge readout; leave readout.* alone")
         kind = BASELINES[self.encoder]

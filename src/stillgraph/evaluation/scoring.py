@@ -86,8 +86,13 @@ def evaluate(
     seeds: list[int],
     device: str,
     measures: Collection[str],
+    measured_values: int | None = None,
 ) -> Evaluation:
-    """Fit `candidates[i]` on split i with every seed; validation picks among its penalties."""
+    """Fit `candidates[i]` on split i with every seed; validation picks among its penalties.
+
+    The features of the encoder that most splits use are measured, and those of the next ones while
+    all together have at most `measured_values` values.
+    """
     task, labels, metrics = dataset.task, dataset.labels, recorded_metrics(dataset.task, metric)
     shape = (len(splits), len(seeds))
     scores, at_zero = np.empty((len(metrics), len(PARTS), *shape)), np.empty((len(PARTS), *shape))
@@ -97,10 +102,11 @@ def evaluate(
     steps: list[Json] = []
     curve, cpu_seconds = None, 0.0
 
+    groups = _sharing_an_encoder(candidates)
+    by_use = sorted((members for _, members in groups), key=len, reverse=True)
+
     # The first seed goes first, while the search's embeddings are still at hand.
-    for (column, seed), (merged, members) in product(
-        enumerate(seeds), _sharing_an_encoder(candidates)
-    ):
+    for (column, seed), (merged, members) in product(enumerate(seeds), groups):
         own, names = [splits[i] for i in members], () if column else measures
         model = merged.build(seed, device, spectrum="gram_condition" in names, metric=metric.name)
         started = time.process_time()
@@ -111,6 +117,10 @@ def evaluate(
         curve = curve or trial.fit.splits[0].curve
         if "smoothing_profile" in names and not steps:
             steps = profile(trial, dataset)
+        rank, features = by_use.index(members), trial.fit.features
+        values = 0 if features is None else (rank + 1) * features.size
+        if rank and measured_values is not None and values > measured_values:
+            names = ()  # the readout's condition number is found in any case
         for row, (i, found) in enumerate(zip(members, measure(names, trial, dataset), strict=True)):
             fitted, test = trial.fit.splits[row], splits[i].test
             allowed = np.flatnonzero(np.isin(merged.penalties, candidates[i].penalties))
@@ -136,7 +146,7 @@ def evaluate(
         predictions=pd.concat([predictions[key] for key in sorted(predictions)]),
         seconds=dict(seconds),
         unpenalised=dict(zip(PARTS, at_zero, strict=True)) if tried_zero else {},
-        measures={name: [split.get(name) for split in measured] for name in measured[0]},
+        measures={name: [split.get(name) for split in measured] for name in max(measured, key=len)},
         mixtures=[mixtures[i] for i in sorted(mixtures)],
         profile=steps,
         curve=curve,

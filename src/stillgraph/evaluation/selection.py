@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.files import Json
 from stillgraph.models.base import Curve
@@ -31,6 +32,7 @@ class TrialRecord:
     cpu_seconds: float | None = None
     curves: list[Curve] | None = None  # for each split, if it was trained by epochs
     pruned: bool = False  # then no split chooses it, and it may lack the later splits
+    splits: list[int] | None = None  # those that it was solved for, if not all
 
     @property
     def objective(self) -> Metric:
@@ -41,8 +43,20 @@ class TrialRecord:
         """Each split's validation score at its best penalty."""
         return self.objective.best_value(self.val)
 
+    @property
+    def solved(self) -> list[int]:
+        """The split of each row of `train`, `val`, `chosen` and `curves`."""
+        return self.splits or list(range(len(self.val)))
+
+    def score_of(self, split: int) -> float | None:
+        """A split's validation score at its best penalty, or None if it may not choose this."""
+        if self.pruned or split not in self.solved:
+            return None
+        row = self.solved.index(split)
+        return None if self.curves and self.curves[row]["pruned"] else float(self.best_val[row])
+
     def __float__(self) -> float:
-        """What the sampler is told."""
+        """The mean over the splits that it was solved for."""
         return float(self.best_val.mean())
 
 
@@ -61,34 +75,51 @@ def choose(records: dict[int, TrialRecord], among: list[list[int]] | None = None
     tie-breaker, but other splits validate on this one's test rows. `among` limits each split to
     some of the trials.
     """
-    first, choices = next(iter(records.values())), []
-    metric, best_val = first.objective, {n: record.best_val for n, record in records.items()}
-    for split in range(len(first.val)):
-        numbers = sorted(among[split] if among else records)
-        number = numbers[metric.best([best_val[n][split] for n in numbers])]
-        record = records[number]
-        best = int(metric.best(record.val[split]))
-        candidate = replace(
-            Candidate.from_config(record.config), penalties=(record.penalties[best],)
-        )
-        if record.chosen:
-            candidate.params.update(record.chosen[split])
-        score = record.val[split][best]
-        accuracy = score if metric.name == "accuracy" else None
-        if record.accuracy:
-            accuracy = record.accuracy["val"][split][best]
-        choices.append(Choice(number, candidate, accuracy, score))
+    choices = []
+    for split in range(_split_count(records)):
+        offered = {number: records[number] for number in among[split]} if among else records
+        number = _best(offered, split, 1)[0]
+        choices.append(_choice(number, records[number], split))
     return choices
 
 
 def nominees(records: dict[int, TrialRecord], best: int, protocol: str) -> list[list[int]]:
     """For each split, the `best` narrow trials whose wide runs it may choose from.
 
-    Under `strict` a split nominates by its own validation rows alone, so up to `best` times as many
-    trials as there are splits run wide.
+    Under `strict` a split nominates by its own validation rows alone.
     """
-    numbers = sorted(records)
-    merits = np.array([records[n].objective.merit(records[n].best_val) for n in numbers]).T
-    if protocol == "shared":
-        merits[:] = merits.mean(axis=0)
-    return [[numbers[i] for i in np.argsort(-row, kind="stable")[:best]] for row in merits]
+    splits = range(_split_count(records))
+    if protocol == "strict":
+        return [_best(records, split, best) for split in splits]
+    merits = {n: record.objective.merit(record.best_val).mean() for n, record in records.items()}
+    return [sorted(merits, key=lambda n: (-merits[n], n))[:best] for _ in splits]
+
+
+def _split_count(records: dict[int, TrialRecord]) -> int:
+    return 1 + max(split for record in records.values() for split in record.solved)
+
+
+def _best(records: dict[int, TrialRecord], split: int, count: int) -> list[int]:
+    """The best of the trials that a split may choose, in order."""
+    scores = {number: records[number].score_of(split) for number in sorted(records)}
+    left = {number: score for number, score in scores.items() if score is not None}
+    if not left:
+        raise StillgraphError(f"every trial diverged on split {split}; lower model.learning_rate")
+    metric, found = next(iter(records.values())).objective, list[int]()
+    while left and len(found) < count:
+        found.append(list(left)[metric.best(list(left.values()))])
+        del left[found[-1]]
+    return found
+
+
+def _choice(number: int, record: TrialRecord, split: int) -> Choice:
+    row = record.solved.index(split)
+    best = int(record.objective.best(record.val[row]))
+    candidate = replace(Candidate.from_config(record.config), penalties=(record.penalties[best],))
+    if record.chosen:
+        candidate.params.update(record.chosen[row])
+    score = record.val[row][best]
+    accuracy = score if record.metric == "accuracy" else None
+    if record.accuracy:
+        accuracy = record.accuracy["val"][row][best]
+    return Choice(number, candidate, accuracy, score)

@@ -23,11 +23,11 @@ LINKS = "links"  # the model that predicts a graph's links, and not its labels
 class Budget:
     n_trials: int = MISSING
     space: dict[str, str] = MISSING  # a key of the model -> a Hydra sweep, or a fixed value
-    by_dataset: dict[str, dict[str, str]] = field(default_factory=dict)  # changes to `space`
+    blind_trials: int | None = None  # under `strict`, those that all splits share; null is half
     confirm: dict[str, int] = field(default_factory=dict)  # the `best` trials run again at `units`
-    confirm_by_dataset: dict[str, dict[str, int]] = field(default_factory=dict)
+    narrow_units: int | None = None  # for a user's class that takes `units`, if nothing sets them
+    max_work: float | None = None  # the widths are halved while nodes × units² is above this
     seeds: dict[str, int] = field(default_factory=dict)  # by reservoir, for the budget's `n_seeds`
-    grid_if_small: bool = False  # whether to try each point once, if there are at most `n_trials`
 
 
 @dataclass
@@ -58,6 +58,7 @@ class SearchConfig:
     protocol: str = MISSING
     evaluate: bool = MISSING
     prune: bool = True  # whether to stop trained networks that lag behind earlier trials
+    measured_values: int | None = None  # limits the measures of the less often selected encoders
 
 
 @dataclass
@@ -122,7 +123,12 @@ def _open(schema: type) -> DictConfig:
     return DictConfig(cast(Json, defaults) | {"budgets": DictConfig({}, element_type=Budget)})
 
 
+def _by_task(for_nodes: object, for_graphs: object, *, _root_: DictConfig) -> object:
+    return for_graphs if OmegaConf.select(_root_, "dataset.task") == "graph" else for_nodes
+
+
 def register() -> None:
+    OmegaConf.register_resolver("by_task", _by_task, replace=True)
     store = ConfigStore.instance()
     # Each model's file brings the schema of its own keys.
     root = make_dataclass(

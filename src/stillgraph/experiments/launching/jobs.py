@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -27,9 +27,9 @@ from stillgraph.experiments.results import save_evaluation
 from stillgraph.experiments.schema import LINKS
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
 from stillgraph.files import Json, read_json
-from stillgraph.models.trained.model import Pruning
 from stillgraph.resources import limited_threads, threads_per_job
 
 log = logging.getLogger(__name__)
@@ -65,31 +65,38 @@ def run_job(config: DictConfig) -> float:
             return store_scores(settings, run, name, done, folder, about)
 
 
-def trial_job(config: DictConfig, pruning: Pruning | None = None) -> TrialRecord:
+def trial_job(
+    config: DictConfig, assignments: Mapping[int, Assignment] | None = None
+) -> TrialRecord:
+    """`assignments` are by Hydra's job number."""
     with in_the_workspace():
-        settings = Settings.from_config(config)
+        settings, hydra = Settings.from_config(config), HydraConfig.get()
+        assignment = assignments[hydra.job.num] if assignments else Assignment()
         threads = threads_per_job(settings["threads"], _parallel_jobs())
-        if getattr(HydraConfig.get().sweeper, "n_jobs", 1) == 1:
-            return fit_trial(settings, threads, pruning)
-        checkpoint = TrialCheckpoint(settings)
-        record = checkpoint.load() or fit_trial(settings, threads, pruning)
+        if getattr(hydra.sweeper, "n_jobs", 1) == 1:
+            return fit_trial(settings, threads, assignment)
+        checkpoint = TrialCheckpoint(settings, assignment.splits)
+        record = checkpoint.load() or fit_trial(settings, threads, assignment)
         checkpoint.save(record)
         return record
 
 
-def fit_trial(settings: Settings, threads: int, pruning: Pruning | None = None) -> TrialRecord:
+def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> TrialRecord:
     benchmark, candidate, metric = settings.benchmark(), settings.candidate, settings.metric.name
-    model = candidate.build(settings["seed"], settings["device"], metric=metric, pruning=pruning)
+    model = candidate.build(
+        settings["seed"], settings["device"], metric=metric, pruning=assignment.pruning
+    )
+    splits = [benchmark.splits[i] for i in assignment.splits or range(len(benchmark.splits))]
     dataset, started, cpu_started = benchmark.dataset, time.time(), time.process_time()
     with limited_threads(threads):
-        trial = run_trial(model, dataset.inputs, dataset.labels, benchmark.splits, dataset.task)
+        trial = run_trial(model, dataset.inputs, dataset.labels, splits, dataset.task)
         scores, *accuracy = (
             {part: trial.by_split(part, metric).tolist() for part in ("train", "val")}
             for metric in recorded_metrics(dataset.task, settings.metric)
         )
     chosen = [fitted.chosen for fitted in trial.fit.splits]
     curves = [fitted.curve for fitted in trial.fit.splits if fitted.curve]
-    unfinished = len(trial.splits) < len(benchmark.splits)
+    unfinished = len(trial.splits) < len(splits)
     return TrialRecord(
         config=settings.values,
         penalties=list(candidate.penalties),
@@ -106,6 +113,7 @@ def fit_trial(settings: Settings, threads: int, pruning: Pruning | None = None) 
         cpu_seconds=time.process_time() - cpu_started,
         curves=curves or None,
         pruned=unfinished or (bool(curves) and all(curve["pruned"] for curve in curves)),
+        splits=assignment.splits,
     )
 
 
@@ -126,10 +134,7 @@ def evaluate_selection(
         "choices": [asdict(choice) for choice in selection.choices],
     }
     candidates = [choice.candidate for choice in selection.choices]
-    with (
-        tracking(settings) as tracker,
-        tracker.running(tracker.study_entry(selection.study)) as run,
-    ):
+    with tracking(settings) as tracker, tracker.study(selection.study, selection.choices) as run:
         done = fit(settings, candidates)
         store_scores(settings, run, settings.title, done, folder, about, selection.cpu_seconds)
 

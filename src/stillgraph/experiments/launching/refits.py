@@ -33,7 +33,8 @@ def refit(settings: Settings, candidates: list[Candidate], jobs: int = 1) -> Ref
     with limited_threads(threads):
         seeds = [settings["seed"] + i for i in range(settings["n_seeds"])]
         how = (settings.metric, seeds, settings["device"], settings["measures"])
-        result = evaluate(candidates, benchmark.dataset, benchmark.splits, *how)
+        most = (settings.values.get("search") or {}).get("measured_values")
+        result = evaluate(candidates, benchmark.dataset, benchmark.splits, *how, most)
     return Refit(candidates, result, threads, settings.source)
 
 

@@ -22,13 +22,13 @@ from stillgraph.experiments.launching.workers import launcher_kind, run_trials
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import passwords, plots, studies
 from stillgraph.experiments.study._compat import OptunaSweeperImpl, directions
+from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.study.driver import Driver
 from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Space, build_space
 from stillgraph.experiments.study.trials import Trials
 from stillgraph.experiments.tracking.tracker import OpenRun, tracking
 from stillgraph.files import Json, check_writable, write_bytes
-from stillgraph.models.trained.model import Pruning
 
 log = logging.getLogger(__name__)
 
@@ -59,24 +59,29 @@ class StudySweeper(OptunaSweeperImpl):
 
         check_writable(Path(self.sweep_dir), "choose another folder with hydra.sweep.dir")
         settings.check_data()
+        space = space.for_size(settings.benchmark().dataset.counts["nodes"])
+        settings = self._settings(space, {})
         fingerprint = settings.benchmark().fingerprint
         confirm = asdict(space.confirm) if space.confirm else None
         identity: Json = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
-        identity["prune"] = settings["search"]["prune"]
+        identity |= {"prune": settings["search"]["prune"], "blind": sampling.blind}
         name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
         opened = studies.open_study(name, self.storage, settings.metric.direction)
         with opened as held, tracking(settings) as tracker:
             about = selection.Study(
                 held.study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
             )
-            log.info("%s: %s", settings.title, _size(settings, about))
-            with tracker.running(tracker.study_entry(about)) as parent:
+            log.info("%s: %s", settings.title, _size(settings, about, sampling.blind))
+            with tracker.study(about) as parent:
                 limits = (self.n_trials, self.n_jobs, self.max_failure_rate)
                 launch = partial(self._launch, settings)
-                driver = Driver(held, space, launch, tracker, parent, *limits)
-                choices = driver.choose(sampling)
+                driver = Driver(held, space, sampling, launch, tracker, parent, *limits)
+                choices = driver.choose()
+                tracker.add_selection(parent, about, choices)
                 command = provenance.command(self.config.hydra)
-                trials = Trials.of(held.study, self.n_trials, space, settings.metric)
+                owners = [sampling.owner(n, len(choices)) for n in range(self.n_trials)]
+                winners = [choice.trial for choice in choices]
+                trials = Trials.of(held.study, owners, winners, space, settings.metric)
                 chosen = selection.Selection(
                     about, settings.values, fingerprint, choices, command, trials.cpu_seconds
                 )
@@ -92,9 +97,10 @@ class StudySweeper(OptunaSweeperImpl):
 
     def _sampling(self, settings: Settings, space: Space) -> Sampling:
         given = " ".join(self.config.hydra.overrides.hydra)
-        asked = "sweeper.n_trials=" in given
+        budget = self.config.model.budgets[settings["search"]["budget"]]
+        asked = "sweeper.n_trials=" in given or self.n_trials != budget.n_trials
         named = "sweeper/sampler=" in given
-        small = space.grid_if_small and not asked and not named
+        small = not asked and not named
         protocol = settings["search"]["protocol"]
         sampling = Sampling(self.sampler, protocol, space, self.n_trials if small else 0, named)
         if sampling.points is not None:  # a grid is run whole, unless the user asks for less
@@ -102,10 +108,10 @@ class StudySweeper(OptunaSweeperImpl):
         return sampling
 
     def _launch(
-        self, settings: Settings, jobs: list[list[str]], first: int, pruning: Pruning | None
+        self, settings: Settings, jobs: list[list[str]], assignments: list[Assignment], first: int
     ) -> Iterator[TrialRecord | str]:
         launcher = copy(self.launcher)
-        launcher.task_function = partial(trial_job, pruning=pruning)
+        launcher.task_function = partial(trial_job, assignments=dict(enumerate(assignments, first)))
         return run_trials(launcher, settings, self.n_jobs > 1, jobs, first)
 
     def _hide_password(self) -> None:
@@ -147,13 +153,15 @@ def _describe(trials: Trials, settings: Settings, folder: Path, parent: OpenRun)
         )
 
 
-def _size(settings: Settings, study: selection.Study) -> str:
+def _size(settings: Settings, study: selection.Study, blind: int | None) -> str:
     benchmark, wide = settings.benchmark(), study.confirm
     units = None if "model.units" in study.space else settings["model"].get("units")
     again = f", then the best {wide['best']} at {wide['units']}" if wide else ""
+    own = study.n_trials - (blind or study.n_trials)
+    turns = f" (the last {own} for one split each)" if own > 0 else ""
     return (
         f"{study.n_trials} trial{'s' * (study.n_trials > 1)}"
-        f"{f' at {units} units' if units else ''}{again}; each embeds "
-        f"{benchmark.dataset.whole.nodes:,} nodes and fits {len(benchmark.splits)} splits; "
+        f"{f' at {units} units' if units else ''}{turns}{again}; each embeds "
+        f"{benchmark.dataset.whole.nodes:,} nodes; {len(benchmark.splits)} splits, "
         f"{settings['n_seeds']} seed(s) on test"
     )

@@ -68,7 +68,7 @@ def run_trials(
             check_source(outcome.source, settings)
         yield outcome
         if in_batches and not isinstance(outcome, str):
-            TrialCheckpoint(Settings(outcome.config)).discard()
+            TrialCheckpoint(Settings(outcome.config), outcome.splits).discard()
 
 
 def check_source(source: str | None, settings: Settings) -> None:
@@ -134,8 +134,8 @@ class TrialCheckpoint:
     """A finished trial on disk. The launcher hands over only whole batches, and a driver that is
     killed meanwhile would otherwise lose it."""
 
-    def __init__(self, settings: Settings) -> None:
-        work = [settings.values, settings.source]
+    def __init__(self, settings: Settings, splits: list[int] | None) -> None:
+        work = [settings.values, settings.source, splits]
         key = hashlib.sha256(json.dumps(work, sort_keys=True).encode()).hexdigest()[:32]
         self._path = Path(".stillgraph/trials", f"{key}.json")
 

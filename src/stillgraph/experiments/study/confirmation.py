@@ -1,8 +1,15 @@
 """Search narrow, confirm wide: a study's best trials run again with more units."""
 
 import optuna
+from optuna.trial import FrozenTrial
 
 from stillgraph.evaluation.selection import TrialRecord
+
+
+def first_with_its_point(trials: list[FrozenTrial]) -> dict[int, int]:
+    """For each trial, the earliest with the same values. Their wide run has that one's number."""
+    earliest: dict[str, int] = {}
+    return {t.number: earliest.setdefault(repr(sorted(t.params.items())), t.number) for t in trials}
 
 
 def stored_outcomes(study: optuna.Study) -> dict[int, TrialRecord | str]:

@@ -37,6 +37,9 @@ def history(figure: "Figure", trials: Trials) -> None:
     axes, scale, numbers = figure.subplots(), trials.metric.scale, [r.number for r in trials.rows]
     points = [(row.number, scale * score) for row, score in trials.scored]
     axes.plot(*zip(*points, strict=True), "o", color=_BLUE, label="complete")
+    own = [row for row in trials.rows if row.split is not None]
+    if points := [(row.number, scale * row.score) for row in own if row.score is not None]:
+        axes.plot(*zip(*points, strict=True), "o", color=_BLUE, mfc="none", label="of one split")
     best = [math.nan if score is None else scale * score for score in trials.best_so_far()]
     axes.step(numbers, best, where="post", color=_ORANGE, label="best so far")
     for state, marker in {"pruned": "v", "failed": "x"}.items():

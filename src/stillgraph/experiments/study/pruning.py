@@ -33,6 +33,9 @@ class MedianPruning(Pruning):
         if self.protocol != "shared" or len(curves) < _LEAST_SPLITS:
             return False
         others = [other[: len(curves)] for other in self.earlier if len(other) > len(curves)]
+        if not all(curve["val"] for curve in curves):  # a split diverged
+            return False
+        others = [other for other in others if all(curve["val"] for curve in other)]
         own, *means = (np.mean([self._best(c["val"]) for c in one]) for one in [curves, *others])
         return self._lags(float(own), list(map(float, means)))
 

@@ -1,6 +1,7 @@
 """The sampler of a study, as its config and its protocol ask for."""
 
 import math
+from functools import cached_property
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -10,8 +11,11 @@ from omegaconf import DictConfig, OmegaConf
 from optuna.samplers import BaseSampler
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.study import proposals
 from stillgraph.experiments.study._compat import grid_choices
 from stillgraph.experiments.study.space import Space
+from stillgraph.files import Json
+from stillgraph.tasks.metric import Direction
 
 _GRID, _QMC, _RANDOM, _TPE = (
     f"optuna.samplers.{name}Sampler" for name in ("Grid", "QMC", "Random", "TPE")
@@ -38,9 +42,10 @@ class Sampling:
         except StillgraphError:  # which a continuous range raises
             if self.config["_target_"] == _GRID and not named:
                 self.config = {"_target_": _TPE} | seeded
-        # Any other sampler follows the scores of all splits, which hold each other's test labels.
-        if protocol == "strict" and self.config["_target_"] not in (_GRID, _QMC, _RANDOM):
-            self.config = {"_target_": _RANDOM} | seeded
+        # Any other sampler follows scores, and one split's scores depend on another's test labels.
+        follows_scores = self.config["_target_"] not in (_GRID, _QMC, _RANDOM)
+        self.blind = space.blind_trials if protocol == "strict" and follows_scores else None
+        self._distributions = space.distributions
         if self.config["_target_"].endswith(".CmaEsSampler") and not find_spec("cmaes"):
             raise StillgraphError(
                 "the cmaes sampler needs a package of its own; run `pip install cmaes`, or use "
@@ -49,6 +54,26 @@ class Sampling:
         self.grid = _grid(space) if self.config["_target_"] == _GRID else None
         finite = self.grid is not None or not space.distributions
         self.points = math.prod(map(len, (self.grid or {}).values())) if finite else None
+
+    def owner(self, number: int, splits: int) -> int | None:
+        """The only split that may use this trial, or None if all may. The splits take turns."""
+        if self.blind is None or number < self.blind:
+            return None
+        return (number - self.blind) % splits
+
+    def proposal(
+        self, number: int, history: proposals.History, direction: Direction
+    ) -> BaseSampler:
+        """The sampler of a trial in a study with `blind` trials. `history` is its owner's."""
+        if number < len(self._blind_points):
+            return proposals.Proposed(self._blind_points[number])
+        sampler = self.sampler(number)
+        point = proposals.own_point(self._distributions, history, sampler, direction)
+        return proposals.Proposed(point)
+
+    @cached_property
+    def _blind_points(self) -> list[Json]:
+        return proposals.blind_points(self._distributions, self.blind or 0, self.config.get("seed"))
 
     def sampler(self, position: int) -> BaseSampler:
         """The sampler for the batch that starts at trial `position`.

@@ -1,5 +1,6 @@
 """What a study searches over, and what it holds fixed."""
 
+import inspect
 import re
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
+from stillgraph import user_code
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.study._compat import create_optuna_distribution_from_override
@@ -16,6 +18,9 @@ from stillgraph.models.catalog import BASELINES, ENCODERS
 
 # A word; or a list or a dictionary, which Optuna holds as text.
 _BARE = r"(?!(true|false|null|inf|nan)$)[a-z][a-z0-9_.+]*|[\[{].*"
+_UNITS = "model.units"
+_LEAST_BLIND = 10  # TPE needs as many scores before it follows them
+_LEAST_UNITS = 64  # a large dataset never takes a search below this width
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,24 @@ class Space:
     ranges: dict[str, str]  # the same keys, as the user or the config spelled them
     fixed: list[str]  # overrides
     confirm: Confirm | None
-    added: frozenset[str] = frozenset()  # searched keys that the config lacks: the user's class's
-    grid_if_small: bool = False
+    added: frozenset[str] = frozenset()  # keys that the config lacks: the user's class's
+    blind_trials: int = 0  # under `strict`, how many trials come before a split's own
+    units: int | None = None  # the budget's width, unless it is searched or the user gave one
+    max_work: float | None = None
+
+    def for_size(self, nodes: int) -> "Space":
+        """With the budget's widths halved until the widest model's work is within `max_work`."""
+        if self.units is None or self.max_work is None:
+            return self
+        widest, divisor = self.confirm.units if self.confirm else self.units, 1
+        while nodes * (widest // divisor) ** 2 > self.max_work:
+            if self.units // divisor < 2 * _LEAST_UNITS:
+                break
+            divisor *= 2
+        units = self.units // divisor
+        fixed = [re.sub(rf"^(\+*{_UNITS})=.*", rf"\1={units}", line) for line in self.fixed]
+        confirm = self.confirm and replace(self.confirm, units=widest // divisor)
+        return replace(self, fixed=fixed, units=units, confirm=confirm)
 
     def overrides(self, params: Json) -> list[str]:
         fixed = [line for line in self.fixed if line.partition("=")[0].lstrip("+") not in params]
@@ -53,14 +74,16 @@ def build_space(config: DictConfig, arguments: list[str]) -> Space:
     """Merge the model's budget, `hydra.sweeper.params` and the command line. The later one wins."""
     check_choice("search.budget", config.search.budget, list(config.model.budgets))
     budget = config.model.budgets[config.search.budget]
-    space = {**budget.space, **budget.by_dataset.get(config.dataset.name, {})}
+    encoder = OmegaConf.select(config, "model.encoder")
+    own = encoder == "torch" or encoder not in ENCODERS | BASELINES
+    space = dict(budget.space)
+    if own and budget.narrow_units and "units" not in config.model and _takes_units(encoder):
+        space.setdefault("units", budget.narrow_units)
     lines = [f"model.{key}={value}" for key, value in space.items()]
     lines += [f"{key!s}={value}" for key, value in (config.hydra.sweeper.params or {}).items()]
     parsed = OverridesParser.create().parse_overrides([*lines, *arguments])
 
     distributions, ranges, fixed, added = {}, {}, [], set()
-    encoder = OmegaConf.select(config, "model.encoder")
-    own = encoder == "torch" or encoder not in ENCODERS | BASELINES
     for key, override in {override.key_or_group: override for override in parsed}.items():
         if own and key.startswith("model.") and key.split(".")[1] not in config.model:
             added.add(key)
@@ -74,13 +97,24 @@ def build_space(config: DictConfig, arguments: list[str]) -> Space:
         distributions[key] = _distribution(override)
         ranges[key] = str(override.input_line).partition("=")[2]
 
-    found = Space(distributions, ranges, fixed, None, frozenset(added), budget.grid_if_small)
-    wide = {**budget.confirm, **budget.confirm_by_dataset.get(config.dataset.name, {})}
-    if not wide or any(override.key_or_group == "model.units" for override in parsed[len(space) :]):
-        return found  # a width that the user gave is final
+    blind = budget.blind_trials or max(_LEAST_BLIND, (budget.n_trials + 1) // 2)
+    check_integer("the budget's blind_trials", blind)
+    found = Space(distributions, ranges, fixed, None, frozenset(added), blind)
+    given = any(override.key_or_group == _UNITS for override in parsed[len(space) :])
+    if given or not str(space.get("units")).isdigit():
+        return found  # a width that the user gave, or that is searched, is final
+    found = replace(found, units=int(space["units"]), max_work=budget.max_work)
+    if not budget.confirm:
+        return found
     for key in ("best", "units"):
-        check_integer(f"the budget's confirm.{key}", wide.get(key))
-    return replace(found, confirm=Confirm(wide["best"], wide["units"]))
+        check_integer(f"the budget's confirm.{key}", budget.confirm.get(key))
+    return replace(found, confirm=Confirm(budget.confirm["best"], budget.confirm["units"]))
+
+
+def _takes_units(encoder: str | None) -> bool:
+    if encoder is None:  # `Settings` says that it is missing
+        return False
+    return "units" in inspect.signature(user_code.find(encoder, "model.encoder")).parameters
 
 
 def _distribution(override: Override) -> BaseDistribution:

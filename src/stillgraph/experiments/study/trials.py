@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import optuna
@@ -23,6 +24,7 @@ class Row:
     params: Json
     score: float | None  # the mean validation score, if it is complete
     cpu_seconds: float | None
+    split: int | None = None  # the only one that may use it
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,37 @@ class Trials:
     space: Space
     metric: Metric
     cpu_seconds: float | None  # of the trials that gave a score, and of their wide runs
+    winners: Sequence[int] = ()  # each split's chosen trial
 
     @classmethod
-    def of(cls, study: optuna.Study, count: int, space: Space, metric: Metric) -> "Trials":
+    def of(
+        cls,
+        study: optuna.Study,
+        owners: list[int | None],
+        winners: Sequence[int],
+        space: Space,
+        metric: Metric,
+    ) -> "Trials":
+        """`owners` has an entry for each trial, as `Row.split`."""
         rows, wide = [], confirmation.stored_outcomes(study).values()
-        for trial in study.get_trials(deepcopy=False)[:count]:
+        for trial, owner in zip(study.get_trials(deepcopy=False), owners, strict=False):
             record = studies.outcome_of(trial)
             if isinstance(record, str):
-                rows.append(Row(trial.number, "failed", trial.params, None, None))
+                rows.append(Row(trial.number, "failed", trial.params, None, None, owner))
             else:
                 state, score = ("pruned", None) if record.pruned else ("complete", float(record))
-                rows.append(Row(trial.number, state, trial.params, score, record.cpu_seconds))
+                rows.append(
+                    Row(trial.number, state, trial.params, score, record.cpu_seconds, owner)
+                )
         seconds = [one.cpu_seconds for one in (*rows, *wide) if not isinstance(one, str)]
-        return cls(rows, space, metric, sum(filter(None, seconds)) or None)
+        return cls(rows, space, metric, sum(filter(None, seconds)) or None, winners)
 
     @property
     def scored(self) -> list[tuple[Row, float]]:
-        return [(row, row.score) for row in self.rows if row.score is not None]
+        """The trials of all splits. One split's score cannot be compared with their means."""
+        return [
+            (row, row.score) for row in self.rows if row.score is not None and row.split is None
+        ]
 
     @property
     def best(self) -> Row:
@@ -57,18 +73,23 @@ class Trials:
         """After each trial."""
         found: list[float | None] = []
         for row in self.rows:
-            scores = [score for score in (*found[-1:], row.score) if score is not None]
+            new = row.score if row.split is None else None
+            scores = [score for score in (*found[-1:], new) if score is not None]
             found.append(float(self.metric.best_value(scores)) if scores else None)
         return found
 
     def csv(self) -> str:
         text, keys = io.StringIO(), list(self.space.distributions)
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["trial", "state", "val_score", "best_val_score", "cpu_seconds", *keys])
+        header = ["trial", "state", "val_score", "best_val_score", "cpu_seconds"]
+        writer.writerow([*header, *keys, "split", "selected_by"])
         for row, best in zip(self.rows, self.best_so_far(), strict=True):
             seconds = row.cpu_seconds and round(row.cpu_seconds, 3)
             values = [row.params.get(key) for key in keys]
-            writer.writerow([row.number, row.state, row.score, best, seconds, *values])
+            won = " ".join(str(s) for s, winner in enumerate(self.winners) if winner == row.number)
+            writer.writerow(
+                [row.number, row.state, row.score, best, seconds, *values, row.split, won]
+            )
         return text.getvalue()
 
     def importances(self) -> dict[str, float]:

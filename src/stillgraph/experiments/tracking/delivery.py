@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
 from stillgraph.experiments.sqlite import sqlite_path
 from stillgraph.experiments.tracking.entry import Entry
@@ -53,6 +53,9 @@ class Courier:
             [Param(*item) for item in entry.params.items() if item[0] not in run.data.params],
             [RunTag(*tag) for tag in changed if not overtaken],
         )
+        if entry.dataset and not (run.inputs and run.inputs.dataset_inputs):
+            context = InputTag("mlflow.data.context", "training")
+            client.log_inputs(number, [DatasetInput(Dataset(**entry.dataset), [context])])
         try:
             if files is not None and files.is_dir():
                 _upload(client, run, files)

@@ -18,6 +18,7 @@ class Entry:
     ended: float = field(default_factory=time.time)
     parent: "Entry | None" = None
     curves: dict[str, list[float]] = field(default_factory=dict)  # metrics, by step from 1
+    dataset: dict[str, str] | None = None  # the run's input, as the fields of MLflow's `Dataset`
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Entry":

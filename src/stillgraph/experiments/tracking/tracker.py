@@ -1,9 +1,11 @@
 """The MLflow record: a run for each `run`, a parent for each study and a child for each trial."""
 
+import json
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +15,13 @@ import yaml
 
 from stillgraph.addresses import without_passwords
 from stillgraph.evaluation.scoring import ByPart, Evaluation
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.selection import Choice, TrialRecord
 from stillgraph.experiments import provenance, results
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.helper import AnyOutbox, open_outbox
+from stillgraph.experiments.tracking.selected import selected_config, selected_tags
 from stillgraph.files import FORMATS, Json
 from stillgraph.models.base import Curve
 from stillgraph.models.catalog import BASELINES
@@ -57,7 +60,7 @@ class OpenRun:
     entry: Entry
     id: str | None  # None if MLflow was away at the start
     metrics: dict[str, float] = field(default_factory=dict)
-    files: dict[str, Path] = field(default_factory=dict)
+    files: dict[str, Path | str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     curves: dict[str, list[float]] = field(default_factory=dict)
 
@@ -86,10 +89,33 @@ class Tracker:
         self.tags["code_fingerprint"] = settings.code_fingerprint
 
     def run_entry(self, name: str, kind: str = "run", **tags: str) -> Entry:
-        return self._entry(name, new_identity(kind), tags, params=_params(self.settings))
+        about = {"params": _params(self.settings), "dataset": _dataset(self.settings)}
+        return self._entry(name, new_identity(kind), tags, **about)
 
-    def study_entry(self, study: Study) -> Entry:
-        """The study's parent run. A resumed study, and its evaluation, find the same one."""
+    @contextmanager
+    def study(self, study: Study, choices: list[Choice] | None = None) -> Iterator[OpenRun]:
+        """The study's parent run. A resumed study, and its evaluation, find the same one.
+
+        Until there are `choices`, its config shows the ranges in place of the searched values.
+        """
+        config = deepcopy(self.settings.values)
+        for key, sweep in study.space.items():
+            group, name = key.split(".")[:2]
+            config[group][name] = sweep
+        if choices:
+            config = selected_config(self.settings.values, choices)
+        with self.running(self._study_entry(study), config) as run:
+            if choices:
+                self.add_selection(run, study, choices)
+            yield run
+
+    def add_selection(self, run: OpenRun, study: Study, choices: list[Choice]) -> None:
+        config = selected_config(self.settings.values, choices)
+        has_readout = self.settings["model"]["encoder"] not in BASELINES
+        run.tags |= selected_tags(config, list(study.space), has_readout)
+        run.files |= _config(config)
+
+    def _study_entry(self, study: Study) -> Entry:
         search = self.settings["search"]
         name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
         # Tags, because a resumed study may change these, and MLflow's parameters cannot change.
@@ -100,15 +126,16 @@ class Tracker:
             {"kind": "study", "study_id": study.id},
             tags | {"study": study.name},
             params=_params(self.settings) | study.space | wide,
+            dataset=_dataset(self.settings),
         )
 
     @contextmanager
-    def running(self, entry: Entry) -> Iterator[OpenRun]:
+    def running(self, entry: Entry, config: Json | None = None) -> Iterator[OpenRun]:
         entry = replace(entry, status="RUNNING")
         self.outbox.mark_open(entry)
         run = OpenRun(entry, None)
         try:  # MLflow shows the run before `post` returns, so an interrupt there must end it too
-            run.id = self.outbox.post(entry, _config(self.settings))
+            run.id = self.outbox.post(entry, _config(config or self.settings.values))
             yield run
         except BaseException as error:
             status = "FAILED" if isinstance(error, Exception) else "KILLED"
@@ -139,15 +166,23 @@ class Tracker:
         kind: str = "trial",
         *,
         new: bool,
+        won: Sequence[int] | None = None,
     ) -> None:
-        """Record a trial, or with a string, why it failed. One that is not `new` may be there."""
+        """Record a trial, or with a string, why it failed. One that is not `new` may be there.
+
+        `won` holds the splits that chose it, once the study has ended.
+        """
         entry = self._entry(name, {"kind": kind, "trial": str(number)}, {}, parent=parent.entry)
         if isinstance(outcome, str):
             tags = entry.tags | {"error": _cause(outcome)}
             self.outbox.post(replace(entry, tags=tags, status="FAILED"), new=new)
             return
         settings, tags = Settings(outcome.config), {"threads": str(outcome.threads)}
-        stopped = [str(i) for i, curve in enumerate(outcome.curves or ()) if curve["pruned"]]
+        tags["splits"] = " ".join(map(str, outcome.splits)) if outcome.splits else "all"
+        if won is not None:
+            tags |= {"selected": str(bool(won)).lower(), "selected_by": " ".join(map(str, won))}
+        curves = zip(outcome.solved, outcome.curves or (), strict=False)
+        stopped = [str(split) for split, curve in curves if curve["pruned"]]
         if outcome.pruned or stopped:
             tags["pruned"] = "trial" if outcome.pruned else f"splits {', '.join(stopped)}"
         entry = replace(
@@ -160,7 +195,7 @@ class Tracker:
             started=outcome.started,
             ended=outcome.ended,
         )
-        self.outbox.post(entry, _config(settings), new=new)
+        self.outbox.post(entry, _config(settings.values), new=new)
 
     def _entry(
         self, name: str, identity: dict[str, str], tags: dict[str, str], **more: Any
@@ -185,7 +220,8 @@ def trial_metrics(record: TrialRecord) -> dict[str, float]:
         for name, parts in tables.items()
     }
     cpu = {} if record.cpu_seconds is None else {"cpu_seconds": record.cpu_seconds}
-    metrics = _scores(by_metric, np.array(record.penalties)[best], record.seconds) | cpu
+    penalties = np.array(record.penalties)[best]
+    metrics = _scores(by_metric, penalties, record.seconds, record.splits) | cpu
     if record.pruned:  # a mean over fewer splits would be mistaken for the others' mean
         return {key: v for key, v in metrics.items() if "/" in key or "seconds" in key}
     return metrics
@@ -198,9 +234,12 @@ def _curves(curve: Curve | None, metric: str) -> dict[str, list[float]]:
 
 
 def _scores(
-    by_metric: dict[str, ByPart], penalties: np.ndarray, seconds: dict[str, float]
+    by_metric: dict[str, ByPart],
+    penalties: np.ndarray,
+    seconds: dict[str, float],
+    splits: list[int] | None = None,
 ) -> dict[str, float]:
-    """Each array has a value for each split. The first metric is the one that chooses."""
+    """Each array has a value for each of `splits`, or of all. The first metric chooses."""
     chosen = next(iter(by_metric.values()))
     values = {
         f"{part}_{name}": scores.mean()
@@ -209,7 +248,8 @@ def _scores(
     }
     of_readout = {"penalty": penalties} if "readout" in seconds else {}
     for name, by_split in (chosen | of_readout).items():
-        values |= {f"{name}_by_split/{i}": value for i, value in enumerate(by_split)}
+        numbered = zip(splits or range(len(by_split)), by_split, strict=True)
+        values |= {f"{name}_by_split/{split}": value for split, value in numbered}
     values |= {f"seconds_{step}": value for step, value in seconds.items()}
     return {key: float(v) for key, v in (values | {"seconds": sum(seconds.values())}).items()}
 
@@ -235,8 +275,21 @@ def _params(settings: Settings) -> dict[str, str]:
     return {key: str(value)[:6000] for key, value in params.items() if value not in (None, "")}
 
 
-def _config(settings: Settings) -> dict[str, str]:
-    return {CONFIG: yaml.safe_dump(settings.values)}
+def _config(config: Json) -> dict[str, str]:
+    return {CONFIG: yaml.safe_dump(config)}
+
+
+def _dataset(settings: Settings) -> dict[str, str]:
+    """Its digest covers the features, edges, labels and splits. No row goes to MLflow."""
+    benchmark, name = settings.benchmark(), settings["dataset"]["name"]
+    source = {"reader": settings["dataset"]["reader"], "splits": settings["dataset"]["splits"]}
+    return {
+        "name": name[:500],
+        "digest": benchmark.fingerprint[:32],
+        "source_type": "code",
+        "source": json.dumps({"tags": source}),
+        "profile": json.dumps(benchmark.dataset.counts | {"splits": len(benchmark.splits)}),
+    }
 
 
 def _cause(text: str) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -26,6 +26,10 @@ from stillgraph.tasks import Task
 _DIVERGED_ABOVE = 1e4  # guessing has a loss of about 1
 
 
+class Diverged(StillgraphError):
+    pass
+
+
 class Pruning:
     """What a search says to stop early. This one stops nothing."""
 
@@ -45,7 +49,9 @@ class Trained(Model):
     seed: int
     device: str
     metric: str | None = None  # what chooses the epoch; by default the problem's own
-    pruning: Pruning = field(default_factory=Pruning)
+    # Given in a search, where a split that diverges counts as pruned. Failing the whole trial
+    # would let one split's labels decide what the others may choose.
+    pruning: Pruning | None = None
 
     @property
     def settings(self) -> Training:
@@ -54,7 +60,7 @@ class Trained(Model):
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, scaler = Stopwatch(), Scaler.fit(self.settings.scaling, inputs)
         level = "node" if isinstance(inputs, Graph) else "graph"
-        fitted, curves, whole = [], [], None
+        fitted, curves, failures, whole = [], [], [], None
         for number, split in enumerate(splits):
             network = TrainedNetwork(self.kind, self.params, level, task.problem, self.device)
             shift, scale = _standard_units(targets[split.train], task)
@@ -63,11 +69,18 @@ class Trained(Model):
                 whole = whole or network.batch(inputs)
                 lessons = tensor(((targets - shift) / scale).astype(np.float32), whole.device)
                 validate = self._validator(network, whole, targets, split.val, task)
-                curves.append(self._train(network, whole, lessons, split, number, validate, task))
+                try:
+                    curve = self._train(network, whole, lessons, split, number, validate, task)
+                except Diverged as failure:
+                    failures.append(failure)
+                    if self.pruning is None or len(failures) == len(splits):
+                        raise
+                    curve = Curve(loss=[], val=[], pruned=True)
+            curves.append(curve)
             parts = [whole] if level == "node" else in_parts(whole, range(whole.rows))
-            scores = network.scores(parts)[:, None]
-            fitted.append(Fitted(scores.__getitem__, curve=curves[-1], network=network))
-            if len(curves) < len(splits) and self.pruning.stops_trial(curves):
+            scores = network.scores(parts) if curve["val"] else np.zeros(targets.shape)
+            fitted.append(Fitted(scores[:, None].__getitem__, curve=curve, network=network))
+            if len(curves) < len(splits) and self.pruning and self.pruning.stops_trial(curves):
                 break
         watch.lap("train")
         return Fit(fitted, watch.seconds)
@@ -126,7 +139,7 @@ class Trained(Model):
                 best = deepcopy(module.state_dict())
             if since_best >= settings.patience or epoch + 1 == settings.epochs:
                 break
-            if self.pruning.stops_split(number, curve["val"]):
+            if self.pruning and self.pruning.stops_split(number, curve["val"]):
                 curve["pruned"] = True
                 break
         if curve["loss"][-1] > _DIVERGED_ABOVE:
@@ -135,8 +148,8 @@ class Trained(Model):
         return curve
 
 
-def _diverged(sign: str, settings: Training) -> StillgraphError:
-    return StillgraphError(
+def _diverged(sign: str, settings: Training) -> Diverged:
+    return Diverged(
         f"the network diverged: {sign}; lower model.learning_rate, which is "
         f"{settings.learning_rate:.3g}"
     )
