@@ -20,16 +20,17 @@ PACKAGE = Path(__file__).resolve().parent
 
 # The newest version of each stored format. docs/formats.md describes them.
 FORMATS = {
+    "files": 1,
     "links": 1,
     "manifest": 1,
     "metrics": 1,
     "model": 3,
-    "outbox": 2,
+    "outbox": 3,
     "result": 2,
     "search": 1,
     "selection": 3,
     "splits": 1,
-    "study": 3,
+    "study": 4,
     "tracking": 1,
 }
 

@@ -12,6 +12,7 @@ from scipy import stats
 from support import RELEASED, read
 
 from stillgraph.evaluation.paired import critical_difference, friedman
+from stillgraph.outputs import write_files
 from stillgraph.report.comparison.groups import group_results
 from stillgraph.report.comparison.notes import cautions, conclusion
 from stillgraph.report.comparison.ranks import Ranking, rankings
@@ -86,8 +87,7 @@ def test_differences_intervals_and_p_values_match_a_hand_computation(cli):
     store("a", "mine.Hops", BASE + LEAD)
     store("b", "$gcn_{", BASE)
     store("c", "=mlp", BASE - 9 * LEAD[::-1])
-    Path("comparison").mkdir()
-    Path("comparison/critical_difference.png").touch()
+    write_files(Path("comparison"), {"critical_difference.png": b"stale"}, "compare")
     printed = cli("compare a b c ./a")
     first, *others = found = rows("comparison/differences.csv")
     # The leads are 1, 2, 3 and 2 points. Their variance is 2/3, and 1/4 + 75/100 is 1.
@@ -103,6 +103,7 @@ def test_differences_intervals_and_p_values_match_a_hand_computation(cli):
     assert "too few datasets" in printed
     assert {row["cpu_search_seconds"] for row in rows("comparison/scores.csv")} == {"20"}
     assert {path.name for path in Path("comparison").iterdir()} == {
+        ".stillgraph-files.json",
         "comparison.txt",
         *(f"{name}.{end}" for name in ("scores", "differences") for end in ("csv", "md", "tex")),
         *(f"{n}.{end}" for n in ("differences", "score_against_time") for end in ("png", "pdf")),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from stillgraph.outputs import LEDGER
 from stillgraph.report import formats
 from stillgraph.report.page import write_report
 from stillgraph.report.papers.findings import Findings
@@ -18,7 +19,7 @@ def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing)
     moved = {part: scores - 2 for part, scores in agreeing[0].scores.items()}
     agreeing[0] = replace(agreeing[0], scores=moved, command="<script>alert(1)</script>")
     files = write_report(Findings(agreeing), Path("out"))
-    assert {Path("out") / file for file in files} == set(Path("out").rglob("*.*"))
+    assert {Path("out") / file for file in [*files, LEDGER]} == set(Path("out").rglob("*.*"))
     page = Path("out/report.html").read_text()
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)

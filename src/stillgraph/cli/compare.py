@@ -9,7 +9,8 @@ from pathlib import Path
 
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
-from stillgraph.files import check_writable, write_bytes
+from stillgraph.files import check_writable
+from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
 from stillgraph.report.comparison.groups import Group, group_results, mismatch
 from stillgraph.report.comparison.names import grouped
 from stillgraph.report.comparison.whole import Comparison, compared
@@ -17,10 +18,7 @@ from stillgraph.report.formats import printable, table_files, terminal
 from stillgraph.report.results import Result, collect, default_folders, read_result
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
-# The files that only some comparisons have. One left by an earlier call would mislead.
-_OCCASIONAL = re.compile(
-    r"(ranks(_\d+)?|overview_(node|graph)s)\.(md|csv|tex)|critical_difference(_\d+)?\.(png|pdf)"
-)
+_TEXT = "comparison.txt"
 
 
 def main(arguments: list[str]) -> None:
@@ -39,7 +37,8 @@ def main(arguments: list[str]) -> None:
         "--reference", metavar="MODEL", help="pair this model with each other, and no other pairs"
     )
     options = parser.parse_intermixed_args(arguments)
-    check_writable(options.out, "choose another folder with --out")
+    check_writable(options.out, ANOTHER_OUT)
+    check_replaceable(options.out, [_TEXT], ANOTHER_OUT)
     groups = group_results(_read(options.sources), options.reference)
     _check_alike(groups)
     _check_paired(groups, options.reference)
@@ -110,13 +109,9 @@ def _text(comparison: Comparison) -> str:
 
 
 def _write(comparison: Comparison, text: str, folder: Path) -> None:
-    files = {"comparison.txt": text.encode()}
+    files = {_TEXT: text.encode()}
     for table in comparison.tables:
         files |= table_files(table)
     for plot in comparison.plots:
         files |= {f"{plot.name}.png": plot.png, f"{plot.name}.pdf": plot.pdf}
-    for name, content in files.items():
-        write_bytes(folder / name, content)
-    for path in folder.iterdir():
-        if path.name not in files and _OCCASIONAL.fullmatch(path.name):
-            path.unlink()
+    write_files(folder, files, "compare", ANOTHER_OUT)

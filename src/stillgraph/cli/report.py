@@ -14,8 +14,9 @@ from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import link_folders
 from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
-from stillgraph.files import check_writable, write_bytes
-from stillgraph.report.formats import markdown, table_files
+from stillgraph.files import check_writable
+from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
+from stillgraph.report.formats import Table, markdown, table_files
 from stillgraph.report.links import results_table
 from stillgraph.report.page import PAGE, write_report
 from stillgraph.report.papers.findings import Findings, median_threshold
@@ -48,33 +49,33 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_intermixed_args(arguments)
     if options.from_mlflow and options.folders:
         raise StillgraphError("give either folders or --from-mlflow")
-    check_writable(options.out, "choose another folder with --out")
+    check_writable(options.out, ANOTHER_OUT)
     folders = options.folders or default_folders()
-    links = [] if options.from_mlflow or options.params else _link_files(folders, options.out)
-    if links and not any(any(folder.rglob("result.json")) for folder in folders):
+    linked = [] if options.from_mlflow or options.params else link_folders(folders)
+    table = results_table(linked) if linked else None
+    links = table_files(table) if table else {}
+    if table and not any(any(folder.rglob("result.json")) for folder in folders):
+        write_files(options.out, links, "report", ANOTHER_OUT)
+        _show_links(table, len(linked), options.out)
         with explained_store_errors("--experiment"):
-            return log_report(options.experiment, options.out, links, {})
+            return log_report(options.experiment, options.out, list(map(Path, links)), {})
+    check_replaceable(options.out, [PAGE, *links], ANOTHER_OUT)
     results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
     for folder in options.folders:
         if not any(folder.rglob("result.json")) and not link_folders([folder]):
             log.warning("There is no result.json under %s", folder)
     findings = Findings(_listed(results, options.params) if options.params else results)
-    files = write_report(findings, options.out)
+    files = write_report(findings, options.out, links)
+    if table:
+        _show_links(table, len(linked), options.out)
     print(markdown(summary_table(findings.outside_sweeps or findings.results)))
     print(f"The report on {len(findings.results)} result(s) -> {options.out / PAGE}")
     with explained_store_errors("--experiment"):
-        log_report(options.experiment, options.out, files + links, _thresholds(findings))
+        log_report(options.experiment, options.out, files, _thresholds(findings))
 
 
-def _link_files(folders: list[Path], out: Path) -> list[Path]:
-    """Print and write the table of any results of link prediction."""
-    if not (found := link_folders(folders)):
-        return []
-    table = results_table(found)
-    for name, content in (files := table_files(table)).items():
-        write_bytes(out / name, content)
-    print(f"{markdown(table)}\nThe table of {len(found)} link result(s) -> {out / 'links.md'}")
-    return list(map(Path, files))
+def _show_links(table: Table, count: int, out: Path) -> None:
+    print(f"{markdown(table)}\nThe table of {count} link result(s) -> {out / 'links.md'}")
 
 
 def _recorded(experiment: str) -> list[Result]:

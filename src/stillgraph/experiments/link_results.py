@@ -9,6 +9,7 @@ import pandas as pd
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.links import SYSTEMS, Assessment, Scored
 from stillgraph.files import Json, atomic, read_json, write_json
+from stillgraph.outputs import check_replaceable
 
 RESULT, SCORES, METRICS = FILES = ("links.json", "pairs.csv", "metrics.json")
 _REMEDY = "run that model again"
@@ -31,6 +32,7 @@ def summary(by_split: list[Json], metric: str) -> dict[str, float]:
 
 def save_link_result(folder: Path, found: list[Assessment], about: Json) -> dict[str, float]:
     """Write `FILES`, and return the summary. metrics.json comes last, to vouch for the others."""
+    check_replaceable(folder, FILES)
     (folder / METRICS).unlink(missing_ok=True)
     tables = [
         _table(scored, split=number, part=part)

@@ -9,12 +9,14 @@ import pandas as pd
 
 from stillgraph.evaluation.scoring import ByPart, Evaluation
 from stillgraph.files import Json, atomic, write_json
+from stillgraph.outputs import check_replaceable
 
 FILES = ("metrics.json", "result.json", "predictions.csv")
 
 
 def save_evaluation(folder: Path, evaluation: Evaluation, about: Json) -> None:
     """Write `FILES`. metrics.json comes last, so that its presence shows the others to be whole."""
+    check_replaceable(folder, FILES)
     (folder / "metrics.json").unlink(missing_ok=True)
     predictions = evaluation.predictions
     # The shortest text of a float32 is read back as another float64.

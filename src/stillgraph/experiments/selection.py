@@ -8,10 +8,20 @@ from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.selection import Choice
 from stillgraph.files import Json, read_json, write_json
+from stillgraph.outputs import check_replaceable
 
 FILE = "selection.json"
 # What differs between two runs of one search. Without it, their selections are the same bytes.
 LOCAL_FILE = "search.json"
+# All that a search writes before it scores on test.
+SEARCH_FILES = (
+    FILE,
+    LOCAL_FILE,
+    "trials.csv",
+    "plots/history.png",
+    "plots/importances.png",
+    "plots/slices.png",
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,7 @@ class Selection:
 
 
 def save_selection(folder: Path, selection: Selection) -> None:
+    check_replaceable(folder, SEARCH_FILES)
     content = asdict(selection)
     local = {"id": content["study"].pop("id"), "cpu_seconds": content.pop("cpu_seconds")}
     write_json(folder / LOCAL_FILE, "search", {"study": selection.study.name} | local)

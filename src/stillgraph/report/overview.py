@@ -8,7 +8,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stillgraph.files import write_bytes, write_text
+from stillgraph.outputs import write_files
 from stillgraph.report import style
 from stillgraph.report.results import Result, read_result
 
@@ -29,15 +29,19 @@ def write_overview(folder: Path, studies: list[tuple[str, str]]) -> None:
         }
         for history in (folder / "search" / name).glob("plots/history.png"):
             images[f"search/{name}.png"] = history.read_bytes()
-    images |= {f"report/{png.name}": png.read_bytes() for png in folder.glob("figures/png/*.png")}
+    figures = (png for png in folder.glob("figures/png/*.png") if png.name != "studies.png")
+    images |= {f"report/{png.name}": png.read_bytes() for png in figures}
     with matplotlib.style.context(["default", style.RC]):
         plot = style.rendered("studies", "Test scores", _scores_figure(by_dataset))
 
-    write_text(folder / "metrics/test.json", json.dumps(scores, indent=2) + "\n")
-    write_bytes(folder / "figures/png/studies.png", plot.png)
-    write_bytes(folder / "figures/pdf/studies.pdf", plot.pdf)
-    for name, content in (images | {"studies.png": plot.png}).items():
-        write_bytes(folder / "plots/main" / name, content)
+    files = {
+        "metrics/test.json": (json.dumps(scores, indent=2) + "\n").encode(),
+        "figures/png/studies.png": plot.png,
+        "figures/pdf/studies.pdf": plot.pdf,
+        "plots/main/studies.png": plot.png,
+    }
+    files |= {f"plots/main/{name}": content for name, content in images.items()}
+    write_files(folder, files, "overview")
 
 
 def _scores_figure(by_dataset: dict[str, dict[str, Result]]) -> Figure:

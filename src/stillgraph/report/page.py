@@ -1,6 +1,7 @@
 """The whole report: one HTML page, with its tables and figures as files beside it."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from importlib import metadata
 from itertools import chain, groupby
 from operator import attrgetter
@@ -9,7 +10,7 @@ from pathlib import Path
 import jinja2
 import matplotlib.style
 
-from stillgraph.files import write_bytes
+from stillgraph.outputs import ANOTHER_OUT, write_files
 from stillgraph.report import formats, style, summary
 from stillgraph.report.comparison.groups import group_results
 from stillgraph.report.comparison.whole import compared
@@ -24,8 +25,17 @@ from stillgraph.report.results import Result
 PAGE = "report.html"
 
 
-def write_report(findings: Findings, folder: Path) -> list[Path]:
-    """Returns the files that it wrote, relative to the folder."""
+def write_report(
+    findings: Findings, folder: Path, extra: Mapping[str, bytes] | None = None
+) -> list[Path]:
+    """Returns the files that it wrote, with the `extra` ones, relative to the folder."""
+    files = _report_files(findings) | dict(extra or {})
+    write_files(folder, files, "report", ANOTHER_OUT)
+    (folder / "figures").mkdir(exist_ok=True)  # DVC expects it, even of a report on no result
+    return [Path(name) for name in files]
+
+
+def _report_files(findings: Findings) -> dict[str, bytes]:
     groups, own = group_results(findings.results), _to_compare(findings)
     comparison = compared(group_results(own))
     with matplotlib.style.context(["default", style.RC]):
@@ -60,10 +70,7 @@ def write_report(findings: Findings, folder: Path) -> list[Path]:
     for plot in chain(comparison.plots, smoothing, *(paper.plots for paper in papers)):
         files[f"figures/png/{plot.name}.png"] = plot.png
         files[f"figures/pdf/{plot.name}.pdf"] = plot.pdf
-    for name, content in files.items():
-        write_bytes(folder / name, content)
-    (folder / "figures").mkdir(exist_ok=True)  # DVC expects it, even of a report on no result
-    return [Path(name) for name in files]
+    return files
 
 
 def _to_compare(findings: Findings) -> list[Result]:
