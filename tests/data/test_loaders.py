@@ -80,6 +80,43 @@ def test_one_test_mask_serves_many_training_columns(loaded):
     assert starts == [[0, 10, 20], [10, 0, 20]]
 
 
+@pytest.mark.parametrize(("given", "pool"), [({"train_mask": ROWS < 12}, 12), ({}, 24)])
+def test_a_test_mask_is_kept_and_validation_rows_are_drawn(loaded, given, pool):
+    masks = given | {"test_mask": ROWS >= 24}
+    ((train, val, test),) = drawn = rows_of(loaded(ring(**masks)))
+    assert (sorted(train + val), test) == (list(range(pool)), list(range(24, 30)))
+    assert np.bincount(np.array(val) % 3).tolist() == [pool // 12] * 3
+    assert rows_of(loaded(ring(**masks), split_seed=1))[0][1] != val
+    assert rows_of(loaded(ring(**masks, y=torch.where(ROWS >= 24, 0, ROWS % 3)))) == drawn
+    with pytest.raises(StillgraphError, match=r"val rows of its own.*splits=default"):
+        loaded(ring(**masks), splits="published")
+
+
+def test_each_test_column_gets_a_split_and_earlier_random_ones_are_not_reused(loaded):
+    graph = ring(test_mask=torch.stack([ROWS >= 20, ROWS < 10], dim=1))
+    loaded(graph, splits="stratified")
+    splits = rows_of(loaded(graph))
+    assert [test for *_, test in splits] == [list(range(20, 30)), list(range(10))]
+    assert all(sorted(train + val + test) == ROWS.tolist() for train, val, test in splits)
+
+
+def test_without_a_training_mask_all_other_rows_train(loaded):
+    partial = ring(val_mask=MASKS["val_mask"], test_mask=MASKS["test_mask"])
+    assert rows_of(loaded(partial)) == rows_of(loaded(ring(**MASKS)))
+
+
+def test_test_indices_are_kept_and_checked(loaded):
+    def indexed(**parts):
+        kind = type("Indexed", (list,), {"get_idx_split": lambda _: parts})
+        return loaded(kind(rings()), task="graph")
+
+    ((train, val, test),) = rows_of(indexed(train=ROWS[6:], test=[3, 4, 5]))
+    assert (len(train), len(val), test) == (18, 6, [3, 4, 5])
+    for rows, cause in {(6, 7, 99): "outside 0 to 29", (5, 6, 7): "overlap", (6,): "few"}.items():
+        with pytest.raises(StillgraphError, match=cause):
+            indexed(train=list(rows), test=[3, 4, 5])
+
+
 @pytest.mark.parametrize("kind", ["stratified", "random"])
 def test_our_splits_need_no_sound_masks(loaded, kind):
     benchmark = loaded(ring(**MASKS | {"val_mask": ROWS[:3]}), splits=kind, n_splits=2)

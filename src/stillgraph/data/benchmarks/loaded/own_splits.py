@@ -19,30 +19,63 @@ _OR_OURS = "or set dataset.splits=stratified"
 
 
 def own_splits(loaded: Loaded, dataset: Dataset, spec: DatasetSpec) -> list[Split]:
-    """No split if a part is missing and the config leaves the choice open. Says which it is."""
+    """The dataset's test rows are always kept. If it has none, and the config leaves the choice
+    open, there is no split. Says which it is."""
     if loaded.index_split is None:
         parts = _from_masks(loaded.graphs, spec)
     else:
         parts = _from_indices(loaded.index_split, spec.name)
-    if missing := [part for part in PARTS if not any(map(len, parts.get(part, [])))]:
-        lack = f"no {' or '.join(missing)} rows" if len(missing) < len(PARTS) else "no splits"
-        if spec.splits == "published":
-            raise StillgraphError(f"{spec.name} has {lack} of its own; give it masks, {_OR_OURS}")
+    missing = [part for part in PARTS if not any(map(len, parts.get(part, [])))]
+    lack = f"no {' or '.join(missing)} rows" if len(missing) < len(PARTS) else "no splits"
+    if missing and spec.splits == "published":
+        remedy = _OR_OURS if "test" in missing else "or set dataset.splits=default to draw them"
+        raise StillgraphError(f"{spec.name} has {lack} of its own; give it masks, {remedy}")
+    if "test" in missing:
         log.info("%s has %s of its own, so stratified splits are drawn", spec.name, lack)
         return []
+    parts = {part: columns for part, columns in parts.items() if part not in missing}
     count = max(map(len, parts.values()))
     if any(len(columns) not in (1, count) for columns in parts.values()):
-        sizes = ", ".join(str(len(parts[part])) for part in PARTS)
+        sizes = ", ".join(str(len(columns)) for columns in parts.values())
         raise StillgraphError(
             f"the masks of {spec.name} have {sizes} columns; give each one or {count}, {_OR_OURS}"
         )
-    splits = [Split(*(parts[p][i % len(parts[p])] for p in PARTS)) for i in range(count)]
+    splits = []
+    for number in range(count):
+        given = {part: columns[number % len(columns)] for part, columns in parts.items()}
+        splits.append(_completed(given, dataset, spec, number))
+    if missing:
+        log.info("%s has %s of its own, so they are chosen outside its test rows", spec.name, lack)
     if cause := flaw(splits, len(dataset.labels)):
         raise StillgraphError(
             f"the own splits of {spec.name} are unusable: {cause}; mend them, {_OR_OURS}"
         )
     log.info("%s: using %d of its own %d split(s)", spec.name, min(count, spec.n_splits), count)
     return _labelled_only(splits, dataset.labelled, spec.name)
+
+
+def _completed(
+    given: dict[str, np.ndarray], dataset: Dataset, spec: DatasetSpec, number: int
+) -> Split:
+    """Training rows default to all other labelled rows, and validation rows to a stratified
+    quarter of the training rows. No test row's label is read."""
+    labelled = dataset.labelled
+    train = given.get("train")
+    if train is None:
+        train = labelled[
+            ~np.isin(labelled, given["test"]) & ~np.isin(labelled, given.get("val", []))
+        ]
+    if "val" in given:
+        return Split(train, given["val"], given["test"])
+    pool = labelled[np.isin(labelled, train)]
+    if len(pool) < 2:
+        raise StillgraphError(
+            f"split {number} of {spec.name} has {len(pool)} labelled training row(s), too few to "
+            f"draw validation rows from; give it more, {_OR_OURS}"
+        )
+    rng = np.random.default_rng([spec.split_seed, number])
+    val = np.sort(dataset.task.shuffled(dataset.labels, pool, rng)[1::4])
+    return Split(train[~np.isin(train, val)], val, given["test"])
 
 
 def _from_masks(graphs: list[Data], spec: DatasetSpec) -> dict[str, list[np.ndarray]]:
