@@ -5,6 +5,7 @@ x-worker: &worker
   image: stillgraph  # the mlflow service builds it
   pull_policy: never
   init: true
+  stop_grace_period: 2m  # to stop the search, and send MLflow its last records
   restart: on-failure:3  # a restart resumes the study
   depends_on:
     mlflow:

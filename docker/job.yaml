@@ -1,7 +1,8 @@
 # One study for each index, from the image's list. The pods share no disk: studies live in
 # PostgreSQL and results in MLflow. Set `image`, and first make the secret:
 #   kubectl create secret generic stillgraph --from-env-file=stillgraph.env
-# with MLFLOW_TRACKING_URI, STILLGRAPH_STORAGE and PGPASSWORD in that file.
+# with MLFLOW_TRACKING_URI, MLFLOW_TRACKING_USERNAME, MLFLOW_TRACKING_PASSWORD, STILLGRAPH_STORAGE
+# and PGPASSWORD in that file. docs/cluster.md shows how to start an MLflow server with a login.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -21,6 +22,7 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      terminationGracePeriodSeconds: 120  # to stop the search, and send MLflow its last records
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true

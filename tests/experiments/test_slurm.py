@@ -105,7 +105,7 @@ def test_a_driver_that_is_stopped_cancels_its_jobs(launcher, monkeypatch, reques
         wait_for(lambda: Path("hangs").exists() and Path("hangs").read_text())
         job = psutil.Process(int(Path("hangs").read_text()))
         started.extend([job, job.parent()])  # submitit's controller is its parent
-        signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
+        raise KeyboardInterrupt  # as the command does on SIGTERM
 
     monkeypatch.setattr(cluster, "_wait", stopped)
     with pytest.raises(KeyboardInterrupt):

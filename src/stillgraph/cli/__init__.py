@@ -5,7 +5,13 @@ import errno
 import gc
 import io
 import logging
+import math
+import signal
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, TextIO
 
@@ -33,6 +39,11 @@ _COMMANDS = {
     "ui": "browse the recorded runs in MLflow",
 }
 _NO_SINGLE_RUN = {"-m", "--multirun", "-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info"}
+_SECONDS_TO_STOP = 10
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM. Whatever cleans up after Ctrl+C does so after this too."""
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -59,16 +70,40 @@ def main(argv: list[str] | None = None) -> None:
         logging.basicConfig(format="%(message)s", stream=sys.stdout)
         logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
-        if own_process:
-            _as_the_whole_process(command, argv[1:])
-        else:
-            import_module(f"stillgraph.cli.{command}").main(argv[1:])
+        with _interrupted_by_sigterm():
+            if own_process:
+                _as_the_whole_process(command, argv[1:])
+            else:
+                import_module(f"stillgraph.cli.{command}").main(argv[1:])
     except (StillgraphError, OSError) as error:
         print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         print("stillgraph: interrupted", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(143 if isinstance(interrupt, _Terminated) else 130)
+
+
+@contextmanager
+def _interrupted_by_sigterm() -> Iterator[None]:
+    """Kubernetes, Docker and Slurm stop a job with SIGTERM. A caller's own handler stays."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        # A scheduler and a wrapper may both send it, and the second must not end the clean-up.
+        if time.monotonic() - last > _SECONDS_TO_STOP:
+            last = time.monotonic()
+            raise _Terminated
+
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 class _Pipe(io.FileIO):

@@ -1,8 +1,6 @@
 """Jobs that run through submitit. Each one ends on its own, and none outlives its driver."""
 
 import os
-import signal
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -48,8 +46,7 @@ def run_jobs(
     except (FailedJobError, FailedSubmissionError, RuntimeError) as error:
         raise _not_run(str(error).strip().partition("\n")[0]) from None
     try:
-        with _interrupted_by_sigterm():
-            return [_wait(handle, job) for handle, job in zip(handles, jobs, strict=True)]
+        return [_wait(handle, job) for handle, job in zip(handles, jobs, strict=True)]
     finally:
         for handle in handles:
             if not handle.paths.result_pickle.exists():  # Slurm may requeue even a dead one
@@ -81,17 +78,3 @@ def _outside_any_job() -> Iterator[None]:
     with submitit.helpers.clean_env():
         os.environ.update(kept)
         yield
-
-
-@contextmanager
-def _interrupted_by_sigterm() -> Iterator[None]:
-    """`scancel` and a time limit send SIGTERM, which would otherwise leave the jobs running."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -40,7 +39,6 @@ def serve(experiment: str, port: int) -> None:
     # jobs serve only MLflow's GenAI features, and start half a dozen processes.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     settings["PYTHONWARNINGS"] = os.environ.get("PYTHONWARNINGS", "ignore")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
     try:
         with suppress(KeyboardInterrupt):
