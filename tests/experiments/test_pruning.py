@@ -70,10 +70,8 @@ def test_in_a_search_a_split_that_diverges_leaves_the_others_their_trial():
         model = Trained("mlp", params, 0, "cpu", pruning=pruning)
         return [one.curve for one in run_trial(model, graph, labels, own, task).fit.splits]
 
-    assert curves(Pruning(), splits) == [
-        Curve(loss=[], val=[], pruned=True),
-        *curves(None, splits[1:]),
-    ]
+    first, second = curves(Pruning(), splits)
+    assert (first, [second]) == (Curve(loss=[], val=[], pruned=True), curves(None, splits[1:]))
     with pytest.raises(StillgraphError, match="diverged"):
         curves(None, splits)
 

@@ -44,7 +44,7 @@ def test_real_sweeps_become_figures_and_all_is_logged(cli):
     )
     cli(f"run -m {nodes} hydra.sweep.dir=results/nodes")
     cli("report")
-    written = {path.relative_to("report") for path in Path("report").rglob("*.*")}
+    written = {path.relative_to("report") for path in Path("report").rglob("[!.]*.*")}
     for name in ("spectra", "digits_pixels_widths", "digits_knn_richness"):
         assert {Path(f"figures/{kind}/{name}.{kind}") for kind in ("png", "pdf")} <= written
     (run,) = mlflow_runs("report")

@@ -97,8 +97,7 @@ class Result:
     @property
     def at_ceiling(self) -> bool:
         """Whether the median entropy over splits is as high as its rows allow."""
-        entropy = np.median(self.measure("renyi_entropy"))
-        return bool(entropy >= self.entropy_ceiling - CEILING_NATS)
+        return self.median("renyi_entropy") >= self.entropy_ceiling - CEILING_NATS
 
     @property
     def test(self) -> np.ndarray:
@@ -129,6 +128,11 @@ class Result:
 
     def measure(self, name: str) -> np.ndarray:
         return self.measures.get(name, np.full(len(self.test), np.nan))
+
+    def median(self, name: str) -> float:
+        """Of a measure, over the splits that have it. NaN if none has."""
+        values = self.measure(name)
+        return math.nan if np.isnan(values).all() else float(np.nanmedian(values))
 
 
 def read_result(path: Path) -> Result:

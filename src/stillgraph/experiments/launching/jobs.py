@@ -23,13 +23,14 @@ from stillgraph.experiments.launching.workers import (
     in_the_workspace,
     launcher_workers,
 )
-from stillgraph.experiments.results import save_evaluation
+from stillgraph.experiments.results import FILES, save_evaluation
 from stillgraph.experiments.schema import LINKS
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
 from stillgraph.files import Json, read_json
+from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,7 @@ def run_job(config: DictConfig) -> float:
     name = " ".join([settings.title, *changed])
     candidates = [settings.candidate] * len(settings.benchmark().splits)
     folder = Path(hydra.runtime.output_dir)
+    check_replaceable(folder, FILES, "choose another folder with hydra.run.dir")
     with tracking(settings) as tracker:
         if settings["resume"] and (stored := _stored_score(tracker, folder)) is not None:
             log.info("%s: already done", name)
@@ -127,6 +129,7 @@ def evaluate_selection(
             f"the data or splits of {settings['dataset']['name']} have changed since the search; "
             "run the search again"
         )
+    check_replaceable(folder, FILES)
     about = {
         "protocol": settings["search"]["protocol"],
         "study": asdict(selection.study),

@@ -14,7 +14,7 @@ from omegaconf import DictConfig, read_write
 from stillgraph.checks import check_integer
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
-from stillgraph.experiments import provenance, selection
+from stillgraph.experiments import provenance, results, selection
 from stillgraph.experiments.launching.composing import TrialConfigs
 from stillgraph.experiments.launching.jobs import evaluate_selection, trial_job
 from stillgraph.experiments.launching.refits import refit_in_a_job
@@ -28,7 +28,8 @@ from stillgraph.experiments.study.sampling import Sampling
 from stillgraph.experiments.study.space import Space, build_space
 from stillgraph.experiments.study.trials import Trials
 from stillgraph.experiments.tracking.tracker import OpenRun, tracking
-from stillgraph.files import Json, check_writable, write_bytes
+from stillgraph.files import Json, check_writable
+from stillgraph.outputs import check_replaceable, write_files
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,10 @@ class StudySweeper(OptunaSweeperImpl):
             self.launcher.hydra_context = replace(self.hydra_context, config_loader=configs)
         sampling = self._sampling(settings, space)
 
-        check_writable(Path(self.sweep_dir), "choose another folder with hydra.sweep.dir")
+        folder, remedy = Path(self.sweep_dir), "choose another folder with hydra.sweep.dir"
+        check_writable(folder, remedy)
+        scores = results.FILES if settings["search"]["evaluate"] else ()
+        check_replaceable(folder, [*selection.SEARCH_FILES, *scores], remedy)
         settings.check_data()
         space = space.for_size(settings.benchmark().dataset.counts["nodes"])
         settings = self._settings(space, {})
@@ -65,7 +69,7 @@ class StudySweeper(OptunaSweeperImpl):
         confirm = asdict(space.confirm) if space.confirm else None
         identity: Json = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         identity |= {"prune": settings["search"]["prune"], "blind": sampling.blind}
-        name, folder = studies.study_name(settings, self.study_name, identity), Path(self.sweep_dir)
+        name = studies.study_name(settings, self.study_name, identity)
         opened = studies.open_study(name, self.storage, settings.metric.direction)
         with opened as held, tracking(settings) as tracker:
             about = selection.Study(
@@ -139,8 +143,7 @@ class StudySweeper(OptunaSweeperImpl):
 def _describe(trials: Trials, settings: Settings, folder: Path, parent: OpenRun) -> None:
     """Write the table and plots of the trials, and add the search's files to its MLflow run."""
     files = {"trials.csv": trials.csv().encode()} | plots.draw(trials, settings.title)
-    for name, content in files.items():
-        write_bytes(folder / name, content)
+    write_files(folder, files, "search")
     parent.files |= {name: folder / name for name in (selection.FILE, *files)}
     if trials.cpu_seconds is not None:
         parent.metrics["cpu_seconds_search"] = trials.cpu_seconds

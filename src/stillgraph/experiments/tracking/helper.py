@@ -123,6 +123,7 @@ def _send(pipe: IO[bytes], message: object) -> None:
 def _serve() -> None:
     """The helper's side. Each answer is the call's number and its value or its error."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # it must record that the job was stopped
     # The pipes get descriptors of their own, so that no library reads from them or prints to them.
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -21,7 +21,7 @@ def _cells(findings: Findings, dataset: str, designs: Sequence[str]) -> list[Res
 
 
 def _median(result: Result, measure: str) -> float:
-    if np.isnan(value := float(np.median(result.measure(measure)))):
+    if np.isnan(value := result.median(measure)):
         raise NotTested(f"{measure} was not measured for {result.design}")
     return value
 

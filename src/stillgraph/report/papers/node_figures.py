@@ -84,6 +84,7 @@ def _selected(findings: Findings, datasets: list[str]) -> Plot:
             measured = [radius, cell.measure("renyi_entropy"), cell.measure("uncoupled_features")]
             for axes, values in zip(panels, measured, strict=True):
                 at, look = x + (i - 3.5) / 9.5, DESIGN_STYLES[design]
+                values = values if np.isnan(values).all() else values[~np.isnan(values)]
                 axes.vlines(at, values.min(), values.max(), color=look["color"], lw=1)
                 axes.plot(at, np.median(values), ls="", label=design, **look)
             if not np.isnan(measured[1]).all():
