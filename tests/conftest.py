@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from stillgraph.addresses import forgetting_passwords
 from stillgraph.cli import main
 from stillgraph.experiments.study import plots
 
@@ -45,6 +46,12 @@ def workspace(tmp_path, monkeypatch):
     for name in ("MLFLOW_TRACKING_URI", "STILLGRAPH_STORAGE"):
         monkeypatch.delenv(name, raising=False)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_password_outlives_its_test():
+    with forgetting_passwords():
+        yield
 
 
 @pytest.fixture

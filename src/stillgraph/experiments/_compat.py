@@ -8,12 +8,13 @@ from dataclasses import fields
 
 import submitit
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobReturn
 from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
 
-__all__ = ["BasicSweeper"]
+__all__ = ["BasicSweeper", "FileConfigSource"]
 
 
 def submit(

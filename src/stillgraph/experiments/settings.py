@@ -10,6 +10,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue
 
+from stillgraph.addresses import concealed
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import Benchmark, prepare
@@ -48,6 +49,7 @@ class Settings:
             ) from None
         check_keys(values, OmegaConf.to_yaml(config))
         del values["model"]["budgets"]
+        values = concealed(values, "")  # those that an interpolation has just brought in
         spec = DatasetSpec.from_dict(values["dataset"])
         values["dataset"]["splits"], values["metric"] = spec.splits, cls(values).metric.name
         settings = cls(values)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sklearn.base import TransformerMixin, clone
 
 from stillgraph import user_code
+from stillgraph.addresses import knows_passwords, revealed, scrubbed
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -31,7 +32,7 @@ def custom_encoder(path: str, params: Json, seed: int, device: str) -> Transform
     make = user_code.find(path, "model.encoder")
     check_arguments(make, path, params)
     with seeded(seed), blamed_on(path):
-        encoder = make(**params)
+        encoder = make(**revealed(params))
     if not all(hasattr(encoder, name) for name in ("get_params", "transform", "fit_transform")):
         raise StillgraphError(
             f"{path} is no scikit-learn transformer; let it subclass stillgraph.Encoder and "
@@ -41,8 +42,8 @@ def custom_encoder(path: str, params: Json, seed: int, device: str) -> Transform
         names = clone(encoder).get_params()
     except (AttributeError, RuntimeError) as error:
         raise StillgraphError(
-            f"{path} cannot be copied: {user_code.describe(error)}; its constructor must store "
-            "each argument unchanged, under the argument's own name"
+            f"{path} cannot be copied: {scrubbed(user_code.describe(error))}; its constructor "
+            "must store each argument unchanged, under the argument's own name"
         ) from None
     with blamed_on(path):
         keys = {key: key.rpartition("__")[2] for key in names.keys() - params.keys()}
@@ -73,4 +74,5 @@ def blamed_on(name: str) -> Iterator[None]:
     except StillgraphError:
         raise
     except (Exception, SystemExit) as error:
-        raise StillgraphError(f"{name} failed: {user_code.describe(error)}") from error
+        cause = None if knows_passwords() else error  # Hydra writes a cause to the job's log
+        raise StillgraphError(f"{name} failed: {scrubbed(user_code.describe(error))}") from cause

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from stillgraph.addresses import concealed, masked
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.conf_folder import extended, merge, own_conf_dir
 from stillgraph.errors import StillgraphError
@@ -111,7 +112,8 @@ def _check_keys(given: object, kind: type, prefix: str) -> None:
 
 def loader_name(loader: str | None, options: Json) -> str:
     """Such as `KarateClub`, `Planetoid-Cora` or `mine.load-size_500`. It suits a folder, and ends
-    in a hash if it cannot spell the options out."""
+    in a hash if it cannot spell the options out. It holds no password, and depends on none."""
+    options = masked(options)
     words = [str(loader or "pyg").removeprefix("torch_geometric.datasets.")]
     words += [str(options["name"])] if "name" in options else []
     words += sorted(f"{key}_{value}" for key, value in options.items() if key != "name")
@@ -149,6 +151,7 @@ def find_spec(name: str, /, **changes: object) -> DatasetSpec:
         check_choice("dataset", name, dataset_names() + own_dataset_names())
     given = extended(own_conf_dir(), "dataset", name)
     given = merge(given | implied_keys(name, given), changes)
+    given = concealed(given, "dataset", resolved=False)
     try:
         spec = DatasetSpec.from_dict(given)
     except StillgraphError as error:

@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from stillgraph.addresses import revealed
 from stillgraph.errors import StillgraphError
 from stillgraph.files import atomic
 
@@ -54,7 +55,7 @@ def download(address: str, target: Path, sha256: str | None) -> None:
         try:
             with atomic(target) as scratch:
                 if remote:
-                    _get(address, scratch, target.name)
+                    _get(revealed(address), scratch, target.name)
                 else:
                     _copy(url2pathname(parts.path) if parts.scheme == "file" else address, scratch)
                 if cause := defect(scratch, sha256):

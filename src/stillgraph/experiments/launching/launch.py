@@ -25,7 +25,7 @@ from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.launching.several import one_study_a_model
 from stillgraph.experiments.launching.workers import in_the_workspace, trials_at_once
-from stillgraph.experiments.study.passwords import hide_in_override
+from stillgraph.experiments.overrides import concealed_override
 from stillgraph.files import conf_dir
 from stillgraph.models.catalog import ENCODERS
 from stillgraph.tasks import TASKS, Classification
@@ -89,7 +89,7 @@ def _metric_direction(*, _root_: DictConfig) -> str:
 def launch(command: str, arguments: list[str]) -> None:
     register(studies=command == "search")
     main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
-    arguments = [quote_where_needed(hide_in_override(argument)) for argument in arguments]
+    arguments = [concealed_override(quote_where_needed(argument)) for argument in arguments]
     if command == "search" and (studies := one_study_a_model(arguments)):
         for study in studies:
             launch(command, study)

@@ -10,6 +10,7 @@ import yaml
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
+from stillgraph.addresses import concealed
 from stillgraph.checks import check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import fetch
@@ -80,7 +81,7 @@ def _checked(config: DictConfig) -> Json:
             f"links are predicted in one graph, but {values['dataset']['name']} has many; choose "
             "a node dataset"
         )
-    return values
+    return concealed(values, "")
 
 
 def _model(values: Json) -> LinkPredictor:

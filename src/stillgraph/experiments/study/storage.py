@@ -12,11 +12,12 @@ from filelock import FileLock, Timeout
 from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
+from stillgraph.addresses import revealed
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import sqlite
 from stillgraph.experiments.failures import cause_of, missing_driver
 from stillgraph.experiments.study.advisory import AdvisoryLock
-from stillgraph.experiments.study.passwords import KEY, with_password
+from stillgraph.experiments.study.passwords import KEY
 from stillgraph.experiments.workspace import in_a_copy, workspace
 from stillgraph.files import Json, atomic
 
@@ -34,7 +35,7 @@ class Claim:
 @contextmanager
 def claimed(address: str | None, study: str) -> Iterator[Claim]:
     """Open a storage, and keep other drivers off the study. A kill ends the claim."""
-    address = address and with_password(address)
+    address = address and revealed(address)
     if address is None:
         yield Claim(InMemoryStorage())
     elif address.startswith(_JOURNAL):

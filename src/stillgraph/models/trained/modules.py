@@ -9,6 +9,7 @@ from torch_geometric.nn import BatchNorm, GATConv, GCNConv, GINConv, SAGEConv
 from torch_geometric.utils import scatter
 
 from stillgraph import user_code
+from stillgraph.addresses import revealed
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.models.custom import blamed_on
@@ -117,7 +118,7 @@ class Wrapped(nn.Module):
         self.settings, self.outputs = settings, outputs
         make = user_code.find(settings.module, "model.module")
         with blamed_on(settings.module):
-            self.inner = make(in_channels=features, out_channels=outputs, **arguments)
+            self.inner = make(in_channels=features, out_channels=outputs, **revealed(arguments))
         if not isinstance(self.inner, nn.Module) or next(self.inner.parameters(), None) is None:
             raise StillgraphError(
                 f"{settings.module} is no torch.nn.Module with parameters to train; for an "

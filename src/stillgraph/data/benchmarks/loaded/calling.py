@@ -9,6 +9,7 @@ from pathlib import Path
 from torch_geometric.data import Batch, Data, HeteroData
 
 from stillgraph import user_code
+from stillgraph.addresses import revealed, scrubbed
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json, locked
 from stillgraph.graph.validation import listed
@@ -31,14 +32,15 @@ def call_loader(path: str, options: Json, root: Path) -> Loaded:
         options = {"root": str(root)} | options
         lock = locked(root.with_name(f".{root.name}.lock"))  # PyG downloads without one
         remedy += f", or put its files below {options['root']}"
+    arguments = revealed(options)
     try:
         with lock, seeded(0):  # transforms run, and may draw, as the graphs are listed
-            given = loader(**options)
+            given = loader(**arguments)
             graphs = _members(given)
             index_split = given.get_idx_split() if hasattr(given, "get_idx_split") else None
     except (Exception, SystemExit) as error:
         raise StillgraphError(
-            f"dataset.loader={path} failed: {user_code.describe(error)}; {remedy}"
+            f"dataset.loader={path} failed: {scrubbed(user_code.describe(error))}; {remedy}"
         ) from None
     _check_members(graphs, path)
     return Loaded(graphs, index_split)
