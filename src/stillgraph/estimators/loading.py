@@ -4,6 +4,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
+from stillgraph.addresses import MissingPassword
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
@@ -19,13 +20,16 @@ def estimator_for(level: str, problem: str) -> type[AnyEstimator]:
     return NodeClassifier if level == "node" else GraphClassifier
 
 
-def load(path: str | Path) -> AnyEstimator | LinkPredictor:
+def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator | LinkPredictor:
     """Load a saved model. No code in its folder is run.
 
     Parameters
     ----------
     path : str or Path
         The folder that an estimator's `save`, or `stillgraph fit`, wrote.
+    allow_edited_source : bool, default False
+        Load a model although the source of your own encoder or network has changed since it was
+        saved. Its predictions are right only if that code still computes the same.
 
     Returns
     -------
@@ -46,13 +50,14 @@ def load(path: str | Path) -> AnyEstimator | LinkPredictor:
     try:
         if content["problem"] == LinkPredictor.problem:
             return LinkPredictor._restored(content, arrays)
+        if not allow_edited_source:
+            saving.check_source(content["encoder"])
         model = estimator_for(content["task"], content["problem"])()
         model._restore(content, arrays)
-    except saving.UnknownEncoder:
+    except (saving.UnknownEncoder, saving.EditedSource, MissingPassword):
         raise
     except (KeyError, TypeError, ValueError):
         raise _not_whole(path) from None
-    saving.warn_if_edited(content["encoder"], model.encoder_)
     return model
 
 

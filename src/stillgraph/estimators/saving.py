@@ -4,8 +4,7 @@ import hashlib
 import json
 import os
 import sys
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from stillgraph import user_code
+from stillgraph.addresses import concealed_again, revealed
 from stillgraph.encoders import Encoder
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
@@ -165,17 +165,31 @@ def describe_encoder(encoder: TransformerMixin) -> Json:
         )
     dtypes = {name: v.dtype.str for name, v in params.items() if isinstance(v, np.ndarray)}
     optional = {"dtypes": dtypes, "source": _source(encoder)}
+    params = concealed_again(params, "model")
     return {"kind": kind, "params": params} | {k: v for k, v in optional.items() if v}
 
 
-def warn_if_edited(described: Json, encoder: TransformerMixin) -> None:
+class EditedSource(StillgraphError):
+    pass
+
+
+def check_source(described: Json) -> None:
     """The readout was fitted on the features that the user's code gave then."""
-    if described.get("source") and described["source"] != _source(encoder):
-        warnings.warn(
-            f"the source of {_own_module(encoder) or described['kind']} has changed since this "
-            "model was saved; if it computes anything else now, the predictions are wrong, so "
-            "restore it or fit again",
-            stacklevel=3,
+    if not described.get("source"):
+        return
+    name = described["kind"]
+    if name in _BUILTIN:  # only a trained network runs code of the user's
+        name = described["params"]["params"]["module"]
+        if not _is_imported_module(name):
+            raise _not_imported("torch module", name)
+        code = user_code.find(name, "model.module")
+    else:
+        code = _encoder_class(name)
+    if described["source"] != user_code.source_fingerprint(code):
+        raise EditedSource(
+            f"the source of {name} has changed since this model was saved, so its predictions may "
+            "be wrong; restore it or fit again, or if it still computes the same, give `predict` "
+            "the flag --allow-edited-source or `load` allow_edited_source=True"
         )
 
 
@@ -218,14 +232,18 @@ def build_encoder(described: Json) -> TransformerMixin:
         params["device"] = "auto"
     for name, dtype in described.get("dtypes", {}).items():
         params[name] = np.array(params[name], dtype)
+    encoder = _encoder_class(kind)(**(params if kind in _BUILTIN else revealed(params)))
+    if (module := _own_module(encoder)) and not _is_imported_module(module):
+        raise _not_imported("torch module", module)
+    return encoder
+
+
+def _encoder_class(kind: str) -> Callable[..., TransformerMixin]:
     imported = [found for found in _subclasses(BaseEstimator) if hasattr(found, "transform")]
     known = {_full_name(found): found for found in imported} | _BUILTIN
     if kind not in known:
         raise _not_imported("encoder", kind)
-    encoder = known[kind](**params)
-    if (module := _own_module(encoder)) and not _is_imported_module(module):
-        raise _not_imported("torch module", module)
-    return encoder
+    return known[kind]
 
 
 def _not_imported(what: str, path: str) -> UnknownEncoder:
