@@ -12,6 +12,7 @@ from mlflow import pyfunc
 from support import RELEASED, TINY, export, mlflow_runs, read, targets_of
 
 from stillgraph import load, load_dataset
+from stillgraph.experiments.tracking.store import open_store
 
 FILES = "dataset=files dataset.edges=edges.csv dataset.nodes=nodes.csv dataset.n_splits=2"
 TABLES = "--edges edges.csv --nodes nodes.csv"
@@ -101,6 +102,14 @@ def test_a_model_of_files_keeps_their_ids_and_names_and_refuses_changed_data(cli
     whole = pd.read_csv("run/predictions.csv")
     whole.loc[0, "prediction"] += 1
     whole.to_csv("run/predictions.csv", index=False)
+    saved = Path("model/model.json").read_bytes()
+    for out in ("model", "new"):
+        assert "nor registered: it differs in 1 of" in refusal(
+            f"export run --out {out} --register a"
+        )
+    assert Path("model/model.json").read_bytes() == saved
+    assert not Path("new").exists()
+    assert not open_store().search_registered_models()
     assert "Warning: it differs in 1 of" in cli("export run")
     nodes.assign(f9=nodes.f9[::-1].to_numpy()).to_csv("nodes.csv", index=False)
     assert "have changed since run" in refusal("export run --out other")

@@ -86,7 +86,7 @@ def test_a_users_class_is_loaded_only_when_the_user_names_it(
 ):
     user_module(MINE, module := f"with_{name.lower()}")  # classes outlive their tests
     cli(f"{RUN} {model}={module}.{name}")
-    assert "It gives all" in cli("export run --split 1")
+    assert "It gives all" in cli(f"export run --split 1 --import {module}.{name}")
     getattr(sys.modules.pop(module), name).__module__ = "forgotten"
     assert f"--import {module}.{name}" in refusal(f"predict model {TABLES}")
     assert module not in sys.modules
@@ -119,5 +119,5 @@ def test_a_trained_network_keeps_its_own_scores_on_a_changed_graph(cli):
 )
 def test_what_cannot_be_saved_is_refused(cli, refusal, model, remedy):
     cli(f"{RUN} {model}")
-    assert remedy in refusal("export run")
+    assert remedy in refusal("export run --import exported.Listing --import exported.build")
     assert not Path("model").exists()

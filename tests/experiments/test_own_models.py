@@ -9,11 +9,12 @@ from matplotlib.image import imread
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from support import artifacts, mlflow_runs, read
 
-from stillgraph import user_code
+from stillgraph import StillgraphError, load, user_code
 from stillgraph.experiments.launching import several
 from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study.space import Space
 from stillgraph.experiments.study.trials import Row, Trials
+from stillgraph.serving.pyfunc import Predictor
 from stillgraph.tasks.metric import all_metrics
 
 HOPS = """
@@ -80,21 +81,28 @@ def test_a_study_of_an_own_encoder_is_plotted_repeats_and_follows_its_source(
     assert "held a result of another model, dataset or source (mine.Hops" in printed
 
 
-def test_predict_notes_an_edit_to_an_exported_encoder(cli, user_module):
+def test_a_model_whose_encoder_was_edited_is_refused(cli, refusal, user_module):
     user_module(HOPS)
     cli(f"run {OWN} hydra.run.dir=out")
-    cli("export out --split 0 --out model")
+    cli("export out --split 0 --out model --import mine.Hops")
     line = "predict model --dataset digits_knn --import mine.Hops"
     assert "has changed" not in cli(line)
     user_module(HOPS.replace("x = data", "x = 2 * data"))
-    assert "the source of mine.Hops has changed" in cli(line)
+    assert "the source of mine.Hops has changed" in refusal(line)
+    with pytest.raises(StillgraphError, match="allow_edited_source=True"):
+        load("model")
+    with pytest.raises(StillgraphError, match="has changed"):
+        Predictor("model")
+    assert "predictions ->" in cli(line, "--allow-edited-source")
+    load("model", allow_edited_source=True).save("accepted")
+    Predictor("accepted")
 
 
 def test_a_selection_without_its_local_file_is_evaluated(cli, user_module):
     user_module(HOPS)
     cli(f"search {OWN} search.evaluate=false hydra.sweep.dir=out")
     Path("out/search.json").unlink()
-    cli("evaluate out")
+    cli("evaluate out --import mine.Hops")
     assert read("out/result.json")["cpu_seconds"]["search"] is None
 
 

@@ -1,14 +1,18 @@
 """`stillgraph export`"""
 
 import argparse
+import tempfile
 from pathlib import Path
 
+from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.storing import print_uri
 from stillgraph.data.dataset import Dataset
+from stillgraph.errors import StillgraphError
 from stillgraph.estimators import saving
 from stillgraph.estimators.loading import load
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
 from stillgraph.experiments.failures import explained_store_errors
+from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.registry import log_export, register
 from stillgraph.experiments.verifying.predictions import Predictions
@@ -18,9 +22,9 @@ from stillgraph.resources import limited_threads, threads_per_job
 def main(arguments: list[str]) -> None:
     given = _parser().parse_args(arguments)
     saving.check_target(given.out)
-    selected, split = read_selected(given.folder), given.split
+    selected, split = read_selected(given.folder, Gate(given.imports, given.data_dir)), given.split
     selected.candidate(split)  # an unknown split is refused before any data are read
-    benchmark, stored = selected.benchmark(given.data_dir), selected.predictions(split)
+    benchmark, stored = selected.benchmark(), selected.predictions(split)
     experiment = given.experiment or selected.settings["mlflow_experiment"]
     with (
         explained_store_errors("--experiment"),
@@ -29,6 +33,10 @@ def main(arguments: list[str]) -> None:
     ):
         model = fit_split(selected, benchmark, split)
         content = model._stored()
+        if given.register is not None and stored is not None:
+            with tempfile.TemporaryDirectory() as scratch:  # so that a refusal replaces nothing
+                saving.write_model(Path(scratch), *content)
+                _refuse_if_it_differs(Path(scratch), benchmark.dataset, stored)
         with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
             files = saving.replace_model(given.out, *content)
             print(
@@ -42,17 +50,29 @@ def main(arguments: list[str]) -> None:
             print(f"Registered: {register(outbox, run, given.register)}")
 
 
+def _refuse_if_it_differs(folder: Path, dataset: Dataset, stored: Predictions) -> None:
+    if difference := _difference(folder, dataset, stored):
+        raise StillgraphError(
+            f"the model is neither saved nor registered: {difference} Run the study again, or "
+            "leave out --register"
+        )
+
+
 def _agreement(folder: Path, dataset: Dataset, stored: Predictions | None) -> str:
-    """Of the model as it loads from its folder."""
     if stored is None:
         return "It was not checked, since the folder holds no test predictions of this model"
-    count = len(stored.rows)
-    if not (
-        differing := differing_rows(dataset.task, load(folder)._scores(dataset.inputs), stored)
-    ):
-        return f"It gives all {count:,} test predictions that {stored.path} holds for it"
+    if difference := _difference(folder, dataset, stored):
+        return f"Warning: {difference}"
+    return f"It gives all {len(stored.rows):,} test predictions that {stored.path} holds for it"
+
+
+def _difference(folder: Path, dataset: Dataset, stored: Predictions) -> str | None:
+    """Of the model as it loads from its folder."""
+    differing = differing_rows(dataset.task, load(folder)._scores(dataset.inputs), stored)
+    if not differing:
+        return None
     return (
-        f"Warning: it differs in {differing:,} of the {count:,} test predictions that "
+        f"it differs in {differing:,} of the {len(stored.rows):,} test predictions that "
         f"{stored.path} holds for it, so the stored score is not its own. Edited code, an encoder "
         "without a seed, or a chaotic reservoir on another CPU would do that."
     )
@@ -68,4 +88,5 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--register", metavar="NAME", help="add it to MLflow's model registry")
     parser.add_argument("--experiment", help="MLflow's (default: the study's own)")
     parser.add_argument("--data-dir", type=Path, help="default: the study's own")
+    add_import_flag(parser)
     return parser

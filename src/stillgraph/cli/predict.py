@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph import user_code
+from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.inputs import add_files
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
 from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
@@ -26,6 +27,7 @@ from stillgraph.estimators.loading import AnyEstimator, load
 from stillgraph.estimators.table import prediction_table
 from stillgraph.estimators.unused import unused_labels
 from stillgraph.models.custom import blamed_on
+from stillgraph.seeding import seeded
 
 _BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
@@ -34,9 +36,10 @@ def main(arguments: list[str]) -> None:
     given = _arguments(arguments)
     _check_outputs(given)
     for path in given.imports:
-        user_code.find(path, "--import")
+        with seeded(0):  # as a loader is imported, since its module may draw
+            user_code.find(path, "--import")
     with _warnings_as_notes():
-        model = load(given.model)
+        model = load(given.model, allow_edited_source=given.allow_edited_source)
     if isinstance(model, LinkPredictor):
         return predict_links(given, model)
     refuse_link_flags(given, model.level)
@@ -46,7 +49,7 @@ def main(arguments: list[str]) -> None:
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
         raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
-    blame = blamed_on(given.imports[0]) if given.imports else nullcontext()
+    blame = blamed_on(" or ".join(given.imports)) if given.imports else nullcontext()
     data = reading.inputs() if reading else dataset.inputs
     with _warnings_as_notes(), blame:
         scores = model._scores(data)
@@ -140,13 +143,11 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
         help="also write the columns, neighbours and training rows that moved each prediction most",
     )
     parser.add_argument("--embeddings", type=Path, metavar="PATH", help="also write the embeddings")
+    add_import_flag(parser)
     parser.add_argument(
-        "--import",
-        dest="imports",
-        action="append",
-        default=[],
-        metavar="CLASS",
-        help="the model's encoder or network, such as mine.Hops, if it is your own",
+        "--allow-edited-source",
+        action="store_true",
+        help="predict although the source of your encoder or network has changed since the fit",
     )
     parser.add_argument("--data-dir", type=Path, help="where datasets are kept (default: data)")
     parser.add_argument(
@@ -182,9 +183,10 @@ def _dataset(given: argparse.Namespace, model: AnyEstimator) -> Dataset:
         raise StillgraphError(f"{given.model} was fitted on tables; give them with --edges")
     if given.dataset in dataset_names() or not Path(given.dataset).is_dir():
         return fetch(find_spec(given.dataset), given.data_dir or Path("data"))
-    from stillgraph.experiments.exporting import read_selected  # slow, since it loads Hydra
+    from stillgraph.experiments.exporting import read_dataset  # slow, since it loads Hydra
+    from stillgraph.experiments.stored import Gate
 
-    return read_selected(Path(given.dataset)).benchmark(given.data_dir).dataset
+    return read_dataset(Path(given.dataset), Gate(given.imports, given.data_dir))
 
 
 def _check_outputs(given: argparse.Namespace) -> None:

@@ -4,9 +4,11 @@ import argparse
 import time
 from pathlib import Path
 
+from stillgraph.cli.imports import add_import_flag
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.rerun import rerun
+from stillgraph.experiments.stored import Gate
 from stillgraph.files import check_writable
 
 
@@ -18,11 +20,12 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("run_id", metavar="RUN_ID", help="of a run, a study or a trial in MLflow")
     parser.add_argument("--out", type=Path, help="where to write (default: outputs/rerun_<time>)")
     parser.add_argument("--data-dir", type=Path, help="default: the recorded one")
+    add_import_flag(parser)
     given = parser.parse_args(arguments)
     folder = given.out or Path("outputs", time.strftime("rerun_%Y-%m-%d_%H-%M-%S"))
     check_writable(folder, "choose another folder with --out")
     with explained_store_errors():
-        found = rerun(given.run_id, folder, given.data_dir)
+        found = rerun(given.run_id, folder, Gate(given.imports, given.data_dir))
     for what, changes in found.changes.items():
         print(f"{what}: {'differs: ' + '; '.join(changes) if changes else 'the same'}")
     for name in found.differing:

@@ -5,7 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 from stillgraph.checks import check_number
+from stillgraph.cli.imports import add_import_flag
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.verifying.checks import Verifier, result_folders
 from stillgraph.report.formats import markdown
 from stillgraph.report.reference import (
@@ -26,7 +28,7 @@ def main(arguments: list[str]) -> None:
             raise StillgraphError("--tolerance needs a reference; name one with --against")
     reference = None if given.against is None else read_reference(given.against)
     found = {folder.resolve(): folder for root in given.results for folder in result_folders(root)}
-    _verify(list(found.values()), Verifier(given.data_dir, given.imports))
+    _verify(list(found.values()), Verifier(Gate(given.imports, given.data_dir)))
     if reference is None and given.record is None:
         return
     paths = [folder / "result.json" for folder in found.values()]
@@ -111,12 +113,5 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--data-dir", type=Path, help="where raw/ and splits/ are (default: each result's own)"
     )
-    parser.add_argument(
-        "--import",
-        dest="imports",
-        action="append",
-        default=[],
-        metavar="LOADER",
-        help="a dataset's loader of your own, such as mine.load, which may then be called",
-    )
+    add_import_flag(parser)
     return parser

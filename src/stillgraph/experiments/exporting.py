@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from stillgraph.addresses import masked
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import Benchmark, prepare
+from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import without_notes
@@ -15,7 +17,9 @@ from stillgraph.estimators.loading import AnyEstimator
 from stillgraph.estimators.selected import fit_selected
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import selection
+from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.stored import Gate, concealed_candidate, concealed_config
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json, read_json
 from stillgraph.models.trained.model import Trained
@@ -46,8 +50,8 @@ class Selected:
     def spec(self) -> DatasetSpec:
         return DatasetSpec.from_dict(self.settings["dataset"])
 
-    def benchmark(self, data_dir: Path | None) -> Benchmark:
-        benchmark = prepare(self.spec, data_dir or Path(self.settings["data_dir"]))
+    def benchmark(self) -> Benchmark:
+        benchmark = prepare(self.spec, Path(self.settings["data_dir"]))
         if benchmark.fingerprint != self.data_fingerprint:
             raise StillgraphError(
                 f"the data or splits of {self.spec.name} have changed since {self.folder} was "
@@ -70,7 +74,24 @@ class Selected:
         return read_predictions(path).of(split, self.settings["seed"])
 
 
-def read_selected(folder: Path) -> Selected:
+def read_selected(folder: Path, gate: Gate) -> Selected:
+    stored = _read(folder)
+    return replace(
+        stored,
+        settings=Settings(gate.admit(stored.settings.values, stored.candidates)),
+        candidates=[concealed_candidate(candidate) for candidate in stored.candidates],
+        command=concealed_command(stored.command),
+    )
+
+
+def read_dataset(folder: Path, gate: Gate) -> Dataset:
+    """The data of the folder's study. Its model is not built, and so need not be named."""
+    stored = _read(folder)
+    settings = Settings(gate.admit_data(stored.settings.values))
+    return replace(stored, settings=settings).benchmark().dataset
+
+
+def _read(folder: Path) -> Selected:
     path = folder / "result.json"
     searched = (folder / selection.FILE).exists()
     result = None if searched and not path.exists() else read_json(path, "result", _REMEDY)
@@ -82,7 +103,7 @@ def read_selected(folder: Path) -> Selected:
             raise StillgraphError(f"{folder} is a rerun, which stores no choices; {_REMEDY}")
         about = (result["data_fingerprint"], result["command"], result)
         return Selected(folder, Settings(result["config"]), _candidates(result), *about)
-    except (LookupError, TypeError):
+    except (AttributeError, LookupError, TypeError):
         raise StillgraphError(f"{path} is damaged; {_REMEDY}") from None
 
 
@@ -91,13 +112,18 @@ def _of_search(folder: Path, result: Json | None) -> Selected:
     candidates = [choice.candidate for choice in chosen.choices]
     # An earlier search may have left its scores in the same folder.
     if result and (
-        result["config"] != chosen.config
-        or [choice["candidate"] for choice in result.get("choices", [])]
-        != list(map(asdict, candidates))
+        _work(result["config"]) != _work(chosen.config)
+        or masked([choice["candidate"] for choice in result.get("choices", [])])
+        != masked(list(map(asdict, candidates)))
     ):
         result = None
     about = (chosen.data_fingerprint, chosen.command, result)
     return Selected(folder, Settings(chosen.config), candidates, *about)
+
+
+def _work(config: Json) -> Json:
+    """`evaluate` may have found the data in another folder."""
+    return concealed_config(config) | {"data_dir": None}
 
 
 def _candidates(result: Json) -> list[Candidate]:

@@ -16,7 +16,9 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import selection
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.refits import refit
+from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.tracking.store import open_store
 from stillgraph.experiments.tracking.tracker import CONFIG, tracking, trial_metrics
 from stillgraph.files import FORMATS, read_json
@@ -42,21 +44,20 @@ class Comparison:
         return [name for name, (then, now) in pairs if not math.isclose(then, now, rel_tol=1e-9)]
 
 
-def rerun(run_id: str, folder: Path, data_dir: Path | None) -> Comparison:
+def rerun(run_id: str, folder: Path, gate: Gate) -> Comparison:
     """A study is not searched again: its selected models are refitted."""
     client = open_store()
     run = _recorded(client, run_id)
     kind = run.data.tags["kind"]
     with tempfile.TemporaryDirectory() as scratch:
         stored = Path(client.download_artifacts(run_id, "", scratch))
-        settings, candidates, threads = _stored_work(stored, run)
+        settings, candidates, threads = _stored_work(stored, run, gate)
     changes = {"threads": threads or settings["threads"], "search": None, "resume": False}
-    if data_dir is not None:
-        changes["data_dir"] = str(data_dir)
     settings = Settings(settings.values | changes)
 
     with tracking(settings) as tracker:
-        entry = tracker.run_entry(f"rerun of {run.info.run_name}", "rerun", rerun_of=run_id)
+        name = concealed_command(run.info.run_name)
+        entry = tracker.run_entry(f"rerun of {name}", "rerun", rerun_of=run_id)
         with tracker.running(entry) as again:
             if kind in _TRIALS:
                 record = jobs.fit_trial(settings, threads_per_job(settings["threads"], 1))
@@ -121,7 +122,9 @@ def _recorded(client: MlflowClient, run_id: str) -> Run:
     return run
 
 
-def _stored_work(folder: Path, run: Run) -> tuple[Settings, list[Candidate], int | None]:
+def _stored_work(
+    folder: Path, run: Run, gate: Gate
+) -> tuple[Settings, list[Candidate], int | None]:
     """The settings, a study's model for each split, and the thread count, on which bits depend."""
     remedy = "the run's artifacts are missing; keep mlartifacts/ beside mlflow.db"
     tags, threads = run.data.tags, run.data.tags.get("threads", "")
@@ -129,10 +132,10 @@ def _stored_work(folder: Path, run: Run) -> tuple[Settings, list[Candidate], int
         threads = str(read_json(folder / "result.json", "result", remedy, ("threads",))["threads"])
     count = int(threads) if threads.isdigit() else None
     if tags["kind"] == "study":
-        chosen = selection.load_selection(folder)
+        chosen = gate.admit_selection(selection.load_selection(folder))
         return Settings(chosen.config), [choice.candidate for choice in chosen.choices], count
     try:
-        settings = Settings(yaml.safe_load((folder / CONFIG).read_bytes()))
+        settings = Settings(gate.admit(yaml.safe_load((folder / CONFIG).read_bytes())))
         settings.check()
     except (FileNotFoundError, yaml.YAMLError, KeyError, TypeError):
         raise StillgraphError(f"{CONFIG} cannot be read: {remedy}") from None

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -14,6 +14,7 @@ from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import link_results
 from stillgraph.experiments.results import FILES, checksum
+from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.verifying.local_data import NotAtHand, local_benchmark
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json, read_json
@@ -49,13 +50,8 @@ def result_folders(root: Path) -> list[Path]:
 
 
 class Verifier:
-    """`data_dir` replaces the one that each result names. `loaders` may be called for data."""
-
-    def __init__(self, data_dir: Path | None, loaders: Collection[str] = ()) -> None:
-        self.data_dir = data_dir
-        self._benchmark = lru_cache(maxsize=1)(
-            lambda spec, root: local_benchmark(json.loads(spec), root, loaders)
-        )
+    def __init__(self, gate: Gate) -> None:
+        self._benchmark = lru_cache(maxsize=1)(lambda data: local_benchmark(json.loads(data), gate))
 
     def verify(self, folder: Path) -> Verified:
         path = folder / "result.json"
@@ -77,10 +73,10 @@ class Verifier:
 
     def _verify(self, result: "_Result", summary: Json) -> Verified:
         config, unchecked = result.stored["config"], []
-        root = self.data_dir or Path(config["data_dir"])
+        data = {key: config[key] for key in ("dataset", "data_dir")}
         result.check_lines()
         try:
-            benchmark = self._benchmark(json.dumps(config["dataset"]), root)
+            benchmark = self._benchmark(json.dumps(data))
         except StillgraphError as error:
             raise StillgraphError(f"{result.path}: its data cannot be read: {error}") from None
         except NotAtHand as cause:

@@ -1,31 +1,30 @@
 """A result's dataset and splits, if this machine has them. Nothing is downloaded or written."""
 
-import re
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from stillgraph.addresses import forgetting_passwords
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.download import defect
 from stillgraph.data.benchmarks.store import Benchmark, fetch, raw_dir, splits_path
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.splits import read_splits
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.stored import Gate, Refused
 from stillgraph.files import Json, read_json
-
-_PYG_DATASET = re.compile(r"torch_geometric\.datasets\.[A-Z]\w*")
 
 
 class NotAtHand(Exception):
     """Its text says what is missing."""
 
 
-def local_benchmark(dataset_config: Json, root: Path, loaders: Collection[str]) -> Benchmark:
-    """A result may come from anyone, so it can call only PyG's datasets and the given `loaders`."""
-    loader = dataset_config.get("loader")
-    if loader and loader not in loaders and not _PYG_DATASET.fullmatch(loader):
-        raise NotAtHand(f"the data come from {loader}, which runs only with --import {loader}")
-    spec = DatasetSpec.from_dict(dataset_config)
+@forgetting_passwords()  # the next result's placeholders may have the same names
+def local_benchmark(config: Json, gate: Gate) -> Benchmark:
+    try:
+        config = gate.admit_data(config)
+    except Refused as refusal:
+        raise NotAtHand(str(refusal)) from None
+    spec, root = DatasetSpec.from_dict(config["dataset"]), Path(config["data_dir"])
     kinds = ("published", "stratified") if spec.splits == "default" else (spec.splits,)
     paths = [splits_path(replace(spec, splits=kind), root) for kind in kinds]
     path = next(filter(Path.exists, paths), paths[0])
