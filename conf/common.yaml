@@ -22,6 +22,9 @@ hydra:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: ${hydra.run.dir}
+  callbacks:
+    dumps:
+      _target_: stillgraph.experiments.launching.dumps.KeepOtherDumps
   hydra_logging: &logging
     formatters:
       simple:

@@ -128,3 +128,21 @@ def test_bad_input_is_one_message_and_no_result(refusal, workspace, override, ca
 def test_accuracy_on_real_data(cli, mirror, data_root, overrides, least):
     cli(f"run {overrides} data_dir={data_root} hydra.run.dir=out")
     assert read("out/metrics.json")["test_accuracy"] >= least
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("run", "metrics.json"),
+        ("run", ".hydra/hydra.yaml"),
+        ("search", "multirun.yaml"),
+        ("search", "trials.csv"),
+        ("search", "plots/history.png"),
+    ],
+)
+def test_a_users_file_stops_a_job_before_its_work(refusal, command, name):
+    Path("out", name).parent.mkdir(parents=True)
+    Path("out", name).write_text("mine")
+    assert "is in the way" in refusal(f"{command} {TINY} hydra.run.dir=out")
+    assert Path("out", name).read_text() == "mine"
+    assert not mlflow_runs("run") + mlflow_runs("study")

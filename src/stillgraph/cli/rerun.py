@@ -8,8 +8,10 @@ from stillgraph.cli.imports import add_import_flag
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.rerun import rerun
+from stillgraph.experiments.results import FILES
 from stillgraph.experiments.stored import Gate
 from stillgraph.files import check_writable
+from stillgraph.outputs import ANOTHER_OUT, check_replaceable
 
 
 def main(arguments: list[str]) -> None:
@@ -24,6 +26,7 @@ def main(arguments: list[str]) -> None:
     given = parser.parse_args(arguments)
     folder = given.out or Path("outputs", time.strftime("rerun_%Y-%m-%d_%H-%M-%S"))
     check_writable(folder, "choose another folder with --out")
+    check_replaceable(folder, FILES, ANOTHER_OUT)
     with explained_store_errors():
         found = rerun(given.run_id, folder, Gate(given.imports, given.data_dir))
     for what, changes in found.changes.items():

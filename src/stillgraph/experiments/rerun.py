@@ -19,6 +19,7 @@ from stillgraph.experiments.launching.refits import refit
 from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.stored import Gate
+from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.tracking.store import open_store
 from stillgraph.experiments.tracking.tracker import CONFIG, tracking, trial_metrics
 from stillgraph.files import FORMATS, read_json
@@ -60,7 +61,10 @@ def rerun(run_id: str, folder: Path, gate: Gate) -> Comparison:
         entry = tracker.run_entry(f"rerun of {name}", "rerun", rerun_of=run_id)
         with tracker.running(entry) as again:
             if kind in _TRIALS:
-                record = jobs.fit_trial(settings, threads_per_job(settings["threads"], 1))
+                threads = threads_per_job(settings["threads"], 1)
+                splits = run.data.tags.get("splits", "all")
+                solved = None if splits == "all" else list(map(int, splits.split()))
+                record = jobs.fit_trial(settings, threads, Assignment(solved))
                 again.metrics |= trial_metrics(record)
             else:
                 splits = len(settings.benchmark().splits)

@@ -23,6 +23,7 @@ from stillgraph.experiments.launching.workers import (
     in_the_workspace,
     launcher_workers,
 )
+from stillgraph.experiments.overrides import concealed_override
 from stillgraph.experiments.results import FILES, save_evaluation
 from stillgraph.experiments.schema import LINKS
 from stillgraph.experiments.selection import Selection
@@ -48,7 +49,7 @@ def run_job(config: DictConfig) -> float:
         return link_job(config, _parallel_jobs())
     settings, hydra = Settings.from_config(config), HydraConfig.get()
     changed = [
-        override.removeprefix("model.")
+        concealed_override(override).removeprefix("model.")
         for override in hydra.overrides.task
         if override.partition("=")[0] not in ("dataset", "model", "model.reservoir")
     ]

@@ -21,6 +21,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments import TORCH_META_KERNELS, schema
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.launching import jobs, search_path
+from stillgraph.experiments.launching.dumps import Refusal
 from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.launching.several import one_study_a_model
@@ -31,9 +32,7 @@ from stillgraph.models.catalog import ENCODERS
 from stillgraph.tasks import TASKS, Classification
 from stillgraph.tasks.metric import all_metrics
 
-
-class _Refusal(BaseException):
-    """Carries bad input past Hydra, which adds a line of its own to any `Exception`."""
+_ALLOWED = ["logging.*", "stillgraph.experiments.launching.dumps.KeepOtherDumps"]
 
 
 def _complete_torch(config: DictConfig) -> None:
@@ -52,7 +51,7 @@ def _run_job(config: DictConfig) -> float:
     except (StillgraphError, OSError) as error:
         if HydraConfig.get().mode == RunMode.MULTIRUN:
             raise  # the other jobs go on, and Hydra's line says which one failed
-        raise _Refusal(str(error)) from error
+        raise Refusal(str(error)) from error
 
 
 _TASKS: dict[str, Callable[[DictConfig], object]] = {"run": _run_job, "search": jobs.trial_job}
@@ -88,7 +87,7 @@ def _metric_direction(*, _root_: DictConfig) -> str:
 
 def launch(command: str, arguments: list[str]) -> None:
     register(studies=command == "search")
-    main = hydra.main(str(conf_dir()), command, execution_whitelist=["logging.*"])(_TASKS[command])
+    main = hydra.main(str(conf_dir()), command, execution_whitelist=_ALLOWED)(_TASKS[command])
     arguments = [concealed_override(quote_where_needed(argument)) for argument in arguments]
     if command == "search" and (studies := one_study_a_model(arguments)):
         for study in studies:
@@ -100,7 +99,7 @@ def launch(command: str, arguments: list[str]) -> None:
             if command == "search":
                 _refuse_unsearchable(arguments)
             main()
-        except _Refusal as refusal:
+        except Refusal as refusal:
             raise StillgraphError(str(refusal)) from refusal
         except (HydraException, OmegaConfBaseException) as error:
             raise StillgraphError(_explain(error, command)) from error

@@ -27,6 +27,7 @@ from stillgraph.experiments.tracking.helper import open_outbox
 from stillgraph.experiments.tracking.tracker import CONFIG, finished_entry
 from stillgraph.files import Json
 from stillgraph.graph.validation import GraphLike
+from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ def link_job(config: DictConfig, parallel_jobs: int) -> float:
     """Score a `LinkPredictor` on each split. Returns the mean validation score."""
     values, hydra = _checked(config), HydraConfig.get()
     spec, folder = DatasetSpec.from_dict(values["dataset"]), Path(hydra.runtime.output_dir)
+    check_replaceable(folder, FILES, "choose another folder with hydra.run.dir")
     model = _model(values)
     links = model._read_first(_graph(spec, Path(values["data_dir"]), model.bipartite))
     splits = random_link_splits(links, spec.n_splits, spec.split_seed, spec.percents or PERCENTS)

@@ -51,7 +51,9 @@ def result_folders(root: Path) -> list[Path]:
 
 class Verifier:
     def __init__(self, gate: Gate) -> None:
-        self._benchmark = lru_cache(maxsize=1)(lambda data: local_benchmark(json.loads(data), gate))
+        self._benchmark = lru_cache(maxsize=1)(
+            lambda data, wanted: local_benchmark(json.loads(data), gate, wanted)
+        )
 
     def verify(self, folder: Path) -> Verified:
         path = folder / "result.json"
@@ -76,7 +78,7 @@ class Verifier:
         data = {key: config[key] for key in ("dataset", "data_dir")}
         result.check_lines()
         try:
-            benchmark = self._benchmark(json.dumps(data))
+            benchmark = self._benchmark(json.dumps(data), result.stored["data_fingerprint"])
         except StillgraphError as error:
             raise StillgraphError(f"{result.path}: its data cannot be read: {error}") from None
         except NotAtHand as cause:

@@ -8,7 +8,7 @@ from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.download import defect
 from stillgraph.data.benchmarks.store import Benchmark, fetch, raw_dir, splits_path
 from stillgraph.data.own.rereading import without_notes
-from stillgraph.data.splits import read_splits
+from stillgraph.data.splits import Split, read_splits
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.stored import Gate, Refused
 from stillgraph.files import Json, read_json
@@ -19,7 +19,8 @@ class NotAtHand(Exception):
 
 
 @forgetting_passwords()  # the next result's placeholders may have the same names
-def local_benchmark(config: Json, gate: Gate) -> Benchmark:
+def local_benchmark(config: Json, gate: Gate, fingerprint: str) -> Benchmark:
+    """Of several stored splits that the config could mean, those with this fingerprint."""
     try:
         config = gate.admit_data(config)
     except Refused as refusal:
@@ -27,9 +28,11 @@ def local_benchmark(config: Json, gate: Gate) -> Benchmark:
     spec, root = DatasetSpec.from_dict(config["dataset"]), Path(config["data_dir"])
     kinds = ("published", "stratified") if spec.splits == "default" else (spec.splits,)
     paths = [splits_path(replace(spec, splits=kind), root) for kind in kinds]
-    path = next(filter(Path.exists, paths), paths[0])
+    if "published" in kinds:
+        paths += [splits_path(replace(spec, splits="published", split_seed=0), root)]
+    paths = list(filter(Path.exists, dict.fromkeys(paths))) or paths[:1]
     nodes = spec.nodes if isinstance(spec.nodes, list) else [spec.nodes]
-    for file in [*(Path(name) for name in (spec.edges, *nodes, spec.graphs) if name), path]:
+    for file in [*(Path(name) for name in (spec.edges, *nodes, spec.graphs) if name), *paths]:
         if not file.exists():
             raise NotAtHand(f"{file} is missing")
     for source in spec.sources.values():
@@ -38,7 +41,12 @@ def local_benchmark(config: Json, gate: Gate) -> Benchmark:
                 raise NotAtHand(f"{file} is missing or damaged")
     with without_notes():
         dataset = fetch(spec, root)
+    found = [Benchmark(dataset, _splits(p, len(dataset.labels))[: spec.n_splits]) for p in paths]
+    return next((one for one in found if one.fingerprint == fingerprint), found[0])
+
+
+def _splits(path: Path, rows: int) -> list[Split]:
     origin = read_json(path, "splits", "restore it", ("origin",))["origin"]
-    if (splits := read_splits(path, origin, len(dataset.labels))) is None:
+    if (splits := read_splits(path, origin, rows)) is None:
         raise StillgraphError(f"{path} changed while it was read; try again")
-    return Benchmark(dataset, splits[: spec.n_splits])
+    return splits
