@@ -69,7 +69,7 @@ def source_fingerprint(code: Callable[..., Any]) -> str:
 def source_files(code: Callable[..., Any]) -> list[Path]:
     """The files of the code's module or package, and of every other one that they import, except
     for installed libraries. An edit to any of them may change a result."""
-    first = getattr(code, "func", code).__module__.partition(".")[0]
+    first = module_of(code).partition(".")[0]
     files, pending = {}, [first]
     while pending:
         if (name := pending.pop()) in files or name in ("stillgraph", *sys.stdlib_module_names):
@@ -77,6 +77,25 @@ def source_files(code: Callable[..., Any]) -> list[Path]:
         files[name] = [file for file in _files(name) if name == first or not _is_installed(file)]
         pending += [top for f in files[name] if not _is_installed(f) for top in _imported(f)]
     return [file for name in sorted(files) for file in files[name]]
+
+
+def module_of(code: Callable[..., Any]) -> str:
+    return getattr(code, "func", code).__module__
+
+
+def imported_libraries(files: list[Path]) -> set[str]:
+    """The top-level names of the installed libraries that the user's own files import."""
+    names = {name for file in files if not _is_installed(file) for name in _imported(file)}
+    return set(filter(_is_library, names - {"stillgraph", *sys.stdlib_module_names}))
+
+
+def _is_library(name: str) -> bool:
+    try:
+        spec = find_spec(name)
+    except ValueError:
+        return False
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    return any(_is_installed(Path(place)) for place in places if place)
 
 
 def _files(name: str) -> list[Path]:

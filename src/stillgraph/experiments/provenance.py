@@ -6,36 +6,30 @@ import os
 import platform
 import shlex
 import subprocess
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hydra.conf import HydraConf
 from omegaconf import DictConfig
 
-from stillgraph.files import PACKAGE, checkout
-from stillgraph.user_code import source_fingerprint
+from stillgraph import user_code
+from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.candidate import Candidate
+from stillgraph.experiments import code
+from stillgraph.files import checkout
+from stillgraph.models.catalog import BASELINES, ENCODERS
 
-if TYPE_CHECKING:
-    from stillgraph.evaluation.candidate import Candidate
-
-_PACKAGES = (
-    "stillgraph torch torch-geometric numpy scipy scikit-learn hydra-core hydra-optuna-sweeper "
-    "optuna mlflow"
-)
-# The packages that a trial's numbers can depend on. dvc.yaml lists the same ones.
+# Their versions can change a trial's numbers.
 _COMPUTING = (
-    "data",
-    "encoders",
-    "evaluation",
-    "experiments",
-    "graph",
-    "measures",
-    "models",
-    "readout",
-    "tasks",
+    "python torch torch-geometric numpy scipy scikit-learn numba llvmlite hydra-core "
+    "hydra-optuna-sweeper optuna"
 )
+# These are only recorded. A study's name holds hashes of our source and of the data as it was read.
+_RECORDED = "stillgraph mlflow pandas pyarrow rdkit"
+_COMPUTING_IMPORTS = ("numpy", "scipy", "sklearn", "torch", "torch_geometric")
 
 # Overrides that say where a job runs and what it stores. The storage's may hold a password.
 _PLACES = (
@@ -47,6 +41,7 @@ _PLACES = (
     "hydra.launcher.",
     "hydra/launcher",
     "data_dir",
+    "own_files",
 )
 
 
@@ -59,29 +54,97 @@ def command(hydra: HydraConf | DictConfig) -> str:
 
 @cache
 def versions() -> dict[str, str]:
-    found = {name: metadata.version(name) for name in _PACKAGES.split()}
-    return {"python": platform.python_version(), **found}
+    """All that a result records."""
+    return installed_versions([*_COMPUTING.split(), *_RECORDED.split()])
+
+
+def computing_versions(recorded: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Those of `versions()`, or of the `recorded` ones, that can change a trial's numbers."""
+    found = versions() if recorded is None else recorded
+    return {name: found[name] for name in _COMPUTING.split() if name in found}
+
+
+def installed_versions(names: Iterable[str]) -> dict[str, str]:
+    """A package that is not installed is left out."""
+    found = {}
+    for name in names:
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = platform.python_version() if name == "python" else metadata.version(name)
+    return found
 
 
 @cache
 def code_fingerprint() -> str:
-    sha = hashlib.sha256()
-    for folder in _COMPUTING:
-        for path in sorted((PACKAGE / folder).rglob("*.py")):
-            sha.update(path.relative_to(PACKAGE).as_posix().encode() + path.read_bytes())
-    return sha.hexdigest()
+    """A hash of the source that the results of all models depend on."""
+    return code.digest(code.shared_files())
 
 
-def model_fingerprint(candidate: "Candidate", own_files: str | None) -> str:
-    """`code_fingerprint`, extended to the source of the user's class if there is one."""
-    if (code := candidate.user_code) is None:
-        return code_fingerprint()
-    return hashlib.sha256((code_fingerprint() + source_fingerprint(code)).encode()).hexdigest()
+def estimator_fingerprint() -> str:
+    """A hash of the source that `fit` and link prediction depend on."""
+    return code.digest(code.estimator_files())
+
+
+def model_fingerprint(candidate: Candidate, own_files: str | None) -> str:
+    """Half of `code_fingerprint`, and then half of a hash of what only this model depends on.
+
+    `own_files` is a file or a folder. It counts only for a model of the user's.
+    """
+    parts = []
+    if kind := (ENCODERS | BASELINES).get(candidate.encoder):
+        parts.append(code.digest(code.model_files(kind)))
+    if (own := candidate.user_code) is not None:
+        parts.append(_user_fingerprint(own))
+        parts.append(_content_fingerprint(Path(own_files)) if own_files else "")
+    return code_fingerprint()[:32] + hashed(parts)[:32]
 
 
 def source(data_fingerprint: str, code: str) -> str:
-    parts = [data_fingerprint, code, versions()]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    return hashed([data_fingerprint, code, computing_versions()])
+
+
+def hashed(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+@cache
+def _user_fingerprint(own: Callable[..., object]) -> str:
+    """The user's source, what it imports of ours, and the versions of its libraries."""
+    files = user_code.source_files(own)
+    ours = code.files_used_by(user_code.module_of(own), files)
+    libraries = user_code.imported_libraries(files).difference(_COMPUTING_IMPORTS)
+    found = installed_versions(libraries)
+    for name in libraries - found.keys():  # as `yaml` comes from PyYAML
+        found |= installed_versions(_distributions().get(name, ()))
+    return hashed([user_code.source_fingerprint(own), code.digest(ours), found])
+
+
+@cache
+def _distributions() -> Mapping[str, list[str]]:
+    return metadata.packages_distributions()
+
+
+def _content_fingerprint(path: Path) -> str:
+    if not path.exists():
+        raise StillgraphError(
+            f"own_files is {path}, which does not exist; name the file or the folder that your "
+            "model reads, or leave it empty"
+        )
+    files = [path] if path.is_file() else []
+    for folder, inner, names in os.walk(path, followlinks=True):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        files += [file for name in names if (file := Path(folder, name)).is_file()]
+    hashes = {}
+    for file in files:
+        status = file.stat()
+        stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        hashes[file.relative_to(path).as_posix()] = _file_hash(file.absolute(), stamp)
+    return hashed(hashes)
+
+
+@cache  # every trial asks, and the file may be large
+def _file_hash(file: Path, stamp: tuple[int, ...]) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @cache
