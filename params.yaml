@@ -1,18 +1,19 @@
 # What `dvc repro` runs: every model on every dataset of its task. conf/ says how.
 budget: quick # or paper: the papers' full ranges, for a cluster
-protocol: shared # or strict: nothing chosen for a split depends on its test labels
+protocol: strict # or shared, under which a split's test labels help to choose its model
 splits: default # each dataset's own; or published, stratified or random
 metric: default # each dataset's own; or one such as roc_auc
 seed: 0
 overrides: "" # further Hydra overrides for every search, such as hydra.sweeper.n_trials=10
 
 node:
-  datasets: [actor, wisconsin, squirrel, chameleon, cora, citeseer, pubmed]
+  datasets:
+    [actor, wisconsin, squirrel, squirrel_filtered, chameleon, chameleon_filtered, cora, citeseer, pubmed]
   models: [gesn, baseline]
 graph:
   datasets: [enzymes, dd, nci1]
   models: [ugcn]
 
-# Point this at the folder of your own datasets' files, so that editing them reruns their stages.
-own_files: conf/dataset/files.yaml
+# A file or a folder that your own models read, so that editing it reruns their studies.
+own_files: ""
 root: . # the repository, as seen from this file

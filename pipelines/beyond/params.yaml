@@ -1,5 +1,6 @@
 # What `make beyond` runs. conf/ says how.
 budget: standard
+protocol: strict # or shared, under which a split's test labels help to choose its model
 seed: 0
 overrides: "" # further Hydra overrides for every command
 

@@ -1,6 +1,6 @@
 # The demo: the main pipeline's stages on scikit-learn's digits, which need no download.
 budget: quick
-protocol: shared
+protocol: strict
 splits: stratified
 metric: default
 seed: 0
@@ -13,5 +13,5 @@ graph:
   datasets: [digits_pixels]
   models: [ugcn]
 
-own_files: conf/dataset/files.yaml
+own_files: ""
 root: ../..

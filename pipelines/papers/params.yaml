@@ -1,6 +1,6 @@
 # What `make papers` runs. conf/ says how.
 budget: standard # or paper: the papers' full ranges, for a cluster
-protocol: shared # or strict, which confirms more trials wide and so takes longer
+protocol: strict # or shared, under which a split's test labels help to choose its model
 seed: 0
 overrides: "" # further Hydra overrides for every study
 

@@ -13,5 +13,5 @@ graph:
   datasets: [proteins, imdb_binary, esol, tox21]
   models: [auto, ugcn]
 
-own_files: conf/dataset/files.yaml
+own_files: ""
 root: ../..
