@@ -13,7 +13,7 @@ install: .venv/installed
 
 # DVC adds a column for the hash of every dependency, and has no setting that hides them.
 experiments: install
-	@$(BIN)/dvc exp show --drop '(conf|data|pipelines|results|src)(/|$$)|own_files|root'
+	@$(BIN)/dvc exp show --drop '(data|results)(/|$$)|own_files|root'
 
 # Each of these is a DVC project in pipelines/, whose runs go to the MLflow store here.
 demo problems: install

@@ -1,29 +1,21 @@
 # fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then the report.
 # pipelines/demo and pipelines/problems link to this file, and each has a params.yaml of its own.
 stages:
-  # Links to each dataset's and model's config, and to the code of your own that it names. DVC
-  # hashes what they point to. It would replace the links with copies if it cached them.
-  sources:
-    cmd: ${root}/pipelines/stillgraph stage sources data/sources
-    deps:
-      - ${root}/conf
-    params:
-      - node
-      - graph
-      - overrides
+  # A small file for each stage below, with hashes of the config, code, package versions and data
+  # that its command uses. This runs every time, and a stage reruns if its own file has changed.
+  fingerprints:
+    cmd: ${root}/pipelines/stillgraph stage fingerprints data/fingerprints/main
+    always_changed: true
     outs:
-      - data/sources:
+      - data/fingerprints/main:
           cache: false
 
   fetch-node:
     foreach: ${node.datasets}
     do: &fetch
-      cmd: ${root}/pipelines/stillgraph fetch ${item}
+      cmd: ${root}/pipelines/stillgraph fetch ${item} @data/fingerprints/main/dataset.args
       deps:
-        - data/sources/dataset/${item}
-        - ${root}/src/stillgraph/data
-        - ${root}/src/stillgraph/user_code.py
-        - ${root}/${own_files}
+        - data/fingerprints/main/fetch/${item}.json
       outs:
         - data/raw/${item}:
             persist: true # files that pass their check are not downloaded again
@@ -34,13 +26,12 @@ stages:
   split-node:
     foreach: ${node.datasets}
     do: &split
-      cmd: ${root}/pipelines/stillgraph split ${item} --splits ${splits}
+      cmd: >-
+        ${root}/pipelines/stillgraph split ${item} --splits ${splits}
+        @data/fingerprints/main/dataset.args
       deps:
         - data/raw/${item}
-        - data/sources/dataset/${item}
-        - ${root}/src/stillgraph/data
-        - ${root}/src/stillgraph/graph
-        - ${root}/src/stillgraph/tasks
+        - data/fingerprints/main/split/${item}.json
       outs:
         - data/splits/${item}
   split-graph:
@@ -56,26 +47,12 @@ stages:
         ${root}/pipelines/stillgraph search
         dataset=${item.dataset} dataset.splits=${splits} model=${item.model} metric=${metric}
         search=${budget} search.protocol=${protocol} search.evaluate=false seed=${seed}
+        'own_files=${own_files}'
         hydra.sweep.dir=results/search/${item.dataset}-${item.model} ${overrides}
       deps:
-        - data/raw/${item.dataset}
+        - data/raw/${item.dataset}/manifest.json # it has the hash of the data as it is read
         - data/splits/${item.dataset}
-        - data/sources/dataset/${item.dataset}
-        - data/sources/model/${item.model}
-        - ${root}/conf/run.yaml
-        - ${root}/conf/search.yaml
-        - ${root}/conf/search/${budget}.yaml
-        - ${root}/conf/readout
-        - ${root}/src/stillgraph/data
-        - ${root}/src/stillgraph/encoders
-        - ${root}/src/stillgraph/evaluation
-        - ${root}/src/stillgraph/experiments
-        - ${root}/src/stillgraph/graph
-        - ${root}/src/stillgraph/measures
-        - ${root}/src/stillgraph/models
-        - ${root}/src/stillgraph/readout
-        - ${root}/src/stillgraph/tasks
-        - ${root}/src/stillgraph/user_code.py
+        - data/fingerprints/main/search/${item.dataset}-${item.model}.json
       outs:
         - results/search/${item.dataset}-${item.model}
   search-graph:
@@ -89,9 +66,11 @@ stages:
       dataset: ${node.datasets}
       model: ${node.models}
     <<: &evaluate
+      # The file after @ names the code of your own that the project's config lets this stage run.
       cmd: >-
         ${root}/pipelines/stillgraph evaluate results/search/${item.dataset}-${item.model}
         --out results/test/${item.dataset}-${item.model}
+        @data/fingerprints/main/search/${item.dataset}-${item.model}.imports
       deps:
         # It names the study, and that name is a hash of the code, the config and the data.
         # Unlike its folder, it holds no timing, and so is the same in every clone.
@@ -111,7 +90,7 @@ stages:
     deps:
       - results/search
       - results/test
-      - ${root}/src/stillgraph/report
+      - data/fingerprints/main/summary.json
     params:
       - node
       - graph

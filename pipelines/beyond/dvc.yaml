@@ -2,25 +2,25 @@
 # As in pipelines/papers, the commands run in the repository's root, and the overrides come last.
 # No output is cached, or a `dvc exp run` of the main pipeline would warn of each that is missing.
 stages:
+  # As in the main dvc.yaml, a stage reruns if its own file in this folder has changed.
+  fingerprints:
+    cmd: >-
+      cd ../.. && pipelines/stillgraph stage fingerprints data/fingerprints/beyond
+      --pipeline pipelines/beyond/dvc.yaml
+    always_changed: true
+    outs:
+      - ../../data/fingerprints/beyond:
+          cache: false
+
   auto-node:
     foreach: ${node_datasets}
     do: &auto
       cmd: >-
         cd ../.. && pipelines/stillgraph search dataset=${item} model=auto
-        search=${budget} search.protocol=strict seed=${seed} n_seeds=1
+        search=${budget} search.protocol=${protocol} seed=${seed} n_seeds=1
         hydra.sweep.dir=results/beyond/${budget}/auto/${item} ${overrides}
-      deps: &code
-        - ../../conf
-        - ../../src/stillgraph/data
-        - ../../src/stillgraph/encoders
-        - ../../src/stillgraph/evaluation
-        - ../../src/stillgraph/experiments
-        - ../../src/stillgraph/graph
-        - ../../src/stillgraph/measures
-        - ../../src/stillgraph/models
-        - ../../src/stillgraph/readout
-        - ../../src/stillgraph/tasks
-        - ../../src/stillgraph/user_code.py
+      deps:
+        - ../../data/fingerprints/beyond/auto/${item}.json
       outs:
         - ../../results/beyond/${budget}/auto/${item}:
             cache: false
@@ -35,7 +35,8 @@ stages:
         cd ../.. && pipelines/stillgraph run -m dataset=${key} model=auto
         dataset.n_splits=${item} model.without=${node_ablation.parts} resume=true seed=${seed}
         hydra.sweep.dir=results/beyond/${budget}/ablation/${key} ${overrides}
-      deps: *code
+      deps:
+        - ../../data/fingerprints/beyond/ablation/${key}.json
       outs: &ablation
         - ../../results/beyond/${budget}/ablation/${key}:
             cache: false
@@ -47,7 +48,8 @@ stages:
         cd ../.. && pipelines/stillgraph run -m dataset=${key} model=auto
         dataset.n_splits=${item} model.without=${graph_ablation.parts} resume=true seed=${seed}
         hydra.sweep.dir=results/beyond/${budget}/ablation/${key} ${overrides}
-      deps: *code
+      deps:
+        - ../../data/fingerprints/beyond/ablation/${key}.json
       outs: *ablation
 
   system-node:
@@ -57,9 +59,10 @@ stages:
     <<: &system
       cmd: >-
         cd ../.. && pipelines/stillgraph search dataset=${item.dataset} model=${item.model}
-        search=${budget} seed=${seed} measures=[convergence]
+        search=${budget} search.protocol=${protocol} seed=${seed} measures=[convergence]
         hydra.sweep.dir=results/beyond/${budget}/systems/${item.dataset}-${item.model} ${overrides}
-      deps: *code
+      deps:
+        - ../../data/fingerprints/beyond/systems/${item.dataset}-${item.model}.json
       outs:
         - ../../results/beyond/${budget}/systems/${item.dataset}-${item.model}:
             cache: false
@@ -75,7 +78,8 @@ stages:
       cmd: >-
         cd ../.. && pipelines/stillgraph run -m ${item} measures=[smoothing_profile] seed=${seed}
         hydra.sweep.dir=results/beyond/${budget}/profiles/${key} ${overrides}
-      deps: *code
+      deps:
+        - ../../data/fingerprints/beyond/profiles/${key}.json
       outs:
         - ../../results/beyond/${budget}/profiles/${key}:
             cache: false
@@ -85,7 +89,7 @@ stages:
       cd ../.. && pipelines/stillgraph report results/beyond/${budget} --out results/beyond/report
     deps:
       - ../../results/beyond/${budget}
-      - ../../src/stillgraph/report
+      - ../../data/fingerprints/beyond/report.json
     params:
       - budget # once a stage names a key, `dvc exp show` leaves out the file's other keys
     outs:

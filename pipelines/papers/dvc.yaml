@@ -3,6 +3,16 @@
 # The overrides come last: if they are empty, dvc.lock can lose a double space and see a change.
 # No output is cached, or a `dvc exp run` of the main pipeline would warn of each that is missing.
 stages:
+  # As in the main dvc.yaml, a stage reruns if its own file in this folder has changed.
+  fingerprints:
+    cmd: >-
+      cd ../.. && pipelines/stillgraph stage fingerprints data/fingerprints/papers
+      --pipeline pipelines/papers/dvc.yaml
+    always_changed: true
+    outs:
+      - ../../data/fingerprints/papers:
+          cache: false
+
   designs:
     matrix:
       dataset: ${node_datasets}
@@ -13,22 +23,7 @@ stages:
       search=${budget} search.protocol=${protocol} seed=${seed}
       hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-${item.design} ${overrides}
     deps:
-      - ../../conf/run.yaml
-      - ../../conf/search.yaml
-      - ../../conf/search/${budget}.yaml
-      - ../../conf/dataset/${item.dataset}.yaml
-      - ../../conf/model/gesn.yaml
-      - ../../conf/readout
-      - ../../src/stillgraph/data
-      - ../../src/stillgraph/encoders
-      - ../../src/stillgraph/evaluation
-      - ../../src/stillgraph/experiments
-      - ../../src/stillgraph/graph
-      - ../../src/stillgraph/measures
-      - ../../src/stillgraph/models
-      - ../../src/stillgraph/readout
-      - ../../src/stillgraph/tasks
-      - ../../src/stillgraph/user_code.py
+      - ../../data/fingerprints/papers/studies/${item.dataset}-${item.design}.json
     outs:
       - ../../results/papers/${budget}/studies/${item.dataset}-${item.design}:
           cache: false
@@ -41,22 +36,7 @@ stages:
       search=${budget} search.protocol=${protocol} seed=${seed}
       hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-baseline ${overrides}
     deps:
-      - ../../conf/run.yaml
-      - ../../conf/search.yaml
-      - ../../conf/search/${budget}.yaml
-      - ../../conf/dataset/${item.dataset}.yaml
-      - ../../conf/model/baseline.yaml
-      - ../../conf/readout
-      - ../../src/stillgraph/data
-      - ../../src/stillgraph/encoders
-      - ../../src/stillgraph/evaluation
-      - ../../src/stillgraph/experiments
-      - ../../src/stillgraph/graph
-      - ../../src/stillgraph/measures
-      - ../../src/stillgraph/models
-      - ../../src/stillgraph/readout
-      - ../../src/stillgraph/tasks
-      - ../../src/stillgraph/user_code.py
+      - ../../data/fingerprints/papers/studies/${item.dataset}-baseline.json
     outs:
       - ../../results/papers/${budget}/studies/${item.dataset}-baseline:
           cache: false
@@ -69,22 +49,7 @@ stages:
       search=${budget} search.protocol=${protocol} seed=${seed}
       hydra.sweep.dir=results/papers/${budget}/studies/${item.dataset}-ugcn ${overrides}
     deps:
-      - ../../conf/run.yaml
-      - ../../conf/search.yaml
-      - ../../conf/search/${budget}.yaml
-      - ../../conf/dataset/${item.dataset}.yaml
-      - ../../conf/model/ugcn.yaml
-      - ../../conf/readout
-      - ../../src/stillgraph/data
-      - ../../src/stillgraph/encoders
-      - ../../src/stillgraph/evaluation
-      - ../../src/stillgraph/experiments
-      - ../../src/stillgraph/graph
-      - ../../src/stillgraph/measures
-      - ../../src/stillgraph/models
-      - ../../src/stillgraph/readout
-      - ../../src/stillgraph/tasks
-      - ../../src/stillgraph/user_code.py
+      - ../../data/fingerprints/papers/studies/${item.dataset}-ugcn.json
     outs:
       - ../../results/papers/${budget}/studies/${item.dataset}-ugcn:
           cache: false
@@ -96,21 +61,7 @@ stages:
         cd ../.. && pipelines/stillgraph run -m experiment=${item}_${budget} seed=${seed}
         hydra.sweep.dir=results/papers/${budget}/sweeps/${item} ${overrides}
       deps:
-        - ../../conf/run.yaml
-        - ../../conf/dataset
-        - ../../conf/experiment/${item}_${budget}.yaml
-        - ../../conf/model
-        - ../../conf/readout
-        - ../../src/stillgraph/data
-        - ../../src/stillgraph/encoders
-        - ../../src/stillgraph/evaluation
-        - ../../src/stillgraph/experiments
-        - ../../src/stillgraph/graph
-        - ../../src/stillgraph/measures
-        - ../../src/stillgraph/models
-        - ../../src/stillgraph/readout
-        - ../../src/stillgraph/tasks
-        - ../../src/stillgraph/user_code.py
+        - ../../data/fingerprints/papers/sweeps/${item}.json
       outs:
         - ../../results/papers/${budget}/sweeps/${item}:
             cache: false
@@ -123,7 +74,7 @@ stages:
       - cd ../.. && mkdir -p results/plots && cp -R results/papers/report/figures/png results/plots/papers
     deps:
       - ../../results/papers/${budget}
-      - ../../src/stillgraph/report
+      - ../../data/fingerprints/papers/report.json
     params:
       - budget # once a stage names a key, `dvc exp show` leaves out the file's other keys
     outs:

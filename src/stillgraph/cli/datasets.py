@@ -16,13 +16,16 @@ from stillgraph.files import Json
 
 
 def dataset_parser(command: str, description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(f"stillgraph {command}", description=description)
+    parser = argparse.ArgumentParser(
+        f"stillgraph {command}", description=description, fromfile_prefix_chars="@"
+    )
     names = ", ".join(dataset_names() + own_dataset_names()).replace("%", "%%")
     parser.add_argument(
         "datasets",
         nargs="*",
         metavar="DATASET",
-        help=f"any of {names}; dataset=a,b and dataset.KEY=VALUE work too "
+        help=f"any of {names}; dataset=a,b and dataset.KEY=VALUE work too, and @FILE "
+        "gives an argument on each line "
         "(default: all packaged ones)",
     )
     parser.add_argument("--data-dir", type=Path, default=Path("data"), help="default: data")

@@ -10,13 +10,19 @@ from stillgraph.experiments.workspace import in_a_copy, workspace
 from stillgraph.files import write_json
 
 
-def main(arguments: list[str]) -> None:
+def parse(arguments: list[str]) -> tuple[list[DatasetSpec], Path]:
+    """The datasets, and the folder that holds them."""
     description = "Download datasets from upstream or STILLGRAPH_MIRROR, and check them."
     options = dataset_parser("fetch", description).parse_intermixed_args(arguments)
-    for spec in chosen_specs(options.datasets):
-        if in_a_copy() and not options.data_dir.is_absolute():
-            _copy_downloads(spec, options.data_dir)
-        dataset, folder = fetch(spec, options.data_dir), raw_dir(spec, options.data_dir)
+    return chosen_specs(options.datasets), options.data_dir
+
+
+def main(arguments: list[str]) -> None:
+    specs, data_dir = parse(arguments)
+    for spec in specs:
+        if in_a_copy() and not data_dir.is_absolute():
+            _copy_downloads(spec, data_dir)
+        dataset, folder = fetch(spec, data_dir), raw_dir(spec, data_dir)
         counts = dataset.counts
         write_json(folder / "manifest.json", "manifest", counts | {"content": dataset.fingerprint})
         if spec.task == "node":

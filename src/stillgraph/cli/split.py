@@ -1,13 +1,15 @@
 """`stillgraph split`"""
 
 from dataclasses import replace
+from pathlib import Path
 
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
-from stillgraph.data.benchmarks.catalog import SPLITS
+from stillgraph.data.benchmarks.catalog import SPLITS, DatasetSpec
 from stillgraph.data.benchmarks.store import prepare, splits_path
 
 
-def main(arguments: list[str]) -> None:
+def parse(arguments: list[str]) -> tuple[list[DatasetSpec], Path]:
+    """The datasets, and the folder that holds them."""
     parser = dataset_parser("split", "Store datasets' splits, and check that no parts overlap.")
     parser.add_argument(
         "--splits",
@@ -18,11 +20,16 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--split-seed", type=int, help="of drawn splits (default: 0)")
     options = parser.parse_intermixed_args(arguments)
     changes = {key: getattr(options, key) for key in ("splits", "n_splits", "split_seed")}
-    for spec in chosen_specs(options.datasets, **changes):
-        benchmark = prepare(spec, options.data_dir)
+    return chosen_specs(options.datasets, **changes), options.data_dir
+
+
+def main(arguments: list[str]) -> None:
+    specs, data_dir = parse(arguments)
+    for spec in specs:
+        benchmark = prepare(spec, data_dir)
         splits, spec = benchmark.splits, replace(spec, splits=benchmark.kind)
         sizes = "/".join(str(len(part)) for part in vars(splits[0]).values())
         print(
             f"{spec.name}: {len(splits)} {spec.splits} splits, the first with {sizes} "
-            f"train/val/test rows -> {splits_path(spec, options.data_dir)}"
+            f"train/val/test rows -> {splits_path(spec, data_dir)}"
         )

@@ -1,55 +1,118 @@
 """The steps that only dvc.yaml needs, which it runs as `pipelines/stillgraph stage STEP`."""
 
 import argparse
+import gc
+import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import yaml
 
+from stillgraph.addresses import without_passwords
+from stillgraph.cli._importing import import_command
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.stages import Stage, read_stages, refuse_passwords, shell_words
+from stillgraph.files import Json
 
+if TYPE_CHECKING:
+    from stillgraph.experiments.fingerprints import Fingerprint, Fingerprinter
 
-@dataclass(frozen=True)
-class Params:
-    studies: list[tuple[str, str]]  # a dataset and a model
-    datasets: list[str]
-    overrides: str
-
-
-def read_params(path: Path) -> Params:
-    try:
-        params = yaml.safe_load(path.read_bytes())
-        tasks = [params[task] for task in ("node", "graph")]
-        return Params(
-            studies=[(d, m) for task in tasks for d in task["datasets"] for m in task["models"]],
-            datasets=[dataset for task in tasks for dataset in task["datasets"]],
-            overrides=str(params["overrides"]),
-        )
-    except (yaml.YAMLError, KeyError, TypeError):
-        raise StillgraphError(
-            f"{path} must give overrides, and list datasets and models under node and graph"
-        ) from None
+# The overrides that `fetch` and `split` take too. A name would move their outputs.
+_DATASET_OVERRIDE = re.compile(r"\+{0,2}dataset\.(?!name=)[\w.]+=(?!.*\$\{).*")
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("pipelines/stillgraph stage")
-    parser.add_argument("step", choices=("sources", "overview"))
+    parser.add_argument("step", choices=("fingerprints", "overview"))
     parser.add_argument("folder", type=Path, help="where to write")
-    options, params = parser.parse_args(arguments), read_params(Path("params.yaml"))
-    if options.step == "sources":
-        from stillgraph.experiments.sources import link_sources
-
-        models = [model for _, model in params.studies]
-        link_sources(options.folder, params.datasets, models, params.overrides)
+    parser.add_argument("--pipeline", type=Path, default=Path("dvc.yaml"), help="default: dvc.yaml")
+    options = parser.parse_args(arguments)
+    params = options.pipeline.with_name("params.yaml")
+    if options.step == "fingerprints":
+        overrides = str(_read_params(params).get("overrides", ""))
+        write_fingerprints(options.folder, read_stages(options.pipeline), overrides)
     else:
         from stillgraph.report.overview import write_overview  # matplotlib is slow to import
 
-        write_overview(options.folder, params.studies)
+        write_overview(options.folder, _studies(params))
+
+
+def write_fingerprints(folder: Path, stages: list[Stage], overrides: str) -> None:
+    """Write each JSON file in `folder` that a stage depends on, from that stage's own command.
+
+    Beside a search's NAME.json, NAME.imports has the arguments that let `evaluate` run the user's
+    code. dataset.args has those of the `overrides` that `fetch` and `split` must follow.
+    """
+    from stillgraph.experiments.fingerprints import Fingerprinter  # it imports torch
+
+    for text in (overrides, *(stage.command for stage in stages)):
+        refuse_passwords(text)
+    folder, fingerprinter = folder.resolve(), Fingerprinter()
+    words = filter(_DATASET_OVERRIDE.fullmatch, shell_words(overrides))
+    _write(folder / "dataset.args", "".join(f"{word}\n" for word in words))
+    for stage in stages:
+        for file in stage.dependencies:
+            if file.suffix != ".json" or not file.is_relative_to(folder):
+                continue
+            try:
+                found = _fingerprint(stage, fingerprinter)
+            except StillgraphError as error:
+                raise StillgraphError(f"stage {stage.name}: {error}") from None
+            _write(file, found.text())
+            if stage.arguments[0] == "search":
+                lines = (f"--import={path}\n" for path in dict.fromkeys(found.imports))
+                _write(file.with_suffix(".imports"), "".join(lines))
+
+
+def _fingerprint(stage: Stage, fingerprinter: "Fingerprinter") -> "Fingerprint":
+    from stillgraph.cli import fetch, split
+
+    command, *arguments = stage.arguments
+    match command:
+        case "fetch":
+            return fingerprinter.fetch(*fetch.parse(arguments))
+        case "split":
+            return fingerprinter.split(*split.parse(arguments))
+        case "run" | "search":
+            return fingerprinter.job(command, arguments, stage.dependencies)
+        case "report":
+            return fingerprinter.report()
+    raise StillgraphError(
+        f"`stillgraph {command}` has no fingerprint; depend on the files that it reads"
+    )
+
+
+def _write(file: Path, text: str) -> None:
+    """DVC deletes the folder before each run, so a file that is cut short is never read."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(text.encode())
+
+
+def _read_params(path: Path) -> Json:
+    try:
+        return dict(yaml.safe_load(path.read_bytes()))
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise StillgraphError(f"{path} is not valid YAML with a key on each line") from None
+
+
+def _studies(path: Path) -> list[tuple[str, str]]:
+    """Each study's dataset and model."""
+    params = _read_params(path)
+    try:
+        tasks = [params[task] for task in ("node", "graph")]
+        return [(d, m) for task in tasks for d in task["datasets"] for m in task["models"]]
+    except (KeyError, TypeError):
+        raise StillgraphError(
+            f"{path} must list datasets and models under node and graph"
+        ) from None
 
 
 if __name__ == "__main__":
     try:
+        if "fingerprints" in sys.argv[1:2]:
+            import_command("stillgraph.experiments.fingerprints")
         main(sys.argv[1:])
+        gc.freeze()  # Python would search everything for garbage once more as it exits
     except (StillgraphError, OSError) as error:
-        sys.exit(f"stillgraph: error: {error}")
+        sys.exit(f"stillgraph: error: {without_passwords(str(error))}")

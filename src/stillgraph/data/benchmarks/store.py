@@ -79,17 +79,11 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
 
 def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
     """Fetch a dataset, and read its stored splits or make and store them."""
-    _check_keys_are_read(spec)
-    if spec.reader == "pyg":
-        dataset, own = _from_loader(spec, root, spec.splits in ("default", "published"))
-    else:
-        dataset, own = fetch(spec, root), []
+    dataset, own = _with_own_splits(spec, root)
     if spec.splits == "default":
         spec = replace(spec, splits="published" if own else "stratified")
     path, rows = splits_path(spec, root), len(dataset.labels)
-    sums = [str(sha256) for source in spec.sources.values() for sha256 in source.files.values()]
-    own_rows = [part for split in own for part in vars(split).values()]
-    origin = digest(np.array("".join([dataset.fingerprint, *sums]).encode()), *own_rows)
+    origin = _origin(spec, dataset, own)
     splits = read_splits(path, origin, rows)
     if splits is None:
         if spec.splits == "stratified":
@@ -110,6 +104,11 @@ def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
     return Benchmark(dataset, splits[: spec.n_splits], spec.splits)
 
 
+def content_fingerprint(spec: DatasetSpec, root: Path) -> str:
+    """A hash of the data as it is read, and of a loader's own splits. It stores no splits."""
+    return _origin(spec, *_with_own_splits(spec, root))
+
+
 def raw_dir(spec: DatasetSpec, root: Path) -> Path:
     return root / "raw" / spec.name
 
@@ -119,6 +118,19 @@ def splits_path(spec: DatasetSpec, root: Path) -> Path:
     if spec.splits == "random":
         recipe += "-" + "-".join(map(str, _percents(spec)))
     return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"
+
+
+def _with_own_splits(spec: DatasetSpec, root: Path) -> tuple[Dataset, list[Split]]:
+    if spec.reader != "pyg":
+        return fetch(spec, root), []
+    _check_keys_are_read(spec)
+    return _from_loader(spec, root, spec.splits in ("default", "published"))
+
+
+def _origin(spec: DatasetSpec, dataset: Dataset, own: list[Split]) -> str:
+    sums = [str(sha256) for source in spec.sources.values() for sha256 in source.files.values()]
+    own_rows = [part for split in own for part in vars(split).values()]
+    return digest(np.array("".join([dataset.fingerprint, *sums]).encode()), *own_rows)
 
 
 def _percents(spec: DatasetSpec) -> list[int]:
