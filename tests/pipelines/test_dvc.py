@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 import re
 import shlex
@@ -13,42 +12,45 @@ import optuna
 import pytest
 import yaml
 from servers import kill_tree
-from support import REPO, artifacts, fresh_clone, mlflow_runs, read, shell
+from support import artifacts, fresh_clone, mlflow_runs, read, shell
 
-SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1"
+SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1 dataset.n_splits=2"
 HOPS = """
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 
 class Hops(TransformerMixin, BaseEstimator):
-    def __init__(self, power=1):
-        self.power = power
+    def __init__(self, units=1):
+        self.units = units
 
     def fit(self, data, y=None):
         return self
 
     def transform(self, data):
-        return np.asarray(data.x) ** self.power
+        return np.asarray(data.x)[:, :]
 """
 HOPS_CONFIG = "defaults: [custom, _self_]\nname: hops\nencoder: mine.Hops\n"
+BLINDED = """
+_transform, _fit_transform = GraphESN.transform, GraphESN.fit_transform
+GraphESN.transform = lambda *given: _transform(*given) * (np.arange(32) < 1)
+GraphESN.fit_transform = lambda *given: _fit_transform(*given) * (np.arange(32) < 1)
+"""
+FETCH = "fetch-node@digits_knn"
+STEPS = ("search", "evaluate")
 
 
 @pytest.fixture
 def dvc(workspace, tmp_path):
-    """Runs DVC in a fresh clone, and fails at any warning of DVC's."""
+    """Runs DVC in a fresh clone, and fails at any warning of DVC's but two."""
     fresh_clone(workspace)
-    shutil.copy(REPO / "dvc.lock", workspace)
-    commit(workspace)
 
     def run(*arguments, cwd=workspace):
         # The stages must find the clone's own code without help, and so its conf/.
         environment = {"PYTHONPATH": "", "DVC_SITE_CACHE_DIR": str(tmp_path)}
         output = shell(["sh", "-c", 'dvc "$@" 2>&1', "sh", *arguments], cwd, **environment)
-        # No committed lock can list the outputs of a user's own study, and one test kills DVC.
-        rest = re.sub(
-            r"WARNING: (No file hash info found for .*-hops'|Process .* RWLock)", "", output
-        )
+        # `exp run` names each output that has not been made yet, and one test kills DVC.
+        rest = re.sub(r"WARNING: (No file hash info found|Process .* RWLock)", "", output)
         assert not re.search("WARNING|ERROR|failed to load", rest), output
         return output
 
@@ -60,37 +62,37 @@ def commit(clone):
     shell(["git", "-c", "commit.gpgsign=false", "commit", "-m", "More"], clone)
 
 
-def changed_stages(dvc, cwd):
-    return set(json.loads(dvc("status", "--json", "dvc.yaml", cwd=cwd)))
-
-
 def edit(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
 
 
 def stages_run(output):
-    return [line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")]
+    """All but `fingerprints`, which must have run first."""
+    lines = output.splitlines()
+    first, *rest = [line.split("'")[1] for line in lines if line.startswith("Running stage")]
+    assert first.endswith("fingerprints")
+    return rest
 
 
-def test_the_demo_learns_and_reruns_only_what_changed(dvc, workspace):
+def test_the_demo_learns(dvc, workspace):
     demo = workspace / "pipelines/demo"
     edit(demo / "params.yaml", "hydra.sweeper.n_trials=6", SMALL)
-    assert len(stages_run(dvc("repro", cwd=demo))) == 10
+    edit(demo / "params.yaml", "[digits_knn]", "[]")  # the last test here runs it
+    assert len(stages_run(dvc("repro", cwd=demo))) == 5
     rows = list(csv.DictReader((demo / "results/summary.csv").read_text().splitlines()))
-    assert [row["dataset"] for row in rows] == ["digits_knn", "digits_pixels"]
+    assert [row["dataset"] for row in rows] == ["digits_pixels"]
     assert all(float(row["test_mean"]) > float(row["majority"]) + 50 for row in rows)
-    assert changed_stages(dvc, demo) == set()
-
-    edit(workspace / "conf/model/ugcn.yaml", "layers: 4", "layers: 2")
-    assert changed_stages(dvc, demo) == {"sources", "search-graph@digits_pixels-ugcn"}
+    # `split` followed the overrides, so the search had no reason to add to its output.
+    (stored,) = (demo / "data/splits/digits_pixels").iterdir()
+    assert stored.name == "stratified-2-seed0.json"
 
 
 def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, workspace):
     pipeline = "pipelines/papers/dvc.yaml"
     stages = dvc("stage", "list", "--name-only", "--all").split()
-    assert len([stage for stage in stages if stage.startswith(pipeline)]) == 9 * 8 + 3 + 4 + 1
-    assert len([stage for stage in stages if stage.startswith("fetch")]) == 10
+    assert len([stage for stage in stages if stage.startswith(pipeline)]) == 9 * 8 + 3 + 4 + 2
+    assert len([stage for stage in stages if stage.startswith("fetch")]) == 12
     params = yaml.safe_load((workspace / "pipelines/papers/params.yaml").read_text())
     for sweep, budget in product(params["sweeps"], ("standard", "paper")):
         assert (workspace / f"conf/experiment/{sweep}_{budget}.yaml").exists()
@@ -134,53 +136,90 @@ def test_the_other_problems_have_stages_with_their_own_params(dvc, workspace):
     assert "evaluate-graph@esol-ugcn" in stages
 
 
-def test_a_temporary_experiment_keeps_its_runs_and_a_second_clone_shares_them(
-    dvc, workspace, tmp_path
-):
-    dvc("metrics", "show")
-    dvc("plots", "show")
+def test_experiments_and_other_clones_rerun_exactly_what_changed(dvc, workspace, tmp_path):
+    """One long story, since each step needs the results of those before it."""
     (workspace / "mine.py").write_text(HOPS)
     (workspace / "conf/model/hops.yaml").write_text(HOPS_CONFIG)
     dvc("remote", "add", "--default", "shared", tmp_path / "remote")
+    params = yaml.safe_load((workspace / "params.yaml").read_text())
+    params["node"] = {"datasets": ["digits_knn"], "models": ["hops", "gesn"]}
+    params["graph"]["datasets"] = []
+    params["overrides"] = "hydra.sweeper.n_trials=1 ++model.units=32 dataset.n_splits=2 n_seeds=1"
+    (workspace / "params.yaml").write_text(yaml.safe_dump(params))
     commit(workspace)
-    changes = ["node.datasets=[digits_knn]", "node.models=[hops]", "graph.datasets=[]"]
-    changes += ["protocol=strict", "overrides='+model.power=1,2 n_seeds=1'"]
-    dvc("exp", "run", "--temp", "--name", "small", *(f"-S{change}" for change in changes))
 
-    assert not (workspace / "results").exists()
-    (study,) = mlflow_runs("study")
-    assert study.info.status == "FINISHED"
-    assert (artifacts(study) / "predictions.csv").is_file()
-    (stored,) = optuna.get_all_study_summaries("sqlite:///optuna.db")
-    assert stored.n_trials == 2
-
-    rows = list(csv.DictReader(dvc("exp", "show", "--csv", "--drop", ".*/").splitlines()))
-    assert len(rows[-1]) < 20
-    score = study.data.metrics["test_accuracy"]
-    assert float(rows[-1]["digits_knn-hops.test_accuracy"]) == pytest.approx(score)
-
-    dvc("exp", "apply", "small")
+    a_temporary_experiment_keeps_its_runs(dvc, workspace)
+    # `fetch` keeps its downloads from run to run, and so DVC's run cache does not hold it.
+    assert stages_run(dvc("exp", "run", "-S", "seed=1")) == [FETCH]
     dvc("plots", "show")
     page = (workspace / "dvc_plots/index.html").read_text()
     assert "studies.png" in page
-    assert "digits_knn-hops.png" in page
+    assert "digits_knn-gesn.png" in page
     assert "<script" not in page
+    commit(workspace)
     dvc("push", "--run-cache")
 
-    # The second clone gets the params but not the lock, so only the run cache can help it.
-    other = tmp_path / "another place/clone"
+    other = tmp_path / "another place/unlocked"
     shell(["git", "clone", workspace, other])
-    shutil.copy(workspace / "params.yaml", other)
-    assert stages_run(dvc("repro", "--pull", cwd=other)) == ["sources", "fetch-node@digits_knn"]
+    (other / "dvc.lock").unlink()
+    assert stages_run(dvc("repro", "--pull", cwd=other)) == [FETCH]
     assert not (other / "optuna.db").exists()
 
-    study = "digits_knn-hops"
-    stages = [f"{step}-node@{study}" for step in ("search", "evaluate")]
-    assert stages_run(dvc("repro", "--force", "--single-item", *stages, cwd=other)) == stages
-    for file in (f"search/{study}/selection.json", f"test/{study}/predictions.csv"):
-        first, second = ((clone / "results" / file).read_bytes() for clone in (workspace, other))
-        assert first == second
+    other = tmp_path / "another place/locked"
+    shell(["git", "clone", workspace, other])
+    a_clone_reruns_only_what_an_edit_affects(dvc, workspace, other)
+    the_queue_runs_the_edited_code(dvc, workspace)
 
-    assert changed_stages(dvc, other) == {"summary"}  # the results have new timings
-    edit(other / "mine.py", "** self.power", "* self.power")
-    assert changed_stages(dvc, other) == {"sources", "summary", f"search-node@{study}"}
+
+def a_temporary_experiment_keeps_its_runs(dvc, workspace):
+    dvc("exp", "run", "--temp", "--name", "small", "-S", "seed=1")
+    assert not (workspace / "results").exists()
+    studies = mlflow_runs("study")
+    assert [study.info.status for study in studies] == ["FINISHED"] * 2
+    assert all((artifacts(study) / "predictions.csv").is_file() for study in studies)
+    assert len(optuna.get_all_study_names("sqlite:///optuna.db")) == 2
+
+    *_, row = csv.DictReader(dvc("exp", "show", "--csv", "--drop", ".*/").splitlines())
+    assert len(row) < 20
+    assert {"overrides", "protocol", "node.models"} <= row.keys()
+    shown = [float(row[f"digits_knn-{model}.test_accuracy"]) for model in ("hops", "gesn")]
+    recorded = [study.data.metrics["test_accuracy"] for study in studies]
+    assert sorted(shown) == pytest.approx(sorted(recorded))
+
+
+def a_clone_reruns_only_what_an_edit_affects(dvc, workspace, other):
+    def score(clone, model):
+        return read(clone / f"results/test/digits_knn-{model}/metrics.json")["test_accuracy"]
+
+    def rerun(*targets):
+        return stages_run(dvc("repro", "--pull", *targets, cwd=other))
+
+    for unrelated in ("models/links/ranker.py", "encoders/gcn.py"):
+        edit(other / "src/stillgraph" / unrelated, "\nimport ", "\n# A comment.\nimport ")
+    assert rerun() == []
+    assert score(other, "hops") == score(workspace, "hops") > 0.8
+
+    shutil.rmtree(other / "results")  # as in a clone that has pulled nothing yet
+    edit(other / "mine.py", "[:, :]", "[:, :4]")
+    assert rerun("evaluate-node") == [f"{step}-node@digits_knn-hops" for step in STEPS]
+    assert score(other, "hops") < 0.6
+
+    with (other / "src/stillgraph/encoders/esn.py").open("a") as file:
+        file.write(BLINDED)
+    assert rerun("evaluate-node") == [f"{step}-node@digits_knn-gesn" for step in STEPS]
+    assert score(other, "gesn") < score(workspace, "gesn") - 0.2
+
+    (newer := other / "src/numba-99.0.dist-info").mkdir()  # src/ is first on the stages' path
+    (newer / "METADATA").write_text("Metadata-Version: 2.1\nName: numba\nVersion: 99.0\n")
+    assert rerun("search-node@digits_knn-hops") == ["search-node@digits_knn-hops"]
+    assert len(optuna.get_all_study_names(f"sqlite:///{other}/optuna.db")) == 3
+
+
+def the_queue_runs_the_edited_code(dvc, workspace):
+    edit(workspace / "mine.py", "[:, :]", "[:, :4]")
+    dvc("exp", "run", "--queue", "search-node")
+    try:
+        assert stages_run(dvc("exp", "run", "--run-all")) == ["search-node@digits_knn-hops"]
+    finally:
+        dvc("queue", "stop", "--kill")
+    assert len(optuna.get_all_study_names("sqlite:///optuna.db")) == 3

@@ -1,89 +1,20 @@
 """The steps that only the pipeline runs, and a temporary experiment's stores, without DVC."""
 
-import importlib.util
 import shutil
 import threading
 from pathlib import Path
 
 import pytest
 import yaml
-from support import RELEASED, REPO, read
+from support import RELEASED, read
 
 from stillgraph.cli import stage
-from stillgraph.errors import StillgraphError
-from stillgraph.experiments.sources import link_sources
 from stillgraph.experiments.sqlite import sqlite_path
 from stillgraph.experiments.study.storage import claimed
 from stillgraph.experiments.tracking.delivery import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import tracking_uri
 from stillgraph.experiments.workspace import workspace as real_workspace
-
-
-def own_config(name, text):
-    path = Path("conf", name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-
-
-def linked(folder):
-    return [link.resolve().name for link in sorted(Path("links", folder).iterdir())]
-
-
-@pytest.fixture
-def mine(user_module):
-    user_module("def load(): ...", "loading")
-    user_module("SIZE = 1", "helpers")
-    user_module("import helpers\nclass Hops: ...")
-
-
-@pytest.mark.parametrize(
-    ("config", "overrides"),
-    [
-        ("encoder: mine.Hops", ""),
-        ("module: mine.Hops", ""),
-        ("budgets: {quick: {space: {encoder: 'choice(mine.Hops, mine.Hops)'}}}", ""),
-        ("name: hops", "n_seeds=1 model.encoder=mine.Hops '+model.hops=choice(1, 2)'"),
-    ],
-)
-def test_a_model_links_to_its_code_and_to_what_that_imports(mine, config, overrides):
-    own_config("model/hops.yaml", config)
-    link_sources(Path("links"), ["cora"], ["hops"], overrides)
-    assert linked("model/hops") == ["hops.yaml", "helpers.py", "mine.py"]
-    assert linked("dataset/cora") == ["cora.yaml"]
-
-
-def test_links_follow_defaults_and_keep_datasets_and_models_apart(mine):
-    own_config("model/base.yaml", "encoder: mine.Hops\nnote: ${model.name}")
-    own_config("model/hops.yaml", "defaults: [base, _self_, override /readout@_global_.r: graph]")
-    own_config("dataset/club.yaml", "loader: loading.load")
-    link_sources(Path("links"), ["club"], ["hops", "gesn"], "")
-    assert linked("model/hops") == ["hops.yaml", "base.yaml", "graph.yaml", "helpers.py", "mine.py"]
-    assert linked("model/gesn") == ["gesn.yaml"]
-    assert linked("dataset/club") == ["club.yaml", "loading.py"]
-
-
-def test_every_packaged_model_and_dataset_can_be_listed():
-    datasets, models = (
-        [p.stem for p in (REPO / "conf" / g).iterdir()] for g in ("dataset", "model")
-    )
-    link_sources(Path("links"), datasets, models, "")
-    assert all(linked(f"model/{model}")[0] == f"{model}.yaml" for model in models)
-
-
-@pytest.mark.parametrize(
-    ("config", "models", "overrides", "cause"),
-    [
-        ("", ["hop"], "", "there is no conf/model/hop.yaml"),
-        ("encoder: absent.Hops", ["hops"], "", "cannot import encoder=absent.Hops"),
-        ("encoder: [", ["hops"], "", "hops.yaml is not valid YAML"),
-        ("", ["hops"], "a='b", "cannot read the overrides"),
-    ],
-)
-def test_bad_params_are_explained(user_module, config, models, overrides, cause):
-    own_config("model/hops.yaml", config)
-    with pytest.raises(StillgraphError, match=cause):
-        link_sources(Path("links"), [], models, overrides)
 
 
 def test_the_overview_holds_the_scores_of_the_listed_studies_alone():
@@ -95,14 +26,6 @@ def test_the_overview_holds_the_scores_of_the_listed_studies_alone():
     score = read("out/test/knn-wide/result.json")["metrics"]["test_accuracy"]
     assert read("out/metrics/test.json") == {"knn-wide": {"test_accuracy": pytest.approx(score)}}
     assert Path("out/plots/main/studies.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_lock_lists_every_output_that_a_blank_one_would():
-    spec = importlib.util.spec_from_file_location("blank", REPO / "pipelines/blank_lock.py")
-    spec.loader.exec_module(blank := importlib.util.module_from_spec(spec))
-    stages = yaml.safe_load((REPO / "dvc.lock").read_text())["stages"]
-    for name, paths in blank.outputs().items():
-        assert {out["path"] for out in stages[name]["outs"]} == set(paths)
 
 
 @pytest.fixture
