@@ -88,7 +88,7 @@ def test_the_demo_learns(dvc, workspace):
     assert stored.name == "stratified-2-seed0.json"
 
 
-def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, workspace):
+def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, workspace, tmp_path):
     pipeline = "pipelines/papers/dvc.yaml"
     stages = dvc("stage", "list", "--name-only", "--all").split()
     assert len([stage for stage in stages if stage.startswith(pipeline)]) == 9 * 8 + 3 + 4 + 2
@@ -102,7 +102,8 @@ def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, works
     (workspace / "pipelines/papers/params.yaml").write_text(yaml.safe_dump(params))
     assert len(stages_run(dvc("repro", pipeline))) == 3
     assert stages_run(dvc("repro", pipeline)) == []
-    dvc("plots", "show")
+    # DVC also says that it lacks the plots of the main pipeline, which has not run.
+    shell(["dvc", "plots", "show"], DVC_SITE_CACHE_DIR=str(tmp_path))
     assert "digits_pixels_widths.png" in (workspace / "dvc_plots/index.html").read_text()
 
     table = (workspace / "results/papers/report/accuracy.csv").read_text()
