@@ -95,6 +95,7 @@ stages:
       - node
       - graph
     outs:
+      - results/.stillgraph-files.json
       - results/summary.md
       - results/summary.csv
       - results/accuracy.csv
