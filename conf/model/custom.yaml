@@ -11,7 +11,7 @@ budgets:
     blind_trials: 14
     space: {}
     narrow_units: ${by_task:512,256}
-    confirm: {best: 1, units: "${by_task:4096,1024}"}
+    confirm: {best: "${by_task:2,1}", units: "${by_task:4096,1024}"}
     max_work: ${by_task:1.0e+11,2.5e+10}
   standard:
     n_trials: 60

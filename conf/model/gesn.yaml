@@ -20,7 +20,7 @@ budgets:
       units: 512
       radius: choice(0.1, 0.2, 0.5, 0.9, 2.0, 5.0, 10.0, 20.0, 50.0)
       input_scale: choice(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
-    confirm: {best: 1, units: 4096}
+    confirm: {best: 2, units: 4096}
     max_work: 1.0e+11  # both widths are halved while nodes × units² is above this
   standard:
     n_trials: 18

@@ -54,7 +54,7 @@ MODELS = {
 }
 OWN = f"search {TINY} model.budgets.quick.blind_trials=3 hydra.sweeper.sampler.n_startup_trials=3"
 WIDE = OWN.replace("model.units=32", "model.budgets.quick.space.units=8")
-WIDE += " model.budgets.quick.confirm.units=24 n_seeds=1"
+WIDE += " model.budgets.quick.confirm.units=24 model.budgets.quick.confirm.best=1 n_seeds=1"
 
 
 def stored_trials(out):

@@ -31,6 +31,8 @@ MODULES = {
         "errors",
         "experiments.failures",
         "experiments.launching.cluster",
+        "experiments.launching.dumps",
+        "experiments.overrides",
         "experiments.progress",
         "experiments.provenance",
         "experiments.sqlite",
@@ -41,6 +43,7 @@ MODULES = {
         "experiments.tracking",
         "experiments.workspace",
         "files",
+        "outputs",
     ),
 }
 

@@ -142,7 +142,7 @@ def _configs(command: str, arguments: list[str]) -> list[Json]:
                 _values(config) for point in _points(lines) for config in _swept(command, point)
             ]
     except (HydraException, OmegaConfBaseException) as error:
-        raise StillgraphError(launch._explain(error, command)) from error
+        raise StillgraphError(launch.explain(error, command)) from error
 
 
 def _overrides(arguments: list[str]) -> list[str]:

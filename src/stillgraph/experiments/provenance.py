@@ -19,6 +19,7 @@ from stillgraph import user_code
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import code
+from stillgraph.experiments.overrides import concealed_override
 from stillgraph.files import checkout
 from stillgraph.models.catalog import BASELINES, ENCODERS
 
@@ -49,7 +50,7 @@ def command(hydra: HydraConf | DictConfig) -> str:
     """The command line that repeats a job or a search, from Hydra's own config."""
     given = [*hydra.overrides.task, *hydra.overrides.hydra]
     kept = [override for override in given if not override.lstrip("+~").startswith(_PLACES)]
-    return shlex.join(["stillgraph", str(hydra.job.config_name), *kept])
+    return shlex.join(["stillgraph", str(hydra.job.config_name), *map(concealed_override, kept)])
 
 
 @cache

@@ -62,8 +62,8 @@ def rerun(run_id: str, folder: Path, gate: Gate) -> Comparison:
         with tracker.running(entry) as again:
             if kind in _TRIALS:
                 threads = threads_per_job(settings["threads"], 1)
-                splits = run.data.tags.get("splits", "all")
-                solved = None if splits == "all" else list(map(int, splits.split()))
+                listed = run.data.tags.get("splits", "all")
+                solved = None if listed == "all" else list(map(int, listed.split()))
                 record = jobs.fit_trial(settings, threads, Assignment(solved))
                 again.metrics |= trial_metrics(record)
             else:

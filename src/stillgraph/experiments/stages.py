@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.overrides import holds_password
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def shell_words(text: str) -> list[str]:
 
 
 def refuse_passwords(text: str) -> None:
-    if without_passwords(text) != text:
+    if without_passwords(text) != text or any(map(holds_password, shell_words(text))):
         raise StillgraphError(
             "params.yaml holds a password, which DVC would copy to dvc.lock; put the address in "
             "an environment variable instead, such as STILLGRAPH_STORAGE for Optuna's storage"
@@ -45,7 +46,7 @@ def read_stages(pipeline: Path) -> list[Stage]:
         from dvc.repo import Repo
     except ModuleNotFoundError:
         raise StillgraphError(
-            "DVC is not installed beside stillgraph; run pip install 'stillgraph[pipeline]'"
+            "DVC is not installed beside stillgraph; install stillgraph's extra `pipeline`"
         ) from None
     with Repo() as repo:
         return [

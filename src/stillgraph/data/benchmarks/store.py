@@ -115,6 +115,8 @@ def raw_dir(spec: DatasetSpec, root: Path) -> Path:
 
 def splits_path(spec: DatasetSpec, root: Path) -> Path:
     recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits != "published" else ""
+    if spec.splits == "published" and spec.reader == "pyg" and spec.split_seed:
+        recipe = f"-seed{spec.split_seed}"  # its validation rows may be drawn
     if spec.splits == "random":
         recipe += "-" + "-".join(map(str, _percents(spec)))
     return root / "splits" / spec.name / f"{spec.splits}{recipe}.json"

@@ -208,7 +208,9 @@ def _stored_score(tracker: Tracker, folder: Path) -> float | None:
         result = read_json(folder / "result.json", "result", "", ("mlflow_tags",))
     except StillgraphError:
         return None
-    same = all(result.get(key) == value for key, value in _identity(tracker.settings).items())
+    now = _identity(tracker.settings) | {"versions": provenance.computing_versions()}
+    then = result | {"versions": provenance.computing_versions(result.get("versions", {}))}
+    same = all(then.get(key) == value for key, value in now.items())
     whole = same and (folder / "predictions.csv").exists()
     return metrics["val_score"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
 

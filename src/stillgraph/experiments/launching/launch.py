@@ -102,7 +102,7 @@ def launch(command: str, arguments: list[str]) -> None:
         except Refusal as refusal:
             raise StillgraphError(str(refusal)) from refusal
         except (HydraException, OmegaConfBaseException) as error:
-            raise StillgraphError(_explain(error, command)) from error
+            raise StillgraphError(explain(error, command)) from error
         except ValueError as error:  # how `logging` reports a log file that it cannot open
             if "configure handler" not in str(error) or not isinstance(error.__cause__, OSError):
                 raise
@@ -138,7 +138,7 @@ def _refuse_unsearchable(arguments: list[str]) -> None:
             )
 
 
-def _explain(error: Exception, command: str) -> str:
+def explain(error: Exception, command: str) -> str:
     text = str(error)
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")

@@ -50,7 +50,7 @@ def link_job(config: DictConfig, parallel_jobs: int) -> float:
         "config": values,
         "command": provenance.command(hydra),
         "data_fingerprint": links.fingerprint,
-        "code_fingerprint": provenance.code_fingerprint(),
+        "code_fingerprint": provenance.estimator_fingerprint(),
         "versions": provenance.versions(),
         "git": provenance.git_state(),
     }

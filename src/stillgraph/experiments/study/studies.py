@@ -32,7 +32,7 @@ def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
         "protocol": settings["search"]["protocol"],
         "data": settings.benchmark().fingerprint,
         "code": settings.code_fingerprint,
-        "versions": provenance.versions(),
+        "versions": provenance.computing_versions(),
         **identity,
     }
     sha = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

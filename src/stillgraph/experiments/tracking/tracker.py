@@ -35,7 +35,7 @@ def code_tags() -> dict[str, str]:
         "mlflow.source.name": "stillgraph",
         "mlflow.source.git.commit": provenance.git_state()["commit"],
         "git_dirty": provenance.git_state()["dirty"],
-        "code_fingerprint": provenance.code_fingerprint(),
+        "code_fingerprint": provenance.estimator_fingerprint(),
         **{f"version.{name}": version for name, version in provenance.versions().items()},
     }
 
