@@ -158,7 +158,7 @@ def by_column(metric, truth, predicted):
 
 def scramble_held_out_labels(monkeypatch):
     """From now on, `fit` finds the labels of its held-out rows shuffled."""
-    from stillgraph.estimators import tuning
+    from stillgraph.tuning import steps as tuning
 
     start = tuning.Tuner.__init__
 

@@ -9,9 +9,6 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _MOVED = {
-    "stillgraph.encoders.mixture": "stillgraph.models.auto.mixture",
-    "stillgraph.encoders.views": "stillgraph.models.auto",
-    "stillgraph.encoders.views.kernels": "stillgraph.models.auto.kernels",
     "stillgraph.estimators.pyfunc": "stillgraph.serving.pyfunc",
     "stillgraph.experiments.multirun": "stillgraph.experiments.launching.multirun",
     "stillgraph.experiments.sweeper": "stillgraph.experiments.launching.sweeper",

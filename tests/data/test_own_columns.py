@@ -11,7 +11,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from stillgraph import GraphESN, NodeClassifier, StillgraphError, load, read_graph
-from stillgraph.models.auto.mixture import Mixture
+from stillgraph.encoders.mixture import Mixture
 
 RING = {"source": range(60), "target": [*range(1, 60), 0]}
 

@@ -16,8 +16,7 @@ from stillgraph import (
     load,
     load_dataset,
 )
-from stillgraph.encoders import Mixture
-from stillgraph.models.auto import mixture
+from stillgraph.encoders import Mixture, mixture
 
 TRAIN, VAL, REST = np.arange(200), np.arange(200, 300), np.arange(300, 600)
 

@@ -7,9 +7,9 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from stillgraph import StillgraphError
-from stillgraph.estimators import conformal, logits
-from stillgraph.estimators.calibration import calibrate
-from stillgraph.estimators.thresholds import choose_threshold
+from stillgraph.calibration import conformal, logits
+from stillgraph.calibration.fitting import calibrate
+from stillgraph.calibration.thresholds import choose_threshold
 from stillgraph.tasks import Classification, Multilabel, Regression
 
 TWO = Classification(2)

@@ -4,7 +4,7 @@ import torch
 from torch_geometric.data import Data
 
 from stillgraph import GraphESN, NodeClassifier, StillgraphError, load, load_dataset
-from stillgraph.estimators.matching import signatures
+from stillgraph.drift.matching import signatures
 from stillgraph.graph.validation import as_graph
 from stillgraph.resources import limited_threads
 

@@ -23,9 +23,9 @@ from stillgraph import (
 )
 from stillgraph.encoders import Mixture
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import tuning
-from stillgraph.estimators.reasons import overall
+from stillgraph.explain import overall
 from stillgraph.graph.validation import as_graph
+from stillgraph.tuning import steps as tuning
 
 FILES = "--edges edges.csv --nodes nodes.csv"
 NODES = 400

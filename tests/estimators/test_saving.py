@@ -20,7 +20,7 @@ from stillgraph import (
     load,
 )
 from stillgraph.encoders.reservoirs import DESIGNS
-from stillgraph.estimators import saving
+from stillgraph.persistence import saving
 
 LABELS = np.arange(30) % 3
 

@@ -12,7 +12,8 @@ from sklearn import metrics
 from support import artifacts, follow, mlflow_runs, read
 
 from stillgraph import load, read_graph
-from stillgraph.estimators import searching, tuning
+from stillgraph.tuning import searching
+from stillgraph.tuning import steps as tuning
 
 FILES = "--edges edges.csv --nodes nodes.csv"
 FIT = f"fit {FILES} --undirected --budget 1"

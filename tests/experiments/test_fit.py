@@ -12,7 +12,8 @@ from support import REPO, artifacts, export, mlflow_runs, read, scramble_held_ou
 from stillgraph import StillgraphError, load, load_dataset, read_graph
 from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import fetch
-from stillgraph.estimators import planning, searching, tuning
+from stillgraph.tuning import planning, searching
+from stillgraph.tuning import steps as tuning
 
 FILES = "--edges edges.csv --nodes nodes.csv"
 FIT = f"fit {FILES} --label topic --budget 3"

@@ -12,10 +12,12 @@ from benchmarks.large import write_graph
 from stillgraph import load, read_graph, resources
 from stillgraph.cli import predict
 from stillgraph.data.own import resolving, sources, writing
-from stillgraph.estimators import assessment, nodes, planning
-from stillgraph.estimators.matching import node_ids
-from stillgraph.estimators.reasons import overall
-from stillgraph.models.large.encoder import HopMeans
+from stillgraph.drift.matching import node_ids
+from stillgraph.encoders.hop_means import HopMeans
+from stillgraph.estimators import nodes
+from stillgraph.evaluation import assessment
+from stillgraph.explain import overall
+from stillgraph.tuning import planning
 from tests.served import Served, check_same
 from tests.support import read, scramble_held_out_labels
 
@@ -97,7 +99,7 @@ def test_a_column_with_heavy_tails_gets_its_credit_without_being_measured(cli, r
 
 
 def test_too_many_rows_to_compare_get_a_note_and_their_other_reasons(cli, ridge, monkeypatch):
-    monkeypatch.setattr("stillgraph.estimators.reasons.table._MOST_PAIRS", 10**6)
+    monkeypatch.setattr("stillgraph.explain.table._MOST_PAIRS", 10**6)
     cli(FIT)
     assert "no similar rows are named" in cli(f"predict model {FILES} --explain why.csv")
     assert set(pd.read_csv("why.csv").kind) == {"column", "neighbour", "neighbours' column"}

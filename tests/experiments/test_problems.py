@@ -13,8 +13,8 @@ from sklearn import metrics
 from support import TINY, by_column, export, mlflow_runs, read, scramble_held_out_labels, targets_of
 
 from stillgraph import load, load_dataset
-from stillgraph.estimators import searching
 from stillgraph.evaluation import scoring
+from stillgraph.tuning import searching
 
 FILES = "--edges edges.csv --nodes nodes.csv"
 SMALL = {"gesn": "model.units=64 model.iterations=3", "auto": "model.units=16 model.rounds=1"}

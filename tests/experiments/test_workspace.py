@@ -17,11 +17,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from support import STILLGRAPH, TINY, mlflow_runs, read
 
 from stillgraph import StillgraphError, files, load
-from stillgraph.estimators import saving
-from stillgraph.estimators.tuning import Tuner
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.tracking.store import open_experiment, open_store
+from stillgraph.persistence import saving
+from stillgraph.tuning.steps import Tuner
 
 FIT = "fit --edges edges.csv --nodes nodes.csv --model gesn --budget 0.01"
 OWN = "dataset=files dataset.nodes=nodes.csv dataset.label=label dataset.n_splits=2 model.units=8"

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillgraph import StillgraphError
+from stillgraph.encoders import hop_means as encoder
+from stillgraph.encoders import spilling
+from stillgraph.encoders.hop_means import HopMeans
 from stillgraph.graph.structure import Graph
-from stillgraph.models.large import encoder, spilling
-from stillgraph.models.large.encoder import HopMeans
 from tests.support import AWKWARD, dense_adjacency, graph_of, random_graph
 
 

@@ -15,14 +15,14 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Mixture
-from stillgraph.estimators import searching
+from stillgraph.encoders.views.grams import Grams
+from stillgraph.encoders.views.view import Term, views_of
 from stillgraph.graph.validation import as_graph, as_graphs
-from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.model import Auto
 from stillgraph.models.auto.reuse import Remembering
-from stillgraph.models.auto.view import Term, views_of
 from stillgraph.readout.ridge import Ridge
 from stillgraph.tasks import Classification
+from stillgraph.tuning import searching
 
 TASK, ROWS = Classification(2), np.arange(300)
 SPLIT = Split(ROWS[:180], ROWS[180:240])
@@ -125,7 +125,7 @@ def test_fit_computes_each_view_of_its_graph_once(monkeypatch, graph, targets):
     nodes.to_csv("nodes.csv", index=False)
     pd.DataFrame(graph.edges.T, columns=["source", "target"]).to_csv("edges.csv", index=False)
     reading = read("edges.csv", "nodes.csv", None, Options(typed_labels=False), to_fit=True)
-    goal = searching.Goal(budget=5)
+    goal = searching.SearchOptions(budget=5)
     computed, points = [], Grams.points
 
     def counted(grams, view):

@@ -15,9 +15,9 @@ from torch_geometric.utils import from_networkx
 from stillgraph import NodeClassifier, NodeRegressor, StillgraphError, load
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Mixture
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.graph.validation import as_graph
 from stillgraph.models.auto.criterion import Criterion
-from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.model import Auto
 from stillgraph.models.auto.stacking.fitting import cross_fitted
 from stillgraph.models.auto.stacking.neighbours import Neighbours

@@ -11,10 +11,10 @@ from torch_geometric.data import Data
 from torch_geometric.utils import to_networkx, to_undirected
 
 from stillgraph import StillgraphError
+from stillgraph.encoders.mixture import Mixture
+from stillgraph.encoders.views import view
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.graph.validation import as_graph, as_graphs
-from stillgraph.models.auto import view
-from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.mixture import Mixture
 
 NODE, GRAPH = view.views_of("node"), view.views_of("graph")
 

@@ -8,7 +8,6 @@ from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.storing import print_uri
 from stillgraph.data.dataset import Dataset
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import saving
 from stillgraph.estimators.loading import load
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
 from stillgraph.experiments.failures import explained_store_errors
@@ -16,6 +15,7 @@ from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.registry import log_export, register
 from stillgraph.experiments.verifying.predictions import Predictions
+from stillgraph.persistence import saving
 from stillgraph.resources import limited_threads, threads_per_job
 
 

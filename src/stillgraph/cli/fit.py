@@ -4,24 +4,24 @@ import argparse
 from dataclasses import asdict, fields
 from pathlib import Path
 
+from stillgraph.calibration.thresholds import parse_threshold
 from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import LINKS, add_columns, add_files, add_split, read_to_fit, split_by
 from stillgraph.cli.link_fit import fit_links
 from stillgraph.cli.storing import print_uri, saved
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import saving
-from stillgraph.estimators.searching import MODELS, Goal
-from stillgraph.estimators.thresholds import parse_threshold
-from stillgraph.estimators.tuning import Tuner
 from stillgraph.evaluation.links import METRICS as LINK_METRICS
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
+from stillgraph.persistence import saving
 from stillgraph.report.fit_page import evaluation_page
 from stillgraph.report.fitted import describe_fit, describe_reading
 from stillgraph.resources import limited_threads, threads_per_job
 from stillgraph.tasks import TASKS
 from stillgraph.tasks.metric import all_metrics, find_metric
+from stillgraph.tuning.searching import MODELS, SearchOptions
+from stillgraph.tuning.steps import Tuner
 
 
 def main(arguments: list[str]) -> None:
@@ -47,7 +47,9 @@ def main(arguments: list[str]) -> None:
             raise StillgraphError(f"{flag} is for classes; leave it out for {given.problem}")
     if given.threshold is not None:
         parse_threshold(given.threshold)
-    goal = Goal(**{option.name: getattr(given, option.name) for option in fields(Goal)})
+    goal = SearchOptions(
+        **{option.name: getattr(given, option.name) for option in fields(SearchOptions)}
+    )
     holdout = read_to_fit(given)
     reading = holdout.whole
     print(describe_reading(reading))
@@ -78,11 +80,11 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument(
         "--model",
         choices=MODELS,
-        default=Goal.model,
+        default=SearchOptions.model,
         help="auto (default), or a paper's: gesn for nodes, ugcn for graphs",
     )
     search.add_argument(
-        "--budget", type=float, default=Goal.budget, metavar="SECONDS", help="default: 60"
+        "--budget", type=float, default=SearchOptions.budget, metavar="SECONDS", help="default: 60"
     )
     search.add_argument(
         "--metric",

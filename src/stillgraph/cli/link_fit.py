@@ -10,7 +10,6 @@ from stillgraph.data.own.link_parts import read_link_holdout
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.link_testing import fit_and_test, held_out
 from stillgraph.estimators.links import LinkPredictor
-from stillgraph.estimators.searching import Goal
 from stillgraph.evaluation.links import METRICS
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import flat_metrics
@@ -20,6 +19,7 @@ from stillgraph.files import Json
 from stillgraph.report.link_page import link_page
 from stillgraph.report.links import describe_link_fit, describe_links
 from stillgraph.resources import limited_threads, threads_per_job
+from stillgraph.tuning.searching import SearchOptions
 
 # The flags that do not apply, each with the reason.
 _REFUSED = {
@@ -61,11 +61,11 @@ def _check_flags(given: argparse.Namespace) -> None:
         if getattr(given, name) not in (None, []):
             flag = f"--{name.replace('_', '-')}"
             raise StillgraphError(f"with --problem links, {reason}; leave out {flag}")
-    if given.model != Goal.model:
+    if given.model != SearchOptions.model:
         raise StillgraphError("there is one model for links; leave out --model")
     if given.metric is not None:
         check_choice("metric for links", given.metric, METRICS)
-    if given.budget != Goal.budget:
+    if given.budget != SearchOptions.budget:
         print("Note: there is no search for links, so --budget has no effect")
 
 

@@ -24,10 +24,10 @@ from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.loading import AnyEstimator, load
-from stillgraph.estimators.table import prediction_table
 from stillgraph.estimators.unused import unused_labels
 from stillgraph.models.custom import blamed_on
 from stillgraph.seeding import seeded
+from stillgraph.serving.table import prediction_table
 
 _BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stillgraph.estimators import saving
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.experiments.tracking.registry import model_uri
+from stillgraph.persistence import saving
 
 
 @contextmanager

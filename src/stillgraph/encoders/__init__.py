@@ -1,15 +1,15 @@
 """Encoders turn graphs into features with fixed random weights."""
 
-from stillgraph import _released
 from stillgraph.encoders.base import Encoder
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.encoders.gcn_rw import GCNRW
+from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.multiresolution import MultiResolutionReservoir
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.pooled_esn import PooledESN
 
-__all__ = ["NETWORKS", "Encoder", "Network"]
+__all__ = ["NETWORKS", "Encoder", "Mixture", "Network"]
 
 # By the names that `model.encoder` takes in a config.
 NETWORKS: dict[str, type[Network]] = {
@@ -19,5 +19,3 @@ NETWORKS: dict[str, type[Network]] = {
     "pooled_gesn": PooledESN,
     "mrgnn": MultiResolutionReservoir,
 }
-
-__getattr__ = _released.former_encoder_name

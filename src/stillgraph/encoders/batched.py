@@ -41,8 +41,8 @@ class PooledNetwork(Network[list[Graph]]):
     def _states(self, batch: list[Graph], device: torch.device) -> Iterator[Tensor]:
         """Each layer's [nodes, units], for graphs laid side by side."""
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def check_params(self) -> None:
+        super().check_params()
         check_integer("batch_nodes", self.batch_nodes)
 
     def _columns(self) -> int:

@@ -174,7 +174,7 @@ class GraphESN(Network[Graph]):
         radius = spectral_radius(graph, self._directions()[0]) if plain else 1.0
         self._stack = Stack.draw(self, graph.features, radius, seed)
 
-    def _transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
+    def transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
         return self._embed(self._scaled(self._fitted_inputs(inputs)), head)
 
     def _embed(self, graph: Graph, head: np.ndarray | None = None) -> np.ndarray:
@@ -247,14 +247,14 @@ class GraphESN(Network[Graph]):
         self._stack = Stack.restore(self, arrays)
         return self.input_weights_.shape[1]
 
-    def _shared_columns(self, other: Network) -> int:
+    def shared_columns(self, other: Network) -> int:
         if self.reservoir != "block" or not isinstance(self.random_state, int):
             return 0
-        if self._width() != self.units:
+        if self.output_width() != self.units:
             return 0
-        if other.get_params() != self.get_params() | {"units": other._width()}:
+        if other.get_params() != self.get_params() | {"units": other.output_width()}:
             return 0
-        narrower = min(self._width(), other._width())
+        narrower = min(self.output_width(), other.output_width())
         return narrower - narrower % reservoirs.BLOCK_UNITS
 
     def _require_memory(self, graph: Graph, *, drawing: bool) -> None:

@@ -13,7 +13,7 @@ from numba import njit
 from numpy.polynomial import Polynomial
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from stillgraph.encoders.lanes import add_scaled, load, prefetch, store, zeros
+from stillgraph.encoders._simd import add_scaled, load, prefetch, store, zeros
 from stillgraph.encoders.reservoirs import BLOCK_UNITS
 
 _NEAR, _FAR = 32, 128  # the fewest and the most edges between the request for a state and its use

@@ -31,7 +31,7 @@ class Network(BuiltinEncoder, Generic[In]):
 
     def fit(self, data: DataLike, y: object = None) -> Self:
         """Draw the weights for a PyG `Data`, or for a sequence of them. Labels are not read."""
-        self._check_params()
+        self.check_params()
         inputs, seed = self._inputs(data), self._seed()
         if self.ensemble > 1:
             seeds = [seed, *(derived_seed(seed, 4, i) for i in range(1, self.ensemble))]
@@ -47,19 +47,19 @@ class Network(BuiltinEncoder, Generic[In]):
             return np.hstack([member.transform(inputs) for member in self.members_])
         return self._embed(self._scaled(inputs))
 
-    def _steps(self, data: DataLike) -> Iterator[tuple[str, Tensor]]:
+    def steps(self, data: DataLike) -> Iterator[tuple[str, Tensor]]:
         """Each layer's or iteration's name and node states. An ensemble gives its first's."""
         inputs = self._fitted_inputs(data)
         first = self.members_[0] if self.ensemble > 1 else self
         return first._trace(first._scaled(inputs))
 
-    def _check_params(self) -> None:
+    def check_params(self) -> None:
         self._check_own_params()
         check_choice("scaling", self.scaling, SCALINGS)
         check_integer("ensemble", self.ensemble)
         pick_device(self.device)
 
-    def _width(self) -> int:
+    def output_width(self) -> int:
         """The number of output columns. Before `fit`, less any that copy the input's."""
         return self._columns() * int(self.ensemble)
 
@@ -84,12 +84,12 @@ class Network(BuiltinEncoder, Generic[In]):
     def _scaled(self, inputs: Inputs) -> In:
         return cast(In, self._scaler(inputs))
 
-    def _shared_columns(self, other: "Network") -> int:
+    def shared_columns(self, other: "Network") -> int:
         """How many leading output columns equal the other network's, on any input."""
         return 0
 
-    def _transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
-        """`transform`, given the leading columns that `_shared_columns` counts."""
+    def transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
+        """`transform`, given the leading columns that `shared_columns` counts."""
         return self.transform(inputs)
 
     @abstractmethod

@@ -11,30 +11,30 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from stillgraph.calibration.fitting import Calibration, calibrate
 from stillgraph.checks import check_choice
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Network
 from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.outside import features_of
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import saving
-from stillgraph.estimators.calibration import Calibration, calibrate
 from stillgraph.estimators.held_out import held_out_scores
-from stillgraph.estimators.labels import Given
-from stillgraph.estimators.saving import build_encoder, describe_encoder, load_state, state_of
+from stillgraph.estimators.labels import Labels
 from stillgraph.evaluation.trial import recorded_metrics
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import DataLike, GraphLike
 from stillgraph.models.auto.criterion import Criterion
-from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.model import Mixed
 from stillgraph.models.auto.stacking.stack import Stack
 from stillgraph.models.catalog import model_for
 from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.persistence import saving
+from stillgraph.persistence.saving import build_encoder, describe_encoder, load_state, state_of
 from stillgraph.readout.base import Penalties, check_penalties
 from stillgraph.readout.ridge import RidgePath
 from stillgraph.tasks import Task
@@ -80,11 +80,11 @@ class Estimator(BaseEstimator, ABC):
         """Of the outputs."""
 
     @abstractmethod
-    def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+    def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:
         """The labels in the form of predictions, and the numbers of the rows that have one."""
 
     @abstractmethod
-    def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
+    def _learn_labels(self, given: Labels, split: Split) -> np.ndarray:
         """Check the split's labels, note the outputs, and return labels as `_task` takes them."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class Estimator(BaseEstimator, ABC):
 
     @abstractmethod
     def _score(
-        self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+        self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
         """What `score` returns, from the labels and the scores of all rows."""
 
@@ -111,17 +111,17 @@ class Estimator(BaseEstimator, ABC):
     ) -> None:
         """Once the readout is fitted, measure and keep what later inputs are checked against."""
 
-    def _to_fit(self, given: Given, rows: np.ndarray | None) -> Given:
+    def _to_fit(self, given: Labels, rows: np.ndarray | None) -> Labels:
         """The labels with any marker of a gap resolved, judging by these rows or else by all."""
         return given
 
-    def _to_score(self, given: Given) -> Given:
+    def _to_score(self, given: Labels) -> Labels:
         """The labels with any marker of a gap resolved, as suits the fitted model."""
         return given
 
     def _score_labelled(
         self,
-        given: Given,
+        given: Labels,
         scores: np.ndarray,
         rows: np.ndarray | None,
         weights: np.ndarray | None = None,

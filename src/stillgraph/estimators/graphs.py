@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from stillgraph.calibration.thresholds import Threshold
 from stillgraph.data.splits import Split
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.encoders.gcn import RandomGCN
@@ -17,14 +18,13 @@ from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
-from stillgraph.estimators.reasons.training import FittedGraphs
-from stillgraph.estimators.signature import request_form
-from stillgraph.estimators.thresholds import Threshold
+from stillgraph.explain.training import FittedGraphs
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs, stacked_features
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
 from stillgraph.models.untrained import Encoded
+from stillgraph.persistence.signature import request_form
 from stillgraph.readout.base import Penalties
 
 _PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5)

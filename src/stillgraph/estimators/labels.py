@@ -17,7 +17,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "boolean")
 
 
 @dataclass(frozen=True)
-class Given:
+class Labels:
     values: np.ndarray  # [rows, columns], of any type
     present: np.ndarray  # [rows]: False where the graph says that a row has no label
     names: Sequence[object] | None = None  # of the columns
@@ -58,12 +58,12 @@ class Given:
         gaps = (pd.isna(self.values) | ~self.present[:, None])[chosen]
         return bool(minus.any() and plus.any() and (minus | plus | gaps).all())
 
-    def without(self, cells: np.ndarray) -> "Given":
+    def without(self, cells: np.ndarray) -> "Labels":
         if self.values.shape[1] == 1:
             return replace(self, present=self.present & ~cells[:, 0])
         return replace(self, values=np.where(cells, np.nan, self.values)) if cells.any() else self
 
-    def in_order_of(self, fitted: list[object]) -> "Given":
+    def in_order_of(self, fitted: list[object]) -> "Labels":
         """With its columns matched to the fitted ones by name, if both have names."""
         if self.names is None or len(self.names) != len(fitted) or len(fitted) == 1:
             return self
@@ -92,7 +92,7 @@ class Given:
             )
 
 
-def node_labels(data: GraphLike, y: ArrayLike | None, count: int) -> Given:
+def node_labels(data: GraphLike, y: ArrayLike | None, count: int) -> Labels:
     if y is not None and hasattr(data, "encoding") and _same(as_array(y), as_array(data.y)):
         y = None  # these are class numbers, in which -1 is a blank
     if y is not None:
@@ -101,7 +101,7 @@ def node_labels(data: GraphLike, y: ArrayLike | None, count: int) -> Given:
     return _given(labels, count, "node", present, getattr(data, "encoding", None))
 
 
-def graph_labels(graphs: list[GraphLike], y: ArrayLike | None) -> Given:
+def graph_labels(graphs: list[GraphLike], y: ArrayLike | None) -> Labels:
     if y is not None:
         return _given(y, len(graphs), "graph")
     carried = [_carried(graph, whole=True) for graph in graphs]
@@ -154,7 +154,7 @@ def _given(
     what: str,
     present: np.ndarray | None = None,
     encoding: Encoding | None = None,
-) -> Given:
+) -> Labels:
     if y is None:
         raise StillgraphError(
             f"there are no labels; pass y, or set .y, with one label for each {what}"
@@ -174,7 +174,7 @@ def _given(
             f"the labels have shape {list(values.shape)}; give one for each of the {count} {what}s"
         )
     names = list(y.columns) if isinstance(y, pd.DataFrame) else None
-    return Given(
+    return Labels(
         values.reshape(count, -1),
         np.ones(count, bool) if present is None else present,
         (encoding.names or None) if encoding else names,

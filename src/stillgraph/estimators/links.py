@@ -14,12 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.checks import check_flag, check_integer
 from stillgraph.data.own.encoding import Encoding
+from stillgraph.drift.matching import node_ids
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import saving
-from stillgraph.estimators.kept import KeptGraph
-from stillgraph.estimators.matching import node_ids
-from stillgraph.estimators.signature import request_form
 from stillgraph.files import Json
 from stillgraph.graph.links import Links, is_symmetric
 from stillgraph.graph.sides import ATTRIBUTE, check_sides, declared_sides, found_sides
@@ -29,6 +26,9 @@ from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
 from stillgraph.models.links.ranker import ROUNDS, Ranker
 from stillgraph.models.links.shortlist import default_length, top_k
+from stillgraph.persistence import saving
+from stillgraph.persistence.signature import request_form
+from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.readout.trees import Trees
 
 log = logging.getLogger(__name__)
@@ -196,7 +196,7 @@ class LinkPredictor(BaseEstimator):
         self.directed_, self.bipartite_ = directed, links.sides is not None
         self.weighted_ = links.weights is not None
         # For requests that send only what is new.
-        self._kept, self._sides = KeptGraph.of(graph, None), declared_sides(data, graph.nodes)
+        self._kept, self._sides = StoredGraph.of(graph, None), declared_sides(data, graph.nodes)
         self._node_ids = ids = node_ids(data, graph.nodes)
         target = graph.edges[1, 0] if graph.edges.size else 0
         name = ids[target] if ids else str(target)
@@ -264,7 +264,7 @@ class LinkPredictor(BaseEstimator):
         for name in _FITTED:
             setattr(model, name, content[name])
         model._request, model._node_ids = content["request"], content["ids"]
-        model._kept, model._sides = KeptGraph.restore(under("kept", arrays)), arrays.get("sides")
+        model._kept, model._sides = StoredGraph.restore(under("kept", arrays)), arrays.get("sides")
         trees = Trees(**under("trees", arrays))
         model._ranker, model._last = Ranker(Content(**under("content", arrays)), trees), None
         return model

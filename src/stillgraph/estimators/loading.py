@@ -6,10 +6,10 @@ from safetensors import SafetensorError
 
 from stillgraph.addresses import MissingPassword
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import saving
 from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
+from stillgraph.persistence import saving
 
 AnyEstimator = NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor
 

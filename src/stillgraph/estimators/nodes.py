@@ -8,23 +8,21 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from stillgraph.calibration.thresholds import Threshold
 from stillgraph.data.splits import Split
+from stillgraph.drift.changes import FittedGraph
+from stillgraph.drift.guard import Guard
+from stillgraph.drift.matching import fingerprint_in_order, node_ids, signatures
+from stillgraph.drift.profile import Profile, mean_degree
+from stillgraph.drift.refitting import held_out_score
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.encoders.base import StreamingEncoder
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.outside import features_of
 from stillgraph.estimators.base import Estimator
-from stillgraph.estimators.changes import FittedGraph
-from stillgraph.estimators.guard import Guard
-from stillgraph.estimators.kept import KeptGraph
 from stillgraph.estimators.labels import node_labels
-from stillgraph.estimators.matching import fingerprint_in_order, node_ids, signatures
 from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
-from stillgraph.estimators.profile import Profile, mean_degree
-from stillgraph.estimators.refitting import held_out_score
-from stillgraph.estimators.signature import request_form
 from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
-from stillgraph.estimators.thresholds import Threshold
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.files import Json
@@ -32,6 +30,8 @@ from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import GraphLike, as_graph
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
 from stillgraph.models.untrained import Encoded
+from stillgraph.persistence.signature import request_form
+from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.readout.base import Penalties
 
 _PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2)
@@ -42,7 +42,7 @@ _MOST_LISTED = 100_000  # ids in `model.json`; more go among the arrays
 class NodeEstimator(Estimator):
     level = "node"
     _default_encoder = GraphESN
-    _kept: KeptGraph | None = None  # for serving; models of the first release have none
+    _kept: StoredGraph | None = None  # for serving; models of the first release have none
 
     def fit(
         self,
@@ -85,7 +85,7 @@ class NodeEstimator(Estimator):
     def _keep(self, graph: Graph, data: GraphLike) -> None:
         """For requests that send only what is new. `data` is what the graph was made from."""
         small = graph.nodes <= _MOST_KEPT
-        self._kept, ids = KeptGraph.of(graph, data) if small else None, self._fitted.ids
+        self._kept, ids = StoredGraph.of(graph, data) if small else None, self._fitted.ids
         self._request = request_form([graph], (ids[0] if ids else "0") if self._kept else None)
 
     def _remember(
@@ -167,7 +167,7 @@ class NodeEstimator(Estimator):
         if isinstance(remembered["ids"], np.ndarray):
             remembered["ids"] = json.loads(remembered["ids"].tobytes())
         self._fitted = FittedGraph(**remembered, profile=profile)
-        self._kept = KeptGraph.restore(under("kept", arrays))
+        self._kept = StoredGraph.restore(under("kept", arrays))
 
 
 def _leading(graph: Graph, nodes: int) -> Graph:

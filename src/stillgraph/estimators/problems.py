@@ -11,15 +11,15 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from stillgraph.calibration import conformal
+from stillgraph.calibration.thresholds import Threshold, parse_threshold
 from stillgraph.checks import check_choice, check_number
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators import conformal
 from stillgraph.estimators.base import Estimator
-from stillgraph.estimators.labels import Given, check_classes
-from stillgraph.estimators.reasons.table import reasons_table
-from stillgraph.estimators.thresholds import Threshold, parse_threshold
+from stillgraph.estimators.labels import Labels, check_classes
 from stillgraph.evaluation.trial import visible_labels
+from stillgraph.explain.table import reasons_table
 from stillgraph.graph.validation import DataLike
 from stillgraph.tasks import Classification, Multilabel, Regression, Task
 from stillgraph.tasks.multilabel import THRESHOLD
@@ -177,25 +177,25 @@ class Classifier(ClassifierMixin, _Explainable):
     def _set_outputs(self, problem: str, names: np.ndarray) -> None:
         self.classes_, self._multilabel = names, problem == "multilabel"
 
-    def _to_fit(self, given: Given, rows: np.ndarray | None) -> Given:
+    def _to_fit(self, given: Labels, rows: np.ndarray | None) -> Labels:
         if given.signs_only(rows):
             return _with_signs(given)
         if rows is None and (count := int(given.minus_ones().sum())):
             log.warning("%d label(s) of -1 count as no label; if -1 is a class, rename it", count)
         return given.without(given.minus_ones())
 
-    def _to_score(self, given: Given) -> Given:
+    def _to_score(self, given: Labels) -> Labels:
         signs = given.signs_only(None) if self._multilabel else -1 in self.classes_.tolist()
         return _with_signs(given) if signs else given.without(given.minus_ones())
 
-    def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+    def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:
         if given.problem == "regression":
             raise StillgraphError("these labels were read for regression; use a regressor")
         if given.values.shape[1] == 1 and given.problem != "multilabel":
             return given.classes()
         return _numeric_rows(given)
 
-    def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
+    def _learn_labels(self, given: Labels, split: Split) -> np.ndarray:
         labels, _ = self._label_rows(given)
         if labels.ndim == 2:
             if self.class_weight is not None:
@@ -240,7 +240,7 @@ class Classifier(ClassifierMixin, _Explainable):
             )
 
     def _score(
-        self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+        self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
         labels, predicted = self._label_rows(given)[0], self._decode(scores)
         self._check_outputs(labels)
@@ -324,40 +324,40 @@ class Regressor(RegressorMixin, _Explainable):
     def _set_outputs(self, problem: str, names: np.ndarray) -> None:
         self.targets_ = names
 
-    def _label_rows(self, given: Given) -> tuple[np.ndarray, np.ndarray]:
+    def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:
         if given.problem == "classification":
             raise StillgraphError(
                 'these labels were read as classes; give read_graph problem="regression"'
             )
         return _numeric_rows(given)
 
-    def _learn_labels(self, given: Given, split: Split) -> np.ndarray:
+    def _learn_labels(self, given: Labels, split: Split) -> np.ndarray:
         self._set_outputs("regression", _column_names(given))
         labels = _split_rows(self._label_rows(given)[0], split, self._names)
         given.refuse(np.isinf(labels), "is infinite")
         return labels
 
     def _score(
-        self, given: Given, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+        self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
         labels, _ = self._label_rows(given)
         self._check_outputs(labels)
         return _mean_over_columns(r2_score, labels, scores, rows, weights)
 
 
-def _with_signs(given: Given) -> Given:
+def _with_signs(given: Labels) -> Labels:
     """-1 and +1 are two classes, or in several columns mean that a label is absent or present."""
     if given.values.shape[1] == 1:
         return given
     return replace(given, values=np.where(given.minus_ones(), 0, given.values))
 
 
-def _numeric_rows(given: Given) -> tuple[np.ndarray, np.ndarray]:
+def _numeric_rows(given: Labels) -> tuple[np.ndarray, np.ndarray]:
     labels = given.numbers()
     return labels, np.flatnonzero(~np.isnan(labels).all(axis=1))
 
 
-def _column_names(given: Given) -> np.ndarray:
+def _column_names(given: Labels) -> np.ndarray:
     return np.arange(given.values.shape[1]) if given.names is None else np.array(given.names)
 
 

@@ -9,13 +9,13 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.labels import typed
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
+from stillgraph.encoders.mixture import Mixture
 from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.loading import AnyEstimator, estimator_for
 from stillgraph.estimators.nodes import NodeEstimator
 from stillgraph.evaluation.trial import recorded_metrics, run_trial, visible_labels
 from stillgraph.evaluation.validation import Labelled
 from stillgraph.graph.structure import Graph
-from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.trained.model import Trained
 from stillgraph.models.untrained import Encoded, Untrained
 from stillgraph.readout.kernel import KernelRidge

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stillgraph.data.own.reading import Reading
+from stillgraph.drift.matching import match_ids
 from stillgraph.estimators.base import Estimator
-from stillgraph.estimators.matching import match_ids
 from stillgraph.estimators.nodes import NodeEstimator
 
 

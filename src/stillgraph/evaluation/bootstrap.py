@@ -37,7 +37,7 @@ def resampled(
     if weighted is None:
         drawn = (np.repeat(np.arange(len(labels)), column.astype(int)) for column in counts.T)
         return np.array([task.score(metric, labels[rows], scores[rows]) for rows in drawn])
-    pairs = list(task._comparisons(metric, labels, scores))
+    pairs = list(task.comparisons(metric, labels, scores))
     known = [slice(None)] * len(pairs) if isinstance(task, Classification) else ~np.isnan(labels.T)
     with np.errstate(invalid="ignore", divide="ignore"):
         values = [weighted(*pair, counts[rows]) for pair, rows in zip(pairs, known, strict=True)]

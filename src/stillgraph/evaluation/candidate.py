@@ -60,7 +60,7 @@ class Candidate:
         encoder = ENCODERS[self.encoder]()
         self._check_keys(encoder.get_params())
         encoder.set_params(**self.params, random_state=seed, device=device)
-        encoder._check_params()
+        encoder.check_params()
         options = {"per_sample": self.per_sample, "spectrum": spectrum, "reuse": True}
         model = model_for(encoder, penalties, metric, **options)
         if self.per_sample and not model.readout.per_sample:

@@ -23,7 +23,7 @@ MODULES = {
     # A report only reads what they stored.
     "fitting": ("encoders", "estimators", "models"),
     # Their modules are found as the program runs, and so no import names them.
-    "plug_ins": ("models.auto.views", "tasks.metrics"),
+    "plug_ins": ("encoders.views.families", "tasks.metrics"),
     # None of these can change a number.
     "plumbing": (
         "_released",

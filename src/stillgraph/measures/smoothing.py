@@ -51,7 +51,7 @@ def smoothing_profile(
     if isinstance(model, torch.nn.Module):
         return _hooked(model, inputs, layers, measured)
     if isinstance(model, Network) and len(inputs) == 1:
-        return [measured(*step) for step in model._steps(*inputs)]
+        return [measured(*step) for step in model.steps(*inputs)]
     if isinstance(model, Encoder) or inputs or not isinstance(model, Iterable):
         raise StillgraphError(
             "give a fitted encoder and its data, a torch module and its inputs, or only matrices"

@@ -4,7 +4,7 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.encoders import NETWORKS
 from stillgraph.encoders.base import BuiltinEncoder
-from stillgraph.models.auto.mixture import Mixture
+from stillgraph.encoders.mixture import Mixture
 from stillgraph.models.auto.model import Auto
 from stillgraph.models.boosting import Boosting
 from stillgraph.models.propagation import LabelPropagation

@@ -33,11 +33,11 @@ def embed(encoder: Network, inputs: Inputs) -> np.ndarray:
         key=lambda columns: columns.shape[1],
         default=np.empty((1, 0), np.float32),
     )
-    if head.shape[1] == encoder._width():
+    if head.shape[1] == encoder.output_width():
         return head
     while len(_kept) >= _MOST or sum(entry[-1].nbytes for entry in _kept) > _MOST_BYTES:
         del _kept[0]
-    features = encoder._transform_after(inputs, head) if head.size else encoder.transform(inputs)
+    features = encoder.transform_after(inputs, head) if head.size else encoder.transform(inputs)
     _kept.append((inputs, threads, clone(encoder), features))
     return features
 
@@ -46,4 +46,4 @@ def _shared(encoder: Network, other: Network) -> int:
     if type(encoder) is not type(other):
         return 0
     same = encoder.get_params() == other.get_params()
-    return encoder._width() if same else encoder._shared_columns(other)
+    return encoder.output_width() if same else encoder.shared_columns(other)

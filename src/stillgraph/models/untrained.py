@@ -80,8 +80,8 @@ class Untrained(Model):
     def _encoded(self, inputs: Inputs, splits: Sequence[Split], watch: Stopwatch) -> Encoded:
         encoder = clone(self.encoder)
         if isinstance(encoder, Network):
-            encoder._check_params()
-            rows, width = max(len(split.train) for split in splits), encoder._width()
+            encoder.check_params()
+            rows, width = max(len(split.train) for split in splits), encoder.output_width()
             embedding = 4 * row_count(inputs) * width
             require_readout_memory(rows, width // encoder.ensemble, len(splits), embedding)
             encoder.fit(inputs)

@@ -1,7 +1,7 @@
 """The overall reasons of a fitted model, as a sentence and as tables."""
 
+from stillgraph.encoders.views.view import views_of
 from stillgraph.files import Json
-from stillgraph.models.auto.view import views_of
 from stillgraph.report.formats import Table, printable
 
 _PRINTED, _TABULATED = 3, 20  # columns

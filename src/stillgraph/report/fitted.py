@@ -4,10 +4,10 @@ import numpy as np
 
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.table import listing
+from stillgraph.encoders.hop_means import HopMeans
 from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
-from stillgraph.models.large.encoder import HopMeans
 from stillgraph.report.fit_reasons import describe_reasons
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for

@@ -11,14 +11,14 @@ from stillgraph.data.own.edge_features import scaled_summaries, summarised
 from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.encoders.scaling import dense
-from stillgraph.estimators.kept import KeptGraph
 from stillgraph.graph.structure import Matrix
 from stillgraph.graph.validation import GraphLike
+from stillgraph.persistence.stored_graph import StoredGraph
 
 
 @dataclass(frozen=True, eq=False)
 class Enlarged:
-    kept: KeptGraph
+    kept: StoredGraph
     encoding: Encoding
     new_x: np.ndarray  # the new nodes' features, less the summaries of their edges
     added: EdgeRows

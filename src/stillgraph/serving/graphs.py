@@ -9,13 +9,13 @@ import pandas as pd
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
+from stillgraph.drift.matching import node_ids
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.loading import AnyEstimator
-from stillgraph.estimators.matching import node_ids
-from stillgraph.estimators.signature import request_encoding
-from stillgraph.estimators.table import prediction_table
 from stillgraph.graph.validation import DataLike
+from stillgraph.persistence.signature import request_encoding
 from stillgraph.serving.request import Request, by_name
+from stillgraph.serving.table import prediction_table
 
 
 class GraphAnswers:

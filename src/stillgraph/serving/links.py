@@ -17,14 +17,14 @@ from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.table import Table, key, listing
+from stillgraph.drift.matching import node_ids
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.link_tables import TOP, pair_table, top_table
 from stillgraph.estimators.links import LinkPredictor
-from stillgraph.estimators.matching import node_ids
-from stillgraph.estimators.signature import request_encoding, side_columns
 from stillgraph.graph.sides import found_sides
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import GraphLike, as_graph
+from stillgraph.persistence.signature import request_encoding, side_columns
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, NewNodes, new_nodes
 from stillgraph.serving.request import Request, by_name, with_fitted_ends
 

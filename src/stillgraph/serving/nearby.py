@@ -17,11 +17,11 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.drift.guard import surely_alike
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.encoders.layers import Layer
 from stillgraph.encoders.outside import features_of
 from stillgraph.encoders.scaling import dense
-from stillgraph.estimators.guard import surely_alike
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.structure import Graph, Matrix

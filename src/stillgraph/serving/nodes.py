@@ -7,12 +7,12 @@ import pandas as pd
 
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
-from stillgraph.estimators.table import prediction_table
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, new_nodes
 from stillgraph.serving.enlarged import Enlarged
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.nearby import Nearby
 from stillgraph.serving.request import Request
+from stillgraph.serving.table import prediction_table
 
 _Answer = tuple[list[str], np.ndarray]  # ids and their scores
 

@@ -13,7 +13,7 @@ from stillgraph.data.own.options import SOURCES, TARGETS
 from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.table import MOST_DECLARED, Table, check_cells, key, listing
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.signature import end_names, weight_name
+from stillgraph.persistence.signature import end_names, weight_name
 
 _SCALARS = (str, int, float, type(None), np.generic)
 _EXACT_UP_TO = 2**53  # a float holds every whole number below this

@@ -71,7 +71,7 @@ class Task(ABC):
         """Whether each row's scores have changed enough to count as another prediction."""
 
     @abstractmethod
-    def _comparisons(
+    def comparisons(
         self, metric: Metric, labels: np.ndarray, scores: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The arguments of each call of the metric whose results are averaged."""
@@ -122,6 +122,6 @@ class Task(ABC):
     def _defined(
         self, metric: Metric, labels: np.ndarray, scores: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for truth, predicted in self._comparisons(metric, labels, scores):
+        for truth, predicted in self.comparisons(metric, labels, scores):
             if len(truth) and (not metric.ranking or truth.min() != truth.max()):
                 yield truth, predicted

@@ -80,7 +80,7 @@ class Classification(Task):
             return len(codes) / (np.count_nonzero(counts) * counts[codes])
         return np.array(self.class_weight)[codes]
 
-    def _comparisons(
+    def comparisons(
         self, metric: Metric, labels: np.ndarray, scores: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if not metric.ranking:

@@ -63,7 +63,7 @@ class Regression(Task):
         deviations = scores.std(axis=0)
         return np.where(deviations > 1e-12 * np.abs(scores).max(axis=0), deviations, 1)
 
-    def _comparisons(
+    def comparisons(
         self, metric: Metric, labels: np.ndarray, scores: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         predicted = scores if metric.ranking else self.decode(scores)

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import clone
 
 from stillgraph.data.splits import Split
+from stillgraph.encoders.mixture import Mixture
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.auto.criterion import Criterion
-from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.reuse import Kept, Remembering, Scored, kept_for, lent_views
 from stillgraph.models.auto.search import choose_mixture
 from stillgraph.models.auto.stacking.fitting import Stacked, fit_stack

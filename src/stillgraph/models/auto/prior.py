@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from stillgraph.encoders.views.context import Context
 from stillgraph.graph.adjacency import adjacency, normalised
-from stillgraph.models.auto.context import Context
 
 _COMPONENTS, _SAMPLE = 16, 5000
 _ALIKE_ABOVE = 0.2  # citation graphs have 0.3 to 0.6, and graphs of web pages 0 to 0.15

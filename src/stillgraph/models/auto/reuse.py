@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from stillgraph.data.splits import Split
+from stillgraph.encoders.mixture import Mixture
+from stillgraph.encoders.views.context import Context
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
-from stillgraph.models.auto.context import Context
-from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.base import Fit, Fitted
 from stillgraph.models.untrained import Encoded
 from stillgraph.tasks import Task

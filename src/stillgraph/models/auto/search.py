@@ -3,10 +3,10 @@
 import numpy as np
 
 from stillgraph.data.splits import Split
+from stillgraph.encoders.mixture import Mixture
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.files import Json
 from stillgraph.models.auto.criterion import Criterion, least_gain
-from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.prior import first_term
 from stillgraph.readout.mixing import HeldOutError, greedy
 from stillgraph.resources import require_memory

@@ -93,7 +93,7 @@ class TrainedNetwork(BuiltinEncoder):
         whole = self.batch(inputs)
         return self.scores([whole] if whole.sizes is None else in_parts(whole, range(whole.rows)))
 
-    def _check_params(self) -> None:
+    def check_params(self) -> None:
         split_params(self.kind, self.params)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stillgraph.models.auto.mixture import NODE_PARTS, PARTS
-from stillgraph.models.auto.view import families
+from stillgraph.encoders.mixture import NODE_PARTS, PARTS
+from stillgraph.encoders.views.view import families
 from stillgraph.report.formats import Table, spread
 from stillgraph.report.papers import published
 from stillgraph.report.papers.findings import Findings

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stillgraph.encoders.scaling import dense
-from stillgraph.models.auto.context import Context
+from stillgraph.encoders.views.context import Context
 from stillgraph.models.auto.prior import components, featureless
 from stillgraph.models.auto.stacking.neighbours import Neighbours, by_direction, either_way
 

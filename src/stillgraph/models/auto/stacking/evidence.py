@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from stillgraph.models.auto.context import Context
+from stillgraph.encoders.views.context import Context
 from stillgraph.models.auto.stacking.aggregates import summary
 from stillgraph.models.auto.stacking.neighbours import Neighbours, by_direction, either_way
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stillgraph.data.splits import Split
+from stillgraph.encoders.mixture import Mixture
+from stillgraph.encoders.views.grams import Grams
 from stillgraph.models.auto.criterion import Criterion, least_gain
-from stillgraph.models.auto.grams import Grams
-from stillgraph.models.auto.mixture import Mixture
 from stillgraph.models.auto.prior import featureless, neighbours_are_alike
 from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
 from stillgraph.models.auto.stacking.boosting import Boosted, boost

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.encoders.views.context import Context
 from stillgraph.graph.adjacency import adjacency, normalised
-from stillgraph.models.auto.context import Context
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.encoders.views.grams import Grams
+from stillgraph.encoders.views.view import views_of
 from stillgraph.files import Json
-from stillgraph.models.auto.grams import Grams
 from stillgraph.models.auto.stacking.aggregates import aggregates, own_columns, table_columns
 from stillgraph.models.auto.stacking.boosting import Boosted
 from stillgraph.models.auto.stacking.evidence import Evidence
-from stillgraph.models.auto.view import views_of
 from stillgraph.readout.trees import Trees
 
 

@@ -1,0 +1,1 @@
+"""Probabilities, thresholds, sets and intervals, learnt from held-out scores."""

@@ -1,0 +1,1 @@
+"""What a predictor may be trusted with on a graph that has changed."""

@@ -1,0 +1,151 @@
+"""How a graph differs from the fitted one, in the ways that make predictions collapse."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from stillgraph.drift import matching
+from stillgraph.drift.profile import Profile, Scale, in_stars, neighbour_counts
+from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.structure import Graph
+
+_FEATURES, _SHAPE = 0, 1  # rows of `matching.signatures`
+_LEAST_REFERENCE = 20  # nodes, to measure the features' scale on
+_MOST_LOST = 0.2  # of the known nodes' neighbours
+
+
+@dataclass(frozen=True)
+class FittedGraph:
+    """What a node estimator remembers of its graph."""
+
+    fingerprint: str
+    ids: list[str] | None
+    signatures: np.ndarray
+    degree: float  # the mean, weighted
+    scores: np.ndarray  # [nodes, outputs]
+    labels: np.ndarray  # as the task takes them; missing for all but the training nodes
+    held_out: float  # `held_out_score` when it was fitted
+    profile: Profile | None = None  # models of the first release have none
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Pickles of the first release call the labels `codes`."""
+        vars(self).update({"labels" if key == "codes" else key: state[key] for key in state})
+
+
+@dataclass(frozen=True)
+class Changes:
+    fitted: FittedGraph
+    graph: Graph
+    ids: list[str] | None
+
+    @property
+    def by_ids(self) -> bool:
+        return self.ids is not None and self.fitted.ids is not None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """For each fitted node, its row in this graph, or -1."""
+        if self.ids is not None and self.fitted.ids is not None:
+            return matching.match_ids(self.fitted.ids, self.ids)
+        return matching.match_signatures(self.fitted.signatures, self._signatures)
+
+    @property
+    def known(self) -> np.ndarray:
+        """Which fitted nodes this graph has."""
+        return self.rows >= 0
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether this is the fitted graph, in any order."""
+        if not self.known.all() or len(self.rows) != self.graph.nodes:
+            return False
+        return matching.fingerprint_in_order(self.graph, self.rows) == self.fitted.fingerprint
+
+    @cached_property
+    def similarity_kept(self) -> float | None:
+        return self.fitted.profile.similarity_kept(self.graph) if self.fitted.profile else None
+
+    def named(self, rows: np.ndarray) -> str:
+        """A count of these nodes, with an example."""
+        first = f"node {rows[0]}" if self.ids is None else repr(self.ids[rows[0]])
+        return f"{len(rows):,} node(s), such as {first},"
+
+    def recognised(self) -> bool:
+        """Whether many known nodes still have features or surroundings that were theirs alone."""
+        old, new = self.fitted.signatures, self._signatures[:, self.rows[self.known]]
+        same = [
+            (old[level, self.known] == new[level]) & _unique(old[level])[self.known]
+            for level in (_FEATURES, _SHAPE)
+        ]
+        return bool(4 * np.any(same, axis=0).sum() > self.known.sum())
+
+    def misplaced(self) -> np.ndarray:
+        """The rows that have kept their place among the edges, but have another node's features."""
+        old, new = self.fitted.signatures, self._signatures
+        own = (
+            np.flatnonzero(self.known)
+            if self.by_ids
+            else np.arange(min(old.shape[1], new.shape[1]))
+        )
+        rows = self.rows[own] if self.by_ids else own
+        order = old[_FEATURES].argsort()
+        places = old[_FEATURES, order].searchsorted(new[_FEATURES, rows])
+        owner = order[places.clip(max=len(order) - 1)]
+        moved = (old[_FEATURES, owner] == new[_FEATURES, rows]) & (owner != own)
+        moved &= _unique(old[_FEATURES])[owner] & _unique(new[_FEATURES])[rows]
+        # A node that is only renamed or reordered brings its surroundings along with its features.
+        shape = new[_SHAPE, rows]
+        stayed = moved & (shape == old[_SHAPE, own]) & (shape != old[_SHAPE, owner])
+        return rows[moved] if stayed.sum() >= max(2, moved.sum() / 4) else rows[:0]
+
+    def off_scale(self, learnt_from: np.ndarray | None) -> np.ndarray:
+        """The rows whose features are new, and far larger or smaller than the readout has seen.
+
+        `learnt_from` holds the training rows, if the readout was refitted on this graph.
+        """
+        x, profile = self.graph.compact_x, self.fitted.profile
+        usual = np.isin(self._signatures[_FEATURES], self.fitted.signatures[_FEATURES])
+        if learnt_from is not None and usual[learnt_from].mean() < 0.5:
+            usual, profile = np.isin(np.arange(len(usual)), learnt_from), None
+        if usual.all() or (profile is None and usual.sum() < _LEAST_REFERENCE):
+            return np.arange(0)
+        scale = profile.scale if profile else Scale.of(x[np.flatnonzero(usual)])
+        others = np.flatnonzero(~usual)
+        return others[scale.outside(x[others])]
+
+    def cut_off(self) -> np.ndarray:
+        """The known nodes that have lost neighbours, if together they have lost many."""
+        rows, known, profile = self.rows[self.known], self.known, self.fitted.profile
+        if profile is None:  # in a small part of the graph, other surroundings mean smaller ones
+            changed = self._signatures[_SHAPE, rows] != self.fitted.signatures[_SHAPE, known]
+            return rows[changed] if 2 * self.graph.nodes < len(known) else rows[:0]
+        had = profile.neighbours[known]
+        lost = (had - neighbour_counts(self.graph)[rows]).clip(0)
+        return rows[lost > 0] if lost.sum() > _MOST_LOST * had.sum() else rows[:0]
+
+    def only_stars(self) -> bool:
+        """Whether most nodes have nothing beyond one node's neighbours, unlike the fitted ones."""
+        fitted = self.fitted
+        if (share := fitted.profile.star_share if fitted.profile else 0.0) > 0.5:
+            return False
+        # A small component that the fitted graph had too is whole, and was not cut out of it.
+        stars, rows = in_stars(self.graph), self.rows[self.known]
+        stars[rows[self._signatures[_SHAPE, rows] == fitted.signatures[_SHAPE, self.known]]] = False
+        return bool(stars.mean() > (1 + share) / 2)
+
+    def apart(self) -> np.ndarray:
+        """The rows of the new nodes that have no path to a known one."""
+        _, part = connected_components(adjacency(self.graph, "out"), directed=False)
+        return np.flatnonzero(~np.isin(part, part[self.rows[self.known]]))
+
+    @cached_property
+    def _signatures(self) -> np.ndarray:
+        return matching.signatures(self.graph)
+
+
+def _unique(hashes: np.ndarray) -> np.ndarray:
+    """Which hashes occur only once."""
+    _, inverse, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    return counts[inverse] == 1

@@ -1,0 +1,239 @@
+"""Scores for any graph, never from a readout that no longer fits the states."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillgraph.drift.changes import Changes, FittedGraph  # pickles name guard.FittedGraph
+from stillgraph.drift.profile import mean_degree
+from stillgraph.drift.refitting import Refit, refit
+from stillgraph.encoders.esn import GraphESN
+from stillgraph.encoders.hop_means import HopMeans
+from stillgraph.encoders.mixture import Mixture
+from stillgraph.encoders.outside import features_of
+from stillgraph.encoders.views.grams import Grams
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.hashing import row_hashes
+from stillgraph.graph.structure import Graph
+from stillgraph.models.auto.stacking.stack import Stack
+from stillgraph.models.trained.network import TrainedNetwork
+from stillgraph.models.untrained import Untrained
+from stillgraph.readout.ridge import RidgePath
+from stillgraph.tasks import Task
+
+# Shares of the known nodes' predictions: up to the first the states count as the fitted ones, and
+# up to the second the stored readout has not collapsed, whatever a refit on few nodes suggests.
+_MOST_FLIPS, _FEW_FLIPS = 0.01, 0.1
+_MANY_NODES = 100  # on fewer, a collapse may happen to change no prediction
+_MOST_MISPLACED = 0.1  # of the nodes, for a warning in place of a refusal
+_LEAST_SIMILARITY = 0.5  # of the fitted similarity of neighbours
+# How far a new graph's scores may spread, and their mean move, in units of the fitted spread.
+_MOST_SPREAD, _MOST_SHIFT = 1.5, 0.5
+_LIKE_DEGREE = 0.15
+_CHECK_ORDER = "check that each row of features belongs to its node"
+_UNLIKE_NEIGHBOURS = "neighbours' features are not related as they were in the fitted graph"
+
+
+@dataclass(frozen=True)
+class Guard:
+    fitted: FittedGraph
+    model: Untrained  # with the fitted encoder and the chosen penalty
+    task: Task
+    names: np.ndarray  # of the outputs
+    path: RidgePath
+    carries_over: bool
+    stack: Stack | None = None
+
+    def scores(self, graph: Graph, ids: list[str] | None) -> np.ndarray:
+        changes = Changes(self.fitted, graph, ids)
+        if changes.unchanged:  # computing the scores again could round otherwise
+            scores = self.stack.fitted(self.fitted.scores) if self.stack else self.fitted.scores
+            return scores[changes.rows.argsort()]
+        states = features_of(self.model.encoder, graph)
+        notes = list(_check_misplaced(changes))
+        scores, more, same = self._checked_scores(changes, states, doubted=bool(notes))
+        if self.stack and self.stack.design.labels and not (same and _mostly_known(changes)):
+            more.append(
+                "this graph is too new for the parts of the model that read the training labels, "
+                "so only its kernel model predicts, which may be less accurate and less well "
+                "calibrated; for new graphs, fit with --inductive, or with stable=True"
+            )
+        elif self.stack:
+            grams = Grams(self.model.encoder.context(graph, fitted=True))
+            scores = self.stack.scores(grams, scores, changes.rows)
+        if not self.carries_over and (apart := len(changes.apart())):
+            more.append(
+                f"{apart:,} new node(s) have no path to the fitted graph, and this model does "
+                "not carry over to new graphs; do not rely on their predictions"
+            )
+        for note in notes + more:
+            warnings.warn(note, stacklevel=4)
+        return scores
+
+    def _checked_scores(
+        self, changes: Changes, states: np.ndarray, doubted: bool
+    ) -> tuple[np.ndarray, list[str], bool]:
+        """The stored readout's scores or else a refitted one's, what to warn of, and whether the
+        known nodes are really the fitted ones."""
+        scores, known = self.path.scores(states)[:, 0], changes.known
+        flips = self.task.disagree(self.fitted.scores[known], scores[changes.rows[known]])
+        flipped = float(flips.mean()) if known.any() else 1.0
+        alike = _mostly_known(changes) and flipped <= _MOST_FLIPS
+        if alike and (known.sum() >= _MANY_NODES or not any(self._missing_surroundings(changes))):
+            return scores, list(self._off_scale(changes, None)), True
+
+        if isinstance(self.model.encoder, TrainedNetwork):
+            again = Refit(np.arange(0), "a trained network has no readout to refit")
+        else:
+            again = refit(changes, states, self.model, self.task, self.names)
+        # Where the stored readout still holds, it is better than one that lacks an output.
+        holds = self.carries_over and flipped <= _FEW_FLIPS
+        holds = holds and not self._range(changes.graph, scores)[0]
+        if again.scores is None or (again.loss and holds):
+            notes = list(self._check_stored_readout(changes, scores, again, flipped))
+            return scores, notes, flipped <= _FEW_FLIPS
+        doubts = [*self._off_scale(changes, again.train), *_unlike_neighbours(changes)]
+        # Good scores on the training nodes say nothing of the nodes that are in doubt.
+        figures = "" if doubted or doubts else f" ({again.figures})"
+        if again.weaker:
+            figures = f", but it is now far worse ({again.figures}); check the graph, or fit on it"
+        if self._reads_edges and 2 * (degree := mean_degree(changes.graph)) < self.fitted.degree:
+            doubts.append(
+                f"this graph's mean degree is {degree:.3g}, and the fitted one's was "
+                f"{self.fitted.degree:.3g}; check that it has all its edges"
+            )
+        note = (
+            f"on this changed graph the stored readout changes {100 * flipped:.0f} % of the known "
+            f"nodes' predictions; refitted it on {again.account}{figures}"
+        )
+        return again.scores, [*doubts, note, *filter(None, [again.loss])], True
+
+    def _check_stored_readout(
+        self, changes: Changes, scores: np.ndarray, again: Refit, flipped: float
+    ) -> Iterator[str]:
+        """Refuse a graph that is not refitted on, or else yield the warnings for it."""
+        graph, missing = changes.graph, list(self._missing_surroundings(changes))
+        if not self.carries_over:
+            raise StillgraphError(
+                f"the model holds only on the graph that it was fitted on, and {again.account}; "
+                + ("send the whole graph, " if missing and not again.failed else "")
+                + "fit on this graph, or fit a model that carries over (--inductive, or a radius "
+                "below 1)"
+            )
+        out_of_range, shifted = self._range(graph, scores)
+        if out_of_range:
+            raise StillgraphError(
+                "this graph's degrees or features are unlike the fitted one's (mean degree "
+                f"{mean_degree(graph):.3g} against {self.fitted.degree:.3g}), which puts its "
+                f"scores out of range, and {again.account}; "
+                + ("send the whole graph, or " if missing and not again.failed else "")
+                + "fit on this graph"
+            )
+        if again.failed and flipped > _FEW_FLIPS:
+            yield from _check_failed_refit(changes, again)
+        elif not shifted:  # in a graph of one class, neighbours are as alike as any two nodes
+            yield from _unlike_neighbours(changes)
+        yield from (causes := [*missing, *self._off_scale(changes, None)])
+        if shifted and not causes:
+            what = "mix of classes" if self.task.output == "class" else f"mean {self.task.output}"
+            yield (
+                "this graph's mean scores are far from the fitted one's; unless its "
+                f"{what} really is that different, do not rely on the predictions"
+            )
+
+    def _range(self, graph: Graph, scores: np.ndarray) -> tuple[bool, bool]:
+        """Whether the scores are out of the fitted range, and whether their mean has moved."""
+        units = self.task.units(self.fitted.scores)
+        fitted, scores = self.fitted.scores / units, scores / units
+        centre, degree = fitted.mean(axis=0), mean_degree(graph)
+        spread, shift, unit = (
+            np.sqrt(np.square(values - centre).mean()) + 1e-9
+            for values in (scores, scores.mean(axis=0), fitted)
+        )
+        shifted = shift > unit * max(_MOST_SHIFT, 2 / np.sqrt(graph.nodes))
+        other_degree = abs(degree - self.fitted.degree) > _LIKE_DEGREE * self.fitted.degree
+        return spread > _MOST_SPREAD * unit or (shifted and other_degree), shifted
+
+    def _off_scale(self, changes: Changes, learnt_from: np.ndarray | None) -> Iterator[str]:
+        rows = changes.off_scale(learnt_from)
+        if not self.carries_over:  # those get a warning of their own
+            rows = np.setdiff1d(rows, changes.apart())
+        if len(rows):
+            yield (
+                f"{changes.named(rows)} have features far off the scale that the model learnt "
+                "from; do not rely on their predictions or their neighbours', and check the "
+                "features' units"
+            )
+
+    def _missing_surroundings(self, changes: Changes) -> Iterator[str]:
+        if not self._reads_edges:
+            return
+        remedy = (
+            "the model reads several hops around each node, so do not rely on these predictions, "
+            "and send the whole graph"
+        )
+        # Ids or features that another graph happens to have too say nothing about lost neighbours.
+        same = 4 * changes.known.sum() >= changes.graph.nodes and changes.recognised()
+        if same and len(cut := changes.cut_off()):
+            yield f"{changes.named(cut)} lack neighbours that they had when fitted; {remedy}"
+        elif changes.only_stars():
+            yield f"this graph's nodes come with no more than their direct neighbours; {remedy}"
+
+    @property
+    def _reads_edges(self) -> bool:
+        encoder = self.model.encoder
+        if self.stack and self.stack.design.edges:
+            return True
+        if isinstance(encoder, Mixture):
+            return any(term.view.uses_edges for term in encoder.weighted_terms())
+        if isinstance(encoder, HopMeans):
+            return encoder.hops > 0
+        return not isinstance(encoder, GraphESN) or encoder.reservoir != "none" or encoder.hops > 0
+
+
+def surely_alike(fitted: FittedGraph, nodes: int, x: np.ndarray, flips: int) -> bool:
+    """Whether `Guard` would keep the readout of a model that carries over, and warn of nothing.
+
+    The graph is the fitted one with further edges, and with `nodes` in all. `x` holds every row of
+    features that may be new. `flips` counts the changed predictions around the additions, and is
+    doubled to allow for those further away.
+    """
+    known = len(fitted.scores)
+    if fitted.profile is None or known < max(_MANY_NODES, nodes / 2):
+        return False
+    new = x[~np.isin(row_hashes(x), fitted.signatures[0])]
+    off_scale = len(new) > 0 and fitted.profile.scale.outside(new).any()
+    return 2 * flips <= _MOST_FLIPS * known and not off_scale
+
+
+def _mostly_known(changes: Changes) -> bool:
+    return bool(2 * changes.known.sum() >= changes.graph.nodes)
+
+
+def _check_misplaced(changes: Changes) -> Iterator[str]:
+    if len(rows := changes.misplaced()):
+        cause = f"{changes.named(rows)} have the features that another node had when fitted"
+        if len(rows) > _MOST_MISPLACED * changes.graph.nodes:
+            raise StillgraphError(f"{cause}; {_CHECK_ORDER}, or fit on this graph")
+        yield f"{cause}; {_CHECK_ORDER}, or do not rely on their predictions"
+
+
+def _check_failed_refit(changes: Changes, again: Refit) -> Iterator[str]:
+    """The graph is either the fitted one with its parts mismatched, or a new one with old ids."""
+    if any(_unlike_neighbours(changes)):
+        raise StillgraphError(
+            f"in this graph {_UNLIKE_NEIGHBOURS}, and {again.account}; {_CHECK_ORDER}, or fit on "
+            "this graph"
+        )
+    if changes.recognised() or (changes.by_ids and changes.similarity_kept is None):
+        yield (
+            f"this graph is treated as a new one, because {again.account}; unless it is new, do "
+            f"not rely on the predictions, and {_CHECK_ORDER}"
+        )
+
+
+def _unlike_neighbours(changes: Changes) -> Iterator[str]:
+    if changes.similarity_kept is not None and changes.similarity_kept < _LEAST_SIMILARITY:
+        yield f"{_UNLIKE_NEIGHBOURS}; do not rely on the predictions, and {_CHECK_ORDER}"

@@ -1,0 +1,1 @@
+"""The views of `auto`: descriptions of nodes or graphs, and the kernels on them."""

@@ -1,0 +1,1 @@
+"""The fitted model, and how it is saved and loaded."""

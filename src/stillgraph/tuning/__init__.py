@@ -1,0 +1,1 @@
+"""What `fit` tries within a budget."""
