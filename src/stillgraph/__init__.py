@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stillgraph import _released
 from stillgraph.errors import StillgraphError
 
 if TYPE_CHECKING:
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from stillgraph.encoders.gcn_rw import GCNRW
     from stillgraph.encoders.multiresolution import MultiResolutionReservoir
     from stillgraph.encoders.pooled_esn import PooledESN
+    from stillgraph.estimators.fitting import fit
     from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
     from stillgraph.estimators.links import LinkPredictor
     from stillgraph.estimators.loading import load
@@ -37,6 +37,7 @@ __all__ = [
     "PooledESN",
     "RandomGCN",
     "StillgraphError",
+    "fit",
     "gram_condition",
     "interpolation_threshold",
     "load",
@@ -61,6 +62,7 @@ _HOMES = {
     "NodeRegressor": "estimators.nodes",
     "PooledESN": "encoders.pooled_esn",
     "RandomGCN": "encoders.gcn",
+    "fit": "estimators.fitting",
     "gram_condition": "measures.spectrum",
     "interpolation_threshold": "measures.interpolation",
     "load": "estimators.loading",
@@ -71,8 +73,6 @@ _HOMES = {
     "spectral_radius": "graph.spectrum",
     "uncoupled_features": "measures.spectrum",
 }
-
-_released.install()
 
 
 def __getattr__(name: str) -> object:

@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from stillgraph import migrations
 from stillgraph.errors import StillgraphError
 
 Json = dict[str, Any]
@@ -24,7 +25,7 @@ FORMATS = {
     "links": 1,
     "manifest": 1,
     "metrics": 1,
-    "model": 3,
+    "model": 4,
     "outbox": 3,
     "result": 2,
     "search": 1,
@@ -117,6 +118,7 @@ def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -
         content = json.loads(path.read_bytes())
         name, version = content.pop("format").split("/")
         newer = int(version) > FORMATS[kind]
+        content = migrations.stored_json(kind, int(version), content)
     except FileNotFoundError:
         raise StillgraphError(f"{path} does not exist; {remedy}") from None
     except (ValueError, KeyError, TypeError, AttributeError):

@@ -3,12 +3,12 @@
 import argparse
 import tempfile
 from pathlib import Path
+from typing import cast
 
 from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.storing import print_uri
 from stillgraph.data.dataset import Dataset
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.loading import load
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.stored import Gate
@@ -16,6 +16,8 @@ from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.registry import log_export, register
 from stillgraph.experiments.verifying.predictions import Predictions
 from stillgraph.persistence import saving
+from stillgraph.persistence.label_models import LabelModel
+from stillgraph.persistence.loading import load_model
 from stillgraph.resources import limited_threads, threads_per_job
 
 
@@ -32,7 +34,7 @@ def main(arguments: list[str]) -> None:
         limited_threads(threads_per_job(selected.threads, 1)),
     ):
         model = fit_split(selected, benchmark, split)
-        content = model._stored()
+        content = model.stored()
         if given.register is not None and stored is not None:
             with tempfile.TemporaryDirectory() as scratch:  # so that a refusal replaces nothing
                 saving.write_model(Path(scratch), *content)
@@ -68,7 +70,9 @@ def _agreement(folder: Path, dataset: Dataset, stored: Predictions | None) -> st
 
 def _difference(folder: Path, dataset: Dataset, stored: Predictions) -> str | None:
     """Of the model as it loads from its folder."""
-    differing = differing_rows(dataset.task, load(folder)._scores(dataset.inputs), stored)
+    differing = differing_rows(
+        dataset.task, cast(LabelModel, load_model(folder)).predict(dataset.inputs).scores, stored
+    )
     if not differing:
         return None
     return (

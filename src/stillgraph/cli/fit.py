@@ -4,7 +4,6 @@ import argparse
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from stillgraph.calibration.thresholds import parse_threshold
 from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import LINKS, add_columns, add_files, add_split, read_to_fit, split_by
 from stillgraph.cli.link_fit import fit_links
@@ -18,10 +17,9 @@ from stillgraph.persistence import saving
 from stillgraph.report.fit_page import evaluation_page
 from stillgraph.report.fitted import describe_fit, describe_reading
 from stillgraph.resources import limited_threads, threads_per_job
-from stillgraph.tasks import TASKS
-from stillgraph.tasks.metric import all_metrics, find_metric
+from stillgraph.tasks.metric import all_metrics
 from stillgraph.tuning.searching import MODELS, SearchOptions
-from stillgraph.tuning.steps import Tuner
+from stillgraph.tuning.steps import fit_and_test
 
 
 def main(arguments: list[str]) -> None:
@@ -39,26 +37,17 @@ def main(arguments: list[str]) -> None:
         return fit_links(given, earlier)
     if given.metric not in (None, *all_metrics()):
         raise StillgraphError(f"{given.metric} is a metric for --problem links; choose another")
-    given.metric = find_metric(
-        given.metric or TASKS[given.problem].default_metric, given.problem
-    ).name
-    for flag, value in (("--class-weight", given.class_weight), ("--threshold", given.threshold)):
-        if value is not None and given.problem != "classification":
-            raise StillgraphError(f"{flag} is for classes; leave it out for {given.problem}")
-    if given.threshold is not None:
-        parse_threshold(given.threshold)
-    goal = SearchOptions(
-        **{option.name: getattr(given, option.name) for option in fields(SearchOptions)}
-    )
+    chosen = {option.name: getattr(given, option.name) for option in fields(SearchOptions)}
+    options = SearchOptions.of(given.problem, **chosen)
     holdout = read_to_fit(given)
     reading = holdout.whole
     print(describe_reading(reading))
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
-    settings = paths | asdict(reading.encoding.options) | asdict(split_by(given)) | asdict(goal)
+    settings = paths | asdict(reading.encoding.options) | asdict(split_by(given)) | asdict(options)
     # The store is opened first, so that a fault in it costs no search.
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
-            model = Tuner(holdout, goal).fit()
+            model = fit_and_test(holdout, options)
         page, summary = evaluation_page(model), describe_fit(model)
         with saved(model, given.out, page, summary, earlier) as files:
             run = log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)

@@ -13,6 +13,7 @@ from stillgraph import user_code
 from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.inputs import add_files
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
+from stillgraph.cli.unused_labels import unused_labels
 from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
 from stillgraph.data.benchmarks.store import fetch
 from stillgraph.data.dataset import Dataset
@@ -20,12 +21,11 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.writing import write_blocks, write_table
-from stillgraph.encoders.outside import features_of
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.links import LinkPredictor
-from stillgraph.estimators.loading import AnyEstimator, load
-from stillgraph.estimators.unused import unused_labels
+from stillgraph.estimators.loading import load
 from stillgraph.models.custom import blamed_on
+from stillgraph.persistence.label_models import LabelModel
 from stillgraph.seeding import seeded
 from stillgraph.serving.table import prediction_table
 
@@ -39,12 +39,13 @@ def main(arguments: list[str]) -> None:
         with seeded(0):  # as a loader is imported, since its module may draw
             user_code.find(path, "--import")
     with _warnings_as_notes():
-        model = load(given.model, allow_edited_source=given.allow_edited_source)
-    if isinstance(model, LinkPredictor):
-        return predict_links(given, model)
+        loaded = load(given.model, allow_edited_source=given.allow_edited_source)
+    if isinstance(loaded, LinkPredictor):
+        return predict_links(given, loaded)
+    model: LabelModel = loaded.model_
     refuse_link_flags(given, model.level)
     # On no rows, to refuse a coverage that the model cannot give before any file is read.
-    prediction_table(model, [], np.empty((0, model._task.outputs)), given.coverage)
+    prediction_table(model.outputs, [], np.empty((0, model.task.outputs)), given.coverage)
     reading = _read_files(given, model) if given.dataset is None else None
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
@@ -52,18 +53,19 @@ def main(arguments: list[str]) -> None:
     blame = blamed_on(" or ".join(given.imports)) if given.imports else nullcontext()
     data = reading.inputs() if reading else dataset.inputs
     with _warnings_as_notes(), blame:
-        scores = model._scores(data)
+        prediction = model.predict(data)
+    scores = prediction.scores
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
             "`stillgraph fit` on these files"
         )
     ids = reading.ids if reading else range(len(scores))
-    digits = 15 if model._task.problem == "regression" else 7  # a target may have a large offset
+    digits = 15 if model.task.problem == "regression" else 7  # a target may have a large offset
     empty_sets = []
 
     def predictions(rows: slice) -> pd.DataFrame:
-        table = prediction_table(model, ids[rows], scores[rows], given.coverage)
+        table = prediction_table(model.outputs, ids[rows], scores[rows], given.coverage)
         empty_sets.append(int((table["set"] == "").sum()) if "set" in table else 0)
         return table
 
@@ -71,10 +73,10 @@ def main(arguments: list[str]) -> None:
     print(f"{len(scores):,} predictions -> {given.out}")
     _explain_gaps(model, sum(empty_sets))
     if given.embeddings:
-        _write_embeddings(features_of(model.encoder_, dataset.inputs), ids, given.embeddings)
+        _write_embeddings(model.predictor.features(dataset.inputs), ids, given.embeddings)
     if given.explain:
         with _warnings_as_notes():
-            table = model._reasons(data, scores)
+            table = model.explain(prediction)
         write_table(table, given.explain, digits=4)
         print(f"{len(table):,} reasons -> {given.explain}")
 
@@ -93,8 +95,8 @@ def _write_embeddings(features: np.ndarray, ids: Sequence[object], path: Path) -
     print(f"{features.shape[1]:,} columns of embeddings -> {path}")
 
 
-def _explain_gaps(model: AnyEstimator, empty: int) -> None:
-    if model._calibration is None and model._task.problem != "regression":
+def _explain_gaps(model: LabelModel, empty: int) -> None:
+    if model.outputs.calibration is None and model.task.problem != "regression":
         print("An earlier version fitted this model; fit it again to get probabilities too")
     if empty:
         print(
@@ -164,22 +166,22 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
     return given
 
 
-def _read_files(given: argparse.Namespace, model: AnyEstimator) -> Reading:
-    if model.encoding_ is not None:
-        if given.undirected and not model.encoding_.options.undirected:
+def _read_files(given: argparse.Namespace, model: LabelModel) -> Reading:
+    if model.encoding is not None:
+        if given.undirected and not model.encoding.options.undirected:
             raise StillgraphError("the model reads edges as it was fitted; leave out --undirected")
-        return read(given.edges, given.nodes, given.graphs, Options(), model.encoding_)
+        return read(given.edges, given.nodes, given.graphs, Options(), model.encoding)
     if given.nodes or given.graphs or not holds_arrays(given.edges):
         raise StillgraphError(
             f"{given.model} was fitted on arrays, so it knows no columns; give one NPZ file, a TU "
             "folder or --dataset, predict in Python, or fit on what read_graph gives"
         )
-    options = Options(problem=model._task.problem, undirected=given.undirected)
+    options = Options(problem=model.task.problem, undirected=given.undirected)
     return read_unscaled(given.edges, options)
 
 
-def _dataset(given: argparse.Namespace, model: AnyEstimator) -> Dataset:
-    if model.encoding_ is not None:
+def _dataset(given: argparse.Namespace, model: LabelModel) -> Dataset:
+    if model.encoding is not None:
         raise StillgraphError(f"{given.model} was fitted on tables; give them with --edges")
     if given.dataset in dataset_names() or not Path(given.dataset).is_dir():
         return fetch(find_spec(given.dataset), given.data_dir or Path("data"))

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stillgraph.estimators.base import Estimator
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.experiments.tracking.registry import model_uri
 from stillgraph.persistence import saving
+from stillgraph.persistence.fitted import FittedModel
 
 
 @contextmanager
 def saved(
-    model: Estimator | LinkPredictor, folder: Path, page: str, summary: str, earlier: bytes
+    model: FittedModel | LinkPredictor, folder: Path, page: str, summary: str, earlier: bytes
 ) -> Iterator[list[Path]]:
     """Yields the model's files. No other process replaces them until MLflow has recorded them.
 
@@ -21,7 +21,8 @@ def saved(
     with saving.sole_writer(folder):
         saving.check_target(folder)
         overlapped = saving.read_index(folder) != earlier
-        files = saving.replace_model(folder, *model._stored(), page)
+        stored = model._stored() if isinstance(model, LinkPredictor) else model.stored()
+        files = saving.replace_model(folder, *stored, page)
         learnt = "link" if isinstance(model, LinkPredictor) else "label"
         print(f"\n{summary}\nThe model, refitted on every {learnt} -> {folder}")
         print(f"Its evaluation -> {folder / saving.PAGE}")

@@ -1,9 +1,10 @@
 """A labelled dataset in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.structure import Graph, Inputs, digest
 from stillgraph.graph.validation import as_graph
 from stillgraph.tasks import TASKS, Task
+
+Memo = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,8 @@ class Dataset:
     starts: np.ndarray | None = None  # [graphs + 1], each graph's first node
     problem: str = "classification"
     names: tuple[str, ...] = ()  # of the classes, targets or labels, if they have any
+    # What one fit on this dataset leaves for the next, such as embeddings. It only saves time.
+    memo: Memo = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def task(self) -> Task:

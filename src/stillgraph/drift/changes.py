@@ -1,5 +1,6 @@
 """How a graph differs from the fitted one, in the ways that make predictions collapse."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,31 +8,60 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from stillgraph.drift import matching
-from stillgraph.drift.profile import Profile, Scale, in_stars, neighbour_counts
+from stillgraph.drift.profile import Profile, Scale, in_stars, mean_degree, neighbour_counts
+from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.structure import Graph
+from stillgraph.tasks import Task
 
 _FEATURES, _SHAPE = 0, 1  # rows of `matching.signatures`
 _LEAST_REFERENCE = 20  # nodes, to measure the features' scale on
 _MOST_LOST = 0.2  # of the known nodes' neighbours
+_MOST_LISTED = 100_000  # ids in `model.json`; more go among the arrays
 
 
 @dataclass(frozen=True)
 class FittedGraph:
-    """What a node estimator remembers of its graph."""
+    """What a model of nodes remembers of its graph."""
 
     fingerprint: str
     ids: list[str] | None
     signatures: np.ndarray
     degree: float  # the mean, weighted
-    scores: np.ndarray  # [nodes, outputs]
+    scores: np.ndarray  # [nodes, outputs], of the predictor's first stage
     labels: np.ndarray  # as the task takes them; missing for all but the training nodes
     held_out: float  # `held_out_score` when it was fitted
     profile: Profile | None = None  # models of the first release have none
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """Pickles of the first release call the labels `codes`."""
-        vars(self).update({"labels" if key == "codes" else key: state[key] for key in state})
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        ids: list[str] | None,
+        scores: np.ndarray,
+        labels: np.ndarray,
+        held_out: float,
+    ) -> "FittedGraph":
+        fingerprint = matching.fingerprint_in_order(graph, np.arange(graph.nodes))
+        shape = (matching.signatures(graph), mean_degree(graph))
+        return cls(fingerprint, ids, *shape, scores, labels, held_out, Profile.of(graph))
+
+    def stored(self) -> tuple[Json, Arrays]:
+        own = {name: value for name, value in vars(self).items() if name != "profile"}
+        if len(self.ids or ()) > _MOST_LISTED:
+            text = json.dumps(self.ids, separators=(",", ":"))
+            own["ids"] = np.frombuffer(text.encode(), np.uint8)
+        arrays = {f"graph.{k}": v for k, v in own.items() if isinstance(v, np.ndarray)}
+        arrays |= prefixed("profile", self.profile.arrays()) if self.profile else {}
+        return {k: v for k, v in own.items() if not isinstance(v, np.ndarray)}, arrays
+
+    @classmethod
+    def restore(cls, content: Json, arrays: Arrays) -> "FittedGraph":
+        own, profile = content | under("graph", arrays), under("profile", arrays)
+        if isinstance(own["ids"], np.ndarray):
+            own["ids"] = json.loads(own["ids"].tobytes())
+        return cls(**own, profile=Profile.restore(profile) if profile else None)
 
 
 @dataclass(frozen=True)
@@ -62,6 +92,12 @@ class Changes:
         if not self.known.all() or len(self.rows) != self.graph.nodes:
             return False
         return matching.fingerprint_in_order(self.graph, self.rows) == self.fitted.fingerprint
+
+    def labels(self, task: Task) -> np.ndarray:
+        """The training labels, on this graph's nodes."""
+        labels = task.blank(self.fitted.labels, self.graph.nodes)
+        labels[self.rows[self.known]] = self.fitted.labels[self.known]
+        return labels
 
     @cached_property
     def similarity_kept(self) -> float | None:

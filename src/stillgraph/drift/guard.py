@@ -6,21 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillgraph.drift.changes import Changes, FittedGraph  # pickles name guard.FittedGraph
+from stillgraph.drift.changes import Changes, FittedGraph
 from stillgraph.drift.profile import mean_degree
 from stillgraph.drift.refitting import Refit, refit
-from stillgraph.encoders.esn import GraphESN
-from stillgraph.encoders.hop_means import HopMeans
-from stillgraph.encoders.mixture import Mixture
-from stillgraph.encoders.outside import features_of
-from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.hashing import row_hashes
 from stillgraph.graph.structure import Graph
-from stillgraph.models.auto.stacking.stack import Stack
-from stillgraph.models.trained.network import TrainedNetwork
-from stillgraph.models.untrained import Untrained
-from stillgraph.readout.ridge import RidgePath
+from stillgraph.models.base import Predictor
 from stillgraph.tasks import Task
 
 # Shares of the known nodes' predictions: up to the first the states count as the fitted ones, and
@@ -37,69 +29,74 @@ _UNLIKE_NEIGHBOURS = "neighbours' features are not related as they were in the f
 
 
 @dataclass(frozen=True)
+class Guarded:
+    predictor: Predictor  # the one that gave the scores, placed on this graph
+    scores: np.ndarray
+    changes: Changes
+
+
+@dataclass(frozen=True)
 class Guard:
     fitted: FittedGraph
-    model: Untrained  # with the fitted encoder and the chosen penalty
+    predictor: Predictor
     task: Task
     names: np.ndarray  # of the outputs
-    path: RidgePath
     carries_over: bool
-    stack: Stack | None = None
 
-    def scores(self, graph: Graph, ids: list[str] | None) -> np.ndarray:
+    def predict(self, graph: Graph, ids: list[str] | None) -> Guarded:
         changes = Changes(self.fitted, graph, ids)
+        placed = self.predictor.placed(changes.rows, graph.nodes)
         if changes.unchanged:  # computing the scores again could round otherwise
-            scores = self.stack.fitted(self.fitted.scores) if self.stack else self.fitted.scores
-            return scores[changes.rows.argsort()]
-        states = features_of(self.model.encoder, graph)
+            scores = self.predictor.finish_fitted(self.fitted.scores)
+            return Guarded(placed, scores[changes.rows.argsort()], changes)
         notes = list(_check_misplaced(changes))
-        scores, more, same = self._checked_scores(changes, states, doubted=bool(notes))
-        if self.stack and self.stack.design.labels and not (same and _mostly_known(changes)):
+        first, scores, more, same = self._checked(placed.first_stage, changes, doubted=bool(notes))
+        used = placed.after(first)
+        if used is not first and used.reads_labels and not (same and _mostly_known(changes)):
+            used = first
             more.append(
                 "this graph is too new for the parts of the model that read the training labels, "
                 "so only its kernel model predicts, which may be less accurate and less well "
                 "calibrated; for new graphs, fit with --inductive, or with stable=True"
             )
-        elif self.stack:
-            grams = Grams(self.model.encoder.context(graph, fitted=True))
-            scores = self.stack.scores(grams, scores, changes.rows)
         if not self.carries_over and (apart := len(changes.apart())):
             more.append(
                 f"{apart:,} new node(s) have no path to the fitted graph, and this model does "
                 "not carry over to new graphs; do not rely on their predictions"
             )
         for note in notes + more:
-            warnings.warn(note, stacklevel=4)
-        return scores
+            warnings.warn(note, stacklevel=5)
+        return Guarded(used, used.finish(graph, scores), changes)
 
-    def _checked_scores(
-        self, changes: Changes, states: np.ndarray, doubted: bool
-    ) -> tuple[np.ndarray, list[str], bool]:
-        """The stored readout's scores or else a refitted one's, what to warn of, and whether the
-        known nodes are really the fitted ones."""
-        scores, known = self.path.scores(states)[:, 0], changes.known
+    def _checked(
+        self, first: Predictor, changes: Changes, doubted: bool
+    ) -> tuple[Predictor, np.ndarray, list[str], bool]:
+        """The stored first stage or else a refitted one, its scores, what to warn of, and whether
+        the known nodes are really the fitted ones."""
+        states = first.features(changes.graph)
+        scores, known = first.read(states), changes.known
         flips = self.task.disagree(self.fitted.scores[known], scores[changes.rows[known]])
         flipped = float(flips.mean()) if known.any() else 1.0
         alike = _mostly_known(changes) and flipped <= _MOST_FLIPS
         if alike and (known.sum() >= _MANY_NODES or not any(self._missing_surroundings(changes))):
-            return scores, list(self._off_scale(changes, None)), True
+            return first, scores, list(self._off_scale(changes, None)), True
 
-        if isinstance(self.model.encoder, TrainedNetwork):
-            again = Refit(np.arange(0), "a trained network has no readout to refit")
-        else:
-            again = refit(changes, states, self.model, self.task, self.names)
+        again = refit(changes, states, first, self.task, self.names)
         # Where the stored readout still holds, it is better than one that lacks an output.
         holds = self.carries_over and flipped <= _FEW_FLIPS
         holds = holds and not self._range(changes.graph, scores)[0]
-        if again.scores is None or (again.loss and holds):
+        if again.predictor is None or again.scores is None or (again.loss and holds):
             notes = list(self._check_stored_readout(changes, scores, again, flipped))
-            return scores, notes, flipped <= _FEW_FLIPS
+            return first, scores, notes, flipped <= _FEW_FLIPS
         doubts = [*self._off_scale(changes, again.train), *_unlike_neighbours(changes)]
         # Good scores on the training nodes say nothing of the nodes that are in doubt.
         figures = "" if doubted or doubts else f" ({again.figures})"
         if again.weaker:
             figures = f", but it is now far worse ({again.figures}); check the graph, or fit on it"
-        if self._reads_edges and 2 * (degree := mean_degree(changes.graph)) < self.fitted.degree:
+        if (
+            self.predictor.reads_edges
+            and 2 * (degree := mean_degree(changes.graph)) < self.fitted.degree
+        ):
             doubts.append(
                 f"this graph's mean degree is {degree:.3g}, and the fitted one's was "
                 f"{self.fitted.degree:.3g}; check that it has all its edges"
@@ -108,7 +105,7 @@ class Guard:
             f"on this changed graph the stored readout changes {100 * flipped:.0f} % of the known "
             f"nodes' predictions; refitted it on {again.account}{figures}"
         )
-        return again.scores, [*doubts, note, *filter(None, [again.loss])], True
+        return again.predictor, again.scores, [*doubts, note, *filter(None, [again.loss])], True
 
     def _check_stored_readout(
         self, changes: Changes, scores: np.ndarray, again: Refit, flipped: float
@@ -168,7 +165,7 @@ class Guard:
             )
 
     def _missing_surroundings(self, changes: Changes) -> Iterator[str]:
-        if not self._reads_edges:
+        if not self.predictor.reads_edges:
             return
         remedy = (
             "the model reads several hops around each node, so do not rely on these predictions, "
@@ -180,17 +177,6 @@ class Guard:
             yield f"{changes.named(cut)} lack neighbours that they had when fitted; {remedy}"
         elif changes.only_stars():
             yield f"this graph's nodes come with no more than their direct neighbours; {remedy}"
-
-    @property
-    def _reads_edges(self) -> bool:
-        encoder = self.model.encoder
-        if self.stack and self.stack.design.edges:
-            return True
-        if isinstance(encoder, Mixture):
-            return any(term.view.uses_edges for term in encoder.weighted_terms())
-        if isinstance(encoder, HopMeans):
-            return encoder.hops > 0
-        return not isinstance(encoder, GraphESN) or encoder.reservoir != "none" or encoder.hops > 0
 
 
 def surely_alike(fitted: FittedGraph, nodes: int, x: np.ndarray, flips: int) -> bool:

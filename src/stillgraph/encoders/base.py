@@ -1,13 +1,14 @@
 """The base class of all encoders."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from stillgraph import migrations
 from stillgraph.checks import check_integer
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
@@ -47,6 +48,8 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
     """
 
     level = "node"
+    reads_ranks: ClassVar[bool] = False  # whether it replaces heavy-tailed columns by their ranks
+    compares_values: ClassVar[bool] = True  # whether it may test columns of 0 and 1 for equality
 
     @abstractmethod
     def fit(self, data: DataLike, y: object = None) -> Self:
@@ -62,6 +65,10 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
 
     @property
     def carries_over(self) -> bool:
+        return True
+
+    @property
+    def reads_edges(self) -> bool:
         return True
 
     def state(self) -> Arrays:
@@ -102,6 +109,9 @@ class BuiltinEncoder(Encoder):
 
     random_state: int | np.random.RandomState | None
     n_features_in_: int
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrations.pickled_encoder(type(self), state))
 
     def fit_transform(self, data: DataLike, y: object = None) -> np.ndarray:
         inputs = self._inputs(data)
@@ -155,6 +165,25 @@ class BuiltinEncoder(Encoder):
                 f"{self.n_features_in_}; pass the same columns, or fit again"
             )
         return inputs
+
+
+class TrainedEncoder(BuiltinEncoder):
+    """What a model learnt from labels, saved and loaded as an encoder. It gives the scores."""
+
+    task: str
+
+    @property
+    def level(self) -> str:  # type: ignore[override]
+        return self.task
+
+    def fit(self, data: DataLike, y: object = None) -> Self:
+        raise StillgraphError(
+            "a trained model cannot be fitted again here; use `stillgraph search` and then "
+            "`stillgraph export`"
+        )
+
+    def check_params(self) -> None:
+        """The model that trained it has checked them."""
 
 
 class LazyRows(Protocol):

@@ -1,6 +1,7 @@
 """The graph echo state network, for nodes."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,28 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from stillgraph import migrations
 from stillgraph.checks import check_choice, check_flag, check_integer
 from stillgraph.encoders import recurrence, reservoirs
 from stillgraph.encoders.arrays import Arrays, check_finite
 from stillgraph.encoders.layers import Layer, Stack, check_reservoir, weight_count
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.products import operand, tanh_
-from stillgraph.encoders.scaling import dense
+from stillgraph.encoders.scaling import Scaler, dense
 from stillgraph.graph.adjacency import DIRECTIONS, NORMALISATIONS, adjacency, normalised
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.resources import pick_device, require_values
 
 _REMEDY = "scale the features down, or lower input_scale or radius"
+
+
+@dataclass(frozen=True)
+class PlainReservoir:
+    scaler: Scaler
+    layer: Layer
+    direction: str
+    iterations: int
 
 
 class GraphESN(Network[Graph]):
@@ -94,8 +104,6 @@ class GraphESN(Network[Graph]):
     (1797, 64)
     """
 
-    layers, layer_scale, normalize, own_features, hops = 1, 1.0, "none", False, 0  # as in `Network`
-
     def __init__(
         self,
         units: int = 1024,
@@ -162,11 +170,21 @@ class GraphESN(Network[Graph]):
         # Above radius 1, even states that ignore rounding may settle elsewhere on another graph.
         return self.radius <= 1 or self.reservoir == "none"
 
+    @property
+    def reads_edges(self) -> bool:
+        return self.reservoir != "none" or self.hops > 0
+
+    @property
+    def plain_reservoir(self) -> PlainReservoir | None:
+        """The fitted encoder as one block reservoir, if it is nothing more."""
+        plain = self.layers == self.ensemble == 1 and not self.hops and not self.own_features
+        plain = plain and self.normalize == "none" and self.direction != "both"
+        if not plain or self.reservoir not in ("block", "none") or type(self) is not GraphESN:
+            return None
+        return PlainReservoir(self._scaler, self._stack.layers[0], self.direction, self.iterations)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_gain" in state:  # a pickle from before there were layers
-            drawn = (state.pop(name) for name in ("input_weights_", "bias_", "_blocks", "_gain"))
-            state["_stack"] = Stack([Layer(state["reservoir"], *drawn)], state.pop("graph_radius_"))
-        super().__setstate__(state)
+        super().__setstate__(migrations.pickled_reservoir(state, Stack, Layer))
 
     def _draw(self, graph: Graph, seed: int) -> None:
         self._require_memory(graph, drawing=True)

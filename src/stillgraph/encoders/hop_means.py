@@ -52,6 +52,8 @@ class HopMeans(StreamingEncoder):
     Frasca, Rossi, Eynard, Chamberlain, Bronstein and Monti, "SIGN", 2020.
     """
 
+    reads_ranks = True
+
     def __init__(
         self,
         units: int = 256,
@@ -66,6 +68,10 @@ class HopMeans(StreamingEncoder):
         self.directed = directed
         self.width = width
         self.random_state = random_state
+
+    @property
+    def reads_edges(self) -> bool:
+        return self.hops > 0
 
     def fit(self, data: DataLike, y: object = None) -> Self:
         self.rows(self._inputs(data), fit=True)

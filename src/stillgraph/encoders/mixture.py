@@ -14,7 +14,7 @@ from stillgraph.encoders.base import BuiltinEncoder
 from stillgraph.encoders.views.context import Context
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.encoders.views.kernels import Points, apply
-from stillgraph.encoders.views.view import Term, by_view, families, find_term, views_of
+from stillgraph.encoders.views.view import Term, View, by_view, families, find_term, views_of
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import LEVELS, Inputs, feature_count, row_count
 from stillgraph.graph.validation import DataLike
@@ -77,9 +77,7 @@ class Mixture(BuiltinEncoder):
     (1797, 200)
     """
 
-    # Released pickles lack these settings.
-    blend: dict[str, float] | None = None
-    rounds, tree_rows = 5, 50_000
+    reads_ranks = True
 
     def __init__(
         self,
@@ -121,6 +119,20 @@ class Mixture(BuiltinEncoder):
     @property
     def carries_over(self) -> bool:
         return all(term.view.stable for term in self.weighted_terms())
+
+    @property
+    def reads_edges(self) -> bool:
+        return any(term.view.uses_edges for term in self.weighted_terms())
+
+    @property
+    def factor(self) -> np.ndarray:
+        """The Cholesky factor of the landmarks' kernel. Its rows are the landmarks' features."""
+        return self._factor
+
+    @property
+    def landmark_rows(self) -> np.ndarray:
+        """Their rows in the fitted input. A loaded mixture does not know them."""
+        return self._landmark_rows
 
     def fit(self, data: DataLike, y: object = None) -> Self:
         inputs = self._inputs(data)
@@ -179,6 +191,24 @@ class Mixture(BuiltinEncoder):
             rows = slice(start, start + _CHUNK_ROWS)
             features[rows] = strsm(1, factor, self._kernel(grams, rows).T, lower=1, overwrite_b=1).T
         return features
+
+    def scores_of_view(self, grams: Grams, view: View, duals: np.ndarray) -> np.ndarray:
+        """One view's share of the kernel with the landmarks, times [landmarks, outputs] duals."""
+        points, landmarks = grams.points(view), self._landmarks[view.name]
+        weights = self.weighted_terms()
+        terms = by_view(weights)[view]
+        if [term.kernel for term in terms] == ["linear"] and isinstance(points.values, np.ndarray):
+            variance = grams.spread(terms[0])[1] or np.inf  # this order needs no kernel matrix
+            return points.values @ (landmarks.values.T @ duals) * weights[terms[0]] / variance
+        scores = np.zeros((len(points), duals.shape[1]))
+        for start in range(0, len(points), _CHUNK_ROWS):
+            rows = slice(start, start + _CHUNK_ROWS)
+            chunk = points.take(rows)
+            operands = chunk.products(landmarks), chunk.squares, landmarks.squares
+            for term in terms:
+                kernel = apply(term.kernel, *operands, grams.spread(term))
+                scores[rows] += weights[term] * (kernel @ duals)
+        return scores
 
     def _transform(self, inputs: Inputs) -> np.ndarray:
         return self.features(Grams(self.context(inputs, fitted=True)))

@@ -22,9 +22,9 @@ In = TypeVar("In", bound=Inputs)
 class Network(BuiltinEncoder, Generic[In]):
     """An untrained network. This class adds feature scaling and seed ensembles to any of them."""
 
-    # Pickles and subclasses from before these options existed get them from here.
-    scaling: str = "none"
-    ensemble: int = 1
+    compares_values = False
+    scaling: str
+    ensemble: int
     _scaler = Scaler("none", {})
     device: str
     units: int

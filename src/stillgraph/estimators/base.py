@@ -1,115 +1,150 @@
-"""What all estimators share: choosing the penalty, fitting the readout, and saving."""
+"""What all estimators share. Each is a scikit-learn face on one fitted model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
-from types import MappingProxyType
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from stillgraph.calibration.fitting import Calibration, calibrate
+from stillgraph import migrations
+from stillgraph.calibration.outputs import Outputs
 from stillgraph.checks import check_choice
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.splits import Split
-from stillgraph.encoders import Encoder, Network
-from stillgraph.encoders.arrays import Arrays, prefixed, under
-from stillgraph.encoders.mixture import Mixture
-from stillgraph.encoders.outside import features_of
-from stillgraph.encoders.views.grams import Grams
+from stillgraph.encoders import Encoder, Mixture, Network
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.held_out import held_out_scores
 from stillgraph.estimators.labels import Labels
-from stillgraph.evaluation.trial import recorded_metrics
-from stillgraph.evaluation.validation import Labelled
+from stillgraph.evaluation.selecting import Labelled
 from stillgraph.files import Json
-from stillgraph.graph.structure import Graph, Inputs
-from stillgraph.graph.validation import DataLike, GraphLike
-from stillgraph.models.auto.criterion import Criterion
-from stillgraph.models.auto.model import Mixed
-from stillgraph.models.auto.stacking.stack import Stack
+from stillgraph.graph.structure import Inputs
+from stillgraph.graph.validation import DataLike
 from stillgraph.models.catalog import model_for
-from stillgraph.models.untrained import Encoded, Untrained
-from stillgraph.persistence import saving
-from stillgraph.persistence.saving import build_encoder, describe_encoder, load_state, state_of
+from stillgraph.persistence.fitted import FittedModel
+from stillgraph.persistence.label_models import LabelModel, restore_label_model
 from stillgraph.readout.base import Penalties, check_penalties
-from stillgraph.readout.ridge import RidgePath
-from stillgraph.tasks import Task
+from stillgraph.tuning.final import Origin, fit_model
 
 AUTO_LANDMARKS = 4096
-_SCALARS = ("penalty_", "val_accuracy_", "val_score_", "sensitivity_", "evaluation_")
+
+migrations.offer_moved_classes()  # an estimator's pickle imports this module before it needs them
 
 
-class Estimator(BaseEstimator, ABC):
-    """Each public estimator joins a subclass for its level with a subclass for its problem."""
-
+class Estimator(BaseEstimator):
     level: ClassVar[str]
-    _default_encoder: ClassVar[type[Network]]
-    _blanks: ClassVar[str] = "NaN and None mean no label"
-    encoder: TransformerMixin | str | None
-    penalties: Penalties
-    metric: str
-    encoding_: Encoding | None
-    evaluation_: Json | None
-    sensitivity_: float
-    _calibration: Calibration | None = None  # models from before there was one get this default
-    _stack: Stack | None = None  # the second stage of `auto`, if it has one
-    _request: Json | None = None  # `request_form`, unless the first release fitted the model
-    parts_: Mapping[str, float] = MappingProxyType({})
+    model_: Any  # a `FittedModel`
+
+    @classmethod
+    def of(cls, model: FittedModel) -> Self:
+        """The estimator that holds this model, with the arguments that would fit it again."""
+        estimator = cls(**model.settings)
+        estimator.model_ = model
+        return estimator
 
     def save(self, path: str | Path) -> None:
         """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
+        self._fitted.save(Path(path))
+
+    @property
+    def encoding_(self) -> Encoding | None:
+        return self._fitted.encoding
+
+    @property
+    def evaluation_(self) -> Json | None:
+        return self._fitted.evaluation
+
+    @property
+    def _fitted(self) -> Any:
         check_is_fitted(self)
-        saving.write_model(Path(path), *self._stored())
+        return self.model_
+
+
+class LabelEstimator(Estimator, ABC):
+    """Each public estimator joins a subclass for its level with a subclass for its problem."""
+
+    _default_encoder: ClassVar[type[Network]]
+    _blanks: ClassVar[str] = "NaN and None mean no label"
+    _fitted: LabelModel
+    encoder: TransformerMixin | str | None
+    penalties: Penalties
+    metric: str
+
+    def explain(self, data: DataLike) -> pd.DataFrame:
+        """Give the reasons for the prediction of each node of a graph, or each graph of a sequence.
+
+        Returns
+        -------
+        DataFrame
+            A line for each reason, as `stillgraph predict --explain` writes it. The `effect` is how
+            far the column, word, neighbour or similar training row that `kind` and `name` give
+            raises the score of `output` for the row `id`. `value` is its value or label.
+
+        Examples
+        --------
+        >>> from stillgraph import GraphESN, NodeRegressor, load_dataset
+        >>> data = load_dataset("digits_knn")
+        >>> model = NodeRegressor(GraphESN(128, random_state=0)).fit(data, data.x[:, 20])
+        >>> model.explain(data).query("kind == 'column'").name.mode().tolist()
+        ['x20']
+        """
+        return self._fitted.explain(self._fitted.predict(data))
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. A key such as `encoder__units` also reaches the default encoder."""
+        if any(key.startswith("encoder__") for key in params):
+            super().set_params(**{key: v for key, v in params.items() if "__" not in key})
+            params.pop("encoder", None)
+            if self.encoder is None or isinstance(self.encoder, str):
+                self.encoder, self.penalties = self._fresh_encoder(), self._penalties
+        return super().set_params(**params)
+
+    def __setstate__(self, state: Json) -> None:
+        super().__setstate__(migrations.pickled_estimator(type(self), state, restore_label_model))
 
     @property
-    @abstractmethod
-    def carries_over_(self) -> bool: ...
+    def encoder_(self) -> TransformerMixin:
+        return self._fitted.predictor.encoder
 
     @property
-    @abstractmethod
-    def _task(self) -> Task:
-        """Known once `_learn_labels` has run."""
+    def penalty_(self) -> float:
+        return self._fitted.predictor.penalty
 
     @property
-    @abstractmethod
-    def _names(self) -> np.ndarray:
-        """Of the outputs."""
+    def val_score_(self) -> float | None:
+        return self._fitted.validation.score
+
+    @property
+    def val_accuracy_(self) -> float | None:
+        return self._fitted.validation.accuracy
+
+    @property
+    def parts_(self) -> Mapping[str, float]:
+        return self._fitted.validation.parts
+
+    @property
+    def sensitivity_(self) -> float:
+        return self._fitted.sensitivity
+
+    @property
+    def carries_over_(self) -> bool:
+        return self._fitted.carries_over
 
     @abstractmethod
     def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:
         """The labels in the form of predictions, and the numbers of the rows that have one."""
 
     @abstractmethod
-    def _learn_labels(self, given: Labels, split: Split) -> np.ndarray:
-        """Check the split's labels, note the outputs, and return labels as `_task` takes them."""
-
-    @abstractmethod
-    def _set_outputs(self, problem: str, names: np.ndarray) -> None: ...
+    def _learn_labels(self, given: Labels, split: Split) -> tuple[np.ndarray, Outputs]:
+        """Check the split's labels, and return them as the task of their outputs takes them."""
 
     @abstractmethod
     def _score(
         self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
         """What `score` returns, from the labels and the scores of all rows."""
-
-    @abstractmethod
-    def _scores(self, data: DataLike) -> np.ndarray:
-        """[rows, outputs]"""
-
-    @abstractmethod
-    def _remember(
-        self,
-        encoded: Encoded,
-        inputs: Inputs,
-        labels: np.ndarray,
-        train: np.ndarray,
-        ids: list[str] | None,
-    ) -> None:
-        """Once the readout is fitted, measure and keep what later inputs are checked against."""
 
     def _to_fit(self, given: Labels, rows: np.ndarray | None) -> Labels:
         """The labels with any marker of a gap resolved, judging by these rows or else by all."""
@@ -119,6 +154,9 @@ class Estimator(BaseEstimator, ABC):
         """The labels with any marker of a gap resolved, as suits the fitted model."""
         return given
 
+    def _scores(self, data: DataLike) -> np.ndarray:
+        return self._fitted.predict(data).scores
+
     def _score_labelled(
         self,
         given: Labels,
@@ -127,15 +165,26 @@ class Estimator(BaseEstimator, ABC):
         weights: np.ndarray | None = None,
     ) -> float:
         """On those of these rows, or else of all, that have a label."""
-        if self._task.problem != "classification":
-            given = given.in_order_of(self._names.tolist())
+        outputs = self._fitted.outputs
+        columns = 1 if outputs.task.problem == "classification" else outputs.task.outputs
+        if outputs.task.problem != "classification":
+            given = given.in_order_of(outputs.names.tolist())
         given = self._to_score(given)
-        labelled = self._label_rows(given)[1]
+        labels, labelled = self._label_rows(given)
         if not len(rows := labelled if rows is None else np.intersect1d(rows, labelled)):
             raise StillgraphError(
                 f"none of these rows has a label ({self._blanks}); give some that have"
             )
+        if (found := labels.shape[1] if labels.ndim == 2 else 1) != columns:
+            raise StillgraphError(
+                f"the labels have {found} column(s), but the model was fitted on {columns}; give "
+                "the same ones"
+            )
         return self._score(given, rows, scores, weights)
+
+    @property
+    def _penalties(self) -> Penalties:
+        return 1 if isinstance(self.encoder, str) else self.penalties
 
     def _fresh_encoder(self) -> TransformerMixin:
         check_penalties(self.penalties)
@@ -154,145 +203,17 @@ class Estimator(BaseEstimator, ABC):
             )
         return clone(self.encoder)
 
-    def _model(self, encoder: TransformerMixin, penalties: Penalties) -> Untrained:
-        penalties, per_sample = check_penalties(penalties), self.level == "node"
-        return model_for(encoder, penalties, self.metric, per_sample=per_sample)
-
     def _fit(
-        self, encoder: TransformerMixin, inputs: Inputs, labels: np.ndarray, split: Split
-    ) -> Encoded:
-        """Choose the penalty on the validation rows, or else on folds of the training rows."""
-        model = self._model(encoder, 1 if isinstance(self.encoder, str) else self.penalties)
-        return self._fit_model(model, Labelled(inputs, labels, self._task), split)
-
-    def _fit_model(self, model: Untrained, data: Labelled, split: Split) -> Encoded:
-        metric = self._task.metric(self.metric)
-        encoded, folds = data.encode(model, split), [split]
-        if not len(split.val):
-            folds = data.folds(split.train) if len(model.penalties) > 1 else []
-        best = data.validate(encoded, folds, metric) if folds else None
-        self.penalty_ = best.penalty if best else model.penalties[0]
-        self.val_score_ = best.score if best else None
-        self.val_accuracy_ = best.accuracy if best else None
-        self.evaluation_ = None
-        if best and len(split.val):
-            self._path = best.first
-        else:
-            self._path = data.fit_readout(encoded, split.train, self.penalty_)
-        self.encoder_ = encoded.encoder
-        encoded = encoded.with_penalty(self.penalty_)
-        stacked = encoded.stacked if isinstance(encoded, Mixed) else None
-        self._stack = stacked.stack if stacked and stacked.stack.blend else None
-        self.parts_ = stacked.alone if stacked else {}
-        if stacked is None:
-            labels, scores = held_out_scores(encoded, self._path, data, split)
-        else:
-            labels, scores = data.labels[stacked.rows], stacked.held_out
-        self._calibrate(labels, scores)
-        if self._stack and len(split.val):  # they are the last of the held-out rows
-            self._note_validation(labels[-len(split.val) :], scores[-len(split.val) :])
-        elif self._stack or (best is None and isinstance(encoded, Mixed)):
-            self._note_validation(labels, scores)
-        return encoded
-
-    def _note_validation(self, labels: np.ndarray, scores: np.ndarray) -> None:
-        task = self._task
-        values = [
-            task.score(m, labels, scores) for m in recorded_metrics(task, task.metric(self.metric))
-        ]
-        self.val_score_ = values[0]
-        self.val_accuracy_ = values[-1] if task.problem == "classification" else None
-
-    def _unguarded_scores(self, inputs: Inputs) -> np.ndarray:
-        """With no check and no refit. A graph must have the fitted nodes in their order."""
-        scores = self._path.scores(features_of(self.encoder_, inputs))[:, 0]
-        if self._stack is None:
-            return scores
-        grams = Grams(self.encoder_.context(inputs, fitted=True))
-        return self._stack.scores(grams, scores, np.arange(len(scores)))
-
-    def _calibrate(self, labels: np.ndarray, scores: np.ndarray) -> None:
-        """From out-of-fold scores, [rows, outputs], and their labels as `_task` takes them."""
-        task, threshold = self._task, getattr(self, "threshold", None)
-        by_metric = Criterion(task, task.metric(self.metric)).shifts_by_metric
-        shifted = by_metric and isinstance(self.encoder_, Mixture)
-        self._calibration = calibrate(task, labels, scores, threshold, shifted)
-
-    def _calibrated(self, wanted: str) -> Calibration:
-        check_is_fitted(self)
-        if self._calibration is None:
-            raise StillgraphError(
-                f"this model was fitted by an earlier version of stillgraph, which kept no "
-                f"held-out scores, so it cannot give {wanted}; fit it again"
-            )
-        return self._calibration
-
-    def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
-        """The graph, once it is clear that its tables were read as the fitted ones were."""
-        theirs, own = getattr(data, "encoding", None), self.encoding_
-        if not theirs or not own or own.gives_the_features_of(theirs):
-            return graph
-        if own.gives_the_features_of(theirs.without_text_or_edge_columns):
-            return own.of_node_columns(graph)
-        raise StillgraphError(
-            "these tables were scaled or encoded unlike the fitted ones; "
-            "read them with read_graph(..., like=model)"
-        )
-
-    def _check_outputs(self, labels: np.ndarray) -> None:
-        """Of labels to score against."""
-        if (found := labels.shape[1] if labels.ndim == 2 else 1) != self._label_columns:
-            raise StillgraphError(
-                f"the labels have {found} column(s), but the model was fitted on "
-                f"{self._label_columns}; give the same ones"
-            )
-
-    @property
-    def _label_columns(self) -> int:
-        return 1 if self._task.problem == "classification" else self._task.outputs
-
-    def _stored(self) -> tuple[Json, Arrays]:
-        described, arrays = describe_encoder(self.encoder_), state_of(self.encoder_)
-        arrays = prefixed("encoder", arrays)
-        arrays |= {"readout.weights": self._path.weights, "readout.intercept": self._path.intercept}
-        arrays |= prefixed("calibration", self._calibration.arrays()) if self._calibration else {}
-        params = self.get_params(deep=False)
-        params["encoder"] = self.encoder if isinstance(self.encoder, str) else None
-        if isinstance(params.get("class_weight"), Mapping):  # JSON's keys are only strings
-            params["class_weight"] = list(params["class_weight"].items())
-        content = {
-            "task": self.level,
-            "problem": self._task.problem,
-            "params": params,
-            "encoder": described,
-            "classes": self._names,
-            "encoding": self.encoding_ and asdict(self.encoding_),
-            **{name: getattr(self, name) for name in _SCALARS},
-            "parts": dict(self.parts_),
-            "request": self._request,
-        }
-        if self._stack:
-            content["stack"], stacked = self._stack.stored()
-            arrays |= prefixed("stack", stacked)
-        return content, arrays
-
-    def _restore(self, content: Json, arrays: Arrays) -> None:
-        params = dict(content["params"])
-        params["encoder"] = params["encoder"] or build_encoder(content["encoder"])
-        if isinstance(params.get("class_weight"), list):
-            params["class_weight"] = dict(params["class_weight"])
-        self.set_params(**params)
-        self.encoder_ = build_encoder(content["encoder"])
-        load_state(self.encoder_, under("encoder", arrays))
-        self._set_outputs(content["problem"], np.array(content["classes"]))
-        self.encoding_ = content["encoding"] and Encoding.from_json(content["encoding"])
-        for name in _SCALARS:
-            setattr(self, name, content[name])
-        self._path = RidgePath(
-            (self.penalty_,), arrays["readout.weights"], arrays["readout.intercept"]
-        )
-        self.parts_, self._request = content.get("parts", {}), content.get("request")
-        if "stack" in content:
-            self._stack = Stack.restore(content["stack"], under("stack", arrays))
-        stored = under("calibration", arrays)
-        self._calibration = Calibration.restore(stored) if stored else None
+        self,
+        encoder: TransformerMixin,
+        inputs: Inputs,
+        labels: np.ndarray,
+        split: Split,
+        outputs: Outputs,
+        origin: Origin,
+    ) -> Self:
+        penalties, per_sample = check_penalties(self._penalties), self.level == "node"
+        model = model_for(encoder, penalties, self.metric, per_sample=per_sample)
+        data, settings = Labelled(inputs, labels, outputs.task), self.get_params(deep=False)
+        self.model_ = fit_model(model, data, split, outputs, settings, origin)
+        return self

@@ -1,40 +1,28 @@
 """Estimators for whole graphs."""
 
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
+from stillgraph.calibration.outputs import ClassWeight
 from stillgraph.calibration.thresholds import Threshold
 from stillgraph.data.splits import Split
-from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.encoders.gcn import RandomGCN
-from stillgraph.encoders.network import Network
-from stillgraph.encoders.outside import features_of
-from stillgraph.encoders.scaling import binary_columns
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.base import LabelEstimator
 from stillgraph.estimators.labels import graph_labels
-from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
-from stillgraph.explain.training import FittedGraphs
-from stillgraph.files import Json
-from stillgraph.graph.structure import Graph, Inputs, stacked_features
+from stillgraph.estimators.problems import Classifier, Regressor
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
-from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
-from stillgraph.models.untrained import Encoded
-from stillgraph.persistence.signature import request_form
 from stillgraph.readout.base import Penalties
+from stillgraph.tuning.final import Origin
+from stillgraph.tuning.planning import PENALTIES
 
-_PENALTIES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5)
-_PROBED = 200  # graphs, for the sensitivity
 
-
-class GraphEstimator(Estimator):
+class GraphEstimator(LabelEstimator):
     level = "graph"
     _default_encoder = RandomGCN
-    _trained_on: FittedGraphs | None = None  # released models have none
 
     def fit(self, graphs: DataLike, y: ArrayLike | None = None) -> Self:
         """Choose the penalty by five-fold cross-validation, and fit on every labelled graph.
@@ -54,40 +42,11 @@ class GraphEstimator(Estimator):
         checked, given = as_graphs(graphs), self._to_fit(graph_labels(graphs, y), None)
         if not len(known := self._label_rows(given)[1]):
             raise StillgraphError(f"no graph has a label ({self._blanks}); label some")
-        labels, checked = (
-            self._learn_labels(given, Split(known))[known],
-            [checked[i] for i in known],
-        )
-        train, ids = np.arange(len(known)), [str(getattr(graphs[i], "graph_id", i)) for i in known]
-        encoded = self._fit(encoder, checked, labels, Split(train))
-        self._remember(encoded, checked, labels, train, ids)
-        self.encoding_ = getattr(graphs[0], "encoding", None)
-        return self
-
-    def _remember(
-        self,
-        encoded: Encoded,
-        inputs: Inputs,
-        labels: np.ndarray,
-        train: np.ndarray,
-        ids: list[str] | None = None,
-    ) -> None:
-        checked, features = cast(list[Graph], inputs), encoded.features
-        self._request, rng = request_form(checked), np.random.default_rng(0)
-        probed = rng.permutation(train)[:_PROBED]
-        # A network only computes with its features. Other encoders, such as auto's subtree views,
-        # may compare the columns of 0 and 1 for equality, and no rounding ever changes those.
-        computes = isinstance(self.encoder_, Network)
-        exact = None if computes else binary_columns(stacked_features(checked))
-        shaken = features_of(self.encoder_, [nudged(checked[i], rng, exact) for i in probed])
-        scores, moved = (self._path.scores(f)[:, 0] for f in (features[probed], shaken))
-        units = self._task.units(scores)
-        self.sensitivity_ = sensitivity(scores / units, moved / units)
-        self._trained_on = FittedGraphs.of(self.encoder_, checked, labels, train, ids)
-
-    @property
-    def carries_over_(self) -> bool:
-        return self.sensitivity_ <= 10 * CHAOTIC_ABOVE  # a sign that flips moves a PPV by a step
+        labels, outputs = self._learn_labels(given, Split(known))
+        ids = [str(getattr(graphs[i], "graph_id", i)) for i in known]
+        origin = Origin(graphs, ids, getattr(graphs[0], "encoding", None))
+        inputs, split = [checked[i] for i in known], Split(np.arange(len(known)))
+        return self._fit(encoder, inputs, labels[known], split, outputs, origin)
 
     def score(
         self, graphs: DataLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -97,31 +56,13 @@ class GraphEstimator(Estimator):
         Returns
         -------
         float
-            A classifier's accuracy or a regressor's R². With several columns of labels it is the
-            mean over the columns, each without its gaps.
+            A classifier's accuracy, or a regressor's R² averaged over its targets. A row with
+            several labels is right if all its known labels are.
         """
         graphs = listed(graphs)
         given = graph_labels(graphs, y)
         weights = None if sample_weight is None else as_array(sample_weight)
         return self._score_labelled(given, self._scores(graphs), None, weights)
-
-    def _scores(self, data: DataLike) -> np.ndarray:
-        check_is_fitted(self)
-        given = listed(data)
-        graphs = list(map(self._as_fitted, given, as_graphs(given)))
-        return self._path.scores(features_of(self.encoder_, graphs))[:, 0]
-
-    def _stored(self) -> tuple[Json, Arrays]:
-        content, arrays = super()._stored()
-        if kept := self._trained_on:
-            content["trained_on"] = kept.ids
-            arrays |= prefixed("trained_on", {"centres": kept.centres, "labels": kept.labels})
-        return content, arrays
-
-    def _restore(self, content: Json, arrays: Arrays) -> None:
-        super()._restore(content, arrays)
-        if kept := under("trained_on", arrays):
-            self._trained_on = FittedGraphs(**kept, ids=content["trained_on"])
 
 
 class GraphClassifier(GraphEstimator, Classifier):
@@ -177,7 +118,7 @@ class GraphClassifier(GraphEstimator, Classifier):
         self,
         encoder: TransformerMixin | str | None = None,
         *,
-        penalties: Penalties = _PENALTIES,
+        penalties: Penalties = PENALTIES["graph"],
         metric: str = "accuracy",
         class_weight: ClassWeight = None,
         threshold: Threshold = None,
@@ -232,7 +173,7 @@ class GraphRegressor(GraphEstimator, Regressor):
         self,
         encoder: TransformerMixin | str | None = None,
         *,
-        penalties: Penalties = _PENALTIES,
+        penalties: Penalties = PENALTIES["graph"],
         metric: str = "rmse",
     ) -> None:
         self.encoder = encoder

@@ -2,22 +2,20 @@
 
 from pathlib import Path
 
-from safetensors import SafetensorError
-
-from stillgraph.addresses import MissingPassword
-from stillgraph.errors import StillgraphError
 from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
 from stillgraph.persistence import saving
+from stillgraph.persistence.fitted import FittedModel
+from stillgraph.persistence.loading import load_model
 
 AnyEstimator = NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor
 
 
-def estimator_for(level: str, problem: str) -> type[AnyEstimator]:
-    if problem == "regression":
-        return NodeRegressor if level == "node" else GraphRegressor
-    return NodeClassifier if level == "node" else GraphClassifier
+def estimator_of(model: FittedModel) -> AnyEstimator:
+    if model.problem == "regression":
+        return (NodeRegressor if model.level == "node" else GraphRegressor).of(model)
+    return (NodeClassifier if model.level == "node" else GraphClassifier).of(model)
 
 
 def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator | LinkPredictor:
@@ -43,23 +41,6 @@ def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator
     >>> load("model").score(data, nodes=range(1500, 1797)) > 0.8
     True
     """
-    try:
-        content, arrays = saving.read_model(Path(path))
-    except SafetensorError:
-        raise _not_whole(path) from None
-    try:
-        if content["problem"] == LinkPredictor.problem:
-            return LinkPredictor._restored(content, arrays)
-        if not allow_edited_source:
-            saving.check_source(content["encoder"])
-        model = estimator_for(content["task"], content["problem"])()
-        model._restore(content, arrays)
-    except (saving.UnknownEncoder, saving.EditedSource, MissingPassword):
-        raise
-    except (KeyError, TypeError, ValueError):
-        raise _not_whole(path) from None
-    return model
-
-
-def _not_whole(path: str | Path) -> StillgraphError:
-    return StillgraphError(f"{path} is not a whole model; {saving.REMEDY}")
+    if b'"problem": "links"' in saving.read_index(Path(path))[:200]:
+        return LinkPredictor._restored(*saving.read_model(Path(path)))
+    return estimator_of(load_model(Path(path), allow_edited_source=allow_edited_source))

@@ -1,48 +1,28 @@
 """Estimators for the nodes of one graph."""
 
-import json
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
+from stillgraph.calibration.outputs import ClassWeight
 from stillgraph.calibration.thresholds import Threshold
-from stillgraph.data.splits import Split
-from stillgraph.drift.changes import FittedGraph
-from stillgraph.drift.guard import Guard
-from stillgraph.drift.matching import fingerprint_in_order, node_ids, signatures
-from stillgraph.drift.profile import Profile, mean_degree
-from stillgraph.drift.refitting import held_out_score
-from stillgraph.encoders.arrays import Arrays, prefixed, under
-from stillgraph.encoders.base import StreamingEncoder
+from stillgraph.drift.matching import node_ids
 from stillgraph.encoders.esn import GraphESN
-from stillgraph.encoders.outside import features_of
-from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.base import LabelEstimator
 from stillgraph.estimators.labels import node_labels
-from stillgraph.estimators.problems import Classifier, ClassWeight, Regressor
+from stillgraph.estimators.problems import Classifier, Regressor
 from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
-from stillgraph.evaluation.trial import visible_labels
-from stillgraph.evaluation.validation import Labelled
-from stillgraph.files import Json
-from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import GraphLike, as_graph
-from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
-from stillgraph.models.untrained import Encoded
-from stillgraph.persistence.signature import request_form
-from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.readout.base import Penalties
-
-_PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2)
-_MOST_KEPT, _MOST_NUDGED = 2_000_000, 50_000  # nodes
-_MOST_LISTED = 100_000  # ids in `model.json`; more go among the arrays
+from stillgraph.tuning.final import Origin
+from stillgraph.tuning.planning import PENALTIES
 
 
-class NodeEstimator(Estimator):
+class NodeEstimator(LabelEstimator):
     level = "node"
     _default_encoder = GraphESN
-    _kept: StoredGraph | None = None  # for serving; models of the first release have none
 
     def fit(
         self,
@@ -76,52 +56,9 @@ class NodeEstimator(Estimator):
         split = node_split(named, held, self._label_rows(given)[1], self._blanks)
         if train is None:
             warn_of_unused_masks(data, split.train, graph.nodes)
-        labels = self._learn_labels(given, split)
-        self.encoding_ = getattr(data, "encoding", None)
-        self._remember(self._fit(encoder, graph, labels, split), graph, labels, split.train, ids)
-        self._keep(graph, data)
-        return self
-
-    def _keep(self, graph: Graph, data: GraphLike) -> None:
-        """For requests that send only what is new. `data` is what the graph was made from."""
-        small = graph.nodes <= _MOST_KEPT
-        self._kept, ids = StoredGraph.of(graph, data) if small else None, self._fitted.ids
-        self._request = request_form([graph], (ids[0] if ids else "0") if self._kept else None)
-
-    def _remember(
-        self,
-        encoded: Encoded,
-        inputs: Inputs,
-        labels: np.ndarray,
-        train: np.ndarray,
-        ids: list[str] | None,
-    ) -> None:
-        graph, task = cast(Graph, inputs), self._task
-        trained = visible_labels(labels, [Split(train)], task)
-        scores = self._path.scores(encoded.features)[:, 0]
-        held_out = held_out_score(encoded, Labelled(graph, trained, task))
-        del encoded
-        self._fitted = FittedGraph(
-            fingerprint=fingerprint_in_order(graph, np.arange(graph.nodes)),
-            ids=ids,
-            signatures=signatures(graph),
-            degree=mean_degree(graph),
-            scores=scores,
-            labels=trained,
-            held_out=held_out,
-            profile=Profile.of(graph),
-        )
-        if isinstance(self.encoder_, StreamingEncoder) and graph.nodes > _MOST_NUDGED:
-            graph = _leading(graph, _MOST_NUDGED)  # with no recurrence, a part tells as much
-            scores = self._unguarded_scores(graph)
-        shaken = features_of(self.encoder_, nudged(graph, np.random.default_rng(0)))
-        units = task.units(scores)
-        self.sensitivity_ = sensitivity(scores / units, self._path.scores(shaken)[:, 0] / units)
-
-    @property
-    def carries_over_(self) -> bool:
-        stable = getattr(self.encoder_, "carries_over", True)
-        return bool(stable and self.sensitivity_ <= CHAOTIC_ABOVE)
+        labels, outputs = self._learn_labels(given, split)
+        origin = Origin(data, ids, getattr(data, "encoding", None))
+        return self._fit(encoder, graph, labels, split, outputs, origin)
 
     def score(
         self, data: GraphLike, y: ArrayLike | None = None, *, nodes: ArrayLike | None = None
@@ -133,48 +70,12 @@ class NodeEstimator(Estimator):
         Returns
         -------
         float
-            A classifier's accuracy or a regressor's R². With several columns of labels it is the
-            mean over the columns, each without its gaps.
+            A classifier's accuracy, or a regressor's R² averaged over its targets. A row with
+            several labels is right if all its known labels are.
         """
         scores = self._scores(data)
         rows = None if nodes is None else node_numbers(nodes, len(scores), "nodes")
         return self._score_labelled(node_labels(data, y, len(scores)), scores, rows)
-
-    def _scores(self, data: GraphLike) -> np.ndarray:
-        check_is_fitted(self)
-        graph = self._as_fitted(data, as_graph(data))
-        model = self._model(self.encoder_, self.penalty_)
-        fitted = (self._path, self.carries_over_, self._stack)
-        guard = Guard(self._fitted, model, self._task, self._names, *fitted)
-        return guard.scores(graph, node_ids(data, graph.nodes))
-
-    def _stored(self) -> tuple[Json, Arrays]:
-        (content, arrays), profile = super()._stored(), self._fitted.profile
-        remembered = [(k, v) for k, v in vars(self._fitted).items() if k != "profile"]
-        arrays |= prefixed("profile", profile.arrays()) if profile else {}
-        arrays |= prefixed("kept", self._kept.arrays()) if self._kept else {}
-        arrays |= {f"graph.{k}": v for k, v in remembered if isinstance(v, np.ndarray)}
-        content["graph"] = {k: v for k, v in remembered if not isinstance(v, np.ndarray)}
-        if len(self._fitted.ids or ()) > _MOST_LISTED:
-            text = json.dumps(content["graph"].pop("ids"), separators=(",", ":"))
-            arrays["graph.ids"] = np.frombuffer(text.encode(), np.uint8)
-        return content, arrays
-
-    def _restore(self, content: Json, arrays: Arrays) -> None:
-        super()._restore(content, arrays)
-        profile = Profile.restore(stored) if (stored := under("profile", arrays)) else None
-        remembered = content["graph"] | under("graph", arrays)
-        if isinstance(remembered["ids"], np.ndarray):
-            remembered["ids"] = json.loads(remembered["ids"].tobytes())
-        self._fitted = FittedGraph(**remembered, profile=profile)
-        self._kept = StoredGraph.restore(under("kept", arrays))
-
-
-def _leading(graph: Graph, nodes: int) -> Graph:
-    """The first nodes, with the edges among them."""
-    inside = (graph.edges < nodes).all(axis=0)
-    weights = None if graph.weights is None else graph.weights[inside]
-    return Graph(graph.x[:nodes], graph.edges[:, inside], weights)
 
 
 class NodeClassifier(NodeEstimator, Classifier):
@@ -232,7 +133,7 @@ class NodeClassifier(NodeEstimator, Classifier):
         self,
         encoder: TransformerMixin | str | None = None,
         *,
-        penalties: Penalties = _PENALTIES,
+        penalties: Penalties = PENALTIES["node"],
         metric: str = "accuracy",
         class_weight: ClassWeight = None,
         threshold: Threshold = None,
@@ -289,7 +190,7 @@ class NodeRegressor(NodeEstimator, Regressor):
         self,
         encoder: TransformerMixin | str | None = None,
         *,
-        penalties: Penalties = _PENALTIES,
+        penalties: Penalties = PENALTIES["node"],
         metric: str = "rmse",
     ) -> None:
         self.encoder = encoder

@@ -1,69 +1,32 @@
 """What sets classifiers and regressors apart: the labels that they take, and what they predict."""
 
 import logging
-from abc import abstractmethod
-from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.validation import check_is_fitted
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
-from stillgraph.calibration import conformal
-from stillgraph.calibration.thresholds import Threshold, parse_threshold
-from stillgraph.checks import check_choice, check_number
+from stillgraph.calibration.outputs import ClassWeight, Outputs
+from stillgraph.calibration.thresholds import Threshold
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.base import Estimator
+from stillgraph.estimators.base import LabelEstimator
 from stillgraph.estimators.labels import Labels, check_classes
 from stillgraph.evaluation.trial import visible_labels
-from stillgraph.explain.table import reasons_table
 from stillgraph.graph.validation import DataLike
-from stillgraph.tasks import Classification, Multilabel, Regression, Task
+from stillgraph.tasks import Regression
 from stillgraph.tasks.multilabel import THRESHOLD
 
 log = logging.getLogger(__name__)
 
-ClassWeight = str | Mapping[Hashable, float] | None
 
-
-class _Explainable(Estimator):
-    def explain(self, data: DataLike) -> pd.DataFrame:
-        """Give the reasons for the prediction of each node of a graph, or each graph of a sequence.
-
-        Returns
-        -------
-        DataFrame
-            A line for each reason, as `stillgraph predict --explain` writes it. The `effect` is how
-            far the column, word, neighbour or similar training row that `kind` and `name` give
-            raises the score of `output` for the row `id`. `value` is its value or label.
-
-        Examples
-        --------
-        >>> from stillgraph import GraphESN, NodeRegressor, load_dataset
-        >>> data = load_dataset("digits_knn")
-        >>> model = NodeRegressor(GraphESN(128, random_state=0)).fit(data, data.x[:, 20])
-        >>> model.explain(data).query("kind == 'column'").name.mode().tolist()
-        ['x20']
-        """
-        return self._reasons(data, self._scores(data))
-
-    def _reasons(self, data: DataLike, scores: np.ndarray) -> pd.DataFrame:
-        return reasons_table(self, data, scores, self._decided(scores))
-
-    @abstractmethod
-    def _decided(self, scores: np.ndarray) -> np.ndarray: ...
-
-
-class Classifier(ClassifierMixin, _Explainable):
+class Classifier(ClassifierMixin, LabelEstimator):
     """Labels with several columns make the problem multilabel, as in scikit-learn."""
 
     class_weight: ClassWeight
-    # Pickles from before there were thresholds and multilabel problems get these defaults.
-    threshold: Threshold = None
-    _multilabel = False
+    threshold: Threshold
     _blanks = "NaN and None mean no label, and so does -1 beside any class but +1"
 
     def decision_function(self, data: DataLike) -> np.ndarray:
@@ -110,7 +73,7 @@ class Classifier(ClassifierMixin, _Explainable):
         >>> model.predict_proba(data).shape
         (1797, 10)
         """
-        return self._probabilities(self._scores(data))
+        return self._fitted.outputs.probabilities(self._scores(data))
 
     def predict_set(self, data: DataLike, coverage: float = 0.9) -> np.ndarray:
         """Give each node of a graph, or each graph of a sequence, a conformal set of classes.
@@ -135,47 +98,28 @@ class Classifier(ClassifierMixin, _Explainable):
         >>> model.classes_[model.predict_set(data, coverage=0.99)[0]].tolist()
         [0]
         """
-        return self._sets(self._scores(data), coverage)
+        return self._fitted.outputs.sets(self._scores(data), coverage)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted.outputs.names
 
     @property
     def threshold_(self) -> float | None:
-        check_is_fitted(self)
-        return self._calibration.threshold if self._calibration else None
+        return self._fitted.outputs.threshold
 
-    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return self._calibrated("probabilities").probabilities(self._task, scores)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags
 
-    def _sets(self, scores: np.ndarray, coverage: float) -> np.ndarray:
-        if self._multilabel:
-            raise StillgraphError(
-                "a coverage needs one class for each row, but this model is multilabel; "
-                "use each label's probability instead"
-            )
-        errors = self._calibrated("sets").errors
-        return conformal.sets(self._probabilities(scores), errors, coverage)
-
-    def _decided(self, scores: np.ndarray) -> np.ndarray:
-        """Predictions as `_task` has them, after any threshold."""
-        if (threshold := self.threshold_) is None:
-            return self._task.decode(scores)
-        return (self._probabilities(scores)[:, 1] >= threshold).astype(np.int64)
+    @property
+    def _multilabel(self) -> bool:
+        return self._fitted.problem == "multilabel"
 
     def _decode(self, scores: np.ndarray) -> np.ndarray:
-        decided = self._decided(scores)
+        decided = self._fitted.outputs.decided(scores)
         return decided if self._multilabel else self.classes_[decided]
-
-    @property
-    def _task(self) -> Task:
-        if self._multilabel:
-            return Multilabel(len(self.classes_))
-        return Classification(len(self.classes_), self._class_weights())
-
-    @property
-    def _names(self) -> np.ndarray:
-        return self.classes_
-
-    def _set_outputs(self, problem: str, names: np.ndarray) -> None:
-        self.classes_, self._multilabel = names, problem == "multilabel"
 
     def _to_fit(self, given: Labels, rows: np.ndarray | None) -> Labels:
         if given.signs_only(rows):
@@ -195,79 +139,32 @@ class Classifier(ClassifierMixin, _Explainable):
             return given.classes()
         return _numeric_rows(given)
 
-    def _learn_labels(self, given: Labels, split: Split) -> np.ndarray:
+    def _learn_labels(self, given: Labels, split: Split) -> tuple[np.ndarray, Outputs]:
         labels, _ = self._label_rows(given)
         if labels.ndim == 2:
-            if self.class_weight is not None:
-                raise StillgraphError("class_weight needs one class for each row; leave it out")
-            self._set_outputs("multilabel", _column_names(given))
-            self._check_threshold()
-            labels = _split_rows(labels, split, self._names)
+            outputs = Outputs.of("multilabel", _column_names(given), self.class_weight)
+            labels = _split_rows(labels, split, outputs.names)
             given.refuse(~np.isnan(labels) & ~np.isin(labels, (0, 1)), "is neither 0 nor 1")
-            return labels
-        check_classes(labels[split.train], "training")
-        check_classes(labels[split.val], "validation", least=0)
-        codes = np.full(len(labels), -1)
-        classes, codes[split.train] = np.unique(labels[split.train], return_inverse=True)
-        numbers = {label: code for code, label in enumerate(classes.tolist())}
-        codes[split.val] = [
-            numbers.get(label, len(numbers)) for label in labels[split.val].tolist()
-        ]
-        self._set_outputs("classification", classes)
-        self._check_threshold()
-        self._warn_of_common_positives(codes[split.train])
-        return codes
-
-    def _check_threshold(self) -> None:
-        if self.threshold is None:
-            return
-        parse_threshold(self.threshold)
-        if self._multilabel or len(self.classes_) != 2:
-            found = "are multilabel" if self._multilabel else f"have {len(self.classes_)}"
-            raise StillgraphError(
-                f"threshold needs two classes, but these labels {found}; leave it out"
-            )
-
-    def _warn_of_common_positives(self, codes: np.ndarray) -> None:
-        """With classes such as "fraud" and "ok", the second is hardly the one that is meant."""
-        name = "" if self.threshold is None else parse_threshold(self.threshold)[0]
-        if name in ("f1", "precision", "recall") and codes.mean() > 2 / 3:
-            rare, common = self.classes_.tolist()
-            log.warning(
-                "The threshold is chosen for the %s of %r, the second class, which most rows have; "
-                "if you mean %r, rename the classes so that it sorts last",
-                *(name, common, rare),
-            )
+        else:
+            classes, labels = _class_numbers(labels, split)
+            outputs = Outputs.of("classification", classes, self.class_weight)
+        outputs.check_threshold(self.threshold, labels[split.train])
+        return labels, outputs
 
     def _score(
         self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
         labels, predicted = self._label_rows(given)[0], self._decode(scores)
-        self._check_outputs(labels)
-        if self._multilabel:
-            return _mean_over_columns(accuracy_score, labels, predicted, rows, weights)
         if given.problem and (labels.dtype.kind == "U") != (predicted.dtype.kind == "U"):
             # The same file's classes are text or numbers, depending on how it was read.
             labels, predicted = labels.astype(str), predicted.astype(str)
-        hits = (predicted == labels)[rows]
-        return float(np.average(hits, weights=None if weights is None else weights[rows]))
-
-    def _class_weights(self) -> str | tuple[float, ...] | None:
-        given, classes = self.class_weight, self.classes_.tolist()
-        if not isinstance(given, Mapping):
-            if given is not None:
-                check_choice("class_weight", given, ["balanced"])
-            return given
-        for label, weight in given.items():
-            if label not in classes:
-                raise StillgraphError(
-                    f"class_weight names {label!r}, which is not a training class"
-                )
-            check_number(f"the weight of class {label!r}", weight, allow_zero=False)
-        return tuple(float(given.get(label, 1)) for label in classes)
+        hits = predicted == labels
+        if self._multilabel:
+            hits = (hits | np.isnan(labels)).all(axis=1)
+        return float(np.average(hits[rows], weights=None if weights is None else weights[rows]))
 
 
-class Regressor(RegressorMixin, _Explainable):
+class Regressor(RegressorMixin, LabelEstimator):
     def predict(self, data: DataLike) -> np.ndarray:
         """Predict the targets of each node of a graph, or of each graph of a sequence.
 
@@ -302,27 +199,17 @@ class Regressor(RegressorMixin, _Explainable):
         >>> model.predict_interval(data, coverage=0.9).shape
         (1797, 2)
         """
-        intervals = self._intervals(self._scores(data), coverage)
+        intervals = self._fitted.outputs.intervals(self._scores(data), coverage)
         return intervals[:, 0] if len(self.targets_) == 1 else intervals
 
-    def _intervals(self, scores: np.ndarray, coverage: float) -> np.ndarray:
-        """[rows, targets, 2]"""
-        errors = self._calibrated("intervals").errors
-        return conformal.intervals(scores, errors, coverage, self.targets_)
-
-    def _decided(self, scores: np.ndarray) -> np.ndarray:
-        return scores
-
     @property
-    def _task(self) -> Task:
-        return Regression(len(self.targets_))
+    def targets_(self) -> np.ndarray:
+        return self._fitted.outputs.names
 
-    @property
-    def _names(self) -> np.ndarray:
-        return self.targets_
-
-    def _set_outputs(self, problem: str, names: np.ndarray) -> None:
-        self.targets_ = names
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:
         if given.problem == "classification":
@@ -331,18 +218,33 @@ class Regressor(RegressorMixin, _Explainable):
             )
         return _numeric_rows(given)
 
-    def _learn_labels(self, given: Labels, split: Split) -> np.ndarray:
-        self._set_outputs("regression", _column_names(given))
-        labels = _split_rows(self._label_rows(given)[0], split, self._names)
+    def _learn_labels(self, given: Labels, split: Split) -> tuple[np.ndarray, Outputs]:
+        outputs = Outputs.of("regression", _column_names(given))
+        labels = _split_rows(self._label_rows(given)[0], split, outputs.names)
         given.refuse(np.isinf(labels), "is infinite")
-        return labels
+        return labels, outputs
 
     def _score(
         self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
-        labels, _ = self._label_rows(given)
-        self._check_outputs(labels)
-        return _mean_over_columns(r2_score, labels, scores, rows, weights)
+        """Each target is scored on those of the rows where it is known."""
+        values = []
+        for truth, column in zip(self._label_rows(given)[0].T, scores.T, strict=True):
+            if len(known := rows[~np.isnan(truth[rows])]):
+                own = None if weights is None else weights[known]
+                values.append(r2_score(truth[known], column[known], sample_weight=own))
+        return float(np.mean(values))
+
+
+def _class_numbers(labels: np.ndarray, split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """The training rows' classes, and each row's number among them as `Classification` has it."""
+    check_classes(labels[split.train], "training")
+    check_classes(labels[split.val], "validation", least=0)
+    codes = np.full(len(labels), -1)
+    classes, codes[split.train] = np.unique(labels[split.train], return_inverse=True)
+    numbers = {label: code for code, label in enumerate(classes.tolist())}
+    codes[split.val] = [numbers.get(label, len(numbers)) for label in labels[split.val].tolist()]
+    return classes, codes
 
 
 def _with_signs(given: Labels) -> Labels:
@@ -369,19 +271,3 @@ def _split_rows(labels: np.ndarray, split: Split, names: np.ndarray) -> np.ndarr
             "label some, or leave the column out"
         )
     return visible_labels(labels, [split], Regression(labels.shape[1]))
-
-
-def _mean_over_columns(
-    function: Callable[..., float],
-    labels: np.ndarray,
-    predicted: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray | None,
-) -> float:
-    """Each column is scored on those of the rows where its label is known."""
-    values = []
-    for truth, column in zip(labels.T, predicted.T, strict=True):
-        if len(known := rows[~np.isnan(truth[rows])]):
-            own = None if weights is None else weights[known]
-            values.append(function(truth[known], column[known], sample_weight=own))
-    return float(np.mean(values))

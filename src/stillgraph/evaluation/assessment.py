@@ -1,17 +1,18 @@
-"""Score what a search found on the test rows, once. The result is `evaluation.json`."""
+"""Score chosen models on the test rows, beside baselines."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy.stats import binomtest
 
+from stillgraph.calibration.outputs import Outputs
+from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.holdout import Holdout
+from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.loading import AnyEstimator
-from stillgraph.estimators.problems import Classifier
 from stillgraph.evaluation import diagnostics
 from stillgraph.evaluation.bootstrap import interval, resampled, resamples
 from stillgraph.files import Json
@@ -27,39 +28,59 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # of each column of [test rows, 
 
 
 @dataclass(frozen=True)
-class _System:
+class System:
     """A model's or a baseline's output on the test rows."""
 
     scores: np.ndarray
     decided: np.ndarray  # scores that decode to its predictions, after any threshold
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> "System":
+        return cls(scores, scores)
 
     def for_metric(self, metric: Metric) -> np.ndarray:
         return self.scores if metric.ranking else self.decided
 
 
 def assess(
-    model: AnyEstimator, scores: np.ndarray, blind_scores: np.ndarray, holdout: Holdout, seed: int
+    dataset: Dataset, split: Split, systems: Mapping[str, System], metrics: Iterable[Metric]
+) -> dict[str, dict[str, float]]:
+    """The test scores of each system and of a constant prediction, by metric."""
+    task, truth, metrics = dataset.task, dataset.labels[split.test], list(metrics)
+    return {
+        name: {m.name: task.score(m, truth, system.for_metric(m)) for m in metrics}
+        for name, system in {**systems, task.baseline: _constant(dataset, split)}.items()
+    }
+
+
+def assess_in_full(
+    outputs: Outputs,
+    scores: np.ndarray,
+    blind_scores: np.ndarray,
+    holdout: Holdout,
+    metric_name: str,
+    seed: int,
 ) -> Json:
-    """The scores are of all rows: the model's, and those of one that ignores the edges."""
+    """`assess` by every metric, with intervals and details. The result is `evaluation.json`.
+
+    The scores are of all rows: the model's, and those of one that ignores the edges.
+    """
     dataset, split = holdout.whole.dataset, holdout.split
     task, truth, scores = dataset.task, dataset.labels[split.test], scores[split.test]
-    fitted = dataset.labels[np.union1d(split.train, split.val)]
-    systems = _systems(task, model, scores, blind_scores[split.test], fitted)
-    metric, metrics = task.metric(model.metric), metrics_for(task.problem)
-    values = {
-        name: {key: task.score(m, truth, system.for_metric(m)) for key, m in metrics.items()}
-        for name, system in systems.items()
-    }
-    confidence, details = _confidence(task, model, truth, scores)
+    fitted = Split(np.union1d(split.train, split.val), test=split.test)
+    systems, metric = _systems(outputs, scores, blind_scores[split.test]), task.metric(metric_name)
+    values = assess(dataset, fitted, systems, metrics_for(task.problem).values())
+    systems[task.baseline] = _constant(dataset, fitted)
+    confidence, details = _confidence(task, outputs, truth, scores)
     once = np.ones((len(truth), 1))
     values["model"] |= {name: float(statistic(once)[0]) for name, statistic in confidence.items()}
     units = split.test if holdout.groups is None else holdout.groups[split.test]
     if len(truth) <= _MOST_RESAMPLED:
-        draws = _draws(_statistics(task, model, truth, systems), units, task.outputs, seed)
+        draws = _draws(_statistics(task, outputs, truth, systems), units, task.outputs, seed)
     else:
         some = np.random.default_rng(seed).choice(len(truth), _MOST_RESAMPLED, replace=False)
-        parts = {name: _System(s.scores[some], s.decided[some]) for name, s in systems.items()}
-        statistics = _statistics(task, model, truth[some], parts)
+        parts = {name: System(s.scores[some], s.decided[some]) for name, s in systems.items()}
+        statistics = _statistics(task, outputs, truth[some], parts)
         # Further rows of the same groups need not narrow an interval.
         factor = np.sqrt(len(some) / len(truth)) if holdout.groups is None else 1
         draws = _draws(statistics, units[some], task.outputs, seed)
@@ -74,7 +95,7 @@ def assess(
         "metric": metric.name,
         "names": list(dataset.names),
         "split": holdout.description,
-        "rows": {"search": len(fitted), **sizes},
+        "rows": {"search": len(fitted.train), **sizes},
         "test": values,
         "intervals": _intervals(values, draws, len(truth) if independent else None),
         "edges": _gain_from_edges(metric, values, draws),
@@ -84,25 +105,22 @@ def assess(
     }
 
 
-def _systems(
-    task: Task, model: AnyEstimator, scores: np.ndarray, blind: np.ndarray, fitted: np.ndarray
-) -> dict[str, _System]:
-    """`fitted` holds the labels that the model was fitted on."""
-    constant, decided, blind_decided = task.constant_scores(fitted, len(scores)), scores, blind
-    if isinstance(model, Classifier) and model.threshold_ is not None:
+def _constant(dataset: Dataset, split: Split) -> System:
+    return System.of(dataset.task.constant_scores(dataset.labels[split.train], len(split.test)))
+
+
+def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray) -> dict[str, System]:
+    decided, blind_decided = scores, blind
+    if outputs.threshold is not None:
         # The baseline flags as many rows, so that a threshold is not mistaken for help from edges.
-        flags, margins = model._decided(scores), blind[:, 1] - blind[:, 0]
+        flags, margins = outputs.decided(scores), blind[:, 1] - blind[:, 0]
         highest_unflagged = np.r_[-np.inf, np.sort(margins)][len(flags) - flags.sum()]
-        decided, blind_decided = task.targets(flags), task.targets(margins > highest_unflagged)
-    return {
-        "model": _System(scores, decided),
-        "graph_agnostic": _System(blind, blind_decided),
-        task.baseline: _System(constant, constant),
-    }
+        decided, blind_decided = map(outputs.task.targets, (flags, margins > highest_unflagged))
+    return {"model": System(scores, decided), "graph_agnostic": System(blind, blind_decided)}
 
 
 def _statistics(
-    task: Task, model: AnyEstimator, truth: np.ndarray, systems: dict[str, _System]
+    task: Task, outputs: Outputs, truth: np.ndarray, systems: dict[str, System]
 ) -> dict[str, dict[str, Statistic]]:
     statistics: dict[str, dict[str, Statistic]] = {
         name: {
@@ -111,25 +129,25 @@ def _statistics(
         }
         for name, system in systems.items()
     }
-    statistics["model"] |= _confidence(task, model, truth, systems["model"].scores)[0]
+    statistics["model"] |= _confidence(task, outputs, truth, systems["model"].scores)[0]
     return statistics
 
 
 def _confidence(
-    task: Task, model: AnyEstimator, truth: np.ndarray, scores: np.ndarray
+    task: Task, outputs: Outputs, truth: np.ndarray, scores: np.ndarray
 ) -> tuple[dict[str, Statistic], Json]:
     """The calibration error and the coverage, where they apply, and the details of each."""
     statistics: dict[str, Statistic] = {}
     details: Json = {}
-    if isinstance(model, Classifier):
-        forecasts = task, truth, model._probabilities(scores)
+    if outputs.task.problem != "regression":
+        forecasts = task, truth, outputs.probabilities(scores)
         statistics["calibration_error"] = partial(diagnostics.calibration_error, *forecasts)
         details["calibration"] = diagnostics.calibration_curve(*forecasts)
-        details["threshold"] = model.threshold_
+        details["threshold"] = outputs.threshold
     if isinstance(task, Multilabel):
         return statistics, details
     try:
-        covered, sizes = _covered(model, truth, scores)
+        covered, sizes = _covered(outputs, truth, scores)
     except StillgraphError as error:  # too few rows were held out to promise this coverage
         return statistics, details | {"coverage": {"wanted": COVERAGE, "unavailable": str(error)}}
     known = (~np.isnan(truth)).reshape(len(truth), -1).sum(axis=1)
@@ -137,12 +155,12 @@ def _confidence(
     return statistics, details | {"coverage": {"wanted": COVERAGE, **sizes}}
 
 
-def _covered(model: AnyEstimator, truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Json]:
+def _covered(outputs: Outputs, truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Json]:
     """How many of each row's labels its set or intervals hold, and how large those are."""
-    if isinstance(model, Classifier):
-        sets = model._sets(scores, COVERAGE)
+    if outputs.task.problem != "regression":
+        sets = outputs.sets(scores, COVERAGE)
         return sets[np.arange(len(truth)), truth], {"set_size": float(sets.sum(axis=1).mean())}
-    lower, upper = np.moveaxis(model._intervals(scores, COVERAGE), -1, 0)
+    lower, upper = np.moveaxis(outputs.intervals(scores, COVERAGE), -1, 0)
     inside = (lower <= truth) & (truth <= upper)
     return inside.sum(axis=1), {"width": (upper - lower).mean(axis=0).tolist()}
 
@@ -198,7 +216,7 @@ def _degrees(holdout: Holdout) -> np.ndarray:
 
 
 def _by_degree(
-    task: Task, metric: Metric, truth: np.ndarray, systems: dict[str, _System], degrees: np.ndarray
+    task: Task, metric: Metric, truth: np.ndarray, systems: dict[str, System], degrees: np.ndarray
 ) -> list[Json]:
     found = []
     for rows in diagnostics.bands(degrees):
@@ -212,7 +230,7 @@ def _by_degree(
     return found
 
 
-def _details(task: Task, truth: np.ndarray, system: _System, names: list[str]) -> Json:
+def _details(task: Task, truth: np.ndarray, system: System, names: list[str]) -> Json:
     if isinstance(task, Classification):
         predicted = task.decode(system.decided)
         found = {

@@ -1,12 +1,14 @@
 """A model as plain settings, which can be stored and sent between processes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import signature
 
 from stillgraph.checks import check_choice
+from stillgraph.data.dataset import Memo
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
+from stillgraph.models.auto.model import Auto
 from stillgraph.models.base import Model
 from stillgraph.models.catalog import BASELINES, ENCODERS, model_for
 from stillgraph.models.custom import Custom, custom_encoder
@@ -49,8 +51,12 @@ class Candidate:
         spectrum: bool = False,
         metric: str | None = None,
         pruning: Pruning | None = None,
+        memo: Memo | None = None,
     ) -> Model:
-        """`auto` optimises `metric`. With `pruning`, it tells a trained network when to stop."""
+        """`auto` optimises `metric`. With `pruning`, it tells a trained network when to stop.
+
+        `memo` is that of the dataset, if later fits on it should reuse this one's work.
+        """
         if self.encoder in BASELINES:
             return self._baseline(seed, device, metric, pruning)
         penalties = check_penalties(self.penalties)
@@ -59,13 +65,16 @@ class Candidate:
             return Custom(own, penalties, self.per_sample, spectrum, seed=seed)
         encoder = ENCODERS[self.encoder]()
         self._check_keys(encoder.get_params())
-        encoder.set_params(**self.params, random_state=seed, device=device)
+        encoder.set_params(**self.params, random_state=seed)
+        if "device" in encoder.get_params():
+            encoder.set_params(device=device)
         encoder.check_params()
-        options = {"per_sample": self.per_sample, "spectrum": spectrum, "reuse": True}
-        model = model_for(encoder, penalties, metric, **options)
+        model = model_for(
+            encoder, penalties, metric, per_sample=self.per_sample, spectrum=spectrum, memo=memo
+        )
         if self.per_sample and not model.readout.per_sample:
             raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
-        return model
+        return replace(model, exact=True) if isinstance(model, Auto) else model
 
     def _baseline(
         self, seed: int, device: str, metric: str | None, pruning: Pruning | None

@@ -66,7 +66,7 @@ def profile(trial: Trial, dataset: Dataset) -> list[Json]:
 
 def _sample(features: np.ndarray) -> np.ndarray:
     if len(features) <= MOST_ROWS:
-        return features
+        return features[:]
     return features[np.random.default_rng(0).choice(len(features), MOST_ROWS, replace=False)]
 
 

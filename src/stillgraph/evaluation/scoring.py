@@ -1,5 +1,6 @@
-"""Score chosen models on the test rows: the only place in a study that reads a test label."""
+"""Fit a study's chosen models with every seed, and assess them."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,9 +12,10 @@ import pandas as pd
 
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.splits import PARTS, Split
+from stillgraph.evaluation.assessment import System, assess
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import Measured, measure, profile
-from stillgraph.evaluation.trial import by_penalty, recorded_metrics, run_trial
+from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.files import Json
 from stillgraph.models.base import Curve
 from stillgraph.readout.base import check_penalties
@@ -98,6 +100,7 @@ def evaluate(
     scores, at_zero = np.empty((len(metrics), len(PARTS), *shape)), np.empty((len(PARTS), *shape))
     penalties, seconds, predictions = np.empty(shape), Counter[str](), {}
     measured: list[Measured] = [{} for _ in splits]
+    constants: list[dict[str, float]] = [{} for _ in splits]
     mixtures: dict[int, Json] = {}
     steps: list[Json] = []
     curve, cpu_seconds = None, 0.0
@@ -108,7 +111,8 @@ def evaluate(
     # The first seed goes first, while the search's embeddings are still at hand.
     for (column, seed), (merged, members) in product(enumerate(seeds), groups):
         own, names = [splits[i] for i in members], () if column else measures
-        model = merged.build(seed, device, spectrum="gram_condition" in names, metric=metric.name)
+        spectrum = "gram_condition" in names
+        model = merged.build(seed, device, spectrum=spectrum, metric=metric.name, memo=dataset.memo)
         started = time.process_time()
         trial = run_trial(model, dataset.inputs, labels, own, task)
         seen = np.array([[trial.by_split(part, m) for part in ("train", "val")] for m in metrics])
@@ -118,22 +122,25 @@ def evaluate(
         if "smoothing_profile" in names and not steps:
             steps = profile(trial, dataset)
         rank, features = by_use.index(members), trial.fit.features
-        values = 0 if features is None else (rank + 1) * features.size
+        values = 0 if features is None else (rank + 1) * math.prod(features.shape)
         if rank and measured_values is not None and values > measured_values:
             names = ()  # the readout's condition number is found in any case
         for row, (i, found) in enumerate(zip(members, measure(names, trial, dataset), strict=True)):
             fitted, test = trial.fit.splits[row], splits[i].test
             allowed = np.flatnonzero(np.isin(merged.penalties, candidates[i].penalties))
             best = allowed[metric.best(seen[0, 1, row, allowed])]
-            test_scores = fitted.scores(test)[:, [best, -1]]  # the last penalty is the weakest
-            tested = np.array([by_penalty(task, m, labels[test], test_scores) for m in metrics])
-            scores[:, :, i, column] = np.column_stack([seen[:, :, row, best], tested[:, 0]])
-            at_zero[:, i, column] = [*seen[0, :, row, -1], tested[0, 1]]
+            chosen, weakest = fitted.scores(test)[:, [best, -1]].swapaxes(0, 1)
+            systems = {"chosen": System.of(chosen), "weakest": System.of(weakest)}
+            tested = assess(dataset, splits[i], systems, metrics)
+            on_test = list(tested["chosen"].values())
+            scores[:, :, i, column] = np.column_stack([seen[:, :, row, best], on_test])
+            at_zero[:, i, column] = [*seen[0, :, row, -1], tested["weakest"][metric.name]]
+            constants[i] = tested[task.baseline]
             penalties[i, column] = merged.penalties[best]
             measured[i] |= found
             if fitted.chosen:
                 mixtures.setdefault(i, fitted.chosen)
-            columns = _prediction_columns(dataset, test, test_scores[:, 0], metric)
+            columns = _prediction_columns(dataset, test, chosen, metric)
             predictions[i, seed] = pd.DataFrame({"split": i, "seed": seed, "row": test} | columns)
 
     tried_zero = all(0 in candidate.penalties for candidate in candidates)
@@ -141,7 +148,7 @@ def evaluate(
         metric=metric,
         seeds=seeds,
         by_metric={m.name: dict(zip(PARTS, scores[i], strict=True)) for i, m in enumerate(metrics)},
-        baselines={m.name: _baseline(dataset, splits, m) for m in metrics},
+        baselines={m.name: float(np.mean([one[m.name] for one in constants])) for m in metrics},
         penalties=penalties,
         predictions=pd.concat([predictions[key] for key in sorted(predictions)]),
         seconds=dict(seconds),
@@ -152,15 +159,6 @@ def evaluate(
         curve=curve,
         cpu_seconds=cpu_seconds,
     )
-
-
-def _baseline(dataset: Dataset, splits: Sequence[Split], metric: Metric) -> float:
-    task, labels = dataset.task, dataset.labels
-    values = [
-        task.score(metric, labels[s.test], task.constant_scores(labels[s.train], len(s.test)))
-        for s in splits
-    ]
-    return float(np.mean(values))
 
 
 def _prediction_columns(

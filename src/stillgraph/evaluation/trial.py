@@ -35,12 +35,12 @@ class Trial:
         self.seconds[step] = self.seconds.get(step, 0) + time.perf_counter() - started
         return np.array(values)
 
-    def pooled(self, metric: Metric) -> np.ndarray:
-        """The metric on all splits' validation rows together, [penalties]."""
+    def pooled(self, metrics: Sequence[Metric]) -> np.ndarray:
+        """Each metric on all splits' validation rows together, [metrics, penalties]."""
         pairs = zip(self.fit.splits, self.splits, strict=True)
         scores = np.vstack([fitted.scores(split.val) for fitted, split in pairs])
-        rows = np.concatenate([split.val for split in self.splits])
-        return by_penalty(self.task, metric, self.labels[rows], scores)
+        labels = self.labels[np.concatenate([split.val for split in self.splits])]
+        return np.array([by_penalty(self.task, metric, labels, scores) for metric in metrics])
 
 
 def run_trial(

@@ -21,12 +21,21 @@ MODULES = {
     "readers": ("data.benchmarks", "data.conf_folder", "data.own"),
     "own_readers": ("data.benchmarks.loaded", "data.own.reading"),
     # A report only reads what they stored.
-    "fitting": ("encoders", "estimators", "models"),
+    "fitting": (
+        "calibration",
+        "drift",
+        "encoders",
+        "estimators",
+        "explain",
+        "models",
+        "persistence",
+    ),
+    # What fits a model of the catalogue, beside the module or package of its class.
+    "auto": ("models.auto",),
     # Their modules are found as the program runs, and so no import names them.
     "plug_ins": ("encoders.views.families", "tasks.metrics"),
     # None of these can change a number.
     "plumbing": (
-        "_released",
         "addresses",
         "errors",
         "experiments.failures",
@@ -43,6 +52,7 @@ MODULES = {
         "experiments.tracking",
         "experiments.workspace",
         "files",
+        "migrations",
         "outputs",
     ),
 }
@@ -59,9 +69,11 @@ def shared_files() -> frozenset[Path]:
     return _closure(_whole(MODULES["jobs"]), skipped)
 
 
-def model_files(kind: type) -> frozenset[Path]:
+def model_files(name: str, kind: type) -> frozenset[Path]:
     """What a model of the catalogue adds to `shared_files`, with the other models that it uses."""
-    return _closure(_whole([_home(kind)]), MODULES["plumbing"], shared_files())
+    return _closure(
+        _whole([_home(kind), *MODULES.get(name, ())]), MODULES["plumbing"], shared_files()
+    )
 
 
 def files_used_by(module: str, sources: Iterable[Path]) -> frozenset[Path]:
@@ -107,11 +119,11 @@ def file_of(module: str) -> Path | None:
 def _models() -> list[str]:
     from stillgraph.models.catalog import BASELINES, ENCODERS  # it imports torch
 
-    return sorted({_home(kind) for kind in (ENCODERS | BASELINES).values()})
+    return sorted({_home(kind) for kind in (ENCODERS | BASELINES).values()} | {*MODULES["auto"]})
 
 
 def _home(kind: type) -> str:
-    """A model's module, or its package if it has one of its own, as `models.auto` is."""
+    """A model's module, or its package if it has one of its own, as `models.trained` is."""
     return ".".join(kind.__module__.split(".")[1:3])
 
 

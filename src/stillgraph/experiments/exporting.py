@@ -4,8 +4,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 
 from stillgraph.addresses import masked
+from stillgraph.calibration.outputs import Outputs
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.data.dataset import Dataset
@@ -13,18 +15,18 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.loading import AnyEstimator
-from stillgraph.estimators.selected import fit_selected
 from stillgraph.evaluation.candidate import Candidate
+from stillgraph.evaluation.selecting import Labelled
+from stillgraph.evaluation.trial import visible_labels
 from stillgraph.experiments import selection
 from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.stored import Gate, concealed_candidate, concealed_config
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json, read_json
-from stillgraph.models.trained.model import Trained
-from stillgraph.models.untrained import Untrained
+from stillgraph.persistence.label_models import LabelModel
 from stillgraph.tasks import Task
+from stillgraph.tuning.final import Origin, fit_model, output_names
 
 _REMEDY = "give the folder of a finished `stillgraph search`, `evaluate` or `run`"
 _ROUNDING = 1e-3  # of a target's standard deviation
@@ -137,17 +139,22 @@ def _candidates(result: Json) -> list[Candidate]:
     ]
 
 
-def fit_split(selected: Selected, benchmark: Benchmark, split: int) -> AnyEstimator:
+def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> LabelModel:
     """The split's model with the first seed, fitted on the split's training rows."""
     settings, spec, metric = selected.settings, selected.spec, selected.settings.metric.name
-    model = selected.candidate(split).build(settings["seed"], settings["device"], metric=metric)
-    if not isinstance(model, Untrained | Trained):
-        raise StillgraphError(
-            f"{settings.model_name} is only a baseline to compare with, and cannot be saved; "
-            "export a study of an encoder or of a trained network"
-        )
-    reading = _reading(spec) if spec.reader == "files" else None
-    return fit_selected(model, benchmark.dataset, benchmark.splits[split], metric, reading)
+    dataset, split = benchmark.dataset, benchmark.splits[number]
+    model = selected.candidate(number).build(settings["seed"], settings["device"], metric=metric)
+    origin = Origin.of(_reading(spec)) if spec.reader == "files" else Origin(dataset.inputs)
+    outputs = Outputs.of(dataset.problem, output_names(dataset, origin.encoding))
+    data = Labelled(
+        dataset.inputs, visible_labels(dataset.labels, [split], dataset.task), dataset.task
+    )
+    fitted = fit_model(model, data, split, outputs, {"metric": metric}, origin)
+    predictor, penalty = fitted.predictor, fitted.predictor.penalty
+    if predictor.ridge and not predictor.views:  # an estimator's level fixes its penalty's unit
+        penalty *= len(split.train) ** (predictor.ridge[0].per_sample - (spec.task == "node"))
+    again = {"encoder": clone(predictor.encoder), "penalties": penalty}
+    return replace(fitted, settings=fitted.settings | again)
 
 
 def differing_rows(task: Task, scores: np.ndarray, stored: Predictions) -> int:

@@ -92,7 +92,7 @@ def model_fingerprint(candidate: Candidate, own_files: str | None) -> str:
     """
     parts = []
     if kind := (ENCODERS | BASELINES).get(candidate.encoder):
-        parts.append(code.digest(code.model_files(kind)))
+        parts.append(code.digest(code.model_files(candidate.encoder, kind)))
     if (own := candidate.user_code) is not None:
         parts.append(_user_fingerprint(own))
         parts.append(_content_fingerprint(Path(own_files)) if own_files else "")

@@ -55,7 +55,10 @@ def load_selection(folder: Path) -> Selection:
     remedy = "give the folder of a finished `stillgraph search`"
     stored = read_json(folder / FILE, "selection", remedy)
     try:
-        choices = [_choice(**choice) for choice in stored["choices"]]
+        choices = [
+            Choice(**choice | {"candidate": Candidate(**choice["candidate"])})
+            for choice in stored["choices"]
+        ]
         local = _local(folder / LOCAL_FILE, stored["study"]["name"])
         study = Study(**{"id": local["id"]} | stored["study"])  # versions 1 and 2 hold the id
         selection = Selection(**stored, cpu_seconds=local["cpu_seconds"])
@@ -71,11 +74,3 @@ def _local(path: Path, study: str) -> Json:
         if stored["study"] == study:
             return stored
     return {"id": hashlib.sha256(study.encode()).hexdigest()[:32], "cpu_seconds": None}
-
-
-def _choice(
-    trial: int, candidate: Json, val_accuracy: float, val_score: float | None = None
-) -> Choice:
-    """selection/1 has only the accuracy."""
-    score = val_accuracy if val_score is None else val_score
-    return Choice(trial, Candidate(**candidate), val_accuracy, score)

@@ -4,14 +4,15 @@ from time import monotonic
 
 import numpy as np
 
-from stillgraph.encoders.hop_means import HopMeans
-from stillgraph.estimators.base import Estimator
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.encoding import Encoding
 from stillgraph.explain.columns import Columns
 from stillgraph.explain.effects import Effects
 from stillgraph.explain.response import Response
-from stillgraph.explain.scoring import NETWORK, Scorer
+from stillgraph.explain.scoring import Scorer
 from stillgraph.files import Json
-from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.graph.structure import Graph
+from stillgraph.models.base import Predictor
 
 _MOST_RUNS, _MOST_MEASURED = 8, 100  # for the linear response, and of columns
 _MOST_GRAPHS, _MOST_NODES, _WORDS = 300, 2000, 10
@@ -21,24 +22,31 @@ _TOO_LARGE = {"unavailable": "so large a table would slow the fit down"}
 
 
 def overall_reasons(
-    model: Estimator, inputs: Inputs, scores: np.ndarray, rows: np.ndarray, seconds: float
+    predictor: Predictor,
+    dataset: Dataset,
+    encoding: Encoding | None,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    carries_over: bool,
+    seconds: float,
 ) -> Json:
-    """On these rows of an input whose nodes are the fitted ones, within about this time.
+    """On these rows of a dataset whose nodes are the fitted ones, within about this time.
 
-    `scores` are the model's, of all rows.
+    `scores` are the predictor's, of all rows.
     """
-    if isinstance(model.encoder_, HopMeans) and len(scores) > _MOST_STREAMED:
+    if predictor.streams and len(scores) > _MOST_STREAMED:
         return {"columns": [], "erratic": False, "views": [], "blend": {}} | _TOO_LARGE
     deadline, rows = monotonic() + seconds, np.random.default_rng(0).permutation(rows)
+    inputs = dataset.inputs
     if isinstance(inputs, Graph):
-        fitted, rows = np.arange(inputs.nodes), rows[:_MOST_NODES]
+        rows = rows[:_MOST_NODES]
     else:
-        fitted, rows = np.arange(0), rows[:_MOST_GRAPHS]
+        rows = rows[:_MOST_GRAPHS]
         inputs, scores, rows = [inputs[row] for row in rows], scores[rows], np.arange(len(rows))
-    scorer = Scorer(model.encoder_, model._path, model._stack, inputs, fitted, scores)
-    columns = Columns(inputs, model.encoding_, None, scorer.reads_ranks)
-    units = model._task.units(scores[rows])
-    scorer.tame(model.carries_over_, units)
+    scorer = Scorer(predictor, inputs, scores)
+    columns = Columns(inputs, encoding, None, scorer.reads_ranks)
+    units = dataset.task.units(scores[rows])
+    scorer.tame(carries_over, units)
     found = {"columns": [], "erratic": scorer.erratic, **_by_part(scorer, rows, units)}
     if not columns.sources:
         return found | {"unavailable": "the model reads no column"}
@@ -83,11 +91,11 @@ def _by_column(effects: Effects, rows: np.ndarray, units: np.ndarray | float) ->
 
 
 def _by_part(scorer: Scorer, rows: np.ndarray, units: np.ndarray | float) -> Json:
-    if NETWORK in scorer.parts:
+    if not scorer.predictor.views:
         return {"views": [], "blend": {}}
-    shares, stack = scorer.shares(rows, units), scorer.stack
+    shares = scorer.shares(rows, units)
     views = [
         {"name": name, "share": shares[name], "held": name in scorer.held}
         for name in sorted(shares, key=lambda name: -shares[name])
     ]
-    return {"views": views, "blend": {"kernel": stack.kernel_share, **stack.blend} if stack else {}}
+    return {"views": views, "blend": dict(scorer.predictor.blend)}

@@ -65,7 +65,7 @@ class Response:
     def means(self) -> list[sp.csr_array]:
         """Over each node's neighbours: along the edges, and if they are directed, against them."""
         graph = self.columns.inputs
-        if not isinstance(graph, Graph) or not self.scorer.reads_edges:
+        if not isinstance(graph, Graph) or not self.scorer.predictor.reads_edges:
             return []
         links = adjacency(graph, "out")
         links = sp.csr_array(links - sp.diags_array(links.diagonal()), dtype=np.float32)
@@ -74,11 +74,9 @@ class Response:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """[nodes, outputs]: the centred labels that a second stage reads, and elsewhere 0."""
-        stack, nodes = self.scorer.stack, self.columns.x.shape[0]
-        if stack is None or not stack.design.labels:
-            return np.zeros((nodes, self.scorer.scores.shape[1]))
-        return np.nan_to_num(stack.versions.moved(self.scorer.rows, nodes).labels)
+        """[nodes, outputs]: the centred labels that the predictor reads, and elsewhere 0."""
+        labels = self.scorer.predictor.label_inputs(nodes := self.columns.x.shape[0])
+        return np.zeros((nodes, self.scorer.scores.shape[1])) if labels is None else labels
 
     def slopes(self, measured: dict[int, np.ndarray]) -> Slopes:
         """`measured` holds some columns' whole effects, [rows, outputs], by their numbers.

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from stillgraph.calibration.outputs import Outputs
+from stillgraph.data.own.encoding import Encoding
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.base import Estimator
 from stillgraph.explain.columns import Columns
 from stillgraph.explain.effects import Effects
 from stillgraph.explain.response import Response
 from stillgraph.explain.scoring import Scorer
-from stillgraph.explain.subject import Subject, subject_of
+from stillgraph.explain.subject import Subject
 from stillgraph.explain.training import similar_rows
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import DataLike
 from stillgraph.tasks import Task
 
 _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one prediction
@@ -33,15 +33,18 @@ _Line = tuple[int, int, str, object, str, float]  # as the header, with the numb
 
 
 def reasons_table(
-    model: Estimator, data: DataLike, scores: np.ndarray, decided: np.ndarray
+    subject: Subject,
+    scores: np.ndarray,
+    outputs: Outputs,
+    encoding: Encoding | None,
+    carries_over: bool,
 ) -> pd.DataFrame:
-    """`scores` are the model's on the data, and `decided` its predictions as its task has them."""
-    subject = subject_of(model, data, scores)
-    scorer = subject.scorer
-    columns = Columns(scorer.inputs, model.encoding_, subject.centres, scorer.reads_ranks)
-    scorer.tame(model.carries_over_, model._task.units(scores))
-    least = _LEAST_EFFECT * scores.std(axis=0)
-    writer = _Writer(model, subject, _explained(model._task, scores, decided), least)
+    """`scores` are those that were predicted for the subject's rows."""
+    scorer, task = subject.scorer, outputs.task
+    columns = Columns(scorer.inputs, encoding, subject.centres, scorer.reads_ranks)
+    scorer.tame(carries_over, task.units(scores))
+    explained = _explained(task, scores, outputs.decided(scores))
+    writer = _Writer(outputs, subject, explained, _LEAST_EFFECT * scores.std(axis=0))
     lines: list[_Line] = []
     _check_what_can_be_given(subject, columns)
     if _has_inputs(scorer, columns):
@@ -53,12 +56,14 @@ def reasons_table(
         {"id": int, "output": int, "name": str, "effect": float}
     )
     table = table.sort_values(["id", "output"], kind="stable", ignore_index=True)
-    return table.assign(id=subject.ids[table.id], output=model._names[table.output]).infer_objects()
+    return table.assign(
+        id=subject.ids[table.id], output=outputs.names[table.output]
+    ).infer_objects()
 
 
 def _has_inputs(scorer: Scorer, columns: Columns) -> bool:
     """Whether there are columns to replace, or neighbours' labels to hide."""
-    return bool(columns.sources or (scorer.stack and scorer.stack.design.labels))
+    return bool(columns.sources or scorer.predictor.reads_labels)
 
 
 def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
@@ -110,10 +115,14 @@ def _explained(task: Task, scores: np.ndarray, decided: np.ndarray) -> np.ndarra
 
 @dataclass(frozen=True)
 class _Writer:
-    model: Estimator
+    outputs: Outputs
     subject: Subject
     explained: np.ndarray
     least: np.ndarray  # for each output, the effect that is worth a line
+
+    @property
+    def _level(self) -> str:
+        return "node" if isinstance(self.subject.scorer.inputs, Graph) else "graph"
 
     def of_inputs(self, effects: Effects) -> Iterator[_Line]:
         for output, wanted in enumerate(self.explained.T):
@@ -123,9 +132,9 @@ class _Writer:
                 yield from self._of_neighbours(effects, rows, output)
 
     def of_training_rows(self) -> Iterator[_Line]:
-        model, scorer = self.model, self.subject.scorer
+        ridge = self.subject.scorer.predictor.ridge
         features, training = self.subject.features, self.subject.training
-        if training is None or features is None:
+        if training is None or features is None or ridge is None:
             return
         if len(features) * len(training.ids) > _MOST_PAIRS:
             warnings.warn(
@@ -134,9 +143,8 @@ class _Writer:
                 stacklevel=4,
             )
             return
-        readout, start = model._model(scorer.encoder, model.penalty_).readout, 0
-        kind, shown = f"similar {model.level}", self._shown(training.labels)
-        for nearest, terms in similar_rows(features, training, scorer.path, readout, model._task):
+        kind, shown, start = f"similar {self._level}", self._shown(training.labels), 0
+        for nearest, terms in similar_rows(features, training, *ridge, self.outputs.task):
             for row, output in np.argwhere(self.explained[start : start + len(nearest)]):
                 own = terms[row, :, output]
                 for place in _largest(own, _SIMILAR, -1):
@@ -146,7 +154,7 @@ class _Writer:
             start += len(nearest)
 
     def _of_columns(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[_Line]:
-        sources, of_nodes = effects.columns.sources, self.model.level == "node"
+        sources, of_nodes = effects.columns.sources, self._level == "node"
         values = dense(effects.columns.x[rows]) if of_nodes else None
         weights = effects.of_features(rows, output).toarray()
         for i, both in enumerate(np.hstack(effects.of_columns(rows, output))):
@@ -177,7 +185,7 @@ class _Writer:
     def _shown(self, labels: np.ndarray) -> list[list[str]]:
         """Each row's label as text, for each output. It is blank where there is none."""
         if labels.ndim == 1:
-            names = [*map(str, self.model._names), ""]
+            names = [*map(str, self.outputs.names), ""]
             return [[names[code]] * (len(names) - 1) for code in labels]
         return [["" if np.isnan(value) else f"{value:.15g}" for value in row] for row in labels]
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from sklearn.base import TransformerMixin
 from sklearn.neighbors import NearestNeighbors
 
-from stillgraph.encoders.mixture import Mixture
 from stillgraph.explain.columns import centres
 from stillgraph.graph.structure import Graph, stacked_features
+from stillgraph.models.base import Predictor
 from stillgraph.readout.ridge import Ridge, RidgePath
 from stillgraph.resources import require_memory
 from stillgraph.tasks import Task
@@ -21,7 +20,7 @@ _CHUNK_ROWS = 256
 
 @dataclass(frozen=True)
 class FittedGraphs:
-    """What an estimator of graphs remembers of its training rows, in order to give reasons."""
+    """What a model of graphs remembers of its training rows, in order to give reasons."""
 
     centres: np.ndarray  # of the nodes' features
     labels: np.ndarray  # of the graphs that are a mixture's landmarks; otherwise empty
@@ -30,13 +29,13 @@ class FittedGraphs:
     @classmethod
     def of(
         cls,
-        encoder: TransformerMixin,
+        predictor: Predictor,
         graphs: list[Graph],
         labels: np.ndarray,
         train: np.ndarray,
         ids: list[str] | None,
     ) -> "FittedGraphs":
-        rows = encoder._landmark_rows if isinstance(encoder, Mixture) else train[:0]
+        rows = predictor.landmark_rows
         x, names = stacked_features([graphs[row] for row in train]), ids or range(len(graphs))
         return cls(centres(x), labels[rows], [str(names[row]) for row in rows])
 
@@ -49,7 +48,7 @@ class TrainingRows:
 
 
 def similar_rows(
-    features: np.ndarray, training: TrainingRows, path: RidgePath, readout: Ridge, task: Task
+    features: np.ndarray, training: TrainingRows, readout: Ridge, path: RidgePath, task: Task
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For chunks of rows, their nearest training rows and what those add to their scores.
 

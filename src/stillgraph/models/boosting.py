@@ -2,21 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from stillgraph.checks import check_integer, check_number
 from stillgraph.data.splits import Split
+from stillgraph.encoders.arrays import Arrays
+from stillgraph.encoders.base import TrainedEncoder
 from stillgraph.encoders.scaling import dense
-from stillgraph.graph.structure import Graph, Inputs, Matrix
-from stillgraph.models.base import Fit, Fitted, Model, Stopwatch
+from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
+from stillgraph.models.base import Direct, Fit, Fitted, Model, Stopwatch
+from stillgraph.models.boosted import Boosted
+from stillgraph.readout.threads import side_by_side
 from stillgraph.resources import require_memory
 from stillgraph.tasks import Task
+
+if TYPE_CHECKING:
+    from stillgraph.readout.boosting.booster import Booster
 
 
 @dataclass
 class Boosting(Model):
-    """scikit-learn's histogram boosting, which stops when the validation loss no longer falls.
+    """Histogram boosting, which stops when the validation loss no longer falls.
 
     A graph is described by its node count, and the sum and mean of its nodes' features.
     """
@@ -35,60 +44,63 @@ class Boosting(Model):
             check_integer(f"model.{name}", getattr(self, name), least)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
-        watch, table, fitted = Stopwatch(), _table(inputs), []
-        for split in splits:
+        watch, table = Stopwatch(), _table(inputs)
+        level = "node" if isinstance(inputs, Graph) else "graph"
+
+        def fitted(split: Split) -> Fitted:
             # No tree can use a column with fewer non-zero values than a leaf has rows.
-            useful = (table[split.train] != 0).sum(axis=0) >= self.leaf_rows
-            work = f"boosting on {len(targets):,} rows of {useful.sum():,} columns"
-            require_memory(20 * len(targets) * int(useful.sum()), work, "raise model.leaf_rows")
-            x = dense(table[:, np.flatnonzero(useful)])
-            scores = task.constant_scores(task.labels(targets[split.train]), len(targets))
-            if useful.any():
-                self._fill(scores, x, targets, split, task)
-            fitted.append(Fitted(scores[:, None].__getitem__))
+            useful = np.flatnonzero((table[split.train] != 0).sum(axis=0) >= self.leaf_rows)
+            work = f"boosting on {len(targets):,} rows of {len(useful):,} columns"
+            require_memory(20 * len(targets) * len(useful), work, "raise model.leaf_rows")
+            x, rows = dense(table[:, useful]), np.r_[split.train, split.val]
+            stops = np.arange(len(rows)) >= len(split.train)
+            boosted = Boosted.fit(x[rows], targets[rows], stops, task, partial(self._booster, task))
+            trees = TreesOnFeatures(level).holding(boosted, useful, feature_count(inputs))
+            return Fitted.of(Direct(trees), boosted.predict(x))
+
+        found = side_by_side(fitted, splits)
         watch.lap("train")
-        return Fit(fitted, watch.seconds)
+        return Fit(found, watch.seconds)
 
-    def _fill(
-        self, scores: np.ndarray, x: np.ndarray, targets: np.ndarray, split: Split, task: Task
-    ) -> None:
-        """Replace the constant scores, in each output whose training targets vary."""
-        if task.problem == "classification":
-            labels = np.where(np.isnan(targets[:, 0]), np.nan, task.labels(targets))
-            if found := self._predict(x, labels, split, classes=True):
-                scores[:, found[0]] = found[1]
-            return
-        for output, column in enumerate(targets.T):
-            if found := self._predict(x, column, split, classes=task.problem == "multilabel"):
-                scores[:, output] = found[1][:, -1]
+    def _booster(self, task: Task, labels: np.ndarray) -> "Booster":
+        from stillgraph.readout.boosting.booster import Booster  # Numba is slow to import
 
-    def _predict(
-        self, x: np.ndarray, y: np.ndarray, split: Split, *, classes: bool
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """The classes that the training rows have, and a column of scores for each."""
-        from sklearn import ensemble  # slow to import
-
-        train, val = (rows[~np.isnan(y[rows])] for rows in (split.train, split.val))
-        if len(seen := np.unique(y[train])) < 2:
-            return None
-        trees = ensemble.HistGradientBoostingRegressor()
-        if classes:
-            trees, val = ensemble.HistGradientBoostingClassifier(), val[np.isin(y[val], seen)]
-        else:  # the stopping rule has an absolute tolerance
-            trees.set_params(tol=1e-7 * y[train].var())
-        trees.set_params(
+        regression = task.problem == "regression"
+        return Booster(
+            "squared_error" if regression else "log_loss",
             learning_rate=self.learning_rate,
             max_iter=self.rounds,
             max_leaf_nodes=self.leaves,
+            max_depth=self.leaves,
             min_samples_leaf=self.leaf_rows,
             l2_regularization=self.l2,
-            early_stopping=bool(len(val)),
+            tol=1e-7 * (labels.var() if regression else 1),  # the stopping rule's is absolute
             random_state=self.random_state % 2**32,
         )
-        trees.fit(x[train], y[train], **({"X_val": x[val], "y_val": y[val]} if len(val) else {}))
-        if classes:
-            return seen.astype(np.int64), trees.predict_proba(x)
-        return np.zeros(1, np.int64), trees.predict(x)[:, None]
+
+
+class TreesOnFeatures(TrainedEncoder):
+    """The fitted trees."""
+
+    reads_edges = False
+
+    def __init__(self, task: str) -> None:
+        self.task = task
+
+    def holding(self, boosted: Boosted, columns: np.ndarray, features: int) -> Self:
+        self._boosted, self._columns, self.n_features_in_ = boosted, columns, features
+        return self
+
+    def state(self) -> Arrays:
+        sizes = np.array([self.n_features_in_, len(self._boosted.parts)])
+        return self._boosted.arrays("all") | {"columns": self._columns, "sizes": sizes}
+
+    def load_state(self, arrays: Arrays) -> None:
+        features, parts = arrays["sizes"].tolist()
+        self.holding(Boosted.restore(arrays, "all", parts), arrays["columns"], features)
+
+    def _transform(self, inputs: Inputs) -> np.ndarray:
+        return self._boosted.predict(dense(_table(inputs)[:, self._columns]))
 
 
 def _table(inputs: Inputs) -> Matrix:

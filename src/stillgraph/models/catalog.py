@@ -1,17 +1,24 @@
 """The encoders that configs and saved models name, and the model that goes with each."""
 
+from typing import Any
+
 from sklearn.base import TransformerMixin
 
-from stillgraph.encoders import NETWORKS
+from stillgraph.encoders import NETWORKS, HopMeans
 from stillgraph.encoders.base import BuiltinEncoder
 from stillgraph.encoders.mixture import Mixture
+from stillgraph.models.auto.kernel import Kernel
 from stillgraph.models.auto.model import Auto
-from stillgraph.models.boosting import Boosting
-from stillgraph.models.propagation import LabelPropagation
+from stillgraph.models.auto.stacking.predictor import TwoStages
+from stillgraph.models.base import Direct, Predictor
+from stillgraph.models.boosting import Boosting, TreesOnFeatures
+from stillgraph.models.linear import Linear
+from stillgraph.models.propagation import LabelPropagation, Propagated, SpreadLabels
+from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.trained.settings import LAYERS, OwnModule, Stacked
 from stillgraph.models.untrained import Untrained
 
-ENCODERS: dict[str, type[BuiltinEncoder]] = {**NETWORKS, "auto": Mixture}
+ENCODERS: dict[str, type[BuiltinEncoder]] = {**NETWORKS, "auto": Mixture, "hop_means": HopMeans}
 # The models that have no encoder and no readout, each with the class that lists its config keys.
 BASELINES: dict[str, type] = {
     **dict.fromkeys(LAYERS, Stacked),
@@ -21,9 +28,20 @@ BASELINES: dict[str, type] = {
 }
 
 
+# Everything that a saved model may name.
+SAVED_ENCODERS: dict[str, type[BuiltinEncoder]] = ENCODERS | {
+    "trained": TrainedNetwork,
+    "trees": TreesOnFeatures,
+    "spread_labels": SpreadLabels,
+}
+PREDICTORS: dict[str, type[Predictor]] = {
+    kind.kind: kind for kind in (Linear, Kernel, TwoStages, Direct, Propagated)
+}
+
+
 def model_for(
-    encoder: TransformerMixin, penalties: tuple[float, ...], metric: str | None, **options: bool
+    encoder: TransformerMixin, penalties: tuple[float, ...], metric: str | None, **options: Any
 ) -> Untrained:
-    """`auto` optimises the metric. `options` are the flags of `Untrained`."""
+    """`auto` optimises the metric. `options` are the other fields of `Untrained`."""
     model = Untrained(encoder, penalties, **options)
     return Auto(**vars(model), metric=metric) if isinstance(encoder, Mixture) else model

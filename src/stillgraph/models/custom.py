@@ -14,7 +14,8 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Stopwatch
-from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.models.linear import Encoded
+from stillgraph.models.untrained import Untrained
 from stillgraph.seeding import seeded
 
 

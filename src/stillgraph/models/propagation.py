@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
+from sklearn.base import clone
 
 from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.data.splits import Split
+from stillgraph.encoders.base import TrainedEncoder
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import DIRECTIONS, adjacency, normalised
 from stillgraph.graph.structure import Graph, Inputs
-from stillgraph.models.base import Fit, Fitted, Model, Stopwatch
+from stillgraph.models.base import Direct, Fit, Fitted, Model, Predictor, Stopwatch
 from stillgraph.tasks import Task
 
 
@@ -27,6 +29,7 @@ class LabelPropagation(Model):
     Zhou, Bousquet, Lal, Weston and Schölkopf, "Learning with Local and Global Consistency", 2003.
     """
 
+    cheap = True
     alpha: float = 0.9
     iterations: int = 50
     direction: str = "undirected"
@@ -43,17 +46,61 @@ class LabelPropagation(Model):
         return "node"
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
-        watch, fitted = Stopwatch(), []
-        step = self.alpha * normalised(adjacency(cast(Graph, inputs), self.direction), "symmetric")
+        watch, fitted, graph = Stopwatch(), [], cast(Graph, inputs)
         for split in splits:
-            own, seeds = targets[split.train], np.zeros((len(targets), 2 * task.outputs))
-            seeds[split.train] = np.hstack([np.nan_to_num(own), ~np.isnan(own)])
-            spread = seeds
-            for _ in range(self.iterations):
-                spread = step @ spread + (1 - self.alpha) * seeds
-            sums, reach = np.hsplit(spread, 2)
-            scores = task.constant_scores(task.labels(own), len(targets))
-            np.divide(sums, reach, out=scores, where=reach > 0)
-            fitted.append(Fitted(scores[:, None].__getitem__))
+            labels = np.full(targets.shape, np.nan)
+            labels[split.train] = targets[split.train]
+            means = task.constant_scores(task.labels(targets[split.train]), 1)[0]
+            spread = SpreadLabels(self.alpha, self.iterations, self.direction)
+            predictor = Propagated(spread.holding(labels, means, graph.features))
+            fitted.append(Fitted.of(predictor, predictor.scores(graph)))
         watch.lap("train")
         return Fit(fitted, watch.seconds)
+
+
+class SpreadLabels(TrainedEncoder):
+    """The training targets on one graph's nodes, and their diffusion."""
+
+    task = "node"
+    carries_over = False
+
+    def __init__(self, alpha: float, iterations: int, direction: str) -> None:
+        self.alpha = alpha
+        self.iterations = iterations
+        self.direction = direction
+
+    def holding(self, labels: np.ndarray, means: np.ndarray, features: int) -> Self:
+        """`labels` is [nodes, outputs], with NaN for all that is not known."""
+        self.labels_, self.means_, self.n_features_in_ = labels, means, features
+        return self
+
+    def _transform(self, inputs: Inputs) -> np.ndarray:
+        step = self.alpha * normalised(adjacency(cast(Graph, inputs), self.direction), "symmetric")
+        spread = seeds = np.hstack([np.nan_to_num(self.labels_), ~np.isnan(self.labels_)])
+        for _ in range(self.iterations):
+            spread = step @ spread + (1 - self.alpha) * seeds
+        sums, reach = np.hsplit(spread, 2)
+        return np.divide(sums, reach, out=np.tile(self.means_, (len(sums), 1)), where=reach > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Propagated(Direct):
+    kind = "propagated"
+    refits = True
+    encoder: SpreadLabels
+
+    @property
+    def reads_labels(self) -> bool:
+        return True
+
+    def placed(self, places: np.ndarray, nodes: int) -> Predictor:
+        own, kept = self.encoder, places >= 0
+        labels = np.full((nodes, len(own.means_)), np.nan)
+        labels[places[kept]] = own.labels_[kept]
+        return Propagated(clone(own).holding(labels, own.means_, own.n_features_in_))
+
+    def refitter(self, graph: Graph, features: np.ndarray, train: np.ndarray) -> Model:
+        return LabelPropagation(**self.encoder.get_params())
+
+    def label_inputs(self, nodes: int) -> np.ndarray:
+        return np.nan_to_num(self.encoder.labels_ - self.encoder.means_)

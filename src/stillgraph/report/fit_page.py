@@ -6,15 +6,15 @@ from pathlib import Path
 
 import jinja2
 
-from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
+from stillgraph.persistence.label_models import LabelModel
 from stillgraph.report import fit_figures, fit_reasons, fitted
 from stillgraph.report.formats import Table
 from stillgraph.tasks.metric import find_metric, metrics_for
 
 
-def evaluation_page(model: Estimator) -> str:
-    found, encoding = model.evaluation_, model.encoding_
+def evaluation_page(model: LabelModel) -> str:
+    found, encoding = model.evaluation, model.encoding
     assert found is not None
     assert encoding is not None
     several = len(found["names"]) > 1

@@ -4,10 +4,9 @@ import numpy as np
 
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.table import listing
-from stillgraph.encoders.hop_means import HopMeans
-from stillgraph.estimators.base import Estimator
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.persistence.label_models import LabelModel
 from stillgraph.report.fit_reasons import describe_reasons
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
@@ -45,35 +44,37 @@ def describe_reading(reading: Reading) -> str:
     return text
 
 
-def chosen(model: Estimator) -> str:
-    params = model.encoder_.get_params()
+def chosen(model: LabelModel) -> str:
+    params = model.predictor.encoder.get_params()
     if weights := params.get("weights"):
         terms, total = sorted(weights, key=weights.get, reverse=True), sum(weights.values())
         views = ", ".join(f"{100 * weights[term] / total:.0f} % {term}" for term in terms)
         if sum((blend := params.get("blend") or {}).values()) > 1 - 1e-9:
             return "the blend below"
         return f"a blend whose kernel model has {views}" if blend else views
-    if isinstance(model.encoder_, HopMeans):
+    if "hops" in params and "radius" not in params:
         layer = f" and a random layer of {params['units']} units" * bool(params["units"])
-        return f"means over {params['hops']} hops{layer}, penalty {model.penalty_:g}"
+        return f"means over {params['hops']} hops{layer}, penalty {model.predictor.penalty:g}"
     keys = (
         ["units", "radius", "input_scale", "direction"] if "radius" in params else ["units", "gain"]
     )
     if params.get("reservoir") == "none":
         keys = ["reservoir", "units", "input_scale"]
-    return ", ".join([*(f"{key} {params[key]}" for key in keys), f"penalty {model.penalty_:g}"])
+    return ", ".join(
+        [*(f"{key} {params[key]}" for key in keys), f"penalty {model.predictor.penalty:g}"]
+    )
 
 
-def parts_table(model: Estimator) -> Table | None:
+def parts_table(model: LabelModel) -> Table | None:
     """What each part of `auto` gave alone, if it tried more than the kernel model."""
-    if len(model.parts_) <= 2:
+    if len(model.validation.parts) <= 2:
         return None
-    metric, blend = model._task.metric(model.metric), model.encoder_.blend or {}
-    shares = blend | {"kernel": 1 - sum(blend.values()), "blend": 1}
+    metric, blend = model.task.metric(model.metric), model.predictor.blend
+    shares = {"kernel": 1.0, **blend, "blend": 1.0}
     lines = [
-        [title, f"{100 * shares.get(part, 0):.0f} %", metric.shown(model.parts_[part])]
+        [title, f"{100 * shares.get(part, 0):.0f} %", metric.shown(model.validation.parts[part])]
         for part, title in _PARTS.items()
-        if part in model.parts_
+        if part in model.validation.parts
     ]
     return Table("", "", ["part", "share", f"validation {metric.title}"], lines)
 
@@ -94,23 +95,25 @@ def _systems(found: Json, problem: str) -> Table:
     return Table("", "", header, lines)
 
 
-def outputs_table(found: Json, model: Estimator) -> Table:
+def outputs_table(found: Json, model: LabelModel) -> Table:
     """A row for each class, label or target."""
     if "by_class" in found:
         lines = [
             [str(label), *(f"{100 * share:.1f}" if count else "" for share in shares), str(count)]
-            for label, *shares, count in zip(model._names, *found["by_class"].values(), strict=True)
+            for label, *shares, count in zip(
+                model.outputs.names, *found["by_class"].values(), strict=True
+            )
         ]
         return Table("", "", ["class", "precision", "recall", "F1", f"{model.level}s"], lines)
-    metrics, columns = metrics_for(model._task.problem).values(), found["by_output"]
+    metrics, columns = metrics_for(model.task.problem).values(), found["by_output"]
     lines = [
         [str(name)]
         + ["" if columns[m.name][i] is None else m.shown(columns[m.name][i]) for m in metrics]
         + [str(columns["rows"][i])]
-        for i, name in enumerate(model._names)
+        for i, name in enumerate(model.outputs.names)
     ]
     header = [
-        model._task.output,
+        model.task.output,
         *(m.title.removeprefix("macro ") for m in metrics),
         f"{model.level}s",
     ]
@@ -247,14 +250,14 @@ def describe_split(found: Json, level: str) -> str:
     return text
 
 
-def describe_fit(model: Estimator) -> str:
-    found, kind, task = model.evaluation_, model.level, model._task
+def describe_fit(model: LabelModel) -> str:
+    found, kind, task = model.evaluation, model.level, model.task
     assert found is not None
     tables = [_systems(found, task.problem)] + [outputs_table(found, model)] * (task.outputs > 1)
     heading = "Scores" if task.problem == "regression" else "In percent,"
     sentences = (headline, edges_verdict, describe_threshold, describe_confidence, describe_reasons)
     summary = [sentence(found) for sentence in sentences]
-    if model.carries_over_:
+    if model.carries_over:
         reach = "It carries over to new graphs like " + (
             "this one." if kind == "node" else "these."
         )
@@ -271,6 +274,6 @@ def describe_fit(model: Estimator) -> str:
             *map(terminal, tables),
             "\n".join(filter(None, summary)),
             *cautions(found),
-            f"Sensitivity to rounding: {model.sensitivity_:.1g}. {reach}",
+            f"Sensitivity to rounding: {model.sensitivity:.1g}. {reach}",
         ]
     )

@@ -138,12 +138,7 @@ class Result:
 def read_result(path: Path) -> Result:
     remedy = "run or evaluate that model again"
     stored = read_json(path, "result", remedy)
-    if "metric" not in stored:  # result/1, which knows only the accuracy
-        stored |= {
-            "scores": stored.get("accuracy"),
-            "baseline_score": stored.get("majority_accuracy"),
-        }
-    name = str(stored.get("metric", "accuracy"))
+    name = str(stored.get("metric"))
     if (metric := all_metrics().get(name)) is None:
         raise StillgraphError(
             f"{path} has the metric {name!r}, which this stillgraph does not know"

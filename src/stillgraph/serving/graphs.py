@@ -9,10 +9,9 @@ import pandas as pd
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
-from stillgraph.drift.matching import node_ids
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.loading import AnyEstimator
 from stillgraph.graph.validation import DataLike
+from stillgraph.persistence.label_models import LabelModel
 from stillgraph.persistence.signature import request_encoding
 from stillgraph.serving.request import Request, by_name
 from stillgraph.serving.table import prediction_table
@@ -21,22 +20,16 @@ from stillgraph.serving.table import prediction_table
 class GraphAnswers:
     keys: tuple[str, ...] = ("nodes", "edges", "graphs", "coverage")
 
-    def __init__(self, model: AnyEstimator) -> None:
+    def __init__(self, model: LabelModel) -> None:
         self.model = model
         # A model of the first release does not say how many features it takes, but its encoder may.
-        form = model._request or {"width": getattr(model.encoder_, "n_features_in_", 0)}
+        form = model.request or {"width": getattr(model.predictor.encoder, "n_features_in_", 0)}
         described = (model.level, form["width"], form.get("weighted", False))
-        self.encoding = by_name(request_encoding(model.encoding_, *described))
+        self.encoding = by_name(request_encoding(model.encoding, *described))
 
     def to_data(self, data: DataLike, params: Mapping[str, Any]) -> pd.DataFrame:
-        scores = self.model._scores(data)
-        ids: list[object] | list[str] | None
-        if isinstance(data, list):
-            ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(data)]
-        else:
-            ids = node_ids(data, len(scores))
-        rows = ids or range(len(scores))
-        return prediction_table(self.model, rows, scores, params.get("coverage"))
+        found = self.model.predict(data)
+        return prediction_table(self.model.outputs, found.ids, found.scores, params.get("coverage"))
 
     def to_request(self, request: Request) -> pd.DataFrame:
         return self.to_data(self._read(request).inputs(), request.given)

@@ -18,67 +18,63 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.drift.guard import surely_alike
-from stillgraph.encoders.esn import GraphESN
+from stillgraph.encoders.esn import PlainReservoir
 from stillgraph.encoders.layers import Layer
-from stillgraph.encoders.outside import features_of
 from stillgraph.encoders.scaling import dense
-from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.structure import Graph, Matrix
+from stillgraph.persistence.label_models import NodeModel
 from stillgraph.serving.enlarged import Enlarged
 
 TOLERANCE = 1e-4  # for the bound, against the length of a node's state
 _MOST_SOLVED, _MOST_ROUNDS, _STRIP_ROWS = 2000, 6, 2048
 _SETTLED = 1e-6  # the largest change in a step, against the largest state
-_PLAIN = {"layers": 1, "ensemble": 1, "hops": 0, "own_features": False, "normalize": "none"}
 
 
 @dataclass(frozen=True, eq=False)
 class Nearby:
-    model: NodeClassifier | NodeRegressor
+    model: NodeModel
+    reservoir: PlainReservoir
     x: Matrix  # these four have a row for each fitted node
     states: np.ndarray
     lengths: np.ndarray
     residuals: np.ndarray
 
     @classmethod
-    def of(cls, model: NodeClassifier | NodeRegressor) -> Self | None:
+    def of(cls, model: NodeModel) -> Self | None:
         """None unless the model is one plain reservoir that carries over."""
-        encoder, kept = model.encoder_, model._kept
-        if type(encoder) is not GraphESN or kept is None or not model.carries_over_:
-            return None
-        plain = all(getattr(encoder, name) == value for name, value in _PLAIN.items())
-        if not plain or encoder.reservoir not in ("block", "none") or encoder.direction == "both":
+        reservoir, kept = model.predictor.plain_reservoir, model.stored_graph
+        if reservoir is None or kept is None or not model.carries_over:
             return None
         graph = kept.rows.merged(kept.features())
-        states, x = features_of(encoder, graph), encoder._scaler.features(kept.compact_x)
-        links, layer = _links(graph, encoder), encoder._stack.layers[0]
+        states, x = model.predictor.features(graph), reservoir.scaler.features(kept.compact_x)
+        links, layer = _links(graph, reservoir), reservoir.layer
         residuals = [
             _lengths(_step(layer, _drive(layer, x[rows]), links[rows] @ states) - states[rows])
             for rows in _strips(graph.nodes)
         ]
-        return cls(model, x, states, _lengths(states), np.concatenate(residuals))
+        return cls(model, reservoir, x, states, _lengths(states), np.concatenate(residuals))
 
     def scores(self, enlarged: Enlarged, asked: np.ndarray) -> np.ndarray | None:
         """None if the bound fails, or if the guard might warn or refit."""
         if not len(asked) or (solved := self._solve(enlarged, asked)) is None:
             return None
         (rows, states), model = solved, self.model
-        scores, known = model._path.scores(states)[:, 0], rows < enlarged.fitted_nodes
-        flips = model._task.disagree(model._fitted.scores[rows[known]], scores[known]).sum()
-        if not surely_alike(model._fitted, enlarged.nodes, enlarged.touched_x, int(flips)):
+        scores, known = model.predictor.read(states), rows < enlarged.fitted_nodes
+        flips = model.task.disagree(model.graph.scores[rows[known]], scores[known]).sum()
+        if not surely_alike(model.graph, enlarged.nodes, enlarged.touched_x, int(flips)):
             return None
         return scores[rows.searchsorted(asked)]
 
     def _solve(self, enlarged: Enlarged, asked: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Some rows, among them the asked ones, and their states."""
-        encoder, count = self.model.encoder_, enlarged.fitted_nodes
-        links = _links(enlarged.rows.merged(np.empty((enlarged.nodes, 0))), encoder)
-        layer = encoder._stack.layers[0]
+        reservoir, count = self.reservoir, enlarged.fitted_nodes
+        links = _links(enlarged.rows.merged(np.empty((enlarged.nodes, 0))), reservoir)
+        layer = reservoir.layer
         reach = links * (abs(layer.gain) if layer.blocks else 0.0)  # the blocks are orthogonal
         # The bounds of all asked nodes, summed, are `influence` @ r + `start` @ |z|.
         influence, start = np.zeros(enlarged.nodes), np.bincount(asked, minlength=enlarged.nodes)
-        for _ in range(encoder.iterations):
+        for _ in range(reservoir.iterations):
             influence, start = influence + start, start @ reach
         rows, new = np.union1d(enlarged.touched, asked), np.zeros(enlarged.nodes - count)
         for _ in range(_MOST_ROUNDS):
@@ -102,16 +98,16 @@ class Nearby:
         self, enlarged: Enlarged, links: sp.csr_array, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """These rows' states while all others stay, their residuals, and how far they moved."""
-        encoder, count = self.model.encoder_, enlarged.fitted_nodes
-        layer, known, own = encoder._stack.layers[0], rows[rows < count], links[rows]
+        reservoir, count = self.reservoir, enlarged.fitted_nodes
+        layer, known, own = reservoir.layer, rows[rows < count], links[rows]
         x = np.zeros((len(rows), self.x.shape[1]), np.float32)
         x[: len(known)] = dense(self.x[known])
-        x[rows.searchsorted(enlarged.touched)] = encoder._scaler.features(enlarged.touched_x)
+        x[rows.searchsorted(enlarged.touched)] = reservoir.scaler.features(enlarged.touched_x)
         before = np.zeros((len(rows), self.states.shape[1]), np.float32)
         before[: len(known)] = self.states[known]
         drive, inner, summed = _drive(layer, x), own[:, rows], own[:, :count] @ self.states
         following = _step(layer, drive, summed)
-        for _ in range(encoder.iterations):
+        for _ in range(reservoir.iterations):
             states = following
             following = _step(layer, drive, summed + inner @ (states - before))
             if np.abs(following - states).max() <= _SETTLED * np.abs(states).max():
@@ -119,8 +115,8 @@ class Nearby:
         return states, _lengths(following - states), _lengths(states - before)
 
 
-def _links(graph: Graph, encoder: GraphESN) -> sp.csr_array:
-    return adjacency(graph, encoder.direction).astype(np.float32)
+def _links(graph: Graph, reservoir: PlainReservoir) -> sp.csr_array:
+    return adjacency(graph, reservoir.direction).astype(np.float32)
 
 
 def _drive(layer: Layer, x: Matrix) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
+from stillgraph.persistence.label_models import NodeModel
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, new_nodes
 from stillgraph.serving.enlarged import Enlarged
 from stillgraph.serving.graphs import GraphAnswers
@@ -19,20 +19,20 @@ _Answer = tuple[list[str], np.ndarray]  # ids and their scores
 
 class NodeAnswers(GraphAnswers):
     keys = ("new_nodes", "new_edges", "ids", "nodes", "edges", "coverage")
-    model: NodeClassifier | NodeRegressor
+    model: NodeModel
 
-    def __init__(self, model: NodeClassifier | NodeRegressor) -> None:
+    def __init__(self, model: NodeModel) -> None:
         super().__init__(model)
-        fitted = model._fitted
+        fitted = model.graph
         self._ids = fitted.ids or list(map(str, range(len(fitted.scores))))
         self._index = Index(self._ids, range(len(self._ids)))
 
     def to_request(self, request: Request) -> pd.DataFrame:
         model, coverage = self.model, request.get("coverage")
         if coverage is not None:  # on no rows, to refuse it before the work
-            prediction_table(model, [], np.empty((0, model._task.outputs)), coverage)
+            prediction_table(model.outputs, [], np.empty((0, model.task.outputs)), coverage)
         ids, scores = self._of_whole(request) if request.is_whole() else self._of_fitted(request)
-        return prediction_table(model, ids, scores, coverage)
+        return prediction_table(model.outputs, ids, scores, coverage)
 
     def _of_whole(self, request: Request) -> _Answer:
         try:
@@ -47,7 +47,7 @@ class NodeAnswers(GraphAnswers):
             ) from None
         ids, asked = reading.ids, request.ids("ids")
         rows = np.arange(len(ids)) if asked is None else Index(ids, range(len(ids))).require(asked)
-        return [ids[row] for row in rows], self.model._scores(reading.inputs())[rows]
+        return [ids[row] for row in rows], self.model.predict(reading.inputs()).scores[rows]
 
     def _of_fitted(self, request: Request) -> _Answer:
         asked, encoding, count = request.ids("ids"), self.encoding, len(self._ids)
@@ -58,7 +58,7 @@ class NodeAnswers(GraphAnswers):
                 raise StillgraphError("the request asks for nothing; send `new_nodes` or `ids`")
             rows = self._index.require(asked)
             return [self._ids[row] for row in rows], self._fitted_scores[rows]
-        if (kept := self.model._kept) is None:
+        if (kept := self.model.stored_graph) is None:
             raise StillgraphError(NO_GRAPH)
         named = pd.unique(edges.ends.T.ravel())
         new = new_nodes(table, encoding.columns, encoding.options, self._index, count, named)
@@ -70,14 +70,13 @@ class NodeAnswers(GraphAnswers):
             rows = np.arange(count, len(ids)) if new.ids else pd.unique(added.ends.T.ravel())
         scores = self._nearby.scores(enlarged, rows) if self._nearby else None
         if scores is None:
-            data = enlarged.data(ids if self.model._fitted.ids else None)
-            scores = self.model._scores(data)[rows]
+            data = enlarged.data(ids if self.model.graph.ids else None)
+            scores = self.model.predict(data).scores[rows]
         return [ids[row] for row in rows], scores
 
     @cached_property
     def _fitted_scores(self) -> np.ndarray:
-        first, stack = self.model._fitted.scores, self.model._stack
-        return stack.fitted(first) if stack else first
+        return self.model.predictor.finish_fitted(self.model.graph.scores)
 
     @cached_property
     def _nearby(self) -> Nearby | None:

@@ -1,4 +1,4 @@
-"""What `mlflow.pyfunc.load_model` loads. Saved models name it as `stillgraph.estimators.pyfunc`."""
+"""What `mlflow.pyfunc.load_model` loads."""
 
 import os
 import threading
@@ -15,7 +15,6 @@ from stillgraph.data.own.reading import read
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.loading import load
-from stillgraph.estimators.nodes import NodeEstimator
 from stillgraph.graph.validation import DataLike
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.links import LinkAnswers
@@ -34,7 +33,7 @@ class BadRequest(MlflowException, StillgraphError):
         super().__init__(message, BAD_REQUEST)
 
 
-class Predictor:
+class ServedModel:
     def __init__(self, path: str) -> None:
         for name in os.environ.get("STILLGRAPH_IMPORT", "").split():
             user_code.find(name, "STILLGRAPH_IMPORT")
@@ -42,10 +41,10 @@ class Predictor:
         self._answers: LinkAnswers | NodeAnswers | GraphAnswers
         if isinstance(model, LinkPredictor):
             self._answers = LinkAnswers(model)
-        elif isinstance(model, NodeEstimator):
-            self._answers = NodeAnswers(model)
+        elif model.level == "node":
+            self._answers = NodeAnswers(model.model_)
         else:
-            self._answers = GraphAnswers(model)
+            self._answers = GraphAnswers(model.model_)
 
     def predict(
         self,
@@ -79,5 +78,5 @@ def _is_two_frames(given: object) -> bool:
     return all(isinstance(given[name], pd.DataFrame) for name in ("edges", "nodes"))
 
 
-def _load_pyfunc(path: str) -> Predictor:
-    return Predictor(path)
+def _load_pyfunc(path: str) -> ServedModel:
+    return ServedModel(path)

@@ -5,49 +5,49 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from stillgraph.estimators.problems import Classifier, Regressor
+from stillgraph.calibration.outputs import Outputs
 
 _Columns = dict[str, np.ndarray]
 
 
 def prediction_table(
-    model: Classifier | Regressor,
+    outputs: Outputs,
     ids: Iterable[object],
     scores: np.ndarray,
     coverage: float | None = None,
 ) -> pd.DataFrame:
     """`id`, `prediction` and the columns of each output, and last those that `coverage` adds."""
-    if isinstance(model, Regressor):
-        columns = _of_numbers(model, scores, coverage)
+    if outputs.task.problem == "regression":
+        columns = _of_numbers(outputs, scores, coverage)
     else:
-        columns = _of_classes(model, scores, coverage)
+        columns = _of_classes(outputs, scores, coverage)
     return pd.DataFrame({"id": list(ids), **columns})
 
 
-def _of_classes(model: Classifier, scores: np.ndarray, coverage: float | None) -> _Columns:
-    names, decided = model._names, model._decided(scores)
-    if model._multilabel:
+def _of_classes(outputs: Outputs, scores: np.ndarray, coverage: float | None) -> _Columns:
+    names, decided = outputs.names, outputs.decided(scores)
+    if outputs.task.problem == "multilabel":
         columns = {"prediction": _listed(names, decided == 1)} | _each("prediction", names, decided)
     else:
         columns = {"prediction": names[decided]}
     columns |= _each("score", names, scores)
-    if model._calibration is not None:
-        columns |= _each("probability", names, model._probabilities(scores))
+    if outputs.calibration is not None:
+        columns |= _each("probability", names, outputs.probabilities(scores))
     if coverage is not None:
-        columns["set"] = _listed(names, model._sets(scores, coverage))
+        columns["set"] = _listed(names, outputs.sets(scores, coverage))
     return columns
 
 
-def _of_numbers(model: Regressor, scores: np.ndarray, coverage: float | None) -> _Columns:
+def _of_numbers(outputs: Outputs, scores: np.ndarray, coverage: float | None) -> _Columns:
     tables = {"prediction": scores}
     if coverage is not None:
-        intervals = model._intervals(scores, coverage)
+        intervals = outputs.intervals(scores, coverage)
         tables |= {"lower": intervals[..., 0], "upper": intervals[..., 1]}
     columns: _Columns = {}
     for prefix, values in tables.items():
         columns[prefix] = values[:, 0]
-        if len(model._names) > 1:
-            columns |= _each(prefix, model._names, values)
+        if len(outputs.names) > 1:
+            columns |= _each(prefix, outputs.names, values)
     return columns
 
 

@@ -17,6 +17,11 @@ from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.readout.base import parts_by_gaps
 
+# For nodes they are per sample, and for graphs they are scikit-learn's `alpha`.
+PENALTIES = {
+    "node": (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2),
+    "graph": (1e-4, 1e-3, 1e-2, 0.1, 1.0, 1e1, 1e2, 1e3, 1e4, 1e5),
+}
 CONFIRMED = 2
 HOPS_FROM = 50_000  # nodes
 _MIXED_A_SECOND, _MOST_MIXED = 2000, 500_000  # nodes

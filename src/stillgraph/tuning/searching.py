@@ -1,47 +1,46 @@
-"""Search for the best estimator on one split, within a time budget. No test label gets here."""
+"""Search for the best model on one split, within a time budget. No test label gets here."""
 
 import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
-from typing import cast
-from weakref import WeakKeyDictionary
+from typing import Any, cast
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import TransformerMixin, clone
 
+from stillgraph.calibration.outputs import Outputs
+from stillgraph.calibration.thresholds import parse_threshold
+from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
-from stillgraph.encoders import Encoder, Network
-from stillgraph.encoders.hop_means import HopMeans
+from stillgraph.encoders import HopMeans, Network
 from stillgraph.encoders.views.grams import Grams
-from stillgraph.encoders.views.view import by_view, families
+from stillgraph.encoders.views.view import families
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.held_out import held_out_scores
-from stillgraph.estimators.loading import AnyEstimator, estimator_for
-from stillgraph.estimators.nodes import NodeEstimator
-from stillgraph.estimators.problems import Classifier
-from stillgraph.estimators.selected import _output_names
-from stillgraph.evaluation.trial import run_trial
-from stillgraph.evaluation.validation import Labelled, Validated
+from stillgraph.evaluation.selecting import Labelled, Validation, Winner, select
+from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.auto.model import Auto
-from stillgraph.models.auto.reuse import lending
 from stillgraph.models.auto.stacking.evidence import forget_labels
-from stillgraph.models.base import Fitted
-from stillgraph.models.untrained import Encoded
+from stillgraph.models.base import Model, Predictor
+from stillgraph.models.linear import Encoded, ridge_for
+from stillgraph.models.untrained import Untrained
 from stillgraph.readout.base import check_penalties
-from stillgraph.tuning.large import HopSearch, refit_hops
-from stillgraph.tuning.planning import CONFIRMED, can_mix, plan, plan_auto, plan_hops
+from stillgraph.resources import require_memory
+from stillgraph.tasks import TASKS
+from stillgraph.tasks.metric import find_metric
+from stillgraph.tuning import planning
+from stillgraph.tuning.final import calibrated, output_names
 
 log = logging.getLogger(__name__)
 
 MODELS = ("auto", "gesn", "ugcn")
 _ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
-_VALIDATED = ("val_score_", "val_accuracy_", "parts_", "_calibration")
 _ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
-
-# The views that each estimator of `auto` chose, from its search until its refit.
-_chosen_views: WeakKeyDictionary[AnyEstimator, Grams] = WeakKeyDictionary()
+_MOST_HELD = 50_000  # rows that validate hop means
+_SCORE_BYTES = 32  # for each node and output: its target, two scores and a working copy
+_STREAMED_PENALTIES = check_penalties(10.0 ** np.arange(-7, 3))
 
 
 @dataclass(frozen=True)
@@ -54,246 +53,210 @@ class SearchOptions:
     model: str = "auto"
     threshold: str | None = None
 
+    @classmethod
+    def of(cls, problem: str, metric: str | None = None, **others: Any) -> "SearchOptions":
+        """Checked, and by default with the problem's own metric."""
+        options = cls(
+            metric=find_metric(metric or TASKS[problem].default_metric, problem).name, **others
+        )
+        check_number("--budget", options.budget, allow_zero=False)
+        check_integer("--seed", options.seed, least=0)
+        check_choice("model", options.model, MODELS)
+        for flag, value in (
+            ("--class-weight", options.class_weight),
+            ("--threshold", options.threshold),
+        ):
+            if value is not None and problem != "classification":
+                raise StillgraphError(f"{flag} is for classes; leave it out for {problem}")
+        if options.threshold is not None:
+            parse_threshold(options.threshold)
+        return options
+
+    @property
+    def settings(self) -> Json:
+        """Those that are also an estimator's arguments."""
+        given = {name: getattr(self, name) for name in ("metric", "class_weight", "threshold")}
+        return {name: value for name, value in given.items() if value is not None}
+
 
 @dataclass(frozen=True)
 class Found:
-    """What a search found. Both models are fitted on the training and validation rows together."""
+    """A search's best model. It is fitted on the training and validation rows together."""
 
-    best: AnyEstimator
-    scores: np.ndarray  # the best model's, [rows, outputs], of all rows
-    blind_scores: np.ndarray  # likewise, of the best model that ignores the edges
+    predictor: Predictor
+    first_scores: np.ndarray  # of all rows, from its first stage
+    outputs: Outputs  # calibrated on rows that the choice, but no fit, has seen
+    validation: Validation
+    blind_scores: np.ndarray  # of the best model that ignores the edges, fitted likewise
     trials: int
+    views: Grams | None = None  # those that a mixture chose, which its refit may use
 
 
-def search(reading: Reading, goal: SearchOptions, split: Split) -> Found:
+def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
     """Choose on the validation rows, or if there are none, on folds of the training rows.
 
     The reading has labels only in those rows, and every class is among the training rows.
     Validation rows are given when random folds would flatter, as they do with groups or times.
     """
-    if goal.model == "auto":
-        found = _auto(reading, goal, split)
-    else:
-        searcher = _Searcher(reading, goal, split)
-        best, blind = searcher.networks()
-        blind_scores = searcher.scores(blind)
-        found = Found(*searcher.fitted(best), blind_scores, searcher.trials)
-    _check_reach(found.best, goal)
-    return found
-
-
-def refit(best: AnyEstimator, reading: Reading, goal: SearchOptions) -> AnyEstimator:
-    """A new estimator with the settings of `best`, fitted on every label of the reading."""
-    if isinstance(best, NodeEstimator) and isinstance(best.encoder, HopMeans):
-        return refit_hops(best, reading)
-    views = _chosen_views.pop(best, None)
-    if views and views.context.given is not reading.dataset.inputs:  # the graph has grown since
-        views = None
-    with lending(views):
-        model = clone(best).fit(reading.inputs())
-    _check_reach(model, goal)
-    model.val_score_, model.val_accuracy_ = best.val_score_, best.val_accuracy_
-    model.parts_ = best.parts_
-    return model
-
-
-def scores_on(best: AnyEstimator, later: Inputs) -> np.ndarray:
-    """The scores of the same rows once they have more edges. Nothing is fitted again."""
-    return best._unguarded_scores(later)
-
-
-def _check_reach(model: AnyEstimator, goal: SearchOptions) -> None:
-    if goal.inductive and not model.carries_over_:
-        raise StillgraphError(
-            f"even at a radius below 1 the model is sensitive to rounding "
-            f"({model.sensitivity_:.2g}), so it would not carry over; try --undirected"
-        )
-
-
-def _estimator(reading: Reading, goal: SearchOptions) -> AnyEstimator:
-    dataset = reading.dataset
-    estimator = estimator_for(reading.encoding.task, dataset.problem)(metric=goal.metric)
-    for name in ("class_weight", "threshold"):
-        if getattr(goal, name) is not None:
-            estimator.set_params(**{name: getattr(goal, name)})
-    estimator._set_outputs(dataset.problem, _output_names(dataset, reading))
-    if isinstance(estimator, Classifier):
-        estimator._check_threshold()
-        estimator._warn_of_common_positives(dataset.labels[dataset.labelled])
-    estimator.encoding_ = reading.encoding
-    return estimator
-
-
-def _edgeless(reading: Reading) -> Inputs:
-    """The input without the features that summarise the edges' columns."""
-    inputs, encoding = reading.dataset.inputs, reading.encoding
-    if not encoding.summaries:
-        return inputs
-    strip = encoding.of_node_columns
-    return strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))
-
-
-def _auto(reading: Reading, goal: SearchOptions, split: Split) -> Found:
-    """A small graph gets a mixture, and a very large one hop means. In between both are tried."""
-    dataset, train = reading.dataset, len(split.train) + len(split.val)
-    both = can_mix(dataset, goal.budget)
-    if not (encoder := plan_hops(dataset, train, goal.budget * (0.25 if both else 1), goal.seed)):
-        return _mix(reading, goal, split)
-    hops = HopSearch(cast(NodeEstimator, _estimator(reading, goal)), dataset, split, goal.seed)
-    tried = hops.best(encoder, dataset.whole)
-    best, scores = hops.adopt(tried), tried.scores()
-    del tried  # and its means
-    if both:
-        mixed, merit = _mix(reading, replace(goal, budget=0.75 * goal.budget), split), hops.merit
-        if merit(mixed.best.val_score_) >= merit(best.val_score_):
-            return replace(mixed, trials=mixed.trials + 1)
-    blind = hops.best(clone(encoder).set_params(hops=0), cast(Graph, _edgeless(reading)))
-    return Found(best, scores, blind.scores(), trials=2 + 2 * both)
-
-
-def _mix(reading: Reading, goal: SearchOptions, split: Split) -> Found:
-    estimator, dataset = _estimator(reading, goal), reading.dataset
-    data, whole = (
-        Labelled(dataset.inputs, dataset.labels, estimator._task),
-        np.union1d(split.train, split.val),
-    )
-    mixture = plan_auto(dataset, len(whole), 5, goal.budget, goal.inductive, goal.seed)
-    log.info("Mixing views, with networks of %d units", mixture.units)
-    model = Auto(mixture, (1.0,), metric=goal.metric, only_val=len(split.val) >= _ENOUGH_VAL)
-    views, edgeless = Grams(mixture.context(data.inputs)), _edgeless(reading)
-    blind = replace(model, views=views if edgeless is data.inputs else None)
-    blind_scores = _blind_scores(blind, replace(data, inputs=edgeless), split)
-
-    model = replace(model, views=views)
-    encoded = estimator._fit_model(model, data, split)
-    chosen = clone(encoded.encoder)
-    views.keep_only(by_view(chosen.weighted_terms()))
-    if len(split.val):
-        validated = {name: getattr(estimator, name) for name in _VALIDATED}
-        model = replace(model, encoder=chosen, only_val=False)
-        encoded = estimator._fit_model(model, data, Split(whole))
-        for name, value in validated.items():
-            setattr(estimator, name, value)
-    forget_labels(views.context)
-    _chosen_views[estimator] = views
-    estimator.set_params(encoder=chosen, penalties=1.0)
-    estimator._remember(encoded, data.inputs, data.labels, whole, reading.ids)
-    scores = estimator._path.scores(encoded.features)[:, 0]
-    scores = estimator._stack.fitted(scores) if estimator._stack else scores
-    return Found(estimator, scores, blind_scores, trials=2)
-
-
-def _blind_scores(model: Auto, data: Labelled, split: Split) -> np.ndarray:
-    """Of `auto` without any part that reads the edges."""
-    mixture = model.encoder
-    parts = families(mixture.task, using_edges=True) + ["aggregates"] * (mixture.task == "node")
-    mixture = clone(mixture).set_params(without="+".join([mixture.without, *parts]))
-    model = replace(model, views=model.views or Grams(mixture.context(data.inputs)))
-
-    def fitted(model: Auto, split: Split) -> Fitted:
-        return run_trial(model, data.inputs, data.labels, [split], data.task).fit.splits[0]
-
-    found = fitted(replace(model, encoder=mixture), split)
-    if len(split.val):
-        model = replace(model, encoder=mixture.set_params(**found.chosen), only_val=False)
-        found = fitted(model, Split(np.union1d(split.train, split.val)))
-    return found.scores(np.arange(len(data.labels)))[:, 0]
-
-
-@dataclass(frozen=True)
-class _Trial:
-    encoder: Encoder  # not fitted, but with all that was chosen for it
-    validated: Validated
-    encoded: Encoded | None
+    searcher = _Searcher(reading, options, split)
+    return searcher.auto() if options.model == "auto" else searcher.networks()
 
 
 class _Searcher:
-    def __init__(self, reading: Reading, goal: SearchOptions, split: Split) -> None:
-        self.reading, self.goal, self.started = reading, goal, monotonic()
-        dataset, self.level = reading.dataset, reading.encoding.task
-        self.estimator = _estimator(reading, goal)
-        task = self.estimator._task
-        self.data = Labelled(dataset.inputs, dataset.labels, task)
-        self.metric = task.metric(goal.metric)
-        self.penalties = check_penalties(self.estimator.penalties)
-        if (goal.model == "gesn") != (self.level == "node"):
-            raise StillgraphError(f"--model {goal.model} cannot label {self.level}s; leave it out")
-        self.split, self.rest = split, np.union1d(split.train, split.val)
-        folds = [split] if len(split.val) else self.data.folds(self.rest, goal.seed)
-        self.folds = folds[:1] if len(self.rest) > _ONE_FOLD_ABOVE else folds
-        self.trials = 0
+    def __init__(self, reading: Reading, options: SearchOptions, split: Split) -> None:
+        self.reading, self.options, self.split = reading, options, split
+        self.dataset, self.level = reading.dataset, reading.encoding.task
+        names = output_names(self.dataset, reading.encoding)
+        self.outputs = Outputs.of(self.dataset.problem, names, options.class_weight)
+        self.outputs.check_threshold(options.threshold, self.dataset.labels[self.dataset.labelled])
+        self.data = Labelled(self.dataset.inputs, self.dataset.labels, self.outputs.task)
+        self.metric = self.outputs.task.metric(options.metric)
+        self.whole = np.union1d(split.train, split.val)
+        self.started, self.trials = monotonic(), 0
 
-    def fitted(self, trial: _Trial) -> tuple[AnyEstimator, np.ndarray]:
-        """The trial as an estimator, and its scores of all rows."""
-        encoded, validated, model = self._encoded(trial), trial.validated, self.estimator
-        model.set_params(encoder=trial.encoder, penalties=validated.penalty)
-        model.evaluation_ = None
-        model.encoder_, model.penalty_ = encoded.encoder, validated.penalty
-        model.val_score_, model.val_accuracy_ = validated.score, validated.accuracy
-        model._path = self.data.fit_readout(encoded, self.rest, validated.penalty)
-        path = model._path
-        if len(self.split.val):  # these rows must be new to the readout that scores them
-            path = self.data.fit_readout(encoded, self.split.train, validated.penalty)
-        model._calibrate(*held_out_scores(encoded, path, self.data, self.split))
-        model._remember(encoded, self.data.inputs, self.data.labels, self.rest, self.reading.ids)
-        return model, model._path.scores(encoded.features)[:, 0]
+    def auto(self) -> Found:
+        """A small graph gets a mixture, and a very large one hop means. Others try both."""
+        budget, seed = self.options.budget, self.options.seed
+        both = planning.can_mix(self.dataset, budget)
+        encoder = planning.plan_hops(
+            self.dataset, len(self.whole), budget / (4 if both else 1), seed
+        )
+        if encoder is None:
+            return self._mixture(budget)
+        found = self._found(self._hops(encoder, self.data), np.empty(0))
+        if both:
+            mixed = self._mixture(0.75 * budget)
+            if self._merit(mixed) >= self._merit(found):
+                return replace(mixed, trials=self.trials)
+        blind = self._hops(clone(encoder).set_params(hops=0), self._edgeless())
+        return replace(found, blind_scores=self._scores(blind), trials=self.trials)
 
-    def scores(self, trial: _Trial) -> np.ndarray:
-        encoded = self._encoded(trial)
-        path = self.data.fit_readout(encoded, self.rest, trial.validated.penalty)
-        return path.scores(encoded.features)[:, 0]
+    def networks(self) -> Found:
+        options, split = self.options, self.split
+        if (options.model == "gesn") != (self.level == "node"):
+            raise StillgraphError(
+                f"--model {options.model} cannot label {self.level}s; leave it out"
+            )
+        folds = [split] if len(split.val) else self.data.folds(self.whole, options.seed)
+        folds = folds[:1] if len(self.whole) > _ONE_FOLD_ABOVE else folds
 
-    def _encoded(self, trial: _Trial) -> Encoded:
-        """At the chosen penalty."""
-        assert trial.encoded is not None
-        return trial.encoded.with_penalty(trial.validated.penalty)
+        def best_of(encoders: Sequence[Network], until: float, data: Labelled) -> Winner:
+            return select(self._in_time(encoders, until), data, split, self.metric, folds)
 
-    def networks(self) -> tuple[_Trial, _Trial]:
-        goal, sizes = self.goal, (len(self.folds[0].train), len(self.folds))
-        planned = plan(self.reading.dataset, *sizes, goal.budget, goal.inductive, goal.seed)
+        sizes = (len(folds[0].train), len(folds))
+        plan = planning.plan(self.dataset, *sizes, options.budget, options.inductive, options.seed)
         log.info(
             "Trying %d setting(s) at %d units, then the best at %d",
-            *(len(planned.narrow), planned.narrow[0].get_params()["units"], planned.wide_units),
+            *(len(plan.narrow), plan.narrow[0].units, plan.wide_units),
         )
-        narrow = self._ranked(planned.narrow, until=0.6, keep=False)[:CONFIRMED]
-        encoders = [clone(trial.encoder).set_params(units=planned.wide_units) for trial in narrow]
-        best = self._ranked(encoders, until=0.8, keep=True)[0]
-        blind = self._graph_agnostic(best.encoder)
-        alike = self.level == "node" and not self.reading.encoding.summaries  # in their inputs
-        if alike and self._merit(blind) > self._merit(best):
-            best = blind
-        return best, blind
+        nominees = best_of(plan.narrow, 0.6, self.data).ranking[: planning.CONFIRMED]
+        wide = [clone(plan.narrow[i]).set_params(units=plan.wide_units) for i in nominees]
+        best = best_of(wide, 0.8, self.data)
 
-    def _ranked(self, encoders: list[Network], until: float, keep: bool) -> list[_Trial]:
-        trials: list[_Trial] = []
-        for encoder in encoders:
-            if trials and monotonic() - self.started > until * self.goal.budget:
+        encoder, edgeless = clone(wide[best.ranking[0]]), self._edgeless()
+        if isinstance(edgeless.inputs, Graph):
+            encoder.set_params(reservoir="none")
+        else:
+            bare = [Graph(graph.x, graph.edges[:, :0]) for graph in edgeless.inputs]
+            edgeless = replace(edgeless, inputs=bare)
+        blind = best_of([encoder], np.inf, edgeless)
+        if edgeless is self.data and blind.merit > best.merit:  # they take the same input
+            best = blind
+        return self._found(best, self._scores(blind))
+
+    def _in_time(self, encoders: Sequence[TransformerMixin], until: float) -> Iterator[Model]:
+        """The first in any case, and the others up to this share of the budget."""
+        penalties = check_penalties(planning.PENALTIES[self.level])
+        for number, encoder in enumerate(encoders):
+            if number and monotonic() - self.started > until * self.options.budget:
                 log.warning(
                     "The budget ran short, so %d setting(s) were not tried; another run may differ",
-                    len(encoders) - len(trials),
+                    len(encoders) - number,
                 )
-                break
-            trials.append(self._try(encoder, self.reading.dataset.inputs, keep))
-        return sorted(trials, key=lambda trial: -self._merit(trial))
+                return
+            self.trials += 1
+            yield Untrained(encoder, penalties, per_sample=self.level == "node")
 
-    def _merit(self, trial: _Trial) -> float:
-        return float(self.metric.merit(trial.validated.score))
+    def _hops(self, encoder: HopMeans, data: Labelled) -> Winner:
+        """With its random layer or without it. Every readout is streamed, and there is one fold."""
+        task, split, rng = data.task, self.split, np.random.default_rng(self.options.seed)
+        require_memory(
+            _SCORE_BYTES * len(data.labels) * task.outputs,
+            f"scoring {len(data.labels):,} nodes for {task.outputs:,} outputs",
+            "use fewer nodes or outputs, or a machine with more memory",
+        )
+        if len(split.val):
+            split = Split(split.train, np.sort(rng.permutation(split.val)[:_MOST_HELD]))
+        else:
+            dealt = task.shuffled(data.labels, split.train, rng)
+            held = np.arange(len(dealt)) % max(5, -(-len(dealt) // _MOST_HELD)) == 1
+            split = Split(np.sort(dealt[~held]), np.sort(dealt[held]))
+        if encoder.hops:
+            log.info("Taking the means of the features over %d hops", encoder.hops)
+        parts = encoder.rows(data.inputs, fit=True).parts
 
-    def _try(self, encoder: Encoder, inputs: Inputs, keep: bool) -> _Trial:
+        def candidates() -> Iterator[Model]:
+            for units in dict.fromkeys([0, encoder.units]):
+                own = clone(encoder).set_params(units=units)
+                own.load_state(encoder.state())
+                features = cast(np.ndarray, own.on(parts))
+                blind = "" if encoder.hops else ", without the edges"
+                log.info("Fitting a readout on %d columns%s", features.shape[1], blind)
+                yield Encoded(own, features, ridge_for(own, _STREAMED_PENALTIES, per_sample=True))
+
         self.trials += 1
-        data, model = (
-            replace(self.data, inputs=inputs),
-            self.estimator._model(encoder, self.penalties),
-        )
-        encoded = data.encode(model, self.split)
-        validated = data.validate(encoded, self.folds, self.metric)
-        return _Trial(clone(encoded.encoder), validated, encoded if keep else None)
+        return select(candidates(), data, split, self.metric, also_on=self.whole)
 
-    def _graph_agnostic(self, encoder: Encoder) -> _Trial:
-        """A model as wide that ignores the edges."""
-        inputs = _edgeless(self.reading)
-        if isinstance(inputs, Graph):
-            return self._try(clone(encoder).set_params(reservoir="none"), inputs, keep=True)
-        return self._try(
-            encoder, [Graph(graph.x, graph.edges[:, :0]) for graph in inputs], keep=True
+    def _mixture(self, budget: float) -> Found:
+        options, split, edgeless = self.options, self.split, self._edgeless()
+        mixture = planning.plan_auto(
+            self.dataset, len(self.whole), 5, budget, options.inductive, options.seed
         )
+        log.info("Mixing views, with networks of %d units", mixture.units)
+        views, only_val = Grams(mixture.context(self.data.inputs)), len(split.val) >= _ENOUGH_VAL
+        model = Auto(mixture, (1.0,), metric=options.metric, only_val=only_val, views=views)
+        blind_scores = self._blind_scores(model, edgeless)
+        winner = final = select([model], self.data, split, self.metric)
+        outputs, validation = calibrated(self.outputs, winner, options.settings), winner.validation
+        views.keep_only(winner.predictor.views)
+        if len(split.val):
+            model = replace(model, encoder=clone(winner.predictor.encoder), only_val=False)
+            del winner, final
+            final = select([model], self.data, Split(self.whole), self.metric)
+        forget_labels(views.context)
+        self.trials += 2
+        scores = final.first_scores(final.predictor)
+        return Found(final.predictor, scores, outputs, validation, blind_scores, self.trials, views)
+
+    def _blind_scores(self, model: Auto, data: Labelled) -> np.ndarray:
+        """Of `auto` without any part that reads the edges."""
+        parts = families(self.level, using_edges=True) + ["aggregates"] * (self.level == "node")
+        mixture = clone(model.encoder).set_params(without="+".join([model.encoder.without, *parts]))
+        views = model.views if data is self.data else Grams(mixture.context(data.inputs))
+        model = replace(model, encoder=mixture, views=views)
+        (found,) = data.fit(model, [self.split])
+        if len(self.split.val):
+            mixture.set_params(**found.chosen)
+            (found,) = data.fit(replace(model, only_val=False), [Split(self.whole)])
+        return found.scores(np.arange(len(data.labels)))[:, 0]
+
+    def _edgeless(self) -> Labelled:
+        """Without the features that summarise the edges' columns."""
+        inputs, encoding = self.data.inputs, self.reading.encoding
+        if not encoding.summaries:
+            return self.data
+        strip = encoding.of_node_columns
+        plain: Inputs = strip(inputs) if isinstance(inputs, Graph) else list(map(strip, inputs))
+        return replace(self.data, inputs=plain)
+
+    def _found(self, winner: Winner, blind_scores: np.ndarray) -> Found:
+        predictor = winner.fit_on(self.whole).predictor(0)
+        outputs = calibrated(self.outputs, winner, self.options.settings)
+        scores = winner.first_scores(predictor)
+        return Found(predictor, scores, outputs, winner.validation, blind_scores, self.trials)
+
+    def _scores(self, winner: Winner) -> np.ndarray:
+        return winner.first_scores(winner.fit_on(self.whole).predictor(0))
+
+    def _merit(self, found: Found) -> float:
+        return float(self.metric.merit(cast(float, found.validation.score)))

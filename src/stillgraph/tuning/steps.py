@@ -5,68 +5,111 @@ from dataclasses import replace
 from time import monotonic
 
 import numpy as np
+from sklearn.base import clone
 
 from stillgraph.data.own.holdout import Holdout
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
-from stillgraph.estimators.loading import AnyEstimator
-from stillgraph.evaluation.assessment import assess
+from stillgraph.drift.sensitivity import carries_over, sensitivity_of
+from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.assessment import assess_in_full
+from stillgraph.evaluation.selecting import Labelled
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.explain.overall import overall_reasons
-from stillgraph.tuning.planning import HOPS_FROM
-from stillgraph.tuning.searching import SearchOptions, refit, scores_on, search
+from stillgraph.files import Json
+from stillgraph.graph.structure import Graph
+from stillgraph.models.catalog import model_for
+from stillgraph.persistence.label_models import LabelModel
+from stillgraph.tuning import planning
+from stillgraph.tuning.final import Origin, fit_model, output_names
+from stillgraph.tuning.searching import Found, SearchOptions, search
 
 log = logging.getLogger(__name__)
 
 _SHARE_FOR_REASONS, _LEAST_SECONDS = 0.09, 1.0  # of the time that the fit itself took
 
 
-class Tuner:
-    """The test rows choose nothing: the search gets a reading without their labels."""
+def fit_and_test(holdout: Holdout, options: SearchOptions) -> LabelModel:
+    """The best model, refitted on every labelled row, with its evaluation.
 
-    def __init__(self, holdout: Holdout, goal: SearchOptions) -> None:
-        if holdout.later is not None and not goal.inductive:
-            log.info("The graph grows after the cut-off, so only models that carry over are tried")
-            goal = replace(goal, inductive=True)
-        self.holdout, self.goal, self.started = holdout, goal, monotonic()
+    The test rows choose nothing: the search gets a reading without their labels.
+    """
+    started, large = monotonic(), holdout.whole.dataset.whole.nodes >= planning.HOPS_FROM
+    level = logging.INFO if large else logging.DEBUG
+    if holdout.later is not None and not options.inductive:
+        log.info("The graph grows after the cut-off, so only models that carry over are tried")
+        options = replace(options, inductive=True)
+    past = holdout.past and _sorted(holdout.past)
+    holdout = replace(holdout, whole=_sorted(holdout.whole), past=past)
+    split = Split(holdout.split.train, holdout.split.val)
+    seen = _with_labels_of(split, holdout.past or holdout.whole)
+    found = search(seen, options, split)
+    rows = f"{len(holdout.split.test):,}"
+    log.log(level, "Testing on %s rows, after %.0f s", rows, monotonic() - started)
+    evaluation = _tested(found, seen, holdout, options, started)
+    found = replace(
+        found, first_scores=np.empty(0), blind_scores=np.empty(0)
+    )  # gigabytes, if large
+    log.log(level, "Refitting on every label, after %.0f s", monotonic() - started)
+    model = _refit(found, holdout, options)
+    _check_reach(model.carries_over, model.sensitivity, options)
+    seconds = monotonic() - started
+    return replace(model, evaluation=evaluation | {"trials": found.trials, "seconds": seconds})
 
-    def fit(self) -> AnyEstimator:
-        """The best model, refitted on every labelled row, with its `evaluation_`."""
-        whole, past = self.holdout.whole, self.holdout.past
-        holdout = replace(self.holdout, whole=_sorted(whole), past=past and _sorted(past))
-        split = Split(holdout.split.train, holdout.split.val)
-        found = search(_with_labels_of(split, holdout.past or holdout.whole), self.goal, split)
-        best, trials = found.best, found.trials
-        scores = scores_on(best, holdout.later.inputs) if holdout.later else found.scores
-        self._announce(f"Testing on {len(holdout.split.test):,} rows")
-        evaluation = assess(best, scores, found.blind_scores, holdout, self.goal.seed)
-        allowed = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - self.started))
-        evaluation["reasons"] = overall_reasons(
-            best, holdout.tested_on.inputs, scores, holdout.split.test, allowed
+
+def _tested(
+    found: Found, seen: Reading, holdout: Holdout, options: SearchOptions, started: float
+) -> Json:
+    predictor, first, dataset = found.predictor, found.first_scores, seen.dataset
+    sensitivity = sensitivity_of(predictor, dataset.inputs, first, dataset.labelled, dataset.task)
+    stable = carries_over(predictor, sensitivity, seen.encoding.task)
+    _check_reach(stable, sensitivity, options)
+    later = holdout.later  # the same rows with more edges, for which nothing is fitted again
+    scores = predictor.scores(later.inputs) if later else predictor.finish_fitted(first)
+    scored = (found.outputs, scores, found.blind_scores)
+    evaluation = assess_in_full(*scored, holdout, options.metric, options.seed)
+    seconds = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - started))
+    explained = (holdout.tested_on, seen.encoding, scores, holdout.split.test)
+    return evaluation | {"reasons": overall_reasons(predictor, *explained, stable, seconds)}
+
+
+def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel:
+    dataset, origin, outputs = holdout.whole.dataset, Origin.of(holdout.whole), found.outputs
+    inputs, labels, train = dataset.inputs, dataset.labels, dataset.labelled
+    if not isinstance(inputs, Graph):  # a graph without a label has no part in the fit
+        inputs, labels = [inputs[row] for row in train], labels[train]
+        origin = replace(origin, ids=[holdout.whole.ids[row] for row in train])
+        train = np.arange(len(train))
+    encoder, penalty = clone(found.predictor.encoder), found.predictor.penalty
+    model = model_for(encoder, (penalty,), options.metric, per_sample=isinstance(inputs, Graph))
+    if found.views and found.views.context.given is inputs:  # or else the graph has grown since
+        model = replace(model, views=found.views)  # type: ignore[call-arg]
+    # Random folds would make a model too sure of itself on later rows and on other groups, and
+    # they cost a streamed readout as much as its fit.
+    if holdout.description["by"] not in ("time", "group") and not found.predictor.streams:
+        outputs = replace(outputs, calibration=None)
+    settings = options.settings | {"encoder": encoder, "penalties": penalty}
+    data = Labelled(inputs, labels, outputs.task)
+    return fit_model(model, data, Split(train), outputs, settings, origin, found.validation)
+
+
+def _check_reach(carries_over: bool, sensitivity: float, options: SearchOptions) -> None:
+    if options.inductive and not carries_over:
+        raise StillgraphError(
+            f"even at a radius below 1 the model is sensitive to rounding "
+            f"({sensitivity:.2g}), so it would not carry over; try --undirected"
         )
-        del found, scores  # on a large graph they take gigabytes
-        self._announce("Refitting on every label")
-        model = refit(best, holdout.whole, self.goal)
-        if holdout.description["by"] in ("time", "group"):
-            # The refit calibrates on random folds, which would make it too sure of itself.
-            model._calibration = best._calibration
-        seconds = monotonic() - self.started
-        model.evaluation_ = evaluation | {"trials": trials, "seconds": seconds}
-        return model
-
-    def _announce(self, step: str) -> None:
-        if self.holdout.whole.dataset.whole.nodes >= HOPS_FROM:
-            log.info("%s, after %.0f s", step, monotonic() - self.started)
 
 
 def _sorted(reading: Reading) -> Reading:
-    """With its classes numbered as the refit will number them, which puts "10" before "9"."""
+    """With its classes in an estimator's order, which puts the text "10" before "9"."""
     dataset = reading.dataset
     if dataset.problem != "classification":
         return reading
-    names, codes = np.unique(dataset.names, return_inverse=True)
-    labels = np.where(dataset.labels < 0, -1, codes[dataset.labels])
-    return replace(reading, dataset=replace(dataset, labels=labels, names=tuple(names.tolist())))
+    order = np.argsort(output_names(dataset, reading.encoding))
+    labels = np.where(dataset.labels < 0, -1, order.argsort()[dataset.labels])
+    names = tuple(dataset.names[code] for code in order)
+    return replace(reading, dataset=replace(dataset, labels=labels, names=names))
 
 
 def _with_labels_of(split: Split, reading: Reading) -> Reading:

@@ -86,9 +86,8 @@ def trial_job(
 
 def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> TrialRecord:
     benchmark, candidate, metric = settings.benchmark(), settings.candidate, settings.metric.name
-    model = candidate.build(
-        settings["seed"], settings["device"], metric=metric, pruning=assignment.pruning
-    )
+    how: Json = {"metric": metric, "pruning": assignment.pruning, "memo": benchmark.dataset.memo}
+    model = candidate.build(settings["seed"], settings["device"], **how)
     splits = [benchmark.splits[i] for i in assignment.splits or range(len(benchmark.splits))]
     dataset, started, cpu_started = benchmark.dataset, time.time(), time.process_time()
     with limited_threads(threads):

@@ -16,7 +16,6 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import TORCH_META_KERNELS, schema
 from stillgraph.experiments.failures import explained_store_errors
@@ -70,8 +69,7 @@ def register(studies: bool = True) -> None:
 
         sweepers.append(StudySweeper)
     for sweeper in sweepers:
-        for plugin in (sweeper, *under_former_names(sweeper)):
-            Plugins.instance().register(plugin)
+        Plugins.instance().register(sweeper)
     OmegaConf.register_resolver("trials_at_once", trials_at_once, replace=True)
     OmegaConf.register_resolver("metric_direction", _metric_direction, replace=True)
 

@@ -5,17 +5,18 @@ from pathlib import Path
 from mlflow.exceptions import MlflowException
 
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.base import Estimator
 from stillgraph.experiments.exporting import Selected
 from stillgraph.experiments.failures import cause_of
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
+from stillgraph.experiments.tracking.reporting import model_metrics
 from stillgraph.experiments.tracking.tracker import code_tags, new_identity
+from stillgraph.persistence.label_models import LabelModel
 
 
 def log_export(
     outbox: Outbox,
-    model: Estimator,
+    model: LabelModel,
     selected: Selected,
     split: int,
     folder: Path,
@@ -26,8 +27,7 @@ def log_export(
     params = {"dataset": settings["dataset"]["name"], "model": settings.model_name}
     params |= {"metric": model.metric, "split": split, "seed": settings["seed"]}
     params |= {f"model.{key}": value for key, value in selected.candidate(split).params.items()}
-    metrics = {"val_score": model.val_score_, f"val_{model.metric}": model.val_score_}
-    metrics |= {"penalty": model.penalty_, "sensitivity": model.sensitivity_}
+    metrics = model_metrics(model)
     tags = {"data_fingerprint": selected.data_fingerprint, "command": selected.command[:5000]}
     entry = Entry(
         outbox.experiment,

@@ -9,7 +9,7 @@ from stillgraph.experiments.tracking.tracker import code_tags, new_identity
 from stillgraph.files import Json
 
 if TYPE_CHECKING:
-    from stillgraph.estimators.base import Estimator
+    from stillgraph.persistence.label_models import LabelModel
 
 
 def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[str, float]) -> None:
@@ -19,30 +19,38 @@ def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[s
         outbox.post(entry, {file.as_posix(): folder / file for file in files}, new=True)
 
 
+def model_metrics(model: "LabelModel") -> Json:
+    """Some may be None."""
+    return {
+        "val_accuracy": model.validation.accuracy,
+        "val_score": model.validation.score,
+        f"val_{model.metric}": model.validation.score,
+        "sensitivity": model.sensitivity,
+        "penalty": model.predictor.penalty,
+    }
+
+
 def log_fit(
     outbox: Outbox,
-    model: "Estimator",
+    model: "LabelModel",
     settings: Json,
     data_fingerprint: str,
     folder: Path,
     files: list[Path],
 ) -> str | None:
     """Returns the run's id, or None if the record waits in the outbox."""
-    found = model.evaluation_
+    found = model.evaluation
     assert found is not None
-    params = settings | {f"model.{key}": v for key, v in model.encoder_.get_params().items()}
+    params = settings | {
+        f"model.{key}": v for key, v in model.predictor.encoder.get_params().items()
+    }
     metrics = {
         f"{'test' if system == 'model' else system}_{name}": score
         for system, scores in found["test"].items()
         for name, score in scores.items()
     }
     metrics |= {name: found[name] for name in ("seconds", "trials")}
-    for name in ("val_accuracy", "val_score", "sensitivity", "penalty"):
-        metrics[name] = getattr(model, f"{name}_")
-    metrics |= {
-        f"val_{model.metric}": model.val_score_,
-        "test_score": metrics[f"test_{model.metric}"],
-    }
+    metrics |= model_metrics(model) | {"test_score": metrics[f"test_{model.metric}"]}
     label = settings["label"]
     entry = Entry(
         outbox.experiment,

@@ -97,11 +97,9 @@ class Verifier:
 
 class _Result:
     def __init__(self, path: Path, stored: Json, predictions: Predictions) -> None:
-        if "metric" not in stored:  # result/1, which knows only the accuracy
-            stored = stored | {"scores": stored["accuracy"]}
         self.path, self.stored, self.predictions = path, stored, predictions
         self.problem = stored["config"]["dataset"].get("problem", "classification")
-        self.metric = find_metric(stored.get("metric", "accuracy"), self.problem)
+        self.metric = find_metric(stored["metric"], self.problem)
         self.seeds, self.sizes = stored["seeds"], stored["rows"]["test"]
 
     def _parts(self) -> Iterator[tuple[int, int, Predictions]]:

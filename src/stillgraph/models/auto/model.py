@@ -1,8 +1,9 @@
 """The model `auto`: each split chooses its own mixture of kernels, and for nodes its own blend."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 from sklearn.base import clone
@@ -11,15 +12,19 @@ from stillgraph.data.splits import Split
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.auto.criterion import Criterion
-from stillgraph.models.auto.reuse import Kept, Remembering, Scored, kept_for, lent_views
+from stillgraph.models.auto.kernel import Kernel, OnLandmarks, kernel_readout
+from stillgraph.models.auto.reuse import Kept, Scored, kept_for
 from stillgraph.models.auto.search import choose_mixture
 from stillgraph.models.auto.stacking.fitting import Stacked, fit_stack
-from stillgraph.models.base import Fit, Fitted, Stopwatch
-from stillgraph.models.untrained import Encoded, Untrained
+from stillgraph.models.auto.stacking.predictor import TwoStages
+from stillgraph.models.base import Fit, Fitted, HeldOut, Predictor, Stopwatch
+from stillgraph.models.linear import Encoded
+from stillgraph.models.untrained import Untrained
 from stillgraph.readout.kernel import KernelRidge
-from stillgraph.readout.ridge import Ridge
+from stillgraph.readout.ridge import Ridge, RidgePath
 from stillgraph.resources import require_memory
 from stillgraph.tasks import Task
 
@@ -27,34 +32,56 @@ _CHUNK_ROWS = 4096
 
 
 @dataclass(frozen=True)
-class Mixed(Remembering):
-    """The kernel's features, and the second stage if one was tried."""
+class Mixed(OnLandmarks):
+    """The kernel's features for one split, and all else that `auto` fitted for that split."""
 
-    stacked: Stacked | None
+    tunes_itself = True
+    stacked: Stacked | None = None  # if a second stage was tried
+    exact: RidgePath | None = None
+    shifted: bool = False
+
+    @property
+    def shifts_scores(self) -> bool:
+        return self.shifted
+
+    def completed(self, predictor: Predictor) -> Predictor:
+        if self.exact is not None:
+            path = self.exact.only(self.exact.penalties.index(predictor.penalty))
+            predictor = replace(cast(Kernel, predictor), path=path)
+        if self.stacked and self.stacked.stack.blend:
+            return TwoStages.of(predictor, self.stacked.stack)
+        return predictor
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        found = self.stacked
+        return found and HeldOut(found.rows, found.held_out, found.alone)
 
 
 @dataclass(frozen=True)
 class Auto(Untrained):
-    """`fit` is exact up to `landmarks` training rows. `encode` always uses Nyström's features."""
+    """`fit` is exact up to `landmarks` training rows. `prepared` uses Nyström's features."""
 
     encoder: Mixture
     metric: str | None = None  # what it optimises; by default the task's usual metric
     only_val: bool = False  # whether the training rows may not judge, as in a split by time
     views: Grams | None = None  # of the input, if the caller keeps them between fits
+    exact: bool = False  # whether `prepared` too ends in the exact readout, where `fit` does
 
     @property
     def readout(self) -> Ridge:
-        """The weights have set the features' scale, and their total stands in for a penalty."""
-        return Ridge(self.penalties, self.encoder.prior_shift, standardise=False)
+        return kernel_readout(self.encoder, self.penalties)
 
-    def encode(self, inputs: Inputs, targets: np.ndarray, split: Split, task: Task) -> Mixed:
-        grams = self.views or lent_views.get() or Grams(self.encoder.context(inputs))
+    def prepared(self, inputs: Inputs, targets: np.ndarray, split: Split, task: Task) -> Mixed:
+        grams = self.views or Grams(self.encoder.context(inputs))
         model = self._with_weights(grams, targets, split, task)
-        encoded, stacked = model._with_landmarks(grams, split.train), None
+        encoded, stacked = Mixed.of(model.encoder, grams, split.train, model.readout), None
+        few = len(split.train) <= self.encoder.landmarks
         if self._stacks:
-            exact = len(split.train) <= self.encoder.landmarks
-            _, stacked = model._stacked(grams, targets, split, task, None if exact else encoded)
-        return Mixed(encoded.encoder, encoded.features, encoded.readout, encoded.solved, stacked)
+            _, stacked = model._stacked(grams, targets, split, task, None if few else encoded)
+        exact = encoded.exact_path(targets) if few and self.exact else None
+        shifted = self._criterion(task).shifts_by_metric
+        return replace(encoded, stacked=stacked, exact=exact, shifted=shifted)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, kept, fitted = Stopwatch(), self._kept(inputs), []
@@ -64,15 +91,26 @@ class Auto(Untrained):
             if (scored := kept.fits.get(key)) is None:
                 mixture, scored = self._scored(kept.grams, targets, split, task, watch)
                 kept.add(kept.key(mixture, settings, targets, split), scored)
-            fitted.append(Fitted(scored[0].__getitem__, chosen=scored[1]))
+            scores, chosen = scored
+            predictor = partial(self._predictor, chosen, inputs, targets, split, task)
+            fitted.append(Fitted(scores.__getitem__, predictor, chosen))
         return Fit(fitted, dict.fromkeys(("embed", "mix", "readout"), 0.0) | watch.seconds)
 
-    def features_to_refit(
-        self, inputs: Inputs, features: np.ndarray, train: np.ndarray
-    ) -> np.ndarray:
-        """The stored landmarks describe the former graph, so this one's training rows take over."""
-        grams = Grams(self.encoder.context(inputs, fitted=True))
-        return copy.copy(self.encoder).fit_landmarks(grams, train).features(grams)
+    def _predictor(
+        self,
+        chosen: Json,
+        inputs: Inputs,
+        targets: np.ndarray,
+        split: Split,
+        task: Task,
+        variant: int,
+    ) -> Predictor:
+        """A fit keeps only scores, since a study seldom needs more."""
+        model = replace(self, encoder=clone(self.encoder).set_params(**chosen), exact=True)
+        mixed = model.prepared(inputs, targets, split, task)
+        return mixed.completed(
+            mixed.fit(inputs, targets, [split], task).splits[0].predictor(variant)
+        )
 
     @property
     def _stacks(self) -> bool:
@@ -88,7 +126,7 @@ class Auto(Untrained):
         if self.views:
             return Kept(self.views)
         context = self.encoder.context(inputs)
-        return kept_for(context) if self.reuse else Kept(Grams(context, reuse=True))
+        return kept_for(context, {} if self.memo is None else self.memo)
 
     def _scored(
         self, grams: Grams, targets: np.ndarray, split: Split, task: Task, watch: Stopwatch
@@ -101,7 +139,9 @@ class Auto(Untrained):
         model = self._with_weights(grams, targets, split, task)
         watch.lap("mix")
         exact = len(split.train) <= self.encoder.landmarks
-        encoded = None if exact else model._with_landmarks(grams, split.train)
+        encoded = (
+            None if exact else OnLandmarks.of(model.encoder, grams, split.train, model.readout)
+        )
         keys = ["weights", "prior_shift"]
         if self._stacks:
             scores, stacked = model._stacked(grams, targets, split, task, encoded)
@@ -120,10 +160,6 @@ class Auto(Untrained):
             judges = self._criterion(task), self.only_val
             mixture.set_params(**choose_mixture(mixture, grams, targets, split, *judges))
         return replace(self, encoder=mixture)
-
-    def _with_landmarks(self, grams: Grams, train: np.ndarray) -> Remembering:
-        features = self.encoder.fit_landmarks(grams, train).features(grams)
-        return Remembering(self.encoder, features, self.readout, {})
 
     def _stacked(
         self, grams: Grams, targets: np.ndarray, split: Split, task: Task, encoded: Encoded | None

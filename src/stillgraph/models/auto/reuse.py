@@ -2,23 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
+from stillgraph.data.dataset import Memo
 from stillgraph.data.splits import Split
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.views.context import Context
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.files import Json
-from stillgraph.graph.structure import Inputs
-from stillgraph.models.base import Fit, Fitted
-from stillgraph.models.untrained import Encoded
-from stillgraph.tasks import Task
 
 _MOST_BYTES = 2**28  # of kept scores
 
@@ -42,7 +36,7 @@ class Kept:
         params = mixture.get_params() | {
             "random_state": self.grams.context.seed if seeded else None
         }
-        rows = [_digest(targets, own) for own in (split.train, split.val)]
+        rows = [digest_of(targets, own) for own in (split.train, split.val)]
         return json.dumps([params, settings, rows], sort_keys=True, default=repr)
 
     def add(self, key: str, scored: Scored) -> None:
@@ -51,50 +45,16 @@ class Kept:
             del self.fits[next(iter(self.fits))]
 
 
-_latest: dict[str, Kept] = {}
-
-
-def kept_for(context: Context) -> Kept:
-    """What this process has computed for a fresh context's input. Only the latest input's is kept,
-    and of the random views only the latest seed's."""
+def kept_for(context: Context, memo: Memo) -> Kept:
+    """What has been computed for a fresh context's input. Only the latest settings' views are
+    kept, and of the random ones only the latest seed's."""
     same = [getattr(context, key) for key in ("units", "stable", "width", "device")]
     key = repr([id(context.given), torch.get_num_threads(), same])  # the entry keeps it alive
-    if key not in _latest:
-        _latest.clear()
-        _latest[key] = Kept(Grams(context, reuse=True))
-    _latest[key].grams.reseed(context.seed)
-    return _latest[key]
+    if memo.get("views_of") != key:
+        memo.update(views_of=key, views=Kept(Grams(context, reuse=True)))
+    memo["views"].grams.reseed(context.seed)
+    return memo["views"]
 
 
-lent_views: ContextVar[Grams | None] = ContextVar("lent_views", default=None)
-
-
-@contextmanager
-def lending(views: Grams | None) -> Iterator[None]:
-    """An estimator that is fitted meanwhile takes these views. The caller knows that it gets their
-    input, and has their settings and seed."""
-    token = lent_views.set(views)
-    try:
-        yield
-    finally:
-        lent_views.reset(token)
-
-
-@dataclass(frozen=True)
-class Remembering(Encoded):
-    """Solves each readout once. The second stage needs one on the training rows and one on each
-    of their folds, and an estimator then asks for two of them again."""
-
-    solved: dict[tuple[object, ...], Fitted]
-
-    def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
-        keys = [(self.readout, task, _digest(targets, np.sort(own.train))) for own in splits]
-        fit = Fit([], {"readout": 0.0}, self.encoder, self.features)
-        if new := {k: own for k, own in zip(keys, splits, strict=True) if k not in self.solved}:
-            fit = super().fit(inputs, targets, list(new.values()), task)
-            self.solved.update(zip(new, fit.splits, strict=True))
-        return replace(fit, splits=[self.solved[key] for key in keys])
-
-
-def _digest(targets: np.ndarray, rows: np.ndarray) -> str:
+def digest_of(targets: np.ndarray, rows: np.ndarray) -> str:
     return hashlib.sha256(rows.astype(np.int64).tobytes() + targets[rows].tobytes()).hexdigest()

@@ -16,7 +16,7 @@ from stillgraph.encoders.scaling import Scaler
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
-from stillgraph.models.base import Curve, Fit, Fitted, Model, Stopwatch
+from stillgraph.models.base import Curve, Direct, Fit, Fitted, Model, Stopwatch
 from stillgraph.models.trained.batches import Batch
 from stillgraph.models.trained.network import TrainedNetwork, in_parts
 from stillgraph.models.trained.settings import Training, split_params
@@ -79,7 +79,7 @@ class Trained(Model):
             curves.append(curve)
             parts = [whole] if level == "node" else in_parts(whole, range(whole.rows))
             scores = network.scores(parts) if curve["val"] else np.zeros(targets.shape)
-            fitted.append(Fitted(scores[:, None].__getitem__, curve=curve, network=network))
+            fitted.append(Fitted.of(Direct(network), scores, curve))
             if len(curves) < len(splits) and self.pruning and self.pruning.stops_trial(curves):
                 break
         watch.lap("train")

@@ -8,13 +8,11 @@ import torch
 from torch import Tensor
 
 from stillgraph.encoders.arrays import Arrays, prefixed, under
-from stillgraph.encoders.base import BuiltinEncoder
+from stillgraph.encoders.base import TrainedEncoder
 from stillgraph.encoders.products import tensor
 from stillgraph.encoders.scaling import Scaler
-from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs, feature_count
-from stillgraph.graph.validation import DataLike
 from stillgraph.models.trained.batches import Batch
 from stillgraph.models.trained.settings import OwnModule, Stacked, split_params
 from stillgraph.resources import pick_device
@@ -22,7 +20,7 @@ from stillgraph.resources import pick_device
 _SCORED_AT_ONCE = 256  # graphs
 
 
-class TrainedNetwork(BuiltinEncoder):
+class TrainedNetwork(TrainedEncoder):
     """Its features are its final scores: probabilities, or for regression the predictions.
 
     `kind` is one of `LAYERS`, or `torch`. `params` holds the config's other keys.
@@ -36,16 +34,6 @@ class TrainedNetwork(BuiltinEncoder):
         self.task = task
         self.problem = problem
         self.device = device
-
-    @property
-    def level(self) -> str:  # type: ignore[override]
-        return self.task
-
-    def fit(self, data: DataLike, y: object = None) -> Self:
-        raise StillgraphError(
-            f"a trained {self.kind} cannot be fitted again here; use `stillgraph search` and then "
-            "`stillgraph export`"
-        )
 
     def start(self, inputs: Inputs, scaler: Scaler, shift: np.ndarray, scale: np.ndarray) -> Self:
         """Draw the initial weights. A regression's predictions are `shift + scale * output`."""

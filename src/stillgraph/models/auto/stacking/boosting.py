@@ -1,12 +1,12 @@
-"""Boosted trees for a table of targets, which stop when held-out rows gain no more."""
+"""The trees of the second stage, which stop when held-out rows gain no more."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stillgraph.files import Json
-from stillgraph.readout.trees import Trees
+from stillgraph.models.boosted import Boosted
 from stillgraph.tasks import Task
 
 if TYPE_CHECKING:
@@ -36,20 +36,6 @@ _LEAST_COLUMNS = 12  # that each split may choose from; a fifth of all, if that 
 _LARGE = 5000  # training rows, from which the trees have more leaves and take longer steps
 
 
-@dataclass(frozen=True)
-class Boosted:
-    """Trees, each with the outputs that it predicts. An output that has none keeps its mean."""
-
-    parts: list[tuple[np.ndarray, Trees]]
-    means: np.ndarray
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        scores = np.tile(self.means, (len(x), 1))
-        for outputs, trees in self.parts:
-            scores[:, outputs] = trees.predict(x)[:, -len(outputs) :]
-        return scores
-
-
 def boost(
     x: np.ndarray, targets: np.ndarray, stops: np.ndarray, task: Task, metric: str, seed: int
 ) -> Boosted:
@@ -57,21 +43,14 @@ def boost(
 
     If it marks none, the trees are few and read every column, which suits a narrow table.
     """
-    classes, parts = task.problem == "classification", []
-    columns = task.labels(targets)[None].astype(np.float64) if classes else targets.T
-    for output, y in enumerate(columns):
-        train, val = np.flatnonzero(~stops & ~np.isnan(y)), np.flatnonzero(stops & ~np.isnan(y))
-        seen = np.unique(y[train])
-        val = val if task.problem == "regression" else val[np.isin(y[val], seen)]
-        if len(seen) < 2 or (stops.any() and not len(val)):
-            continue
-        booster = replace(_booster(task, metric, len(train), x.shape[1]), random_state=seed)
-        if not stops.any():
-            booster = replace(booster, **_UNSTOPPED | (_SHORT if task.outputs > 2 else {}))
-        sets = [train, val] if stops.any() else [train]
-        trees = booster.fit(*((x[own], y[own], task.sample_weight(targets[own])) for own in sets))
-        parts.append((seen.astype(int) if classes else np.array([output]), trees))
-    return Boosted(parts, task.constant_scores(task.labels(targets[~stops]), 1)[0])
+
+    def booster_for(labels: np.ndarray) -> "Booster":
+        booster = replace(_booster(task, metric, len(labels), x.shape[1]), random_state=seed)
+        if stops.any():
+            return booster
+        return replace(booster, **_UNSTOPPED | (_SHORT if task.outputs > 2 else {}))
+
+    return Boosted.fit(x, targets, stops, task, booster_for)
 
 
 def _booster(task: Task, metric: str, rows: int, columns: int) -> "Booster":

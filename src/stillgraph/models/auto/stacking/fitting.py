@@ -11,9 +11,10 @@ from stillgraph.encoders.views.grams import Grams
 from stillgraph.models.auto.criterion import Criterion, least_gain
 from stillgraph.models.auto.prior import featureless, neighbours_are_alike
 from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
-from stillgraph.models.auto.stacking.boosting import Boosted, boost
+from stillgraph.models.auto.stacking.boosting import boost
 from stillgraph.models.auto.stacking.evidence import forget_labels
 from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
+from stillgraph.models.boosted import Boosted
 from stillgraph.readout.threads import side_by_side, threads_for
 from stillgraph.resources import require_memory
 

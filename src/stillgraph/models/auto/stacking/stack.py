@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from stillgraph.encoders.views.grams import Grams
 from stillgraph.encoders.views.view import views_of
 from stillgraph.files import Json
 from stillgraph.models.auto.stacking.aggregates import aggregates, own_columns, table_columns
-from stillgraph.models.auto.stacking.boosting import Boosted
 from stillgraph.models.auto.stacking.evidence import Evidence
-from stillgraph.readout.trees import Trees
+from stillgraph.models.boosted import Boosted
 
 
 @dataclass(frozen=True)
@@ -171,10 +170,7 @@ class Stack:
         arrays = prefixed("versions", vars(self.versions)) | prefixed("state", self.state)
         for number, models in [*enumerate(self.rounds), ("own", self.own)]:
             for fold, boosted in enumerate(models):
-                arrays[f"means.{number}.{fold}"] = boosted.means
-                for part, (outputs, trees) in enumerate(boosted.parts):
-                    own = vars(trees) | {"outputs": outputs}
-                    arrays |= prefixed(f"trees.{number}.{fold}.{part}", own)
+                arrays |= boosted.arrays(f"{number}.{fold}")
         parts = [[len(boosted.parts) for boosted in models] for models in self.rounds]
         content = {"design": vars(self.design), "blend": self.blend, "shift": self.shift}
         content["own"] = [len(boosted.parts) for boosted in self.own]
@@ -182,11 +178,7 @@ class Stack:
 
     @classmethod
     def restore(cls, content: Json, arrays: Arrays) -> "Stack":
-        def boosted(place: str, parts: int) -> Boosted:
-            found = [under(f"trees.{place}.{part}", arrays) for part in range(parts)]
-            pairs = [(own.pop("outputs"), Trees(**own)) for own in found]
-            return Boosted(pairs, arrays[f"means.{place}"])
-
+        boosted = partial(Boosted.restore, arrays)
         rounds = [
             [boosted(f"{number}.{fold}", parts) for fold, parts in enumerate(counts)]
             for number, counts in enumerate(content["parts"])

@@ -4,21 +4,20 @@ import numpy as np
 
 from stillgraph.data.own.reading import Reading
 from stillgraph.drift.matching import match_ids
-from stillgraph.estimators.base import Estimator
-from stillgraph.estimators.nodes import NodeEstimator
+from stillgraph.persistence.label_models import LabelModel, NodeModel
 
 
-def unused_labels(model: Estimator, reading: Reading) -> str:
+def unused_labels(model: LabelModel, reading: Reading) -> str:
     """A phrase that counts them, or "" if there are none."""
     dataset, rows = reading.dataset, reading.dataset.labelled
     if not len(rows):
         return ""
-    if not isinstance(model, NodeEstimator) or model._fitted.ids is None:
+    if not isinstance(model, NodeModel) or model.graph.ids is None:
         return f"the labels of {len(rows):,} {model.level}(s)"  # it has no ids to compare by
-    places = match_ids(reading.ids, model._fitted.ids)[rows]
-    given, learnt = dataset.labels[rows], model._fitted.labels[places]
+    places = match_ids(reading.ids, model.graph.ids)[rows]
+    given, learnt = dataset.labels[rows], model.graph.labels[places]
     if dataset.problem == "classification":  # the file numbers its classes in its own way
-        alike = np.array(dataset.names).astype(str)[:, None] == model._names.astype(str)
+        alike = np.array(dataset.names).astype(str)[:, None] == model.outputs.names.astype(str)
         same = (learnt >= 0) & alike[given, learnt]
     else:
         same = (np.isnan(given) | (given == learnt)).all(axis=1)

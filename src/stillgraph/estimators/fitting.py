@@ -1,0 +1,55 @@
+"""The search of `stillgraph fit`, as a function."""
+
+from dataclasses import fields
+from typing import Any
+
+from stillgraph.data.own.holdout import SplitBy, read_holdout
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.sources import Source
+from stillgraph.estimators.loading import AnyEstimator, estimator_of
+from stillgraph.tuning.searching import SearchOptions
+from stillgraph.tuning.steps import fit_and_test
+
+
+def fit(
+    edges: Source = None, nodes: Source = None, *, graphs: Source = None, **options: Any
+) -> AnyEstimator:
+    """Choose a model, test it on held-out rows and refit it on every label, as `stillgraph fit`.
+
+    Nothing is saved, and nothing goes to MLflow.
+
+    Parameters
+    ----------
+    edges, nodes, graphs
+        Files, data frames or a graph, as for `read_graph`.
+    **options
+        Those of `read_graph`, such as `label` and `problem`; `split_column`, `time_column`,
+        `group_column` and `edge_time_column`, which choose the held-out rows; and `model`,
+        `budget`, `metric`, `class_weight`, `threshold`, `inductive` and `seed`. Each means what
+        the command's flag of that name does.
+
+    Returns
+    -------
+    estimator
+        It is fitted, and its `evaluation_` holds the test scores.
+
+    Examples
+    --------
+    >>> from stillgraph import fit, read_graph
+    >>> nodes = {"id": range(60), "size": range(60), "kind": ["small"] * 30 + ["large"] * 30}
+    >>> edges = {"source": range(59), "target": range(1, 60)}
+    >>> model = fit(edges, nodes, label="kind", model="gesn", budget=1)
+    >>> model.evaluation_["test"]["model"]["accuracy"] > 0.8
+    True
+    >>> model.predict(read_graph(edges, nodes, like=model))[[0, 59]].tolist()
+    ['small', 'large']
+    """
+
+    def taken(kind: type) -> dict[str, Any]:
+        return {key.name: options.pop(key.name) for key in fields(kind) if key.name in options}
+
+    by, given = SplitBy(**taken(SplitBy)), taken(SearchOptions)
+    reading = Options.of(options)
+    search = SearchOptions.of(reading.problem, **given)
+    holdout = read_holdout(edges, nodes, graphs, reading, by, search.seed)
+    return estimator_of(fit_and_test(holdout, search))

@@ -1,0 +1,116 @@
+"""All that reads what earlier releases stored. Each function gives the present form."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+Json = dict[str, Any]
+
+# The loaders that a released model's MLmodel may name. estimators/pyfunc.py is kept for them.
+FORMER_LOADERS = (b"stillgraph.estimators.pyfunc",)
+
+# The classes that released pickles name and that have moved: former module, name, present place.
+_MOVED_CLASSES = {
+    "estimators.calibration": {"Calibration": "calibration.fitting.Calibration"},
+    "estimators.changes": {"FittedGraph": "drift.changes.FittedGraph"},
+    "estimators.guard": {"FittedGraph": "drift.changes.FittedGraph"},
+    "estimators.kept": {"KeptGraph": "persistence.stored_graph.StoredGraph"},
+    "estimators.logits": {"LogitMap": "calibration.logits.LogitMap"},
+    "estimators.profile": {"Profile": "drift.profile.Profile", "Scale": "drift.profile.Scale"},
+    "estimators.reasons.training": {"FittedGraphs": "explain.training.FittedGraphs"},
+    "models.auto.kernels": {"Points": "encoders.views.kernels.Points"},
+    "models.auto.mixture": {"Mixture": "encoders.mixture.Mixture"},
+    "models.large.encoder": {"HopMeans": "encoders.hop_means.HopMeans"},
+}
+_SCALARS = ("penalty_", "val_accuracy_", "val_score_", "sensitivity_", "evaluation_")
+
+
+def stored_json(kind: str, version: int, content: Json) -> Json:
+    """The content of a JSON file of this kind. A model's is left to `saved_model`."""
+    if kind == "result" and version == 1:  # it knows only the accuracy
+        scores = {"scores": "accuracy", "baseline_score": "majority_accuracy"}
+        return content | {"metric": "accuracy"} | {new: content.get(scores[new]) for new in scores}
+    if kind == "selection" and version == 1:
+        for choice in content["choices"]:
+            choice["val_score"] = choice["val_accuracy"]
+    return content
+
+
+def saved_model(content: Json, arrays: Json) -> tuple[Json, Json]:
+    """A model's folder, after its checksums have been checked."""
+    content = {"problem": "classification", "parts": {}, "request": None} | content
+    if "graph.codes" in arrays:  # model/1
+        arrays["graph.labels"] = arrays.pop("graph.codes")
+    if "predictor" not in content and "encoder" in content:  # up to model/3
+        content |= _predictor_of(content["encoder"]["kind"], content)
+    return content, arrays
+
+
+def _predictor_of(encoder: str, content: Json) -> Json:
+    kind = {"auto": "kernel", "trained": "direct"}.get(encoder, "linear")
+    kind = "two_stages" if "stack" in content else kind
+    return {"predictor": kind, "per_sample": content["task"] == "node"}
+
+
+def offer_moved_classes() -> None:
+    """Let `pickle` find the moved classes. Only their own names stand in each former module."""
+    for former, classes in _MOVED_CLASSES.items():
+        module = sys.modules.setdefault(f"stillgraph.{former}", ModuleType(f"stillgraph.{former}"))
+        for name, place in classes.items():
+            home, _, present = f"stillgraph.{place}".rpartition(".")
+            setattr(module, name, getattr(import_module(home), present))
+
+
+def pickled_encoder(kind: type, state: Json) -> Json:
+    """An argument that the constructor has gained since gets its default."""
+    arguments = inspect.signature(kind).parameters.values()
+    return {one.name: one.default for one in arguments if one.default is not one.empty} | state
+
+
+def pickled_reservoir(state: Json, stack: Callable[..., Any], layer: Callable[..., Any]) -> Json:
+    if "_gain" in state:  # from before there were layers
+        drawn = (state.pop(name) for name in ("input_weights_", "bias_", "_blocks", "_gain"))
+        state["_stack"] = stack([layer(state["reservoir"], *drawn)], state.pop("graph_radius_"))
+    return state
+
+
+def pickled_estimator(kind: Any, state: Json, restore: Callable[[Json, Json, Any], Any]) -> Json:
+    """Released estimators held the parts of their fitted model themselves.
+
+    `restore` takes the content and arrays of a saved model, and its fitted encoder.
+    """
+    state = pickled_encoder(kind, state)
+    if "_path" not in state:
+        return state
+    params = {name: state[name] for name in inspect.signature(kind).parameters}
+    encoder, path, encoding = state["encoder_"], state["_path"], state.get("encoding_")
+    problem = "multilabel" if state.get("_multilabel") else "classification"
+    content = {name: state.get(name) for name in _SCALARS} | {
+        "task": kind.level,
+        "problem": "regression" if "targets_" in state else problem,
+        "params": params,
+        "classes": state.get("targets_", state.get("classes_")),
+        "encoding": encoding and asdict(encoding),
+        "parts": dict(state.get("parts_", {})),
+        "request": state.get("_request"),
+    }
+    parts = {"readout": {"weights": path.weights, "intercept": path.intercept}}
+    for name, prefix in {"_calibration": "calibration", "_kept": "kept"}.items():
+        parts[prefix] = state[name].arrays() if state.get(name) else {}
+    if state.get("_stack"):
+        content["stack"], parts["stack"] = state["_stack"].stored()
+    if state.get("_trained_on"):
+        parts["trained_on"] = dict(vars(state["_trained_on"]))
+        content["trained_on"] = parts["trained_on"].pop("ids")
+    if "_fitted" in state:
+        content["graph"] = fitted = dict(vars(state["_fitted"]))
+        fitted["labels"] = fitted.pop("codes", fitted.get("labels"))
+        parts["profile"] = fitted["profile"].arrays() if fitted.get("profile") else {}
+        fitted.pop("profile", None)
+    arrays = {f"{prefix}.{name}": own[name] for prefix, own in parts.items() for name in own}
+    named = {"Mixture": "auto", "TrainedNetwork": "trained"}.get(type(encoder).__name__, "")
+    return params | {"model_": restore(content | _predictor_of(named, content), arrays, encoder)}

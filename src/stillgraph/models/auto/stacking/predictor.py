@@ -1,0 +1,97 @@
+"""The kernel model of `auto`, followed by its second stage."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self, cast
+
+import numpy as np
+from sklearn.base import TransformerMixin
+
+from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.encoders.views.view import View
+from stillgraph.files import Json
+from stillgraph.graph.structure import Inputs
+from stillgraph.models.auto.kernel import Kernel
+from stillgraph.models.auto.stacking.stack import Stack
+from stillgraph.models.base import Breakdown, Predictor
+from stillgraph.readout.ridge import Ridge, RidgePath
+
+
+@dataclass(frozen=True, eq=False)
+class TwoStages(Predictor):
+    kind = "two_stages"
+    first: Kernel
+    stack: Stack
+    places: np.ndarray  # each fitted node's row in the graph that is to be scored, or -1
+
+    @classmethod
+    def of(cls, first: Predictor, stack: Stack) -> Self:
+        return cls(cast(Kernel, first), stack, np.arange(len(stack.rest)))
+
+    @property
+    def encoder(self) -> TransformerMixin:  # type: ignore[override]
+        return self.first.encoder
+
+    def read(self, features: np.ndarray) -> np.ndarray:
+        return self.first.read(features)
+
+    def state(self) -> tuple[Json, Arrays]:
+        content, arrays = self.first.state()
+        content["stack"], stacked = self.stack.stored()
+        return content, arrays | prefixed("stack", stacked)
+
+    @classmethod
+    def restored(cls, encoder: TransformerMixin, content: Json, arrays: Arrays) -> Self:
+        stack = Stack.restore(content["stack"], under("stack", arrays))
+        return cls.of(Kernel.restored(encoder, content, arrays), stack)
+
+    @property
+    def penalty(self) -> float:
+        return self.first.penalty
+
+    @property
+    def reads_edges(self) -> bool:
+        return self.stack.design.edges or self.first.reads_edges
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.stack.design.labels
+
+    @property
+    def first_stage(self) -> Predictor:
+        return self.first
+
+    def after(self, first_stage: Predictor) -> Predictor:
+        return replace(self, first=cast(Kernel, first_stage))
+
+    def finish(self, inputs: Inputs, first: np.ndarray) -> np.ndarray:
+        return self.stack.scores(self.first.grams(inputs), first, self.places)
+
+    def finish_fitted(self, first: np.ndarray) -> np.ndarray:
+        return self.stack.fitted(first)
+
+    def placed(self, places: np.ndarray, nodes: int) -> Predictor:
+        return replace(self, places=np.where(self.places < 0, -1, places[self.places]))
+
+    def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
+        grams = self.first.grams(inputs)
+        finish = partial(self.stack.scores, grams, rows=self.places)
+        return replace(self.first.breakdown_of(grams, without), finish=finish)
+
+    @property
+    def views(self) -> Sequence[View]:
+        return self.first.views
+
+    @property
+    def blend(self) -> Mapping[str, float]:
+        return {"kernel": self.stack.kernel_share, **self.stack.blend}
+
+    def label_inputs(self, nodes: int) -> np.ndarray | None:
+        if not self.reads_labels:
+            return None
+        return np.nan_to_num(self.stack.versions.moved(self.places, nodes).labels)
+
+    @property
+    def ridge(self) -> tuple[Ridge, RidgePath]:
+        return self.first.ridge

@@ -1,0 +1,168 @@
+"""Fitted models that give each node, or each graph, a class, labels or numbers."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+
+from stillgraph.calibration.fitting import Calibration
+from stillgraph.calibration.outputs import Outputs
+from stillgraph.drift.changes import FittedGraph
+from stillgraph.drift.guard import Guard
+from stillgraph.drift.matching import node_ids
+from stillgraph.drift.sensitivity import carries_over
+from stillgraph.encoders.arrays import Arrays, prefixed, under
+from stillgraph.errors import StillgraphError
+from stillgraph.evaluation.selecting import Validation
+from stillgraph.explain.subject import Subject, of_graphs, of_nodes
+from stillgraph.explain.table import reasons_table
+from stillgraph.explain.training import FittedGraphs
+from stillgraph.files import Json
+from stillgraph.graph.structure import Graph
+from stillgraph.graph.validation import DataLike, GraphLike, as_graph, as_graphs, listed
+from stillgraph.models.catalog import PREDICTORS
+from stillgraph.persistence.fitted import FittedModel
+from stillgraph.persistence.saved_encoders import describe_encoder, state_of
+from stillgraph.persistence.stored_graph import StoredGraph
+from stillgraph.tasks import Task
+
+
+@dataclass(frozen=True)
+class Prediction:
+    ids: Sequence[object]
+    scores: np.ndarray  # [rows, outputs]
+    subject: Callable[[np.ndarray], Subject]  # of the predictor that was used, given the ids
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabelModel(FittedModel):
+    outputs: Outputs
+    validation: Validation
+    sensitivity: float
+
+    @property
+    def task(self) -> Task:
+        return self.outputs.task
+
+    @property
+    def problem(self) -> str:
+        return self.task.problem
+
+    @property
+    def metric(self) -> str:
+        return self.settings["metric"]
+
+    @property
+    def carries_over(self) -> bool:
+        return carries_over(self.predictor, self.sensitivity, self.level)
+
+    @abstractmethod
+    def predict(self, data: DataLike) -> Prediction: ...
+
+    def explain(self, prediction: Prediction) -> pd.DataFrame:
+        explained = prediction.subject(np.array(prediction.ids, object))
+        about = (self.outputs, self.encoding, self.carries_over)
+        return reasons_table(explained, prediction.scores, *about)
+
+    def stored(self) -> tuple[Json, Arrays]:
+        (content, arrays), encoder = super().stored(), self.predictor.encoder
+        settings, calibration = dict(self.settings), self.outputs.calibration
+        if not isinstance(settings["encoder"], str):
+            settings["encoder"] = None  # it has the settings of the fitted one
+        if isinstance(settings.get("class_weight"), Mapping):  # JSON's keys are only strings
+            settings["class_weight"] = list(settings["class_weight"].items())
+        content |= {
+            "params": settings,
+            "encoder": describe_encoder(encoder),
+            "classes": self.outputs.names,
+            "val_score_": self.validation.score,
+            "val_accuracy_": self.validation.accuracy,
+            "parts": dict(self.validation.parts),
+            "sensitivity_": self.sensitivity,
+        }
+        arrays |= prefixed("calibration", calibration.arrays()) if calibration else {}
+        return content, arrays | prefixed("encoder", state_of(encoder))
+
+    def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
+        """The graph, once it is clear that its tables were read as the fitted ones were."""
+        theirs, own = getattr(data, "encoding", None), self.encoding
+        if not theirs or not own or own.gives_the_features_of(theirs):
+            return graph
+        if own.gives_the_features_of(theirs.without_text_or_edge_columns):
+            return own.of_node_columns(graph)
+        raise StillgraphError(
+            "these tables were scaled or encoded unlike the fitted ones; "
+            "read them with read_graph(..., like=model)"
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NodeModel(LabelModel):
+    level = "node"
+    graph: FittedGraph
+    stored_graph: StoredGraph | None  # for requests that send only what is new
+
+    def predict(self, data: DataLike) -> Prediction:
+        graph = self._as_fitted(data, as_graph(data))
+        ids = node_ids(data, graph.nodes)
+        guard = Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
+        found = guard.predict(graph, ids)
+        explained = partial(of_nodes, found.predictor, found.changes, self.task)
+        return Prediction(ids or range(graph.nodes), found.scores, explained)
+
+    def stored(self) -> tuple[Json, Arrays]:
+        content, arrays = super().stored()
+        content["graph"], remembered = self.graph.stored()
+        arrays |= prefixed("kept", self.stored_graph.arrays()) if self.stored_graph else {}
+        return content, arrays | remembered
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GraphModel(LabelModel):
+    level = "graph"
+    trained_on: FittedGraphs | None  # the earliest models have none
+
+    def predict(self, data: DataLike) -> Prediction:
+        given = listed(data)
+        graphs = list(map(self._as_fitted, given, as_graphs(given)))
+        ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(given)]
+        explained = partial(of_graphs, self.predictor, graphs, self.trained_on)
+        return Prediction(ids, self.predictor.scores(graphs), explained)
+
+    def stored(self) -> tuple[Json, Arrays]:
+        content, arrays = super().stored()
+        if kept := self.trained_on:
+            content["trained_on"] = kept.ids
+            arrays |= prefixed("trained_on", {"centres": kept.centres, "labels": kept.labels})
+        return content, arrays
+
+
+def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin) -> LabelModel:
+    """The inverse of `stored`, given the fitted encoder."""
+    fields = FittedModel.common_fields(content)
+    settings = fields["settings"]
+    if isinstance(settings.get("class_weight"), list):
+        settings["class_weight"] = dict(settings["class_weight"])
+    names, calibration = np.array(content["classes"]), under("calibration", arrays)
+    outputs = Outputs.of(content["problem"], names, settings.get("class_weight"))
+    fields |= {
+        "predictor": PREDICTORS[content["predictor"]].restored(encoder, content, arrays),
+        "outputs": Outputs(
+            outputs.task, names, Calibration.restore(calibration) if calibration else None
+        ),
+        "validation": Validation(content["val_score_"], content["val_accuracy_"], content["parts"]),
+        "sensitivity": content["sensitivity_"],
+    }
+    if content["task"] == NodeModel.level:
+        graph = FittedGraph.restore(content["graph"], arrays)
+        return NodeModel(
+            **fields, graph=graph, stored_graph=StoredGraph.restore(under("kept", arrays))
+        )
+    kept = under("trained_on", arrays)
+    return GraphModel(
+        **fields, trained_on=FittedGraphs(**kept, ids=content["trained_on"]) if kept else None
+    )

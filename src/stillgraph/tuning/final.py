@@ -1,0 +1,102 @@
+"""The last step of every path to a model: fit it, and keep all that its use will need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillgraph.calibration.outputs import Outputs
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.labels import typed
+from stillgraph.data.own.reading import Reading
+from stillgraph.data.splits import Split
+from stillgraph.drift.changes import FittedGraph
+from stillgraph.drift.refitting import held_out_score
+from stillgraph.drift.sensitivity import sensitivity_of
+from stillgraph.evaluation.selecting import Labelled, Validation, Winner, select
+from stillgraph.evaluation.trial import visible_labels
+from stillgraph.explain.training import FittedGraphs
+from stillgraph.files import Json
+from stillgraph.graph.structure import Graph
+from stillgraph.graph.validation import DataLike
+from stillgraph.models.base import Model
+from stillgraph.persistence.label_models import GraphModel, LabelModel, NodeModel
+from stillgraph.persistence.signature import request_form
+from stillgraph.persistence.stored_graph import StoredGraph
+
+_MOST_STORED = 2_000_000  # nodes
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the rows came from."""
+
+    data: DataLike  # as the user gave it
+    ids: list[str] | None = None
+    encoding: Encoding | None = None
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Origin":
+        return cls(reading.inputs(), reading.ids, reading.encoding)
+
+
+def fit_model(
+    model: Model,
+    data: Labelled,
+    split: Split,
+    outputs: Outputs,
+    settings: Json,
+    origin: Origin,
+    validation: Validation | None = None,
+) -> LabelModel:
+    """Choose the model's penalty, and fit it on the training rows.
+
+    `settings` are an estimator's arguments. A search may have `validation` and calibrated
+    `outputs` already, which then stand.
+    """
+    task, train = data.task, split.train
+    winner = select([model], data, split, task.metric(settings["metric"]))
+    predictor = winner.predictor
+    scores, trained = (
+        winner.first_scores(predictor),
+        visible_labels(data.labels, [Split(train)], task),
+    )
+    fields: Json = {
+        "predictor": predictor,
+        "settings": settings,
+        "encoding": origin.encoding,
+        "outputs": outputs if outputs.calibration else calibrated(outputs, winner, settings),
+        "validation": validation or winner.validation,
+    }
+    skill = task.chance
+    if isinstance(data.inputs, Graph) and predictor.first_stage.refits:
+        skill = held_out_score(winner.model, Labelled(data.inputs, trained, task))
+    del winner  # on a large graph its features take gigabytes
+    fields["sensitivity"] = sensitivity_of(predictor, data.inputs, scores, train, task)
+    if not isinstance(data.inputs, Graph):
+        trained_on = FittedGraphs.of(predictor, data.inputs, data.labels, train, origin.ids)
+        return GraphModel(**fields, trained_on=trained_on, request=request_form(data.inputs))
+    graph, ids = data.inputs, origin.ids
+    stored = StoredGraph.of(graph, origin.data) if graph.nodes <= _MOST_STORED else None
+    return NodeModel(
+        **fields,
+        graph=FittedGraph.of(graph, ids, scores, trained, skill),
+        stored_graph=stored,
+        request=request_form([graph], (ids[0] if ids else "0") if stored else None),
+    )
+
+
+def calibrated(outputs: Outputs, winner: Winner, settings: Json) -> Outputs:
+    held_out, shifted = winner.held_out, winner.model.shifts_scores
+    labels = winner.data.labels[held_out.rows]
+    return outputs.calibrated(labels, held_out.scores, settings.get("threshold"), shifted)
+
+
+def output_names(dataset: Dataset, encoding: Encoding | None) -> np.ndarray:
+    """A benchmark's classes stay numbers, as `load_dataset` gives them."""
+    if dataset.problem != "classification":
+        return np.array(dataset.names or range(dataset.task.outputs))
+    if encoding is None:
+        return np.arange(dataset.task.outputs)
+    names = list(dataset.names)
+    return np.array(typed(names) if encoding.options.typed_labels else names)
