@@ -9,3 +9,14 @@ name: links
 directed: null  # by default, unless every edge is listed in both directions
 bipartite: null  # by default the edges decide
 rounds: 150  # the number of trees
+
+budgets:
+  quick:
+    n_trials: 2
+    space:
+      rounds: choice(50, 150)
+  standard: &wide
+    n_trials: 4
+    space:
+      rounds: choice(50, 100, 150, 300)
+  paper: *wide

@@ -26,6 +26,18 @@ _MOVED_CLASSES = {
     "models.auto.mixture": {"Mixture": "encoders.mixture.Mixture"},
     "models.large.encoder": {"HopMeans": "encoders.hop_means.HopMeans"},
 }
+# The fields of a `LinkModel`, with their names in a released `LinkPredictor`.
+_LINK_FIELDS = {
+    **{
+        name: f"{name}_" for name in ("directed", "bipartite", "weighted", "encoding", "evaluation")
+    },
+    "predictor": "_ranker",
+    "features": "n_features_in_",
+    "request": "_request",
+    "stored_graph": "_kept",
+    "ids": "_node_ids",
+    "declared_sides": "_sides",
+}
 _SCALARS = ("penalty_", "val_accuracy_", "val_score_", "sensitivity_", "evaluation_")
 
 
@@ -38,6 +50,11 @@ def stored_json(kind: str, version: int, content: Json) -> Json:
         for choice in content["choices"]:
             choice["val_score"] = choice["val_accuracy"]
     return content
+
+
+def link_pairs(table: Any) -> Any:
+    """A result's pairs.csv, which once held only one seed, and did not name it."""
+    return table if "seed" in table else table.assign(seed=0)
 
 
 def saved_model(content: Json, arrays: Json) -> tuple[Json, Json]:
@@ -114,3 +131,12 @@ def pickled_estimator(kind: Any, state: Json, restore: Callable[[Json, Json, Any
     arrays = {f"{prefix}.{name}": own[name] for prefix, own in parts.items() for name in own}
     named = {"Mixture": "auto", "TrainedNetwork": "trained"}.get(type(encoder).__name__, "")
     return params | {"model_": restore(content | _predictor_of(named, content), arrays, encoder)}
+
+
+def pickled_link_predictor(kind: type, state: Json, link_model: Callable[..., Any]) -> Json:
+    """It too held the parts of its fitted model itself."""
+    if "_ranker" not in state:
+        return state
+    params = {name: state[name] for name in inspect.signature(kind).parameters}
+    fields = {name: state[former] for name, former in _LINK_FIELDS.items()}
+    return params | {"model_": link_model(**fields, settings=params)}

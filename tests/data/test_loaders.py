@@ -54,7 +54,7 @@ def loaded(monkeypatch):
 
 
 def rows_of(benchmark):
-    return [[part.tolist() for part in vars(split).values()] for split in benchmark.splits]
+    return [[part.tolist() for part in split.parts.values()] for split in benchmark.splits]
 
 
 def test_karate_club_has_only_a_training_mask_and_gets_our_splits(caplog):

@@ -16,6 +16,7 @@ MODELS = {
 USUAL = {"node": "digits_knn", "graph": "digits_pixels"}
 # Each comes with the keys that it needs.
 OTHERS = dict.fromkeys(["mlp", "gcn", "sage", "gat", "gin", "label_propagation", "boosting"], "")
+OTHERS["links"] = "dataset=digits_knn"
 OTHERS["custom"] = "model.encoder=stillgraph.GraphESN"
 OTHERS["torch"] = "model.module=torch_geometric.nn.GCN +model.hidden_channels=8 +model.num_layers=1"
 
@@ -25,7 +26,7 @@ def options(group):
 
 
 def test_every_model_is_listed_here():
-    assert sorted({*MODELS["node"], *MODELS["graph"], *OTHERS, "links"}) == options("model")
+    assert sorted({*MODELS["node"], *MODELS["graph"], *OTHERS}) == options("model")
 
 
 @pytest.mark.parametrize("model", OTHERS)

@@ -12,11 +12,11 @@ from benchmarks.large import write_graph
 from stillgraph import load, read_graph, resources
 from stillgraph.cli import predict
 from stillgraph.data.own import resolving, sources, writing
-from stillgraph.drift.matching import node_ids
 from stillgraph.encoders.hop_means import HopMeans
 from stillgraph.estimators import nodes
 from stillgraph.evaluation import assessment
 from stillgraph.explain import overall
+from stillgraph.graph.validation import node_ids
 from stillgraph.tuning import planning
 from tests.served import Served, check_same
 from tests.support import read, scramble_held_out_labels

@@ -1,4 +1,4 @@
-"""Link prediction through `fit`, `predict`, `run`, `report` and `verify`."""
+"""Link prediction through the commands."""
 
 from pathlib import Path
 
@@ -9,13 +9,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from support import RELEASED, artifacts, follow, mlflow_runs, read
 
-from stillgraph import LinkPredictor, load, read_graph
+from stillgraph import LinkPredictor, fit, load, read_graph
 from stillgraph.models.links.describing import Description
 from stillgraph.models.links.ranker import Ranker
 
 FIT = "fit --problem links --edges edges.csv"
 PREDICT = "predict model --edges edges.csv"
-RUN = "run model=links model.rounds=10 dataset=files dataset.edges=edges.csv dataset.n_splits=2"
+DATA = "model=links dataset=files dataset.edges=edges.csv dataset.n_splits=2"
+RUN = f"run {DATA} model.rounds=10"
 
 
 @pytest.fixture
@@ -32,16 +33,15 @@ def edges():
 
 @pytest.fixture
 def steps(monkeypatch):
-    """In order: "fit" at each fit, the links of each described graph, and each fitted ranker."""
-    seen, describe, fit = [], Description.__init__, Ranker.fit
+    """In order, each fitted ranker, and each described graph's links with its ranker's content."""
+    seen, describe, fit_ranker = [], Description.__init__, Ranker.fit
 
     def described(description, links, content):
-        seen.append(unordered(links.pairs.T))
+        seen.append((content, unordered(links.pairs.T)))
         describe(description, links, content)
 
     def fitted(links, rounds, rng):
-        seen.append("fit")
-        seen.append(ranker := fit(links, min(rounds, 10), rng))
+        seen.append(ranker := fit_ranker(links, min(rounds, 10), rng))
         return ranker
 
     monkeypatch.setattr(Description, "__init__", described)
@@ -55,14 +55,13 @@ def unordered(rows):
 
 
 def graphs_by_fit(steps):
-    """For each fit, all the links that were described until the next one."""
-    found = []
-    for step in steps:
-        if step == "fit":
-            found.append(set())
-        elif isinstance(step, set):
-            found[-1] |= step
-    return found
+    """For each fit, all the links that were described for its ranker."""
+    rankers = [step for step in steps if isinstance(step, Ranker)]
+    graphs = [step for step in steps if isinstance(step, tuple)]
+    return [
+        set().union(*(links for content, links in graphs if content is ranker.content))
+        for ranker in rankers
+    ]
 
 
 @pytest.mark.parametrize("flags", ["", "--split-column part", "--time-column day"])
@@ -183,7 +182,7 @@ def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
         "--split-column day": "'0' in the split column 'day' is no part",
         "--split-column all": "no edge has 'test'",
         "--problem regression --bipartite": "go with --problem links",
-        "--problem regression --metric mrr": "a metric for --problem links",
+        "--problem regression --metric mrr": "make the problem links",
     }.items():
         assert cause in refusal(f"{FIT} {flags}")
     for count, cause in ((0, "has no edges"), (13, "the split leaves 9 training link(s)")):
@@ -200,7 +199,7 @@ def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
 def test_the_pipeline_scores_held_out_links_and_can_be_verified(cli, edges, steps):
     cli(f"{RUN} dataset.nodes=nodes.csv +dataset.options.undirected=true hydra.run.dir=results/a")
     pairs, result = pd.read_csv("results/a/pairs.csv"), read("results/a/links.json")
-    metrics, (run,) = read("results/a/metrics.json"), mlflow_runs("links")
+    metrics, (run,) = read("results/a/metrics.json"), mlflow_runs("run")
     areas = []
     for number, described in enumerate(graphs_by_fit(steps)):
         own = pairs[pairs.split == number]
@@ -226,10 +225,80 @@ def test_the_pipeline_scores_held_out_links_and_can_be_verified(cli, edges, step
 
 
 def test_the_pipeline_refuses_what_does_not_apply_to_links(refusal, edges):
-    assert "n_seeds does not apply" in refusal(f"{RUN} n_seeds=2")
+    assert "too few test links" in refusal(f"{RUN} metric=hits_at_100")
     assert "metric for links" in refusal(f"{RUN} metric=accuracy")
     assert "choose a node dataset" in refusal("run model=links dataset=digits_pixels")
-    assert "links" in refusal("search model=links dataset=digits_knn")
+    assert "change the data" in refusal(f"search {DATA} model.directed=true,false")
+
+
+def test_a_search_is_evaluated_compared_verified_and_repeated(cli, edges):
+    cli(
+        f"search {DATA} model.rounds=2,20 search.evaluate=false n_seeds=2 hydra.sweep.dir=results/s"
+    )
+    cli("evaluate results/s")
+    cli(f"{RUN} hydra.run.dir=results/r")
+    result, trials = read("results/s/result.json"), pd.read_csv("results/s/trials.csv")
+    assert (result["metric"], len(trials), result["seeds"]) == ("roc_auc", 2, [0, 1])
+    pairs = pd.read_csv("results/s/pairs.csv").query("part == 'test'")
+    areas = [roc_auc_score(own.linked, own.model) for _, own in pairs.groupby(["split", "seed"])]
+    assert np.ravel(result["scores"]["test"]) == pytest.approx(areas)
+    assert {"test_mrr", "val_mrr", "adamic_adar_mrr"} <= read("results/s/metrics.json").keys()
+
+    cli("compare results")
+    (difference,) = pd.read_csv("comparison/differences.csv").difference
+    gap = np.mean(areas) - read("results/r/metrics.json")["test_score"]
+    assert difference == pytest.approx(100 * abs(gap))
+    assert "the rows, the labels" not in cli("verify results")
+    assert "match" in cli(f"rerun {mlflow_runs('run')[0].info.run_id}")
+
+    Path("edges.csv").write_text(edges[1:].to_csv(index=False))
+    with pytest.raises(SystemExit):
+        cli("verify results")
+
+
+def test_no_test_label_changes_what_a_search_chooses(cli, edges, scramble_test_labels):
+    def choice(folder):
+        cli(f"search {DATA} model.rounds=2,4 search.evaluate=false hydra.sweep.dir={folder}")
+        return read(f"{folder}/selection.json")["choices"][0]
+
+    first = choice("a")
+    scramble_test_labels()
+    assert choice("b") == first
+
+
+def test_an_exported_model_gives_the_scores_of_its_split(cli, edges):
+    cli(f"{RUN} +dataset.options.undirected=true hydra.run.dir=results/a")
+    assert "It gives all" in cli("export results/a --split 1")
+    pairs = pd.read_csv("results/a/pairs.csv").query("split == 1")
+    model = load("model")
+    data = read_graph("edges.csv", like=model)
+    held_out = unordered(pairs[pairs.linked == 1])
+    kept = [frozenset(edge) not in held_out for edge in data.edge_index.T.tolist()]
+    data.edge_index = data.edge_index[:, kept]
+    scores = model.decision_function(data, pairs[["source", "target"]].to_numpy().T)
+    assert scores == pytest.approx(pairs.model.to_numpy())
+    assert "800 links for 80 nodes" in cli(PREDICT)
+
+
+def test_links_and_labels_of_one_dataset_share_a_report_but_no_folder(cli):
+    data = "dataset=digits_knn dataset.n_splits=1"
+    cli(f"run {data} model=links model.rounds=2 dataset.percents=[98,1,1] hydra.run.dir=results/a")
+    cli(f"run {data} model.units=8 hydra.run.dir=results/b")
+    cli("report results")
+    assert pd.read_csv("report/summary.csv").dataset.tolist() == [
+        "digits_knn (links)",
+        "digits_knn",
+    ]
+    assert "It gives all" in cli("export results/a")
+    assert isinstance(load("model"), LinkPredictor)
+    cli(f"run {data} model.units=8 hydra.run.dir=results/a")
+    assert not Path("results/a/links.json").exists()
+
+
+def test_python_fits_and_tests_as_the_command_does(cli, edges):
+    cli(f"{FIT} --undirected --time-column day")
+    model = fit("edges.csv", problem="links", undirected=True, time_column="day")
+    assert model.evaluation_["test"] == load("model").evaluation_["test"]
 
 
 def test_the_tutorial_on_recommending_links(cli, refusal):

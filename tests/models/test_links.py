@@ -9,17 +9,29 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from stillgraph import LinkPredictor
-from stillgraph.data.link_splits import random_link_splits
-from stillgraph.evaluation import links as evaluation
-from stillgraph.evaluation.links import SYSTEMS, Contest, assess
+from stillgraph.data.link_dataset import PERCENTS, LinkInput, link_dataset
+from stillgraph.data.splits import at_random
+from stillgraph.models.links import testing
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
+from stillgraph.models.links.testing import SYSTEMS, Assessment
+from stillgraph.tasks.links import LinkPrediction
+from stillgraph.tasks.metrics.links import Contest
 
 GRAPH = nx.powerlaw_cluster_graph(60, 3, 0.5, seed=0)
 
 
-def links_of(graph, **settings):
-    return LinkPredictor(**settings)._read_first(graph)
+def links_of(graph):
+    return LinkInput.of(graph).links()
+
+
+def divided(graph, count):
+    links = links_of(graph)
+    return link_dataset(links, at_random(np.arange(len(links)), PERCENTS, count, 0), 0)
+
+
+def pairs_of(dataset, rows, label=1):
+    return dataset.whole.pairs[:, rows[dataset.labels[rows, 0] == label]]
 
 
 def columns(graph, pairs):
@@ -68,20 +80,25 @@ def test_directed_paths_follow_the_arrows():
 
 
 def test_a_split_parts_the_undirected_links_70_10_20():
-    first, second = random_link_splits(links_of(GRAPH), 2, seed=0)
-    parts = [as_set(pairs) for pairs in (first.train.pairs, first.val, first.test)]
+    dataset, (first, second) = divided(GRAPH, 2)
+    parts = [as_set(pairs_of(dataset, rows)) for rows in first.parts.values()]
+    assert as_set(dataset.seen_by(first).edges) == parts[0]
+    for rows in first.parts.values():
+        assert len(as_set(pairs_of(dataset, rows, 0)) - as_set(dataset.whole.edges)) == len(
+            parts[2]
+        )
     assert set().union(*parts) == set(map(frozenset, GRAPH.edges))
     assert sum(map(len, parts)) == len(GRAPH.edges)
     assert np.divide(list(map(len, parts)), len(GRAPH.edges)) == pytest.approx(
         [0.7, 0.1, 0.2], abs=0.01
     )
-    assert as_set(second.test) != parts[2]
+    assert as_set(pairs_of(dataset, second.test)) != parts[2]
 
 
 @pytest.mark.parametrize("bipartite", [False, True])
 def test_random_non_links_are_all_the_open_pairs_once_each(bipartite):
     graph = nx.bipartite.random_graph(8, 6, 0.4, seed=0) if bipartite else nx.karate_club_graph()
-    drawn = links_of(graph).random_non_links(10_000, np.random.default_rng(0))
+    drawn = LinkPrediction.non_links(links_of(graph), 10_000, np.random.default_rng(0))
     expected = [(u, v) for u, v in nx.non_edges(graph) if not bipartite or (u < 8) != (v < 8)]
     assert as_set(drawn) == set(map(frozenset, expected))
     assert drawn.shape[1] == len(expected)
@@ -90,7 +107,7 @@ def test_random_non_links_are_all_the_open_pairs_once_each(bipartite):
 def test_metrics_with_ties_match_their_definitions():
     rng = np.random.default_rng(0)
     links, others = rng.integers(10, 60, 200), rng.integers(0, 50, 100)
-    found = Contest(links, others).metrics()
+    found = Contest(np.arange(300) < 200, np.r_[links, others]).metrics()
     assert "hits_at_100" not in found
     for k in (10, 20, 50):  # as the Open Graph Benchmark defines it
         assert found[f"hits_at_{k}"] == np.mean(links > np.sort(others)[-k])
@@ -102,25 +119,25 @@ def test_metrics_with_ties_match_their_definitions():
 
 def test_ranks_among_all_candidates_match_brute_force_and_sampling_estimates_them(monkeypatch):
     graph, model = nx.powerlaw_cluster_graph(200, 3, 0.5, seed=0), LinkPredictor(rounds=20)
-    (split,) = random_link_splits(model._read_first(graph), 1, seed=0)
+    dataset, (split,) = divided(graph, 1)
     known = nx.empty_graph(200)
-    known.add_edges_from(split.train.pairs.T.tolist())
-    described, expected = model.fit(known)._described(known), []
-    for source, target in np.hstack([split.test, split.test[::-1]]).T.tolist():
+    known.add_edges_from(pairs_of(dataset, split.train).T.tolist())
+    ranker, test, expected = model.fit(known).model_.predictor, pairs_of(dataset, split.test), []
+    for source, target in np.hstack([test, test[::-1]]).T.tolist():
         ends = [target, *nx.non_neighbors(graph, source)]
-        scores = model._ranker.scores(described, np.array([[source] * len(ends), ends]))
+        scores = model.decision_function(known, [[source] * len(ends), ends])
         shared = [len(nx.common_neighbors(known, source, end)) for end in ends]
         expected.append([rankdata(np.negative(own))[0] for own in (scores, shared)])
 
     def ranks():
-        found = assess(model._ranker, split, np.random.default_rng(0))
+        found = Assessment.of(ranker, dataset.whole, split)
         own = found.ranks[:, [0, SYSTEMS.index("common_neighbours")]]
         return np.sort(own, axis=0), found.exact
 
     found, exact = ranks()
     assert exact
     assert found == pytest.approx(np.sort(expected, axis=0))
-    monkeypatch.setattr(evaluation, "_SHORTLISTED", 40)
+    monkeypatch.setattr(testing, "_SHORTLISTED", 40)
     estimated, exact = ranks()
     assert not exact
     assert estimated.mean(axis=0) == pytest.approx(found.mean(axis=0), rel=0.03)

@@ -7,6 +7,26 @@ from stillgraph.readout.boosting.booster import Booster
 from stillgraph.readout.trees import Trees
 
 
+def trees_of(model):
+    """scikit-learn has no public way to these arrays."""
+    grown = [tree.nodes for own in model._predictors for tree in own]
+    sizes, nodes = [len(tree) for tree in grown], np.concatenate(grown)
+    roots = np.cumsum([0, *sizes[:-1]])
+    children = np.column_stack([nodes["left"], nodes["right"]]) + roots.repeat(sizes)[:, None]
+    leaves = np.flatnonzero(nodes["is_leaf"])
+    children[leaves] = leaves[:, None]
+    return Trees(
+        roots=roots.reshape(len(model._predictors), -1),
+        column=nodes["feature_idx"].astype(np.int32),
+        threshold=nodes["num_threshold"].copy(),
+        children=children.astype(np.int32),
+        value=nodes["value"].copy(),
+        start=np.ravel(model._baseline_prediction),
+        depth=np.array([nodes["depth"].max()], np.int64),
+        logits=np.array([hasattr(model, "classes_")]),
+    )
+
+
 @pytest.mark.parametrize("compiled_from", [0, np.inf], ids=["compiled", "plain"])
 @pytest.mark.parametrize("classes", [0, 2, 4])
 def test_the_arrays_predict_as_scikit_learn_does(monkeypatch, classes, compiled_from):
@@ -21,7 +41,7 @@ def test_the_arrays_predict_as_scikit_learn_does(monkeypatch, classes, compiled_
     else:
         model = HistGradientBoostingRegressor(max_iter=20).fit(x[:400], y)
         expected = model.predict(x)[:, None]
-    np.testing.assert_allclose(Trees(**vars(Trees.of(model))).predict(x), expected, atol=1e-12)
+    np.testing.assert_allclose(trees_of(model).predict(x), expected, atol=1e-12)
 
 
 def table_and_labels(classes):

@@ -49,7 +49,7 @@ def served(tmp_path_factory):
 )
 def test_new_nodes_get_what_predict_gives_on_the_longer_tables(cli, encoder, undirected):
     served = fitted(encoder, undirected=undirected)
-    encoding = served.model._model_impl.model.encoding_
+    encoding = served.model._model_impl.model.encoding
     assert encoding.summaries
     assert {column.kind for column in encoding.columns} == {"rounded", "dates", "words"}
     # One more row repeats a fitted edge, and one reverses it.
@@ -214,7 +214,7 @@ def test_edges_that_changed_after_reading_are_not_summarised_from_the_table():
 
 
 def test_python_callers_pass_graphs_or_frames_and_get_the_usual_error(served):
-    model = served.model._model_impl.model
+    model = NodeClassifier.of(served.model._model_impl.model)
     data = read_graph(EDGES, NODES, like=model)
     table = served.model.predict(data)
     assert table.prediction.tolist() == model.predict(data).tolist()

@@ -9,6 +9,7 @@ from support import by_column
 
 from stillgraph import StillgraphError
 from stillgraph.tasks import Classification, Multilabel, Regression
+from stillgraph.tasks.links import LinkPrediction
 from stillgraph.tasks.metric import all_metrics, find_metric, metrics_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:y_pred contains classes")
@@ -77,8 +78,10 @@ def test_metrics_of_numbers_match_scikit_learn(seed):
 def test_the_direction_prefers_the_truth_to_noise(metric):
     rng = np.random.default_rng(0)
     task = Regression(2) if "regression" in metric.functions else Multilabel(2)
-    truth = (rng.random((40, 2)) < 0.5) * 1.0
-    values = [task.score(metric, truth, scores) for scores in (rng.random((40, 2)), truth, truth)]
+    task = LinkPrediction(1) if list(metric.functions) == ["links"] else task
+    truth, noise = rng.random((2, 400, task.outputs))
+    truth = (truth < 0.5) * 1.0
+    values = [task.score(metric, truth, scores) for scores in (noise, truth, truth)]
     assert (metric.best(values), metric.best_value(values)) == (1, values[1])
     assert metric.direction == ("minimize" if values[1] < values[0] else "maximize")
 

@@ -3,11 +3,10 @@
 import argparse
 import tempfile
 from pathlib import Path
-from typing import cast
 
 from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.storing import print_uri
-from stillgraph.data.dataset import Dataset
+from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
 from stillgraph.experiments.failures import explained_store_errors
@@ -16,7 +15,6 @@ from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.registry import log_export, register
 from stillgraph.experiments.verifying.predictions import Predictions
 from stillgraph.persistence import saving
-from stillgraph.persistence.label_models import LabelModel
 from stillgraph.persistence.loading import load_model
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -38,42 +36,42 @@ def main(arguments: list[str]) -> None:
         if given.register is not None and stored is not None:
             with tempfile.TemporaryDirectory() as scratch:  # so that a refusal replaces nothing
                 saving.write_model(Path(scratch), *content)
-                _refuse_if_it_differs(Path(scratch), benchmark.dataset, stored)
+                _refuse_if_it_differs(Path(scratch), benchmark, split, stored)
         with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
             files = saving.replace_model(given.out, *content)
             print(
                 f"{selected.settings.title}, split {split}, seed {selected.settings['seed']}, "
                 f"fitted on {len(benchmark.splits[split].train):,} training rows -> {given.out}"
             )
-            print(_agreement(given.out, benchmark.dataset, stored))
+            print(_agreement(given.out, benchmark, split, stored))
             run = log_export(outbox, model, selected, split, given.out, files)
         print_uri(run)
         if given.register is not None:
             print(f"Registered: {register(outbox, run, given.register)}")
 
 
-def _refuse_if_it_differs(folder: Path, dataset: Dataset, stored: Predictions) -> None:
-    if difference := _difference(folder, dataset, stored):
+def _refuse_if_it_differs(
+    folder: Path, benchmark: Benchmark, split: int, stored: Predictions
+) -> None:
+    if difference := _difference(folder, benchmark, split, stored):
         raise StillgraphError(
             f"the model is neither saved nor registered: {difference} Run the study again, or "
             "leave out --register"
         )
 
 
-def _agreement(folder: Path, dataset: Dataset, stored: Predictions | None) -> str:
+def _agreement(folder: Path, benchmark: Benchmark, split: int, stored: Predictions | None) -> str:
     if stored is None:
         return "It was not checked, since the folder holds no test predictions of this model"
-    if difference := _difference(folder, dataset, stored):
+    if difference := _difference(folder, benchmark, split, stored):
         return f"Warning: {difference}"
     return f"It gives all {len(stored.rows):,} test predictions that {stored.path} holds for it"
 
 
-def _difference(folder: Path, dataset: Dataset, stored: Predictions) -> str | None:
+def _difference(folder: Path, benchmark: Benchmark, split: int, stored: Predictions) -> str | None:
     """Of the model as it loads from its folder."""
-    differing = differing_rows(
-        dataset.task, cast(LabelModel, load_model(folder)).predict(dataset.inputs).scores, stored
-    )
-    if not differing:
+    scores = load_model(folder).scores(benchmark.dataset.seen_by(benchmark.splits[split]))
+    if not (differing := differing_rows(benchmark.dataset.task, scores, stored)):
         return None
     return (
         f"it differs in {differing:,} of the {len(stored.rows):,} test predictions that "

@@ -1,25 +1,29 @@
 """`stillgraph fit`"""
 
 import argparse
-from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.cli.inputs import LINKS, add_columns, add_files, add_split, read_to_fit, split_by
-from stillgraph.cli.link_fit import fit_links
+from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options
 from stillgraph.cli.storing import print_uri, saved
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.links import METRICS as LINK_METRICS
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
 from stillgraph.persistence import saving
 from stillgraph.report.fit_page import evaluation_page
 from stillgraph.report.fitted import describe_fit, describe_reading
+from stillgraph.report.link_page import describe_link_fit, describe_links, link_page
 from stillgraph.resources import limited_threads, threads_per_job
+from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import all_metrics
+from stillgraph.tuning.job import read_job
 from stillgraph.tuning.searching import MODELS, SearchOptions
-from stillgraph.tuning.steps import fit_and_test
+
+# What describes the data, what describes the tested model, and what writes its page.
+_OF_LABELS: Any = (describe_reading, describe_fit, evaluation_page)
+_OF_LINKS: Any = (describe_links, describe_link_fit, link_page)
 
 
 def main(arguments: list[str]) -> None:
@@ -33,24 +37,16 @@ def main(arguments: list[str]) -> None:
     if foreign := saving.foreign_evaluation(given.out):
         raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
     earlier = saving.read_index(given.out)
-    if given.problem == LINKS:
-        return fit_links(given, earlier)
-    if given.metric not in (None, *all_metrics()):
-        raise StillgraphError(f"{given.metric} is a metric for --problem links; choose another")
-    chosen = {option.name: getattr(given, option.name) for option in fields(SearchOptions)}
-    options = SearchOptions.of(given.problem, **chosen)
-    holdout = read_to_fit(given)
-    reading = holdout.whole
-    print(describe_reading(reading))
+    describe, summary, page = _OF_LINKS if given.problem == LINKS else _OF_LABELS
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
-    settings = paths | asdict(reading.encoding.options) | asdict(split_by(given)) | asdict(options)
+    job = read_job(**paths, options=fit_options(given, SearchOptions))
+    print(describe(job.data))
     # The store is opened first, so that a fault in it costs no search.
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
-            model = fit_and_test(holdout, options)
-        page, summary = evaluation_page(model), describe_fit(model)
-        with saved(model, given.out, page, summary, earlier) as files:
-            run = log_fit(outbox, model, settings, reading.dataset.fingerprint, given.out, files)
+            model = job.run()
+        with saved(model, given.out, page(model), summary(model), earlier) as files:
+            run = log_fit(outbox, model, paths | job.settings, job.fingerprint, given.out, files)
         print_uri(run)
 
 
@@ -77,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     search.add_argument(
         "--metric",
-        choices=list(dict.fromkeys([*all_metrics(), *LINK_METRICS])),
+        choices=all_metrics(),
         help="what chooses the model (default: accuracy, rmse or roc_auc, by the problem); for "
         "links, what is recorded as the test score",
     )

@@ -4,12 +4,10 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from stillgraph.data.own.holdout import Holdout, SplitBy, read_holdout
+from stillgraph.data.own.holdout import SplitBy
 from stillgraph.data.own.options import UNLISTED, Options
-from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
 from stillgraph.tasks import TASKS
-
-LINKS = "links"
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +40,7 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--problem",
-        choices=[*TASKS, LINKS],
+        choices=TASKS,
         default=Options.problem,
         help="one class for each row (default), numbers, several labels of 0 and 1, or new edges",
     )
@@ -102,24 +100,11 @@ def add_split(parser: argparse.ArgumentParser) -> None:
         split.add_argument(flag, metavar="COLUMN", help=meaning)
 
 
-def split_by(given: argparse.Namespace) -> SplitBy:
-    return SplitBy(**{option.name: getattr(given, option.name) for option in fields(SplitBy)})
-
-
-def options_of(given: argparse.Namespace) -> Options:
-    names = {option.name for option in fields(Options)}
-    if given.problem == LINKS:  # its tables are read with no task
-        names.remove("problem")
-    return Options.of({name: value for name, value in vars(given).items() if name in names})
-
-
-def read_to_fit(given: argparse.Namespace) -> Holdout:
-    if given.bipartite is not None:
-        raise StillgraphError("--bipartite and --no-bipartite go with --problem links")
-    given.label = _label_names(given.label, given.problem)
-    return read_holdout(
-        given.edges, given.nodes, given.graphs, options_of(given), split_by(given), given.seed
-    )
+def fit_options(given: argparse.Namespace, *others: type) -> Json:
+    """The flags that name columns and the split, and the fields of these other dataclasses."""
+    names = [option.name for kind in (Options, SplitBy, *others) for option in fields(kind)]
+    options = {name: value for name, value in vars(given).items() if name in (*names, "bipartite")}
+    return options | {"label": _label_names(given.label, given.problem) or None}
 
 
 def _label_names(flags: list[list[str]], problem: str) -> list[str]:

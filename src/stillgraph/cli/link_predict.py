@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.checks import check_integer
+from stillgraph.data.own.link_queries import read_pairs, read_sources
+from stillgraph.data.own.link_reading import read_links
+from stillgraph.data.own.options import Options
 from stillgraph.data.own.writing import write_table
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.link_tables import TOP, link_table
-from stillgraph.estimators.links import LinkPredictor
+from stillgraph.persistence.link_model import LinkModel
+from stillgraph.serving.link_tables import TOP, pair_table, top_table
 
 _FLAGS = ("top", "sources", "pairs")
 _OF_OTHER_MODELS = ("graphs", "dataset", "coverage", "embeddings", "explain")
@@ -42,20 +45,23 @@ def refuse_link_flags(given: argparse.Namespace, level: str) -> None:
             )
 
 
-def predict_links(given: argparse.Namespace, model: LinkPredictor) -> None:
+def predict_links(given: argparse.Namespace, model: LinkModel) -> None:
     _check_flags(given, model)
-    asked = {name: getattr(given, name) for name in _FLAGS}
-    table = link_table(model, given.edges, given.nodes, **asked)
-    write_table(table, given.out)
+    reading = read_links(given.edges, given.nodes, Options(), model.encoding)
     if given.pairs:
+        table = pair_table(model, reading.inputs(), reading.ids, read_pairs(reading, given.pairs))
+        write_table(table, given.out)
         print(f"{len(table):,} scored pairs -> {given.out}")
         _note_closed_pairs(table)
     else:
+        rows = None if given.sources is None else read_sources(reading, given.sources)
+        table = top_table(model, reading.inputs(), reading.ids, given.top or TOP, rows)
+        write_table(table, given.out)
         print(f"{len(table):,} links for {table['source'].nunique():,} nodes -> {given.out}")
 
 
-def _check_flags(given: argparse.Namespace, model: LinkPredictor) -> None:
-    if model.encoding_ is None:
+def _check_flags(given: argparse.Namespace, model: LinkModel) -> None:
+    if model.encoding is None:
         raise StillgraphError(
             f"{given.model} was fitted on arrays, so it knows no columns; predict in Python, or "
             'fit on what read_graph gives with problem="links"'
@@ -63,8 +69,8 @@ def _check_flags(given: argparse.Namespace, model: LinkPredictor) -> None:
     for name in _OF_OTHER_MODELS:
         if getattr(given, name, None) is not None:
             raise StillgraphError(f"{given.model} predicts links; leave out --{name}")
-    separate_sides = bool(model.encoding_.names)  # whose edges have one direction, whatever is said
-    if given.undirected and model.directed_ and not separate_sides:
+    separate_sides = bool(model.encoding.names)  # whose edges have one direction, whatever is said
+    if given.undirected and model.directed and not separate_sides:
         raise StillgraphError("the model reads edges as it was fitted; leave out --undirected")
     if given.pairs and (given.top is not None or given.sources):
         raise StillgraphError("--pairs scores the pairs as they are; leave out --top and --sources")

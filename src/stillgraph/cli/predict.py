@@ -22,10 +22,10 @@ from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.writing import write_blocks, write_table
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.links import LinkPredictor
-from stillgraph.estimators.loading import load
 from stillgraph.models.custom import blamed_on
 from stillgraph.persistence.label_models import LabelModel
+from stillgraph.persistence.link_model import LinkModel
+from stillgraph.persistence.loading import load_model
 from stillgraph.seeding import seeded
 from stillgraph.serving.table import prediction_table
 
@@ -39,10 +39,10 @@ def main(arguments: list[str]) -> None:
         with seeded(0):  # as a loader is imported, since its module may draw
             user_code.find(path, "--import")
     with _warnings_as_notes():
-        loaded = load(given.model, allow_edited_source=given.allow_edited_source)
-    if isinstance(loaded, LinkPredictor):
-        return predict_links(given, loaded)
-    model: LabelModel = loaded.model_
+        model = load_model(given.model, allow_edited_source=given.allow_edited_source)
+    if isinstance(model, LinkModel):
+        return predict_links(given, model)
+    assert isinstance(model, LabelModel)
     refuse_link_flags(given, model.level)
     # On no rows, to refuse a coverage that the model cannot give before any file is read.
     prediction_table(model.outputs, [], np.empty((0, model.task.outputs)), given.coverage)

@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> None:
     for spec in specs:
         benchmark = prepare(spec, data_dir)
         splits, spec = benchmark.splits, replace(spec, splits=benchmark.kind)
-        sizes = "/".join(str(len(part)) for part in vars(splits[0]).values())
+        sizes = "/".join(str(len(part)) for part in splits[0].parts.values())
         print(
             f"{spec.name}: {len(splits)} {spec.splits} splits, the first with {sizes} "
             f"train/val/test rows -> {splits_path(spec, data_dir)}"

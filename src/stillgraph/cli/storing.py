@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stillgraph.estimators.links import LinkPredictor
 from stillgraph.experiments.tracking.registry import model_uri
 from stillgraph.persistence import saving
 from stillgraph.persistence.fitted import FittedModel
@@ -12,7 +11,7 @@ from stillgraph.persistence.fitted import FittedModel
 
 @contextmanager
 def saved(
-    model: FittedModel | LinkPredictor, folder: Path, page: str, summary: str, earlier: bytes
+    model: FittedModel, folder: Path, page: str, summary: str, earlier: bytes
 ) -> Iterator[list[Path]]:
     """Yields the model's files. No other process replaces them until MLflow has recorded them.
 
@@ -21,10 +20,8 @@ def saved(
     with saving.sole_writer(folder):
         saving.check_target(folder)
         overlapped = saving.read_index(folder) != earlier
-        stored = model._stored() if isinstance(model, LinkPredictor) else model.stored()
-        files = saving.replace_model(folder, *stored, page)
-        learnt = "link" if isinstance(model, LinkPredictor) else "label"
-        print(f"\n{summary}\nThe model, refitted on every {learnt} -> {folder}")
+        files = saving.replace_model(folder, *model.stored(), page)
+        print(f"\n{summary}\nThe model, refitted on every {model.learns_from} -> {folder}")
         print(f"Its evaluation -> {folder / saving.PAGE}")
         if overlapped:
             print("Note: it replaces a model that another process saved there during this fit")

@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> None:
     paths = [folder / "result.json" for folder in found.values()]
     results = [read_result(path) for path in paths if path.exists()]
     if len(results) < len(paths):
-        print(f"{len(paths) - len(results)} result(s) of link prediction have no reference")
+        print(f"{len(paths) - len(results)} result(s) have no result.json, and so no reference")
     if reference is not None:
         _compare(results, reference, given.against, given.tolerance)
     if given.record is not None:

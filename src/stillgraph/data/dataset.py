@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.links import PairGraph
 from stillgraph.graph.structure import Graph, Inputs, digest
 from stillgraph.graph.validation import as_graph
 from stillgraph.tasks import TASKS, Task
@@ -19,10 +21,10 @@ Memo = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One graph with a label a node, or many graphs, laid side by side, with a label each."""
+    """One graph with a label a node or a pair, or many graphs side by side with a label each."""
 
     whole: Graph  # its edges are sorted and distinct
-    labels: np.ndarray  # a row for each node or graph, in the form that `task` describes
+    labels: np.ndarray  # a row for each of those, in the form that `task` describes
     starts: np.ndarray | None = None  # [graphs + 1], each graph's first node
     problem: str = "classification"
     names: tuple[str, ...] = ()  # of the classes, targets or labels, if they have any
@@ -54,6 +56,10 @@ class Dataset:
             Graph(x[start:end], edges[:, own] - start, *of_edges(own))
             for (start, end), own in zip(pairwise(starts), links, strict=True)
         ]
+
+    def seen_by(self, split: Split) -> Inputs:
+        """The inputs with the edges that the split may see. Only splits of pairs hide any."""
+        return self.inputs if split.edges is None else cast(PairGraph, self.whole).only(split.edges)
 
     @cached_property
     def fingerprint(self) -> str:

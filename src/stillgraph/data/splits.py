@@ -22,6 +22,12 @@ class Split:
     train: np.ndarray
     val: np.ndarray = field(default_factory=lambda: np.arange(0))
     test: np.ndarray = field(default_factory=lambda: np.arange(0))
+    edges: np.ndarray | None = None  # the numbers of those that its rows may see; None is all
+    rng: np.random.Generator | None = None  # for what a test still has to draw; use a copy
+
+    @property
+    def parts(self) -> dict[str, np.ndarray]:
+        return {part: getattr(self, part) for part in PARTS}
 
 
 def stratified(task: Task, labels: np.ndarray, count: int, seed: int) -> list[Split]:
@@ -44,7 +50,7 @@ def at_random(rows: np.ndarray, percents: Sequence[int], count: int, seed: int) 
 def flaw(splits: list[Split], rows: int) -> str | None:
     """What makes these splits unusable, if anything."""
     for number, split in enumerate(splits):
-        for name, part in vars(split).items():
+        for name, part in split.parts.items():
             if part.ndim != 1 or not len(part) or part.dtype.kind != "i":
                 return f"{name} of split {number} is not a list of one or more row numbers"
             if part.min() < 0 or part.max() >= rows:
@@ -58,7 +64,7 @@ def flaw(splits: list[Split], rows: int) -> str | None:
 
 
 def save_splits(path: Path, splits: list[Split], origin: str) -> None:
-    rows = [{name: part.tolist() for name, part in vars(split).items()} for split in splits]
+    rows = [{name: part.tolist() for name, part in split.parts.items()} for split in splits]
     write_json(path, "splits", {"origin": origin, "splits": rows}, indent=None)
 
 

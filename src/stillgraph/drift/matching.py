@@ -2,21 +2,9 @@
 
 import numpy as np
 
-from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.hashing import mix, row_hashes
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import GraphLike, as_array, is_networkx
-
-
-def node_ids(data: GraphLike, count: int) -> list[str] | None:
-    given = list(data) if is_networkx(data) else getattr(data, "node_id", None)
-    if given is None:
-        return None
-    ids = [str(name) for name in (given if isinstance(given, list) else as_array(given).tolist())]
-    if len(ids) != count or len(set(ids)) != count:
-        raise StillgraphError(f"node_id must hold a different id for each of the {count} nodes")
-    return ids
 
 
 def fingerprint_in_order(graph: Graph, order: np.ndarray) -> str:

@@ -1,14 +1,10 @@
 """The search of `stillgraph fit`, as a function."""
 
-from dataclasses import fields
 from typing import Any
 
-from stillgraph.data.own.holdout import SplitBy, read_holdout
-from stillgraph.data.own.options import Options
 from stillgraph.data.own.sources import Source
 from stillgraph.estimators.loading import AnyEstimator, estimator_of
-from stillgraph.tuning.searching import SearchOptions
-from stillgraph.tuning.steps import fit_and_test
+from stillgraph.tuning.job import read_job
 
 
 def fit(
@@ -26,7 +22,7 @@ def fit(
         Those of `read_graph`, such as `label` and `problem`; `split_column`, `time_column`,
         `group_column` and `edge_time_column`, which choose the held-out rows; and `model`,
         `budget`, `metric`, `class_weight`, `threshold`, `inductive` and `seed`. Each means what
-        the command's flag of that name does.
+        the command's flag of that name does. `problem="links"` gives a `LinkPredictor`.
 
     Returns
     -------
@@ -44,12 +40,4 @@ def fit(
     >>> model.predict(read_graph(edges, nodes, like=model))[[0, 59]].tolist()
     ['small', 'large']
     """
-
-    def taken(kind: type) -> dict[str, Any]:
-        return {key.name: options.pop(key.name) for key in fields(kind) if key.name in options}
-
-    by, given = SplitBy(**taken(SplitBy)), taken(SearchOptions)
-    reading = Options.of(options)
-    search = SearchOptions.of(reading.problem, **given)
-    holdout = read_holdout(edges, nodes, graphs, reading, by, search.seed)
-    return estimator_of(fit_and_test(holdout, search))
+    return estimator_of(read_job(edges, nodes, graphs, options).run())

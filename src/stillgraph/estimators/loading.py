@@ -5,20 +5,21 @@ from pathlib import Path
 from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
-from stillgraph.persistence import saving
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.loading import load_model
 
-AnyEstimator = NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor
+AnyEstimator = NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor | LinkPredictor
 
 
 def estimator_of(model: FittedModel) -> AnyEstimator:
+    if model.level == LinkPredictor.level:
+        return LinkPredictor.of(model)
     if model.problem == "regression":
         return (NodeRegressor if model.level == "node" else GraphRegressor).of(model)
     return (NodeClassifier if model.level == "node" else GraphClassifier).of(model)
 
 
-def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator | LinkPredictor:
+def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator:
     """Load a saved model. No code in its folder is run.
 
     Parameters
@@ -41,6 +42,4 @@ def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator
     >>> load("model").score(data, nodes=range(1500, 1797)) > 0.8
     True
     """
-    if b'"problem": "links"' in saving.read_index(Path(path))[:200]:
-        return LinkPredictor._restored(*saving.read_model(Path(path)))
     return estimator_of(load_model(Path(path), allow_edited_source=allow_edited_source))

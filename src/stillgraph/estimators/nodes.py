@@ -8,13 +8,12 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.calibration.outputs import ClassWeight
 from stillgraph.calibration.thresholds import Threshold
-from stillgraph.drift.matching import node_ids
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.estimators.base import LabelEstimator
 from stillgraph.estimators.labels import node_labels
 from stillgraph.estimators.problems import Classifier, Regressor
 from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
-from stillgraph.graph.validation import GraphLike, as_graph
+from stillgraph.graph.validation import GraphLike, as_graph, node_ids
 from stillgraph.readout.base import Penalties
 from stillgraph.tuning.final import Origin
 from stillgraph.tuning.planning import PENALTIES

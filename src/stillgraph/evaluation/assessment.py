@@ -89,7 +89,7 @@ def assess_in_full(
                 deviations = own[key] - statistics[name][key](once[some])
                 own[key] = values[name][key] + factor * deviations
     independent = isinstance(task, Classification) and holdout.groups is None
-    sizes = {part: len(rows) for part, rows in vars(split).items()}
+    sizes = {part: len(rows) for part, rows in split.parts.items()}
     return {
         "problem": task.problem,
         "metric": metric.name,

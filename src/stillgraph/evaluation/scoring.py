@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -17,7 +17,7 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import Measured, measure, profile
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.files import Json
-from stillgraph.models.base import Curve
+from stillgraph.models.base import Curve, Details
 from stillgraph.readout.base import check_penalties
 from stillgraph.tasks import Classification, Multilabel
 from stillgraph.tasks.metric import Metric
@@ -39,7 +39,8 @@ class Evaluation:
     mixtures: list[Json]  # likewise, what `auto` chose
     profile: list[Json]  # of the first split's model, if it was measured
     curve: Curve | None = None  # of the first split and seed, if it was trained by epochs
-    cpu_seconds: float = 0.0  # of the fits, without the measures
+    cpu_seconds: float = 0.0  # of the fits, without the measures and details
+    details: dict[tuple[int, int], Details] = field(default_factory=dict)  # by split and seed
 
     @property
     def scores(self) -> ByPart:
@@ -49,6 +50,7 @@ class Evaluation:
     def metrics(self) -> dict[str, float]:
         test = self.scores["test"]
         return {
+            **mean_scores([one.scores for one in self.details.values()]),
             **{
                 f"{part}_{name}": float(self.by_metric[name][part].mean())
                 for name in reversed(self.by_metric)
@@ -102,6 +104,7 @@ def evaluate(
     measured: list[Measured] = [{} for _ in splits]
     constants: list[dict[str, float]] = [{} for _ in splits]
     mixtures: dict[int, Json] = {}
+    details: dict[tuple[int, int], Details] = {}
     steps: list[Json] = []
     curve, cpu_seconds = None, 0.0
 
@@ -140,6 +143,8 @@ def evaluate(
             measured[i] |= found
             if fitted.chosen:
                 mixtures.setdefault(i, fitted.chosen)
+            if more := model.details(fitted, dataset.inputs, splits[i]):
+                details[i, seed] = more
             columns = _prediction_columns(dataset, test, chosen, metric)
             predictions[i, seed] = pd.DataFrame({"split": i, "seed": seed, "row": test} | columns)
 
@@ -158,7 +163,23 @@ def evaluate(
         profile=steps,
         curve=curve,
         cpu_seconds=cpu_seconds,
+        details=dict(sorted(details.items())),
     )
+
+
+def mean_scores(tests: Sequence[Json]) -> dict[str, float]:
+    """The means of scores that are by part, system and metric.
+
+    The model's get names such as `val_mrr`, and a baseline's test scores `adamic_adar_mrr`.
+    """
+    found = defaultdict(list)
+    for by_part in tests:
+        named = {part: by_system["model"] for part, by_system in by_part.items()}
+        named |= {system: own for system, own in by_part["test"].items() if system != "model"}
+        for name, own in named.items():
+            for metric, score in own.items():
+                found[f"{name}_{metric}"].append(score)
+    return {name: float(np.mean(scores)) for name, scores in found.items()}
 
 
 def _prediction_columns(

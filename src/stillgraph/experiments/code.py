@@ -14,7 +14,7 @@ from stillgraph.files import PACKAGE
 MODULES = {
     # Where the work starts.
     "jobs": ("experiments.launching.jobs", "experiments.launching.sweeper", "resources", "seeding"),
-    "estimators": ("estimators", "experiments.launching.link_jobs"),
+    "estimators": ("estimators",),
     "fetching": ("cli.fetch", "cli.split"),
     "reporting": ("cli.report", "report.overview"),
     # The content of what they read is hashed. For the user's data, nothing else is.
@@ -32,6 +32,7 @@ MODULES = {
     ),
     # What fits a model of the catalogue, beside the module or package of its class.
     "auto": ("models.auto",),
+    "links": ("data.benchmarks.links",),
     # Their modules are found as the program runs, and so no import names them.
     "plug_ins": ("encoders.views.families", "tasks.metrics"),
     # None of these can change a number.
@@ -86,7 +87,7 @@ def files_used_by(module: str, sources: Iterable[Path]) -> frozenset[Path]:
 
 
 def estimator_files() -> frozenset[Path]:
-    """What `fit` and link prediction depend on."""
+    """What `fit` depends on."""
     return _closure(_whole(MODULES["estimators"]), MODULES["plumbing"])
 
 

@@ -8,8 +8,9 @@ from sklearn.base import clone
 
 from stillgraph.addresses import masked
 from stillgraph.calibration.outputs import Outputs
-from stillgraph.data.benchmarks.catalog import DatasetSpec
-from stillgraph.data.benchmarks.store import Benchmark, prepare
+from stillgraph.data.benchmarks.catalog import DatasetSpec, link_keys
+from stillgraph.data.benchmarks.links import fetch_graph
+from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
@@ -20,13 +21,15 @@ from stillgraph.evaluation.selecting import Labelled
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.experiments import selection
 from stillgraph.experiments.overrides import concealed_command
-from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.settings import Settings, read_benchmark
 from stillgraph.experiments.stored import Gate, concealed_candidate, concealed_config
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json, read_json
-from stillgraph.persistence.label_models import LabelModel
+from stillgraph.models.links.model import LinkBoosting
+from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks import Task
 from stillgraph.tuning.final import Origin, fit_model, output_names
+from stillgraph.tuning.links import fit_link_model
 
 _REMEDY = "give the folder of a finished `stillgraph search`, `evaluate` or `run`"
 _ROUNDING = 1e-3  # of a target's standard deviation
@@ -53,7 +56,8 @@ class Selected:
         return DatasetSpec.from_dict(self.settings["dataset"])
 
     def benchmark(self) -> Benchmark:
-        benchmark = prepare(self.spec, Path(self.settings["data_dir"]))
+        config = self.settings.values
+        benchmark = read_benchmark(config["dataset"], link_keys(config), Path(config["data_dir"]))
         if benchmark.fingerprint != self.data_fingerprint:
             raise StillgraphError(
                 f"the data or splits of {self.spec.name} have changed since {self.folder} was "
@@ -139,11 +143,16 @@ def _candidates(result: Json) -> list[Candidate]:
     ]
 
 
-def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> LabelModel:
+def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedModel:
     """The split's model with the first seed, fitted on the split's training rows."""
     settings, spec, metric = selected.settings, selected.spec, selected.settings.metric.name
     dataset, split = benchmark.dataset, benchmark.splits[number]
     model = selected.candidate(number).build(settings["seed"], settings["device"], metric=metric)
+    if isinstance(model, LinkBoosting):
+        with without_notes():
+            given = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
+        links = given.links(model.directed, model.bipartite)
+        return fit_link_model(model, given, links, split.edges)
     origin = Origin.of(_reading(spec)) if spec.reader == "files" else Origin(dataset.inputs)
     outputs = Outputs.of(dataset.problem, output_names(dataset, origin.encoding))
     data = Labelled(
@@ -163,7 +172,7 @@ def differing_rows(task: Task, scores: np.ndarray, stored: Predictions) -> int:
     if not then.size or stored.rows.max() >= len(scores) or stored.rows.min() < 0:
         raise StillgraphError(f"{stored.path} is damaged; `stillgraph verify` names the place")
     now = task.decode(scores[stored.rows]).reshape(len(then), -1)
-    allowed = _ROUNDING * task.units(scores) if task.problem == "regression" else 0
+    allowed = _ROUNDING * task.units(scores) if now.dtype.kind == "f" else 0
     return int((np.abs(now - then) > allowed).any(axis=1).sum())
 
 

@@ -26,7 +26,6 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import code, provenance
 from stillgraph.experiments.launching import launch
 from stillgraph.experiments.launching.quoting import quote_where_needed
-from stillgraph.experiments.schema import LINKS
 from stillgraph.experiments.workspace import workspace
 from stillgraph.files import Json, conf_dir
 
@@ -113,8 +112,6 @@ class Fingerprinter:
 
 
 def _model_code(model: Json, own_files: str | None) -> str:
-    if model["encoder"] == LINKS:
-        return provenance.estimator_fingerprint()
     for key in _code_keys_of(model):
         if model.get(key) in (None, "???"):
             raise StillgraphError(f"model.{key} is missing; give it in the model's file in conf/")

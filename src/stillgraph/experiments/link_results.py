@@ -1,62 +1,50 @@
-"""The folder of a `run` with model=links: writing it, finding it, and checking it."""
+"""The files that a result of model=links has beside the usual ones."""
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from stillgraph import migrations
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.links import SYSTEMS, Assessment, Scored
+from stillgraph.evaluation.scoring import mean_scores
 from stillgraph.files import Json, atomic, read_json, write_json
-from stillgraph.outputs import check_replaceable
+from stillgraph.models.base import Details
+from stillgraph.tasks.metrics.links import Contest
 
-RESULT, SCORES, METRICS = FILES = ("links.json", "pairs.csv", "metrics.json")
+RESULT, SCORES = FILES = ("links.json", "pairs.csv")
 _REMEDY = "run that model again"
 
 
-def flat_metrics(by_part: Json) -> dict[str, float]:
-    """Names such as `test_mrr` and `val_mrr` for the model, and `adamic_adar_mrr` on test."""
-    named = {part: by_system["model"] for part, by_system in by_part.items()}
-    named |= {system: own for system, own in by_part["test"].items() if system != "model"}
-    return {f"{name}_{metric}": v for name, own in named.items() for metric, v in own.items()}
-
-
-def summary(by_split: list[Json], metric: str) -> dict[str, float]:
-    """The means over splits, and the deviation of the test score."""
-    table = pd.DataFrame(map(flat_metrics, by_split))
-    scores = {f"{part}_score": table[f"{part}_{metric}"].mean() for part in ("val", "test")}
-    scores["test_std"] = table[f"test_{metric}"].std(ddof=0)
-    return {name: float(value) for name, value in (table.mean().to_dict() | scores).items()}
-
-
-def save_link_result(folder: Path, found: list[Assessment], about: Json) -> dict[str, float]:
-    """Write `FILES`, and return the summary. metrics.json comes last, to vouch for the others."""
-    check_replaceable(folder, FILES)
-    (folder / METRICS).unlink(missing_ok=True)
-    tables = [
-        _table(scored, split=number, part=part)
-        for number, assessment in enumerate(found)
-        for part, scored in assessment.parts.items()
-    ]
+def save_details(folder: Path, details: dict[tuple[int, int], Details], about: Json) -> None:
+    """`details` are by split and seed."""
+    tables, by_split = [], dict[int, list[Json]]()
+    for (split, seed), own in details.items():
+        tables.append(pd.DataFrame({"split": split} | own.rows | {"seed": seed}))
+        by_split.setdefault(split, []).append(own.scores)
     with atomic(folder / SCORES) as scratch:
         pd.concat(tables).to_csv(scratch, index=False, lineterminator="\n")
-    by_split = [assessment.metrics() for assessment in found]
-    metrics = summary(by_split, about["metric"]) | {"seconds": float(np.mean(about["seconds"]))}
-    write_json(folder / RESULT, "links", about | {"splits": by_split})
-    write_json(folder / METRICS, "metrics", metrics | {"metric": about["metric"]})
-    return metrics
+    write_json(folder / RESULT, "links", about | {"splits": list(map(_mean, by_split.values()))})
 
 
-def _table(scored: Scored, **first: object) -> pd.DataFrame:
-    ends = {"source": scored.pairs[0], "target": scored.pairs[1], "linked": scored.linked * 1}
-    return pd.DataFrame(first | ends | dict(zip(SYSTEMS, scored.scores.T, strict=True)))
+def _mean(values: list) -> Any:
+    """Of numbers, or of nested dictionaries that have the same keys."""
+    if isinstance(values[0], dict):
+        return {key: _mean([own[key] for own in values]) for key in values[0]}
+    return float(np.mean(values))
+
+
+def holds_links(folder: Path) -> bool:
+    path = folder / RESULT
+    return path.is_file() and b'"stillgraph-links/' in path.read_bytes()[:64]
 
 
 def link_folders(roots: list[Path]) -> list[Path]:
     """Those at or below the roots that hold a link result."""
-    paths = (path for root in roots for path in sorted(root.rglob(RESULT)) if path.is_file())
-    ours = (path.parent for path in paths if b'"stillgraph-links/' in path.read_bytes()[:64])
+    folders = (path.parent for root in roots for path in sorted(root.rglob(RESULT)))
+    ours = filter(holds_links, folders)
     return list({folder.resolve(): folder for folder in ours}.values())
 
 
@@ -69,14 +57,16 @@ def verify_link_result(folder: Path) -> tuple[int, int]:
     stored, count = read_link_result(folder), 0
     try:
         table = pd.read_csv(folder / SCORES, engine="pyarrow")  # which reads floats exactly
+        table = migrations.link_pairs(table)
         for number, by_part in enumerate(stored["splits"]):
             for part, by_system in by_part.items():
                 rows = table[(table["split"] == number) & (table["part"] == part)]
-                for system, metrics in _scored(rows).metrics().items():
+                for system, stated in by_system.items():
+                    found = _mean([_scored(own, system) for _, own in rows.groupby("seed")])
                     place = f"{folder / RESULT}, {system} on {part} of split {number}"
-                    count += _compared(metrics, by_system[system], place) * (part == "test")
-        recorded = read_json(folder / METRICS, "metrics", _REMEDY)
-        _compared(summary(stored["splits"], stored["metric"]), recorded, str(folder / METRICS))
+                    count += _compared(found, stated, place) * (part == "test")
+        summary = folder / "metrics.json"
+        _compared(_summary(stored), read_json(summary, "metrics", _REMEDY), str(summary))
     except StillgraphError:
         raise
     except (OSError, AttributeError, LookupError, TypeError, ValueError):
@@ -86,11 +76,17 @@ def verify_link_result(folder: Path) -> tuple[int, int]:
     return count, len(table)
 
 
-def _scored(rows: pd.DataFrame) -> Scored:
+def _scored(rows: pd.DataFrame, system: str) -> dict[str, float]:
     if set(rows["linked"]) != {0, 1}:
         raise ValueError
-    pairs, linked = rows[["source", "target"]].to_numpy().T, rows["linked"].to_numpy() == 1
-    return Scored(pairs, linked, rows[list(SYSTEMS)].to_numpy(float))
+    return Contest(rows["linked"].to_numpy(), rows[system].to_numpy(float)).metrics()
+
+
+def _summary(stored: Json) -> dict[str, float]:
+    means, metric = mean_scores(stored["splits"]), stored["metric"]
+    deviation = float(np.std([split["test"]["model"][metric] for split in stored["splits"]]))
+    scores = {f"{part}_score": means[f"{part}_{metric}"] for part in ("val", "test")}
+    return means | scores | {"test_std": deviation}
 
 
 def _compared(found: dict[str, float], stored: Json, place: str) -> int:

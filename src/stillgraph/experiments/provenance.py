@@ -81,7 +81,7 @@ def code_fingerprint() -> str:
 
 
 def estimator_fingerprint() -> str:
-    """A hash of the source that `fit` and link prediction depend on."""
+    """A hash of the source that `fit` depends on."""
     return code.digest(code.estimator_files())
 
 

@@ -8,16 +8,27 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.evaluation.scoring import ByPart, Evaluation
+from stillgraph.experiments import link_results
 from stillgraph.files import Json, atomic, write_json
-from stillgraph.outputs import check_replaceable
+from stillgraph.tasks.links import LINKS
 
 FILES = ("metrics.json", "result.json", "predictions.csv")
 
 
+def files_of(problem: str) -> tuple[str, ...]:
+    return FILES + link_results.FILES * (problem == LINKS)
+
+
 def save_evaluation(folder: Path, evaluation: Evaluation, about: Json) -> None:
-    """Write `FILES`. metrics.json comes last, so that its presence shows the others to be whole."""
-    check_replaceable(folder, FILES)
+    """metrics.json comes last, so that its presence shows the other files to be whole."""
     (folder / "metrics.json").unlink(missing_ok=True)
+    if evaluation.details:
+        link_results.save_details(
+            folder, evaluation.details, about | {"metric": evaluation.metric.name}
+        )
+    elif link_results.holds_links(folder):  # they describe the result that is being replaced
+        for file in link_results.FILES:
+            (folder / file).unlink(missing_ok=True)
     predictions = evaluation.predictions
     # The shortest text of a float32 is read back as another float64.
     predictions = predictions.astype(dict.fromkeys(predictions.select_dtypes("float32"), float))

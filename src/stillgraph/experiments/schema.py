@@ -16,7 +16,6 @@ from stillgraph.models.catalog import BASELINES, ENCODERS
 
 # Encoder arguments that a config sets at its top level, as `seed` and `device`.
 _NOT_MODEL_KEYS = ("random_state", "device")
-LINKS = "links"  # the model that predicts a graph's links, and not its labels
 
 
 @dataclass
@@ -35,14 +34,6 @@ class ModelConfig:
     name: str = MISSING
     encoder: str = MISSING
     budgets: dict[str, Budget] = field(default_factory=dict)
-
-
-@dataclass
-class LinksConfig(ModelConfig):
-    encoder: str = LINKS
-    directed: bool | None = None
-    bipartite: bool | None = None
-    rounds: int = MISSING
 
 
 @dataclass
@@ -137,7 +128,6 @@ def register() -> None:
         bases=(Config,),
     )
     store.store("schema", root, replace=True)
-    store.store(f"{LINKS}_schema", LinksConfig, replace=True)
     for name, encoder in (ENCODERS | BASELINES).items():
         schema = model_schema(name, encoder)
         store.store(f"{name}_schema", _open(schema) if name == "torch" else schema, replace=True)

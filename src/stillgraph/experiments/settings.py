@@ -12,7 +12,8 @@ from omegaconf.errors import MissingMandatoryValue
 
 from stillgraph.addresses import concealed
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.benchmarks.catalog import DatasetSpec, link_keys, problem_of
+from stillgraph.data.benchmarks.links import prepare_links
 from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
@@ -22,6 +23,7 @@ from stillgraph.experiments.schema import check_keys
 from stillgraph.files import Json
 from stillgraph.models.catalog import BASELINES, ENCODERS
 from stillgraph.resources import DEVICES
+from stillgraph.tasks.links import LinkPrediction
 from stillgraph.tasks.metric import Metric, find_metric
 
 PROTOCOLS = ("shared", "strict")
@@ -50,8 +52,10 @@ class Settings:
         check_keys(values, OmegaConf.to_yaml(config))
         del values["model"]["budgets"]
         values = concealed(values, "")  # those that an interpolation has just brought in
-        spec = DatasetSpec.from_dict(values["dataset"])
-        values["dataset"]["splits"], values["metric"] = spec.splits, cls(values).metric.name
+        values["dataset"]["splits"] = DatasetSpec.from_dict(values["dataset"]).splits
+        if link_keys(values):
+            values |= _for_links(values)
+        values["metric"] = cls(values).metric.name
         settings = cls(values)
         settings.check(runs_here)
         return settings
@@ -92,13 +96,18 @@ class Settings:
         return Candidate.from_config(self.values)
 
     @property
+    def problem(self) -> str:
+        return problem_of(self.values)
+
+    @property
     def metric(self) -> Metric:
         """Configs that earlier releases stored have no such key."""
         spec, name = DatasetSpec.from_dict(self["dataset"]), self.values.get("metric", "default")
-        return find_metric(spec.default_metric if name == "default" else name, spec.problem)
+        return find_metric(spec.default_metric if name == "default" else name, self.problem)
 
     def benchmark(self) -> Benchmark:
-        return _benchmark(json.dumps(self["dataset"]), Path(self["data_dir"]).absolute())
+        data = json.dumps([self["dataset"], link_keys(self.values)])
+        return _benchmark(data, Path(self["data_dir"]).absolute())
 
     def check_data(self) -> None:
         """Load the data, and refuse splits on which the metric has no value."""
@@ -127,7 +136,7 @@ class Settings:
         if "." in encoder and name in ENCODERS | BASELINES:
             raise StillgraphError(f"{encoder} is no encoder of {name}; add model=custom")
         task = self.candidate.build(self["seed"], device).level
-        if task not in (None, spec.task):
+        if task not in (None, "link", spec.task):
             remedy = f"use model={_USUAL[spec.task]}"
             if self.candidate.user_code:
                 remedy = f'if it describes {spec.task}s, set level = "{spec.task}" in its class'
@@ -139,7 +148,25 @@ class Settings:
             )
 
 
+def _for_links(values: Json) -> Json:
+    """The dataset without what holds only for its labels, and a metric that suits its size."""
+    title = values["dataset"]["title"]
+    own = {"splits": "random", "published": {}, "title": title and f"{title} links"}
+    values = values | {"dataset": values["dataset"] | own}
+    benchmark = Settings(values).benchmark()
+    non_links = int((benchmark.dataset.labels[benchmark.splits[0].test] == 0).sum())
+    name = None if values["metric"] == "default" else values["metric"]
+    return values | {"metric": LinkPrediction.metric_among(non_links, name)}
+
+
+def read_benchmark(dataset: Json, links: Json | None, root: Path) -> Benchmark:
+    """From a config's `dataset` and its `link_keys`."""
+    spec = DatasetSpec.from_dict(dataset)
+    return prepare_links(spec, root, links) if links else prepare(spec, root)
+
+
 @lru_cache(maxsize=1)
-def _benchmark(spec: str, root: Path) -> Benchmark:
+def _benchmark(data: str, root: Path) -> Benchmark:
     """Trials in one process share the parsed dataset, and with it its adjacency and radius."""
-    return prepare(DatasetSpec.from_dict(json.loads(spec)), root)
+    dataset, links = json.loads(data)
+    return read_benchmark(dataset, links, root)

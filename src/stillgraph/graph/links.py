@@ -112,20 +112,29 @@ class Links:
         start, end = pairs if self.directed else (np.minimum(*pairs), np.maximum(*pairs))
         return start.astype(np.int64) * self.nodes + end
 
-    def random_non_links(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Distinct open pairs, drawn uniformly: `count` of them, or all if there are fewer."""
-        starts, ends = self.targets(1), self.targets(0)
-        count, found = min(count, self.open_count), np.empty((2, 0), np.int64)
-        draws = 2 * count * len(starts) * len(ends) // max(1, self.open_count)
-        while found.shape[1] < count:
-            drawn = np.array([rng.choice(starts, draws), rng.choice(ends, draws)])
-            found = np.hstack([found, drawn[:, self.is_open(drawn)]])
-            found = found[:, np.sort(np.unique(self.codes(found), return_index=True)[1])]
-        return found[:, :count]
-
     @cached_property
     def _codes(self) -> np.ndarray:
         return np.sort(self.codes(self.pairs))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairGraph(Graph):
+    """A graph whose edges are its links, and whose rows are pairs of nodes."""
+
+    links: Links
+    pairs: np.ndarray  # [2, rows]
+
+    @classmethod
+    def of(cls, links: Links, pairs: np.ndarray) -> "PairGraph":
+        return cls(links.x, links.pairs, links.weights, links=links, pairs=pairs)
+
+    def only(self, edges: np.ndarray | None) -> "PairGraph":
+        """The same rows with these edges, or for None with all."""
+        return self if edges is None else self.of(self.links.only(edges), self.pairs)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(np.array(self.links.fingerprint.encode()), self.pairs)
 
 
 def places(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -143,6 +143,16 @@ def _checked(data: GraphLike, name: str) -> Graph:
     return Graph(x, edges, _weights(edge_weight, edges.shape[1], name))
 
 
+def node_ids(data: GraphLike, count: int) -> list[str] | None:
+    given = list(data) if is_networkx(data) else getattr(data, "node_id", None)
+    if given is None:
+        return None
+    ids = [str(name) for name in (given if isinstance(given, list) else as_array(given).tolist())]
+    if len(ids) != count or len(set(ids)) != count:
+        raise StillgraphError(f"node_id must hold a different id for each of the {count} nodes")
+    return ids
+
+
 def listed(graphs: DataLike) -> list[GraphLike]:
     """The members of a sequence of graphs, a PyG dataset, a `Batch` or a loader.
 

@@ -207,6 +207,14 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
+class Details:
+    """What a model's own test of one split finds, for itself and for its own baselines."""
+
+    scores: dict[str, dict[str, dict[str, float]]]  # by part, system and metric
+    rows: dict[str, np.ndarray]  # the columns of a table from which they follow
+
+
+@dataclass(frozen=True)
 class Fit:
     splits: list[Fitted]  # only the first few, if a search pruned the whole trial
     seconds: dict[str, float]  # by step
@@ -233,7 +241,7 @@ class Model(ABC):
 
     @property
     def level(self) -> str | None:
-        """`node` or `graph`, or None if it takes either."""
+        """`node`, `graph` or `link`, or None if it takes nodes and graphs."""
         return None
 
     @abstractmethod
@@ -262,6 +270,10 @@ class Model(ABC):
     @property
     def held_out(self) -> HeldOut | None:
         """Those of the `completed` predictor, if preparing it gave any."""
+        return None
+
+    def details(self, fitted: Fitted, inputs: Inputs, split: Split) -> Details | None:
+        """They read the test rows, so they are for a model that has been chosen."""
         return None
 
 

@@ -13,6 +13,7 @@ from stillgraph.models.auto.stacking.predictor import TwoStages
 from stillgraph.models.base import Direct, Predictor
 from stillgraph.models.boosting import Boosting, TreesOnFeatures
 from stillgraph.models.linear import Linear
+from stillgraph.models.links.model import LinkBoosting
 from stillgraph.models.propagation import LabelPropagation, Propagated, SpreadLabels
 from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.trained.settings import LAYERS, OwnModule, Stacked
@@ -25,6 +26,7 @@ BASELINES: dict[str, type] = {
     "torch": OwnModule,
     "label_propagation": LabelPropagation,
     "boosting": Boosting,
+    "links": LinkBoosting,
 }
 
 

@@ -5,9 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.files import Json
+from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Predictor
 from stillgraph.persistence import saving
 
@@ -15,6 +18,7 @@ from stillgraph.persistence import saving
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedModel(ABC):
     level: ClassVar[str]  # what its rows are
+    learns_from: ClassVar[str] = "label"
     predictor: Predictor
     settings: Json  # the arguments of an estimator that would fit it again
     encoding: Encoding | None = None  # of the tables that it was fitted on
@@ -24,6 +28,20 @@ class FittedModel(ABC):
     @property
     @abstractmethod
     def problem(self) -> str: ...
+
+    @property
+    def params(self) -> Json:
+        """What MLflow records of how it was built."""
+        return self.settings
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """What MLflow records beside its evaluation."""
+        return {}
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        """[rows, outputs], for a dataset's inputs."""
+        return self.predictor.scores(inputs)
 
     def save(self, folder: Path) -> list[Path]:
         """Returns the files, relative to the folder."""

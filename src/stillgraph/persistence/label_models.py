@@ -13,7 +13,6 @@ from stillgraph.calibration.fitting import Calibration
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.drift.changes import FittedGraph
 from stillgraph.drift.guard import Guard
-from stillgraph.drift.matching import node_ids
 from stillgraph.drift.sensitivity import carries_over
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
@@ -22,8 +21,8 @@ from stillgraph.explain.subject import Subject, of_graphs, of_nodes
 from stillgraph.explain.table import reasons_table
 from stillgraph.explain.training import FittedGraphs
 from stillgraph.files import Json
-from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import DataLike, GraphLike, as_graph, as_graphs, listed
+from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.graph.validation import DataLike, GraphLike, as_graph, as_graphs, listed, node_ids
 from stillgraph.models.catalog import PREDICTORS
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.saved_encoders import describe_encoder, state_of
@@ -60,8 +59,25 @@ class LabelModel(FittedModel):
     def carries_over(self) -> bool:
         return carries_over(self.predictor, self.sensitivity, self.level)
 
+    @property
+    def params(self) -> Json:
+        return self.predictor.encoder.get_params()
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        return {
+            "val_accuracy": self.validation.accuracy,
+            "val_score": self.validation.score,
+            f"val_{self.metric}": self.validation.score,
+            "sensitivity": self.sensitivity,
+            "penalty": self.predictor.penalty,
+        }
+
     @abstractmethod
     def predict(self, data: DataLike) -> Prediction: ...
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        return self.predict(inputs).scores
 
     def explain(self, prediction: Prediction) -> pd.DataFrame:
         explained = prediction.subject(np.array(prediction.ids, object))

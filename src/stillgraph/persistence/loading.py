@@ -11,6 +11,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.persistence import saved_encoders, saving
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.label_models import restore_label_model
+from stillgraph.persistence.link_model import LinkModel
 
 _EXPLAINED = (saved_encoders.UnknownEncoder, saved_encoders.EditedSource, MissingPassword)
 
@@ -22,6 +23,8 @@ def load_model(folder: Path, *, allow_edited_source: bool = False) -> FittedMode
     except SafetensorError:
         raise broken from None
     try:
+        if content["task"] == LinkModel.level:
+            return LinkModel.restored(content, arrays)
         if not allow_edited_source:
             saved_encoders.check_source(content["encoder"])
         encoder = saved_encoders.build_encoder(content["encoder"])

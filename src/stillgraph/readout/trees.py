@@ -1,13 +1,9 @@
 """Gradient-boosted trees, kept as plain arrays."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit, softmax
-
-if TYPE_CHECKING:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 _CHUNK_CELLS = 2**17  # rows times trees, so that one descent stays in the cache
 _COMPILED_FROM = 2**19  # rows times trees; a smaller prediction does not wait for Numba to load
@@ -29,26 +25,6 @@ class Trees:
     start: np.ndarray  # [trees in a round], the sums before the first round
     depth: np.ndarray  # the most splits on a path
     logits: np.ndarray  # whether the sums are the logits of classes
-
-    @classmethod
-    def of(cls, model: "HistGradientBoostingClassifier | HistGradientBoostingRegressor") -> "Trees":
-        """scikit-learn has no public way to these arrays, and could only pickle them."""
-        trees = [tree.nodes for trees in model._predictors for tree in trees]
-        sizes, nodes = [len(tree) for tree in trees], np.concatenate(trees)
-        roots = np.cumsum([0, *sizes[:-1]])
-        children = np.column_stack([nodes["left"], nodes["right"]]) + roots.repeat(sizes)[:, None]
-        leaves = np.flatnonzero(nodes["is_leaf"])
-        children[leaves] = leaves[:, None]
-        return cls(
-            roots=roots.reshape(len(model._predictors), -1),
-            column=nodes["feature_idx"].astype(np.int32),
-            threshold=nodes["num_threshold"].copy(),
-            children=children.astype(np.int32),
-            value=nodes["value"].copy(),
-            start=np.ravel(model._baseline_prediction),
-            depth=np.array([nodes["depth"].max()], np.int64),
-            logits=np.array([hasattr(model, "classes_")]),
-        )
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """[rows, 1] for a number, and each class's probability, [rows, classes], for classes."""

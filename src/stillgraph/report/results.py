@@ -11,6 +11,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.link_results import link_folders
 from stillgraph.files import Json, read_json
 from stillgraph.measures import MOST_ROWS
+from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import Metric, all_metrics
 
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
@@ -77,7 +78,9 @@ class Result:
 
     @property
     def subject(self) -> str:
-        """The dataset's name, and for a user's files also what is predicted from them."""
+        """The dataset's name, and what is predicted from it unless that goes without saying."""
+        if self.settings.get("encoder") == LINKS:
+            return f"{self.dataset} ({LINKS})"
         if self.dataset == "files" and (label := self.dataset_config.get("label")):
             return f"files ({' '.join(map(str, label)) if isinstance(label, list) else label})"
         return self.dataset
@@ -197,8 +200,8 @@ def collect(folders: list[Path]) -> list[Result]:
     paths = [path for folder in folders for path in sorted(folder.rglob("result.json"))]
     if not paths and link_folders(folders):
         raise StillgraphError(
-            f"the results under {', '.join(map(str, folders))} are of link prediction, which only "
-            "`stillgraph report` tabulates; name the folder of another `run` or `search`"
+            f"the link results under {', '.join(map(str, folders))} have no result.json, so only "
+            "`stillgraph report` tabulates them; run that model again"
         )
     if not paths:
         raise StillgraphError(

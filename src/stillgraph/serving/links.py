@@ -17,15 +17,14 @@ from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.table import Table, key, listing
-from stillgraph.drift.matching import node_ids
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.link_tables import TOP, pair_table, top_table
-from stillgraph.estimators.links import LinkPredictor
 from stillgraph.graph.sides import found_sides
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import GraphLike, as_graph
+from stillgraph.graph.validation import GraphLike, as_graph, node_ids
+from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.signature import request_encoding, side_columns
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, NewNodes, new_nodes
+from stillgraph.serving.link_tables import TOP, pair_table, top_table
 from stillgraph.serving.request import Request, by_name, with_fitted_ends
 
 
@@ -42,9 +41,10 @@ class _Asked:
 class LinkAnswers:
     keys = ("sources", "top", "pairs", "new_nodes", "new_edges", "nodes", "edges")
 
-    def __init__(self, model: LinkPredictor) -> None:
-        self.model, form = model, model._request
-        encoding = request_encoding(model.encoding_, model.level, form["width"], form["weighted"])
+    def __init__(self, model: LinkModel) -> None:
+        self.model, form = model, model.request
+        assert form is not None
+        encoding = request_encoding(model.encoding, model.level, form["width"], form["weighted"])
         self.encoding, self._sides = by_name(encoding), side_columns(encoding)
 
     def to_data(self, data: GraphLike, params: Mapping[str, Any]) -> pd.DataFrame:
@@ -93,9 +93,9 @@ class LinkAnswers:
 
     @cached_property
     def _fitted(self) -> _Asked:
-        if (kept := self.model._kept) is None:
+        if (kept := self.model.stored_graph) is None:
             raise StillgraphError(NO_GRAPH)
-        names, sides = self.model._node_ids, self.model._sides
+        names, sides = self.model.ids, self.model.declared_sides
         ids = names or list(map(str, range(kept.compact_x.shape[0])))
         if separate := len(self._sides) > 1:  # the model knows these nodes as "side:id"
             assert sides is not None
@@ -108,7 +108,7 @@ class LinkAnswers:
         return _Asked(data, spelt, self._indexed(spelt, sides if separate else None), np.arange(0))
 
     def _enlarged(self, request: Request) -> _Asked:
-        fitted, kept = self._fitted, self.model._kept
+        fitted, kept = self._fitted, self.model.stored_graph
         if not request.has("new_nodes", "new_edges"):
             return fitted
         assert kept is not None

@@ -4,6 +4,8 @@ import os
 import threading
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from mlflow.exceptions import MlflowException
@@ -13,15 +15,15 @@ from stillgraph import user_code
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import read
 from stillgraph.errors import StillgraphError
-from stillgraph.estimators.links import LinkPredictor
-from stillgraph.estimators.loading import load
 from stillgraph.graph.validation import DataLike
+from stillgraph.persistence.loading import load_model
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.links import LinkAnswers
 from stillgraph.serving.nodes import NodeAnswers
 from stillgraph.serving.notes import collected_notes
 from stillgraph.serving.request import Request, is_json
 
+_ANSWERS: dict[str, Any] = {"node": NodeAnswers, "graph": GraphAnswers, "link": LinkAnswers}
 # The server answers on several threads, but warnings are collected for the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -37,14 +39,8 @@ class ServedModel:
     def __init__(self, path: str) -> None:
         for name in os.environ.get("STILLGRAPH_IMPORT", "").split():
             user_code.find(name, "STILLGRAPH_IMPORT")
-        self.model = model = load(path)
-        self._answers: LinkAnswers | NodeAnswers | GraphAnswers
-        if isinstance(model, LinkPredictor):
-            self._answers = LinkAnswers(model)
-        elif model.level == "node":
-            self._answers = NodeAnswers(model.model_)
-        else:
-            self._answers = GraphAnswers(model.model_)
+        self.model = load_model(Path(path))
+        self._answers = _ANSWERS[self.model.level](self.model)
 
     def predict(
         self,
@@ -59,7 +55,7 @@ class ServedModel:
             raise BadRequest(str(error)) from None
 
     def _answer(self, given: object, params: Mapping[str, object]) -> pd.DataFrame:
-        answers, encoding = self._answers, self.model.encoding_
+        answers, encoding = self._answers, self.model.encoding
         if encoding and not isinstance(answers, LinkAnswers) and _is_two_frames(given):
             assert isinstance(given, Mapping)
             given = read(given["edges"], given["nodes"], None, Options(), encoding).inputs()

@@ -14,6 +14,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json, conf_dir
 from stillgraph.graph.structure import LEVELS
 from stillgraph.tasks import TASKS
+from stillgraph.tasks.links import LINKS
 
 SPLITS = ("default", "published", "stratified", "random")
 _FORMS = {"files", "pyg"}  # files that the command line fills in
@@ -74,7 +75,7 @@ class DatasetSpec:
         published = {name: Published(**row) for name, row in fields.get("published", {}).items()}
         spec = replace(cls(**fields), sources=sources, published=published)
         check_choice("dataset.task", spec.task, LEVELS)
-        check_choice("dataset.problem", spec.problem, TASKS)
+        check_choice("dataset.problem", spec.problem, [name for name in TASKS if name != LINKS])
         check_choice("dataset.splits", spec.splits, SPLITS)
         check_integer("dataset.n_splits", spec.n_splits)
         check_integer("dataset.split_seed", spec.split_seed, least=0)
@@ -86,6 +87,19 @@ class DatasetSpec:
         if spec.splits == "default" and (percents or spec.reader != "pyg"):
             spec.splits = "random" if percents else "published" if sources else "stratified"
         return spec
+
+
+def link_keys(config: Json) -> Json | None:
+    """How a job's model reads the graph's links. None if it predicts the dataset's labels."""
+    model = config["model"]
+    if model.get("encoder") != LINKS:
+        return None
+    return {key: model[key] for key in ("directed", "bipartite")}
+
+
+def problem_of(config: Json) -> str:
+    """What a job predicts."""
+    return LINKS if link_keys(config) else config["dataset"].get("problem", DatasetSpec.problem)
 
 
 def _are_percents(given: object) -> bool:

@@ -31,7 +31,7 @@ class Benchmark:
 
     @cached_property
     def fingerprint(self) -> str:
-        parts = [part for split in self.splits for part in vars(split).values()]
+        parts = [part for split in self.splits for part in split.parts.values()]
         return digest(np.array(self.dataset.fingerprint.encode()), *parts)
 
 
@@ -131,7 +131,7 @@ def _with_own_splits(spec: DatasetSpec, root: Path) -> tuple[Dataset, list[Split
 
 def _origin(spec: DatasetSpec, dataset: Dataset, own: list[Split]) -> str:
     sums = [str(sha256) for source in spec.sources.values() for sha256 in source.files.values()]
-    own_rows = [part for split in own for part in vars(split).values()]
+    own_rows = [part for split in own for part in split.parts.values()]
     return digest(np.array("".join([dataset.fingerprint, *sums]).encode()), *own_rows)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stillgraph.data.link_splits import PERCENTS
+from stillgraph.data.link_dataset import PERCENTS
 from stillgraph.data.own.holdout import SplitBy
 from stillgraph.data.own.link_reading import LinkReading, read_links
 from stillgraph.data.own.links import EdgeColumns

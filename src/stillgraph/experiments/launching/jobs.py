@@ -24,8 +24,7 @@ from stillgraph.experiments.launching.workers import (
     launcher_workers,
 )
 from stillgraph.experiments.overrides import concealed_override
-from stillgraph.experiments.results import FILES, save_evaluation
-from stillgraph.experiments.schema import LINKS
+from stillgraph.experiments.results import files_of, save_evaluation
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
@@ -43,10 +42,6 @@ class Resumed(float):
 
 def run_job(config: DictConfig) -> float:
     """Score one configuration. Returns the validation score, which any sweeper may steer by."""
-    if config.model.get("encoder") == LINKS:
-        from stillgraph.experiments.launching.link_jobs import link_job  # it loads the estimators
-
-        return link_job(config, _parallel_jobs())
     settings, hydra = Settings.from_config(config), HydraConfig.get()
     changed = [
         concealed_override(override).removeprefix("model.")
@@ -56,7 +51,9 @@ def run_job(config: DictConfig) -> float:
     name = " ".join([settings.title, *changed])
     candidates = [settings.candidate] * len(settings.benchmark().splits)
     folder = Path(hydra.runtime.output_dir)
-    check_replaceable(folder, FILES, "choose another folder with hydra.run.dir")
+    check_replaceable(
+        folder, files_of(settings.problem), "choose another folder with hydra.run.dir"
+    )
     with tracking(settings) as tracker:
         if settings["resume"] and (stored := _stored_score(tracker, folder)) is not None:
             log.info("%s: already done", name)
@@ -129,7 +126,7 @@ def evaluate_selection(
             f"the data or splits of {settings['dataset']['name']} have changed since the search; "
             "run the search again"
         )
-    check_replaceable(folder, FILES)
+    check_replaceable(folder, files_of(settings.problem))
     about = {
         "protocol": settings["search"]["protocol"],
         "study": asdict(selection.study),
@@ -170,9 +167,11 @@ def store_scores(
         "mlflow_run": run.id,
         "mlflow_tags": run.entry.identity,
     }
+    files = files_of(settings.problem)
+    check_replaceable(folder, files)
     _note_replaced(folder, header)
     save_evaluation(folder, result, header | about)
-    run.add_evaluation(result, folder)
+    run.add_evaluation(result, {file: folder / file for file in files})
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     log.info("%s: %s -> %s", name, result, shown)
     return result.metrics["val_score"]
@@ -210,7 +209,7 @@ def _stored_score(tracker: Tracker, folder: Path) -> float | None:
     now = _identity(tracker.settings) | {"versions": provenance.computing_versions()}
     then = result | {"versions": provenance.computing_versions(result.get("versions", {}))}
     same = all(then.get(key) == value for key, value in now.items())
-    whole = same and (folder / "predictions.csv").exists()
+    whole = same and all((folder / file).exists() for file in files_of(tracker.settings.problem))
     return metrics["val_score"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
 
 

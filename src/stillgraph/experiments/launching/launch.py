@@ -29,6 +29,7 @@ from stillgraph.experiments.overrides import concealed_override
 from stillgraph.files import conf_dir
 from stillgraph.models.catalog import ENCODERS
 from stillgraph.tasks import TASKS, Classification
+from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import all_metrics
 
 _ALLOWED = ["logging.*", "stillgraph.experiments.launching.dumps.KeepOtherDumps"]
@@ -77,7 +78,7 @@ def register(studies: bool = True) -> None:
 def _metric_direction(*, _root_: DictConfig) -> str:
     """The default of `hydra.sweeper.direction`. `Settings` explains what is wrong with a name."""
     name = OmegaConf.select(_root_, "metric")
-    if name == "default":
+    if name == "default" and OmegaConf.select(_root_, "model.encoder") != LINKS:
         task = TASKS.get(OmegaConf.select(_root_, "dataset.problem"), Classification)
         name = OmegaConf.select(_root_, "dataset.metric") or task.default_metric
     return all_metrics()[name].direction if name in all_metrics() else "maximize"
@@ -130,10 +131,6 @@ def _refuse_unsearchable(arguments: list[str]) -> None:
     for argument in arguments:
         if match := re.fullmatch(r"(dataset|model|readout|search|experiment)=.*,.*", argument):
             check_searchable(match[1])
-        if argument == f"model={schema.LINKS}":
-            raise StillgraphError(
-                "model=links has no search; use `stillgraph run`, and add -m to try several values"
-            )
 
 
 def explain(error: Exception, command: str) -> str:

@@ -12,6 +12,7 @@ from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmitit
 from omegaconf import DictConfig, read_write
 
 from stillgraph.checks import check_integer
+from stillgraph.data.benchmarks.catalog import link_keys
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.experiments import provenance, results, selection
@@ -52,7 +53,11 @@ class StudySweeper(OptunaSweeperImpl):
                 "leave hydra.sweeper.direction alone"
             )
         for point in space.extremes():  # a bad range fails now, and not trial by trial
-            self._settings(space, point)
+            if link_keys(self._settings(space, point).values) != link_keys(settings.values):
+                raise StillgraphError(
+                    "model.directed and model.bipartite change the data, so a study cannot search "
+                    "them; run one search for each value"
+                )
         if launcher_kind(self.config.hydra) == "basic":  # the others compose in their workers
             configs = TrialConfigs(self.hydra_context.config_loader, space.distributions)
             self.launcher.hydra_context = replace(self.hydra_context, config_loader=configs)
@@ -60,7 +65,7 @@ class StudySweeper(OptunaSweeperImpl):
 
         folder, remedy = Path(self.sweep_dir), "choose another folder with hydra.sweep.dir"
         check_writable(folder, remedy)
-        scores = results.FILES if settings["search"]["evaluate"] else ()
+        scores = results.files_of(settings.problem) if settings["search"]["evaluate"] else ()
         check_replaceable(folder, [*selection.SEARCH_FILES, *scores], remedy)
         settings.check_data()
         space = space.for_size(settings.benchmark().dataset.counts["nodes"])

@@ -9,14 +9,13 @@ from stillgraph.experiments.exporting import Selected
 from stillgraph.experiments.failures import cause_of
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
-from stillgraph.experiments.tracking.reporting import model_metrics
 from stillgraph.experiments.tracking.tracker import code_tags, new_identity
-from stillgraph.persistence.label_models import LabelModel
+from stillgraph.persistence.fitted import FittedModel
 
 
 def log_export(
     outbox: Outbox,
-    model: LabelModel,
+    model: FittedModel,
     selected: Selected,
     split: int,
     folder: Path,
@@ -25,9 +24,8 @@ def log_export(
     """Returns the run's id, or None if the record waits in the outbox."""
     settings, result = selected.settings, selected.result or {}
     params = {"dataset": settings["dataset"]["name"], "model": settings.model_name}
-    params |= {"metric": model.metric, "split": split, "seed": settings["seed"]}
+    params |= {"metric": settings.metric.name, "split": split, "seed": settings["seed"]}
     params |= {f"model.{key}": value for key, value in selected.candidate(split).params.items()}
-    metrics = model_metrics(model)
     tags = {"data_fingerprint": selected.data_fingerprint, "command": selected.command[:5000]}
     entry = Entry(
         outbox.experiment,
@@ -35,7 +33,7 @@ def log_export(
         new_identity("export"),
         code_tags() | tags | ({"export_of": run} if (run := result.get("mlflow_run")) else {}),
         {key: str(value)[:6000] for key, value in params.items() if value not in (None, "")},
-        {key: float(value) for key, value in metrics.items() if value is not None},
+        {key: float(value) for key, value in model.metrics.items() if value is not None},
     )
     return outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)
 

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stillgraph.evaluation.scoring import mean_scores
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
-from stillgraph.experiments.tracking.tracker import code_tags, new_identity
+from stillgraph.experiments.tracking.tracker import code_tags, finished_entry, new_identity
 from stillgraph.files import Json
 
 if TYPE_CHECKING:
-    from stillgraph.persistence.label_models import LabelModel
+    from stillgraph.persistence.fitted import FittedModel
 
 
 def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[str, float]) -> None:
@@ -19,20 +20,9 @@ def log_report(experiment: str, folder: Path, files: list[Path], metrics: dict[s
         outbox.post(entry, {file.as_posix(): folder / file for file in files}, new=True)
 
 
-def model_metrics(model: "LabelModel") -> Json:
-    """Some may be None."""
-    return {
-        "val_accuracy": model.validation.accuracy,
-        "val_score": model.validation.score,
-        f"val_{model.metric}": model.validation.score,
-        "sensitivity": model.sensitivity,
-        "penalty": model.predictor.penalty,
-    }
-
-
 def log_fit(
     outbox: Outbox,
-    model: "LabelModel",
+    model: "FittedModel",
     settings: Json,
     data_fingerprint: str,
     folder: Path,
@@ -41,23 +31,14 @@ def log_fit(
     """Returns the run's id, or None if the record waits in the outbox."""
     found = model.evaluation
     assert found is not None
-    params = settings | {
-        f"model.{key}": v for key, v in model.predictor.encoder.get_params().items()
-    }
-    metrics = {
-        f"{'test' if system == 'model' else system}_{name}": score
-        for system, scores in found["test"].items()
-        for name, score in scores.items()
-    }
-    metrics |= {name: found[name] for name in ("seconds", "trials")}
-    metrics |= model_metrics(model) | {"test_score": metrics[f"test_{model.metric}"]}
-    label = settings["label"]
-    entry = Entry(
-        outbox.experiment,
-        f"fit {label if isinstance(label, str) else ' '.join(label)}",
-        new_identity("fit"),
-        code_tags() | {"data_fingerprint": data_fingerprint},
-        {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())},
-        {key: float(value) for key, value in metrics.items() if value is not None},
+    params = settings | {f"model.{key}": value for key, value in model.params.items()}
+    parts = {part: found[part] for part in ("test", "val") if part in found}
+    metrics: Json = {f"{part}_score": own["model"][found["metric"]] for part, own in parts.items()}
+    metrics |= {name: found.get(name) for name in ("seconds", "trials")} | model.metrics
+    known = {name: float(value) for name, value in metrics.items() if value is not None}
+    label = settings["label"] or model.problem
+    name = f"fit {label if isinstance(label, str) else ' '.join(label)}"
+    entry = finished_entry(
+        outbox, "fit", name, params, mean_scores([parts]) | known, data_fingerprint
     )
     return outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)

@@ -16,7 +16,7 @@ import yaml
 from stillgraph.addresses import without_passwords
 from stillgraph.evaluation.scoring import ByPart, Evaluation
 from stillgraph.evaluation.selection import Choice, TrialRecord
-from stillgraph.experiments import provenance, results
+from stillgraph.experiments import provenance
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.entry import Entry
@@ -64,7 +64,7 @@ class OpenRun:
     tags: dict[str, str] = field(default_factory=dict)
     curves: dict[str, list[float]] = field(default_factory=dict)
 
-    def add_evaluation(self, result: Evaluation, folder: Path) -> None:
+    def add_evaluation(self, result: Evaluation, files: dict[str, Path]) -> None:
         by_metric = {
             name: {part: scores.mean(axis=1) for part, scores in by_part.items()}
             for name, by_part in result.by_metric.items()
@@ -76,7 +76,7 @@ class OpenRun:
             metrics |= {f"{name}_by_split/{i}": v for i, v in enumerate(values) if v is not None}
         self.metrics |= metrics | result.metrics
         self.curves |= _curves(result.curve, result.metric.name)
-        self.files |= {name: folder / name for name in results.FILES}
+        self.files |= files
 
 
 class Tracker:

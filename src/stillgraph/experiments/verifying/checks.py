@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stillgraph.data.benchmarks.catalog import link_keys, problem_of
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import link_results
@@ -19,6 +20,7 @@ from stillgraph.experiments.verifying.local_data import NotAtHand, local_benchma
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json, read_json
 from stillgraph.tasks import TASKS
+from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import Metric, find_metric
 
 _REMEDY = "restore it, or evaluate that model again"
@@ -58,13 +60,13 @@ class Verifier:
     def verify(self, folder: Path) -> Verified:
         path = folder / "result.json"
         if not path.exists() and (folder / link_results.RESULT).exists():
-            unchecked = "the pairs themselves, and the ranks among all candidates"
-            return Verified(*link_results.verify_link_result(folder), [unchecked])
+            return _verify_pairs(folder)
         stored = read_json(path, "result", _REMEDY)
         summary = read_json(folder / "metrics.json", "metrics", _REMEDY)
         predictions = read_predictions(folder / "predictions.csv")
         try:
-            return self._verify(_Result(path, stored, predictions), summary)
+            result = _Result(path, stored, predictions)
+            done = self._verify(result, summary)
         except StillgraphError:
             raise
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -72,10 +74,11 @@ class Verifier:
                 f"{path} is damaged, or does not fit the columns of predictions.csv "
                 f"({type(error).__name__}: {str(error).partition(chr(10))[0]})"
             ) from None
+        return _verify_pairs(folder, *done.unchecked) if result.problem == LINKS else done
 
     def _verify(self, result: "_Result", summary: Json) -> Verified:
         config, unchecked = result.stored["config"], []
-        data = {key: config[key] for key in ("dataset", "data_dir")}
+        data = {key: config[key] for key in ("dataset", "data_dir")} | {"links": link_keys(config)}
         result.check_lines()
         try:
             benchmark = self._benchmark(json.dumps(data), result.stored["data_fingerprint"])
@@ -95,10 +98,15 @@ class Verifier:
         return Verified(count, len(result.predictions.table), unchecked)
 
 
+def _verify_pairs(folder: Path, *unchecked: str) -> Verified:
+    ranks = "the ends of the pairs in pairs.csv, and the ranks among all candidates"
+    return Verified(*link_results.verify_link_result(folder), [*unchecked, ranks])
+
+
 class _Result:
     def __init__(self, path: Path, stored: Json, predictions: Predictions) -> None:
         self.path, self.stored, self.predictions = path, stored, predictions
-        self.problem = stored["config"]["dataset"].get("problem", "classification")
+        self.problem = problem_of(stored["config"])
         self.metric = find_metric(stored["metric"], self.problem)
         self.seeds, self.sizes = stored["seeds"], stored["rows"]["test"]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from stillgraph.addresses import forgetting_passwords
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.download import defect
+from stillgraph.data.benchmarks.links import prepare_links
 from stillgraph.data.benchmarks.store import Benchmark, fetch, raw_dir, splits_path
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.splits import Split, read_splits
@@ -20,7 +21,10 @@ class NotAtHand(Exception):
 
 @forgetting_passwords()  # the next result's placeholders may have the same names
 def local_benchmark(config: Json, gate: Gate, fingerprint: str) -> Benchmark:
-    """Of several stored splits that the config could mean, those with this fingerprint."""
+    """Of several stored splits that the config could mean, those with this fingerprint.
+
+    The config's `links` are its `link_keys`. The splits of links are drawn again.
+    """
     try:
         config = gate.admit_data(config)
     except Refused as refusal:
@@ -31,6 +35,7 @@ def local_benchmark(config: Json, gate: Gate, fingerprint: str) -> Benchmark:
     if "published" in kinds:
         paths += [splits_path(replace(spec, splits="published", split_seed=0), root)]
     paths = list(filter(Path.exists, dict.fromkeys(paths))) or paths[:1]
+    paths = [] if config["links"] else paths
     nodes = spec.nodes if isinstance(spec.nodes, list) else [spec.nodes]
     for file in [*(Path(name) for name in (spec.edges, *nodes, spec.graphs) if name), *paths]:
         if not file.exists():
@@ -40,6 +45,8 @@ def local_benchmark(config: Json, gate: Gate, fingerprint: str) -> Benchmark:
             if defect(file := raw_dir(spec, root) / Path(name).name, sha256):
                 raise NotAtHand(f"{file} is missing or damaged")
     with without_notes():
+        if config["links"]:
+            return prepare_links(spec, root, config["links"])
         dataset = fetch(spec, root)
     found = [Benchmark(dataset, _splits(p, len(dataset.labels))[: spec.n_splits]) for p in paths]
     return next((one for one in found if one.fingerprint == fingerprint), found[0])

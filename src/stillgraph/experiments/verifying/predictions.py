@@ -38,7 +38,7 @@ class Predictions:
             labels = labels[:, 0].astype(np.int64)
             if not metric.ranking:
                 return metric(problem, labels, predicted[:, 0].astype(np.int64))
-        scores = predicted if problem == "regression" else scores
+        scores = scores if scores.size else predicted
         return TASKS[problem](scores.shape[1]).score(metric, labels, scores)
 
     def refuse(self, marked: np.ndarray, cause: str) -> None:

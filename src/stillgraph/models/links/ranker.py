@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self, cast
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 
+from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.links import Links
+from stillgraph.files import Json
+from stillgraph.graph.links import Links, PairGraph
+from stillgraph.graph.structure import Inputs
+from stillgraph.models.base import Predictor
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
 from stillgraph.readout.trees import Trees
+from stillgraph.tasks.links import LinkPrediction
 
-ROUNDS = 150
 LEAST_LINKS = 10
 _FOLDS = 8
 _MOST_LINKS = 30_000  # that the trees are fitted on
@@ -20,38 +24,53 @@ _NON_LINKS = 4  # for each link
 _BLOCK = 2**16  # pairs that are described at once
 
 
-@dataclass(frozen=True)
-class Ranker:
+@dataclass(frozen=True, eq=False)
+class Ranker(Predictor):
+    kind = "ranker"
     content: Content
     trees: Trees
 
     @classmethod
     def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> "Ranker":
+        from stillgraph.readout.boosting.booster import Booster  # Numba is slow to import
+
         check_learnable(links)
         content = Content.fit(links.x, rng)
         x, y = map(np.concatenate, zip(*_examples(links, content, rng), strict=True))
-        boosting = HistGradientBoostingClassifier(
+        booster = Booster(
+            "log_loss",
             learning_rate=0.07,
             max_iter=rounds,
             max_depth=5,
             min_samples_leaf=int(np.clip(len(y) // 200, 3, 40)),
             l2_regularization=10,
             max_features=0.3,
-            early_stopping=False,
             random_state=int(rng.integers(2**31)),
         )
-        return cls(content, Trees.of(boosting.fit(x, y)))
+        return cls(content, booster.fit((x, y, None)))
+
+    def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
+        graph = cast(PairGraph, inputs)
+        pairs = graph.pairs if rows is None else graph.pairs[:, rows]
+        return self.of_pairs(self.describe(graph.links), pairs)[:, None]
 
     def describe(self, links: Links) -> Description:
         return Description(links, self.content)
 
-    def scores(self, described: Description, pairs: np.ndarray) -> np.ndarray:
+    def of_pairs(self, described: Description, pairs: np.ndarray) -> np.ndarray:
         """Log-odds, against a pair that is drawn at random."""
         scores = np.empty(pairs.shape[1])
         for first in range(0, len(scores), _BLOCK):
             no, yes = self.trees.predict(described(pairs[:, first : first + _BLOCK])).T
             scores[first : first + _BLOCK] = np.log(_NON_LINKS * yes / no)
         return scores
+
+    def state(self) -> tuple[Json, Arrays]:
+        return {}, prefixed("content", vars(self.content)) | prefixed("trees", vars(self.trees))
+
+    @classmethod
+    def restored(cls, encoder: None, content: Json, arrays: Arrays) -> Self:
+        return cls(Content(**under("content", arrays)), Trees(**under("trees", arrays)))
 
 
 def check_learnable(links: Links) -> None:
@@ -70,7 +89,8 @@ def _examples(
     for hidden in folds:
         visible = links.only(np.delete(np.arange(len(links)), hidden))
         found = links.pairs[:, hidden[:wanted]]
-        pairs = np.hstack([found, links.random_non_links(_NON_LINKS * found.shape[1], rng)])
+        others = LinkPrediction.non_links(links, _NON_LINKS * found.shape[1], rng)
+        pairs = np.hstack([found, others])
         yield Description(visible, content)(pairs), np.arange(pairs.shape[1]) < found.shape[1]
         if not (wanted := wanted - found.shape[1]):
             return

@@ -25,7 +25,7 @@ def top_k(
     """Targets and scores, [sources, k]. A row that runs out of targets ends in -1 and NaN."""
     targets, scores = np.full((len(sources), k), -1), np.full((len(sources), k), np.nan)
     for rows, ends in shortlists(described, sources, length):
-        found = ranker.scores(described, np.array([sources[rows], ends]))
+        found = ranker.of_pairs(described, np.array([sources[rows], ends]))
         order = np.lexsort((described.priority[ends], -found, rows))
         rows, ends, found = rows[order], ends[order], found[order]
         ranks = np.arange(len(rows)) - rows.searchsorted(rows)

@@ -22,7 +22,9 @@ def roc_auc(truth: np.ndarray, scores: np.ndarray) -> float:
 
 
 METRICS = [
-    Metric("roc_auc", "ROC AUC", dict.fromkeys(_BOTH, roc_auc), ranking=True, undefined=0.5),
+    Metric(
+        "roc_auc", "ROC AUC", dict.fromkeys([*_BOTH, "links"], roc_auc), ranking=True, undefined=0.5
+    ),
     Metric(
         "average_precision",
         "average precision",

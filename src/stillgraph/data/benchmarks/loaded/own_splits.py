@@ -123,11 +123,11 @@ def _from_indices(given: object, name: str) -> dict[str, list[np.ndarray]]:
 
 
 def _labelled_only(splits: list[Split], labelled: np.ndarray, name: str) -> list[Split]:
-    listed = np.concatenate([rows for split in splits for rows in vars(split).values()])
+    listed = np.concatenate([rows for split in splits for rows in split.parts.values()])
     if count := len(np.setdiff1d(listed, labelled)):
         log.warning("%s: %d row(s) of its splits have no label, and are left out", name, count)
-    kept = [Split(*(np.intersect1d(rows, labelled) for rows in vars(s).values())) for s in splits]
-    if not all(len(rows) for split in kept for rows in vars(split).values()):
+    kept = [Split(*(np.intersect1d(rows, labelled) for rows in s.parts.values())) for s in splits]
+    if not all(len(rows) for split in kept for rows in split.parts.values()):
         raise StillgraphError(
             f"a part of the own splits of {name} has no labelled row; label it, {_OR_OURS}"
         )

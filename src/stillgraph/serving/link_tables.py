@@ -1,0 +1,31 @@
+"""Recommended and scored links, as tables with the user's own ids."""
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.graph.validation import GraphLike
+from stillgraph.persistence.link_model import LinkModel
+
+TOP = 10
+
+
+def top_table(
+    model: LinkModel, data: GraphLike, ids: np.ndarray, k: int, sources: np.ndarray | None
+) -> pd.DataFrame:
+    """`source`, `target`, `score` and `rank`, for the nodes in these rows or else for all."""
+    targets, scores = model.top_k(model.links_of(data), min(k, len(ids)), sources)
+    rows, places = np.nonzero(targets >= 0)
+    starts = rows if sources is None else sources[rows]
+    columns = {"source": ids[starts], "target": ids[targets[rows, places]]}
+    return pd.DataFrame(columns | {"score": scores[rows, places], "rank": places + 1})
+
+
+def pair_table(
+    model: LinkModel, data: GraphLike, ids: np.ndarray, pairs: np.ndarray
+) -> pd.DataFrame:
+    """`source`, `target`, `score`, and `linked`, which says whether the graph has the link."""
+    links = model.links_of(data)
+    columns = {"source": ids[pairs[0]], "target": ids[pairs[1]]}
+    return pd.DataFrame(
+        columns | {"score": model.scores_of(links, pairs), "linked": links.contains(pairs)}
+    )

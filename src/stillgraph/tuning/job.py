@@ -1,0 +1,79 @@
+"""From the options of `fit`, the command or the function, to work that is ready to run."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
+
+from stillgraph.checks import check_integer
+from stillgraph.data.own.holdout import SplitBy, read_holdout
+from stillgraph.data.own.link_parts import read_link_holdout
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import Reading
+from stillgraph.data.own.sources import Source
+from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
+from stillgraph.persistence.fitted import FittedModel
+from stillgraph.tasks.links import LINKS
+from stillgraph.tuning.links import LinkTest
+from stillgraph.tuning.searching import SearchOptions
+from stillgraph.tuning.steps import fit_and_test
+
+log = logging.getLogger(__name__)
+
+# The options that do not apply to links, each with the reason.
+_NOT_FOR_LINKS = {
+    "label": "the edges are what is predicted (to hide a node column, use --ignore)",
+    "unlabelled": "no labels are read",
+    **dict.fromkeys(("graphs", "graph_id", "smiles"), "links are predicted in one graph"),
+    **dict.fromkeys(("class_weight", "threshold"), "pairs are ranked, and get no class"),
+    "group_column": "the edges are split at random, by --split-column or by --time-column",
+    "edge_time_column": "--time-column itself names a column of the edges",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Reading | LinkTest
+    fingerprint: str  # of the data
+    settings: Json  # the options, with the defaults that were chosen
+    run: Callable[[], FittedModel]
+
+
+def read_job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
+    """`options` are `bipartite` and the fields of `Options`, `SplitBy` and `SearchOptions`."""
+    rest = dict(options)
+
+    def taken(kind: type) -> Json:
+        return {key.name: rest.pop(key.name) for key in fields(kind) if key.name in rest}
+
+    columns, given, bipartite = taken(SplitBy), taken(SearchOptions), rest.pop("bipartite", None)
+    reading = Options.of(rest)
+    if reading.problem == LINKS:
+        _check_for_links(options | {"graphs": graphs})
+        by, seed = SplitBy(**columns), given.get("seed", SearchOptions.seed)
+        check_integer("--seed", seed, least=0)
+        plain = replace(reading, problem=Options.problem)  # its tables are read with no task
+        held = read_link_holdout(edges, nodes, plain, by, bipartite)
+        test = LinkTest(held, bipartite, given.get("metric"), seed)
+        settings = asdict(held.reading.encoding.options) | asdict(by)
+        settings |= {"problem": LINKS, "seed": seed, "metric": test.metric}
+        return Job(test, test.links.fingerprint, settings, test.fit_and_test)
+    search, by = SearchOptions.of(reading.problem, **given), SplitBy(**columns)
+    if bipartite is not None:
+        raise StillgraphError("--bipartite and --no-bipartite go with --problem links")
+    holdout = read_holdout(edges, nodes, graphs, reading, by, search.seed)
+    whole = holdout.whole
+    settings = asdict(whole.encoding.options) | asdict(by) | asdict(search)
+    return Job(whole, whole.dataset.fingerprint, settings, partial(fit_and_test, holdout, search))
+
+
+def _check_for_links(options: Json) -> None:
+    for name, reason in _NOT_FOR_LINKS.items():
+        if options.get(name) is not None:
+            flag = f"--{name.replace('_', '-')}"
+            raise StillgraphError(f"with --problem links, {reason}; leave out {flag}")
+    if options.get("model", SearchOptions.model) != SearchOptions.model:
+        raise StillgraphError("there is one model for links; leave out --model")
+    if options.get("budget", SearchOptions.budget) != SearchOptions.budget:
+        log.warning("`fit` has no search for links, so --budget has no effect")
