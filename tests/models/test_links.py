@@ -9,13 +9,13 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from stillgraph import LinkPredictor
-from stillgraph.data.link_dataset import PERCENTS, LinkInput, link_dataset
+from stillgraph.data.link_dataset import LinkInput, link_dataset
 from stillgraph.data.splits import at_random
 from stillgraph.models.links import testing
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
 from stillgraph.models.links.testing import SYSTEMS, Assessment
-from stillgraph.tasks.links import LinkPrediction
+from stillgraph.tasks.links import PERCENTS, LinkPrediction
 from stillgraph.tasks.metrics.links import Contest
 
 GRAPH = nx.powerlaw_cluster_graph(60, 3, 0.5, seed=0)

@@ -65,8 +65,14 @@ def test_every_model_follows_the_shared_code_and_no_plumbing(model):
     found = counted(model)
     assert {"seeding", "resources", "evaluation/scoring", "tasks/metrics/ranking"} <= found
     assert "experiments/study/sampling" in found
-    unrelated = ("models/links", "estimators", "experiments/tracking", "data/own", "report", "cli")
+    unrelated = ("estimators", "experiments/tracking", "data/own", "report", "cli")
     assert not [name for name in found if name.startswith(unrelated)]
+    of_links = {name for name in found if name.startswith(("models/links", "data/link_dataset"))}
+    assert (
+        of_links >= {"models/links/ranker", "data/link_dataset"}
+        if model == "links"
+        else not of_links
+    )
 
 
 def test_a_model_follows_the_models_that_it_uses_and_no_other():

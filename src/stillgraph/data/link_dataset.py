@@ -2,12 +2,12 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
-from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.links import Links, PairGraph, is_symmetric
@@ -18,7 +18,8 @@ from stillgraph.tasks.links import LINKS, LinkPrediction
 
 log = logging.getLogger(__name__)
 
-PERCENTS = (70, 10, 20)
+if TYPE_CHECKING:  # a model's fingerprint leaves the readers out
+    from stillgraph.data.own.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class LinkInput:
     """A graph as it was given, without the summaries of edge columns, which give links away."""
 
     graph: Graph
-    encoding: Encoding | None
+    encoding: "Encoding | None"
     ids: list[str] | None
     declared_sides: np.ndarray | None
 

@@ -1,7 +1,7 @@
 """Training, validation and test rows: drawing, checking and storing them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import combinations
 from pathlib import Path
 
@@ -22,6 +22,7 @@ class Split:
     train: np.ndarray
     val: np.ndarray = field(default_factory=lambda: np.arange(0))
     test: np.ndarray = field(default_factory=lambda: np.arange(0))
+    _: KW_ONLY
     edges: np.ndarray | None = None  # the numbers of those that its rows may see; None is all
     rng: np.random.Generator | None = None  # for what a test still has to draw; use a copy
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -17,9 +17,10 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import Measured, measure, profile
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.files import Json
-from stillgraph.models.base import Curve, Details
+from stillgraph.models.base import Curve
 from stillgraph.readout.base import check_penalties
 from stillgraph.tasks import Classification, Multilabel
+from stillgraph.tasks.details import Details, mean_scores
 from stillgraph.tasks.metric import Metric
 
 ByPart = dict[str, np.ndarray]  # train, val and test, each [splits, seeds]
@@ -165,21 +166,6 @@ def evaluate(
         cpu_seconds=cpu_seconds,
         details=dict(sorted(details.items())),
     )
-
-
-def mean_scores(tests: Sequence[Json]) -> dict[str, float]:
-    """The means of scores that are by part, system and metric.
-
-    The model's get names such as `val_mrr`, and a baseline's test scores `adamic_adar_mrr`.
-    """
-    found = defaultdict(list)
-    for by_part in tests:
-        named = {part: by_system["model"] for part, by_system in by_part.items()}
-        named |= {system: own for system, own in by_part["test"].items() if system != "model"}
-        for name, own in named.items():
-            for metric, score in own.items():
-                found[f"{name}_{metric}"].append(score)
-    return {name: float(np.mean(scores)) for name, scores in found.items()}
 
 
 def _prediction_columns(

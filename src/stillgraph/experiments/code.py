@@ -32,7 +32,7 @@ MODULES = {
     ),
     # What fits a model of the catalogue, beside the module or package of its class.
     "auto": ("models.auto",),
-    "links": ("data.benchmarks.links",),
+    "links": ("data.link_dataset",),
     # Their modules are found as the program runs, and so no import names them.
     "plug_ins": ("encoders.views.families", "tasks.metrics"),
     # None of these can change a number.

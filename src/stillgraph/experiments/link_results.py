@@ -9,9 +9,8 @@ import pandas as pd
 
 from stillgraph import migrations
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.scoring import mean_scores
 from stillgraph.files import Json, atomic, read_json, write_json
-from stillgraph.models.base import Details
+from stillgraph.tasks.details import Details, mean_scores
 from stillgraph.tasks.metrics.links import Contest
 
 RESULT, SCORES = FILES = ("links.json", "pairs.csv")

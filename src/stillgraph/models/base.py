@@ -19,6 +19,7 @@ from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.readout.ridge import Ridge, RidgePath
 from stillgraph.tasks import Task
+from stillgraph.tasks.details import Details
 
 WHOLE = "whole"  # the one part of a predictor that is no mixture of views
 
@@ -204,14 +205,6 @@ class HeldOut:
     rows: np.ndarray  # any validation rows come last
     scores: np.ndarray  # [rows, outputs]
     parts: Mapping[str, float] = field(default_factory=dict)  # the metric of each part alone
-
-
-@dataclass(frozen=True)
-class Details:
-    """What a model's own test of one split finds, for itself and for its own baselines."""
-
-    scores: dict[str, dict[str, dict[str, float]]]  # by part, system and metric
-    rows: dict[str, np.ndarray]  # the columns of a table from which they follow
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from stillgraph.tasks.metrics.links import HITS
 from stillgraph.tasks.regression import Regression
 
 LINKS = "links"  # the problem, and the model that solves it
+PERCENTS = (70, 10, 20)  # of the links in train, val and test
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from stillgraph.data.link_dataset import PERCENTS, LinkInput, link_dataset
+from stillgraph.data.link_dataset import LinkInput, link_dataset
 from stillgraph.data.own.link_parts import LinkHoldout
 from stillgraph.data.splits import Split, at_random
 from stillgraph.errors import StillgraphError
@@ -19,7 +19,7 @@ from stillgraph.models.links.testing import Assessment
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.signature import request_form
 from stillgraph.persistence.stored_graph import StoredGraph
-from stillgraph.tasks.links import LINKS, LinkPrediction
+from stillgraph.tasks.links import LINKS, PERCENTS, LinkPrediction
 
 log = logging.getLogger(__name__)
 

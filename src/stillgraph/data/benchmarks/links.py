@@ -6,12 +6,13 @@ import numpy as np
 
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import Benchmark, fetch
-from stillgraph.data.link_dataset import PERCENTS, LinkInput, link_dataset
+from stillgraph.data.link_dataset import LinkInput, link_dataset
 from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.options import Options
 from stillgraph.data.splits import at_random
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
+from stillgraph.tasks.links import PERCENTS
 
 
 def fetch_graph(spec: DatasetSpec, root: Path, bipartite: bool | None) -> LinkInput:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stillgraph.data.link_dataset import PERCENTS
 from stillgraph.data.own.holdout import SplitBy
 from stillgraph.data.own.link_reading import LinkReading, read_links
 from stillgraph.data.own.links import EdgeColumns
@@ -19,6 +18,7 @@ from stillgraph.data.own.times import Times, date_columns
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
+from stillgraph.tasks.links import PERCENTS
 
 log = logging.getLogger(__name__)
 

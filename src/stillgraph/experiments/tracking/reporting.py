@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stillgraph.evaluation.scoring import mean_scores
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.tracker import code_tags, finished_entry, new_identity
 from stillgraph.files import Json
+from stillgraph.tasks.details import mean_scores
 
 if TYPE_CHECKING:
     from stillgraph.persistence.fitted import FittedModel
@@ -32,7 +32,7 @@ def log_fit(
     found = model.evaluation
     assert found is not None
     params = settings | {f"model.{key}": value for key, value in model.params.items()}
-    parts = {part: found[part] for part in ("test", "val") if part in found}
+    parts: Json = {part: found[part] for part in ("test", "val") if part in found}
     metrics: Json = {f"{part}_score": own["model"][found["metric"]] for part, own in parts.items()}
     metrics |= {name: found.get(name) for name in ("seconds", "trials")} | model.metrics
     known = {name: float(value) for name, value in metrics.items() if value is not None}

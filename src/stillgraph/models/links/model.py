@@ -12,10 +12,11 @@ from stillgraph.checks import check_flag, check_integer
 from stillgraph.data.splits import Split
 from stillgraph.graph.links import PairGraph
 from stillgraph.graph.structure import Inputs
-from stillgraph.models.base import Details, Fit, Fitted, Model, Stopwatch
+from stillgraph.models.base import Fit, Fitted, Model, Stopwatch
 from stillgraph.models.links.ranker import Ranker
 from stillgraph.models.links.testing import Assessment
 from stillgraph.tasks import Task
+from stillgraph.tasks.details import Details
 
 
 @dataclass

@@ -10,11 +10,11 @@ import numpy as np
 from stillgraph.data.splits import Split
 from stillgraph.files import Json
 from stillgraph.graph.links import Links, PairGraph
-from stillgraph.models.base import Details
 from stillgraph.models.links.describing import Description
 from stillgraph.models.links.heuristics import HEURISTICS
 from stillgraph.models.links.ranker import Ranker
 from stillgraph.models.links.shortlist import shortlists
+from stillgraph.tasks.details import Details
 from stillgraph.tasks.metrics.links import Contest
 
 SYSTEMS = ("model", *HEURISTICS, "preferential_attachment")
