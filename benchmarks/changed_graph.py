@@ -32,7 +32,7 @@ def accuracies(dataset: str, units: int, root: Path) -> dict[str, tuple[float, f
     found = {}
     for change, (order, edges) in changes.items():
         graph, truth = Data(x=data.x[order], edge_index=edges), data.y[order].numpy()
-        unchecked = model.classes_[model._unguarded_scores(as_graph(graph)).argmax(axis=1)]
+        unchecked = model.classes_[model.model_.predictor.scores(as_graph(graph)).argmax(axis=1)]
         right = np.stack([model.predict(graph), unchecked]) == truth
         found[change] = tuple(right[:, test[order.numpy()]].mean(axis=1))
     return found

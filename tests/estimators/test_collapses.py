@@ -57,7 +57,7 @@ def fitted(problem="classification", encoder="gesn", ids=True):
 
 def as_released(model):
     model = pickle.loads(pickle.dumps(model))
-    model._fitted = replace(model._fitted, profile=None)
+    model.model_ = replace(model.model_, graph=replace(model.model_.graph, profile=None))
     return model
 
 

@@ -58,7 +58,11 @@ def test_a_changed_graph_is_refitted_where_the_stored_readout_would_collapse(
     changed.held = torch.arange(1797) >= 900
     changed = shuffled(changed) if reorder else changed
     before = chaotic.score(data, nodes=REST)
-    unguarded = chaotic._path.scores(chaotic.encoder_.transform(changed))[:, 0].argmax(axis=1)
+    unguarded = (
+        chaotic.model_.predictor.ridge[1]
+        .scores(chaotic.encoder_.transform(changed))[:, 0]
+        .argmax(axis=1)
+    )
     assert (unguarded == changed.y.numpy())[changed.held].mean() < before - 0.1
     with pytest.warns(UserWarning, match="refitted it on 900 of the 900 training nodes"):
         assert chaotic.score(changed, nodes=changed.held) > before - 0.03
@@ -75,7 +79,11 @@ def test_a_new_graph_needs_a_model_that_carries_over(chaotic, stable, data):
 
 def test_a_stable_model_refuses_a_graph_with_other_degrees(stable, data):
     sparser = data.subgraph(torch.from_numpy(REST[::2]))
-    unguarded = stable._path.scores(stable.encoder_.transform(sparser))[:, 0].argmax(axis=1)
+    unguarded = (
+        stable.model_.predictor.ridge[1]
+        .scores(stable.encoder_.transform(sparser))[:, 0]
+        .argmax(axis=1)
+    )
     assert (unguarded == sparser.y.numpy()).mean() < 0.7
     with pytest.raises(StillgraphError, match="degrees or features are unlike"):
         stable.predict(sparser)

@@ -1,6 +1,7 @@
 """Probabilities, sets, intervals and thresholds, as the estimators and `predict` give them."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -170,7 +171,7 @@ def test_each_of_several_labels_gets_a_probability_but_no_set(cli, refusal):
 def test_a_model_without_held_out_scores_still_predicts(cli, refusal):
     model, data = saved("classification", ["a"])
     predicted = model.predict(data)
-    del model._calibration, model.threshold
+    model.model_ = replace(model.model_, outputs=replace(model.model_.outputs, calibration=None))
     model.save("model")
     assert "fit it again to get probabilities" in cli(PREDICT)
     table = pd.read_csv("predictions.csv")

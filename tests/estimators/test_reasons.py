@@ -21,6 +21,7 @@ from stillgraph import (
     load,
     read_graph,
 )
+from stillgraph.data.dataset import Dataset
 from stillgraph.encoders import Mixture
 from stillgraph.errors import StillgraphError
 from stillgraph.explain import overall
@@ -137,12 +138,12 @@ def test_fit_and_predict_find_each_kind_of_planted_cause(cli):
 def test_a_column_s_effect_is_the_change_when_it_holds_its_median(encoder):
     data, y = arrays(200, features=2)
     model = NodeRegressor(encoder).fit(data, y, train=range(150))
-    reasons, scores = model.explain(data), model._unguarded_scores(as_graph(data))
+    reasons, scores = model.explain(data), model.model_.predictor.scores(as_graph(data))
     for number in (0, 1):
         x = data.x.copy()
         x[:, number] = np.sort(x[:, number])[99]
         graph = SimpleNamespace(x=x, edge_index=data.edge_index)
-        change = (scores - model._unguarded_scores(as_graph(graph)))[:, 0]
+        change = (scores - model.model_.predictor.scores(as_graph(graph)))[:, 0]
         own = reasons[reasons.kind.str.endswith("column") & (reasons.name == f"x{number}")]
         found = own.groupby("id").effect.sum().reindex(range(200), fill_value=0)
         np.testing.assert_allclose(found, change - change.mean(), atol=0.04 * y.std())
@@ -182,7 +183,8 @@ def test_among_many_columns_the_causes_are_picked_out():
     weights = {"own/linear": 30.0, "out_1/linear": 30.0}
     model = NodeRegressor(Mixture(weights=weights, random_state=0)).fit(data, y)
     graph, scores = as_graph(data), model.predict(data)[:, None]
-    hurried = overall.overall_reasons(model, graph, scores, np.arange(NODES), seconds=0)["columns"]
+    explained = (Dataset(graph, scores, problem="regression"), None, scores, np.arange(NODES))
+    hurried = overall.overall_reasons(model.model_.predictor, *explained, True, 0)["columns"]
     assert {column["name"] for column in hurried[:2]} == {"x0", "x1"}
     assert not any(column["measured"] for column in hurried)
     assert set(totals(model.explain(data)).index[:2]) == {

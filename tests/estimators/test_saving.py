@@ -49,10 +49,15 @@ def test_a_node_model_comes_back_whole(design):
     loaded, other = load("model"), random_graph(seed=1)
     np.testing.assert_array_equal(loaded.encoder_.transform(other), model.encoder_.transform(other))
     np.testing.assert_array_equal(loaded.decision_function(DATA), model.decision_function(DATA))
-    np.testing.assert_array_equal(loaded._path.weights, model._path.weights)
+    np.testing.assert_array_equal(
+        loaded.model_.predictor.ridge[1].weights, model.model_.predictor.ridge[1].weights
+    )
     assert loaded.score(DATA, LABELS) > 0.9
     assert (
-        loaded._path.scores(loaded.encoder_.transform(DATA))[:, 0].argmax(axis=1) == LABELS
+        loaded.model_.predictor.ridge[1]
+        .scores(loaded.encoder_.transform(DATA))[:, 0]
+        .argmax(axis=1)
+        == LABELS
     ).mean() > 0.9
     assert (loaded.penalty_, loaded.sensitivity_) == (model.penalty_, model.sensitivity_)
 

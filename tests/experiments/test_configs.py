@@ -10,7 +10,7 @@ from stillgraph.experiments.study.space import Confirm, build_space
 from stillgraph.files import conf_dir
 
 MODELS = {
-    "node": ["gesn", "baseline", "deep_gesn", "gcn_rw", "auto"],
+    "node": ["gesn", "baseline", "deep_gesn", "gcn_rw", "auto", "hop_means"],
     "graph": ["ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn", "auto"],
 }
 USUAL = {"node": "digits_knn", "graph": "digits_pixels"}

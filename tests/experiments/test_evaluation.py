@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +13,7 @@ from sklearn import metrics
 from support import artifacts, follow, mlflow_runs, read
 
 from stillgraph import load, read_graph
+from stillgraph.graph.validation import as_graph
 from stillgraph.tuning import searching
 from stillgraph.tuning import steps as tuning
 
@@ -51,7 +53,13 @@ def write(edges, nodes):
 
 
 def same_arrays(one, other):
-    first, second = (found.best._stored()[1] for found in (one, other))
+    first, second = (
+        found.predictor.state()[1]
+        | found.predictor.encoder.state()
+        | found.outputs.calibration.arrays()
+        | {"scores": found.first_scores}
+        for found in (one, other)
+    )
     return first.keys() == second.keys() and all(
         np.array_equal(first[name], second[name], equal_nan=True) for name in first
     )
@@ -63,10 +71,12 @@ def test_the_evaluation_is_that_of_a_real_model_on_the_marked_rows(cli, searched
     nodes = nodes.assign(label=names[nodes.label], part=np.where(test, "test", "train"))
     write(edges, nodes)
     printed = cli(f"{FIT} --split-column part --metric roc_auc --threshold recall=0.5")
-    found, model = read("model/evaluation.json"), searched[0].best
-    data, truth = read_graph("edges.csv", "nodes.csv", like=model), nodes.label[test]
-    predicted, chance = model.predict(data)[test], model.predict_proba(data)[test, 1]
-    margins, positive = model.decision_function(data)[test], truth == names[1]
+    found, tested = read("model/evaluation.json"), searched[0]
+    data, truth = read_graph("edges.csv", "nodes.csv", like=load("model")), nodes.label[test]
+    scores = tested.predictor.scores(as_graph(data))[test]
+    predicted = tested.outputs.names[tested.outputs.decided(scores)]
+    chance = tested.outputs.probabilities(scores)[:, 1]
+    margins, positive = scores[:, 1] - scores[:, 0], truth == names[1]
     assert (predicted != names[(margins > 0).astype(int)]).any()  # the threshold matters
     top, right = np.maximum(chance, 1 - chance), positive == (chance > 0.5)
     gaps = (right - top).groupby(np.minimum(top * 15, 14).astype(int)).sum()
@@ -78,7 +88,7 @@ def test_the_evaluation_is_that_of_a_real_model_on_the_marked_rows(cli, searched
             "roc_auc": metrics.roc_auc_score(positive, margins),
             "average_precision": metrics.average_precision_score(positive, margins),
             "calibration_error": gaps.abs().sum() / 100,
-            "coverage": model.predict_set(data)[test][range(100), positive.astype(int)].mean(),
+            "coverage": tested.outputs.sets(scores, 0.9)[range(100), positive.astype(int)].mean(),
         }
     )
     assert found["confusion"]["counts"] == metrics.confusion_matrix(truth, predicted).tolist()
@@ -104,9 +114,7 @@ def test_the_evaluation_is_that_of_a_real_model_on_the_marked_rows(cli, searched
     curves, _ = (ElementTree.fromstring(b64decode(s)) for s in re.findall(r'base64,(.*?)"', page))
     assert names[1] in curves.itertext()
 
-    saved = load("model")
-    saved.evaluation_ = None
-    saved.save("model")
+    replace(load("model").model_, evaluation=None).save(Path("model"))
     assert not list(Path("model").glob("evaluation.*"))
 
 
@@ -129,7 +137,7 @@ def test_nothing_after_the_cut_off_reaches_the_tested_model(cli, searched):
 
     plain, scores = fitted(edges)
     assert (scores["split"]["cut_off"], scores["edges"]["verdict"]) == ("239", "helped")
-    assert plain.best.carries_over_
+    assert plain.predictor.carries_over
     assert fitted(rewired(279))[1]["test"] == scores["test"]
     other, changed = fitted(rewired(239), nodes.assign(label=nodes.label ^ (ROWS > 239)))
     assert same_arrays(plain, other)
@@ -146,7 +154,7 @@ def test_classes_keep_their_meaning_where_text_and_numbers_sort_differently(cli,
     printed = cli(f"{FIT} --time-column time --threshold 0.9")
     assert re.search(rf"^9 .* {nodes.label[240:].sum()}$", printed, re.MULTILINE)
     assert "The class '9' is predicted from" in printed
-    assert searched[0].best.classes_.tolist() == load("model").classes_.tolist()
+    assert searched[0].outputs.names.tolist() == load("model").classes_.tolist()
 
 
 def test_a_graph_with_no_edge_before_the_cut_off_is_tested_with_a_note(cli, searched, caplog):

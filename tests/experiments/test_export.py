@@ -162,3 +162,39 @@ def test_released_folders_can_be_exported(cli, digits, folder):
     then = stored(f"results/{folder}", 1)
     # Another CPU may round one row to another class.
     assert (load("model").predict(digits)[then.row] != then.prediction).sum() <= 1
+
+
+@pytest.mark.parametrize("model", ["label_propagation", "boosting model.rounds=8", "hop_means"])
+def test_the_baselines_and_hop_means_are_exported_with_probabilities_and_reasons(cli, few, model):
+    cli(f"run {FILES} dataset.label=topic model={model} hydra.run.dir=run")
+    assert AGREES in cli("export run")
+    cli(f"predict model {TABLES} --explain reasons.csv")
+    first, then = pd.read_csv("predictions.csv"), stored("run", 0)
+    assert (first.prediction[then.row] == [f"topic {c}" for c in then.prediction]).all()
+    np.testing.assert_allclose(first.filter(like="probability_").sum(axis=1), 1, atol=1e-5)
+    kinds = set(pd.read_csv("reasons.csv").kind)
+    assert ("column" in kinds, "neighbour" in kinds) == ("label" not in model, "boost" not in model)
+
+    nodes, edges = pd.read_csv("nodes.csv"), pd.read_csv("edges.csv")
+    pd.concat([nodes[:1].assign(id="new"), nodes[::-1]]).to_csv("nodes.csv", index=False)
+    copied = edges[edges.source == "n0"].assign(source="new")
+    pd.concat([edges, copied]).to_csv("edges.csv", index=False)
+    cli(f"predict model {TABLES}")
+    later = pd.read_csv("predictions.csv").set_index("id").prediction
+    assert (later[first.id].to_numpy() == first.prediction).mean() > 0.97
+    assert later["new"] == later["n0"]
+
+
+def test_boosting_on_graphs_is_exported(cli):
+    cli(
+        "run dataset=digits_pixels dataset.n_splits=1 model=boosting model.rounds=3 hydra.run.dir=r"
+    )
+    assert AGREES in cli("export r")
+
+
+def test_label_propagation_refuses_a_graph_without_its_training_nodes(cli, refusal, few):
+    cli(f"run {FILES} dataset.label=topic model=label_propagation hydra.run.dir=run")
+    cli("export run")
+    for name in ("nodes.csv", "edges.csv"):
+        Path(name).write_text(re.sub(r"\bn(\d)", r"other\1", Path(name).read_text()))
+    assert "holds only on the graph that it was fitted on" in refusal(f"predict model {TABLES}")

@@ -114,7 +114,6 @@ def test_a_trained_network_keeps_its_own_scores_on_a_changed_graph(cli):
     [
         ("model=custom model.encoder=exported.Listing", "subclass Encoder from stillgraph"),
         ("model=torch model.epochs=1 model.module=exported.build", "subclass of torch.nn.Module"),
-        ("model=label_propagation", "only a baseline"),
     ],
 )
 def test_what_cannot_be_saved_is_refused(cli, refusal, model, remedy):

@@ -9,7 +9,7 @@ import torch
 from mlflow import pyfunc
 from support import REPO, artifacts, export, mlflow_runs, read, scramble_held_out_labels, shell
 
-from stillgraph import StillgraphError, load, load_dataset, read_graph
+from stillgraph import StillgraphError, fit, load, load_dataset, read_graph
 from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import fetch
 from stillgraph.tuning import planning, searching
@@ -172,3 +172,15 @@ def test_enzymes_as_a_tu_folder_and_as_tables(cli, mirror, data_root):
     timed = {"reasons": None}  # as many columns are measured as there is time for
     assert load("a").evaluation_ | timed == load("b").evaluation_ | timed
     assert load("a").evaluation_["test"]["model"]["accuracy"] > 0.5
+
+
+def test_python_calls_the_same_search_as_the_command(cli):
+    export(load_dataset("digits_knn").subgraph(torch.arange(150)))
+    cli("fit --edges edges.csv --nodes nodes.csv --label topic --model gesn --budget 0.5 --seed 3")
+    tables = pd.read_csv("edges.csv"), pd.read_csv("nodes.csv")
+    ours, saved = fit(*tables, label="topic", model="gesn", budget=0.5, seed=3), load("model")
+    assert ours.evaluation_["test"] == saved.evaluation_["test"]
+    data = read_graph(*tables, like=ours)
+    np.testing.assert_array_equal(ours.predict_proba(data), saved.predict_proba(data))
+    with pytest.raises(StillgraphError, match="budgett"):
+        fit(*tables, label="topic", budgett=1)

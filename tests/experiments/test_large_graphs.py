@@ -12,12 +12,12 @@ from benchmarks.large import write_graph
 from stillgraph import load, read_graph, resources
 from stillgraph.cli import predict
 from stillgraph.data.own import resolving, sources, writing
+from stillgraph.drift import changes, sensitivity
 from stillgraph.drift.matching import node_ids
 from stillgraph.encoders.hop_means import HopMeans
-from stillgraph.estimators import nodes
 from stillgraph.evaluation import assessment
 from stillgraph.explain import overall
-from stillgraph.tuning import planning
+from stillgraph.tuning import final, planning
 from tests.served import Served, check_same
 from tests.support import read, scramble_held_out_labels
 
@@ -29,8 +29,8 @@ FIT = f"fit {FILES} --split-column split --budget 1"
 def ridge(monkeypatch, workspace):
     monkeypatch.setattr(planning, "HOPS_FROM", 100)
     monkeypatch.setattr(planning, "_MOST_MIXED", 100)
-    monkeypatch.setattr(nodes, "_MOST_LISTED", 100)
-    monkeypatch.setattr(nodes, "_MOST_NUDGED", 500)
+    monkeypatch.setattr(changes, "_MOST_LISTED", 100)
+    monkeypatch.setattr(sensitivity, "_MOST_NUDGED", 500)
     monkeypatch.setattr(predict, "_BLOCK_VALUES", 3000)
     return write_graph(workspace, 0, 4000, 8, 4)
 
@@ -53,7 +53,7 @@ def test_hop_means_match_ridge_on_two_hops_and_are_saved_whole(cli, ridge):
 
     cli(f"predict model {FILES} --out p.csv --embeddings e.parquet --coverage 0.9")
     found, given = pd.read_csv("p.csv"), tables()[0]
-    assert found.id.tolist() == given.id.tolist() == list(map(int, model._fitted.ids))
+    assert found.id.tolist() == given.id.tolist() == list(map(int, model.model_.graph.ids))
     assert (found.prediction == given.label).mean() >= ridge
     graph = read_graph("edges.parquet", "nodes.parquet", ignore=["split"])
     embeddings = pd.read_parquet("e.parquet").drop(columns="id")
@@ -135,7 +135,7 @@ def test_reordered_rows_and_a_served_new_node_get_the_same_answers(cli, ridge):
 
 
 def test_a_graph_too_large_to_keep_says_so_when_served(cli, ridge, monkeypatch):
-    monkeypatch.setattr(nodes, "_MOST_KEPT", 100)
+    monkeypatch.setattr(final, "_MOST_STORED", 100)
     cli(FIT)
     new = tables()[0][:1].assign(id=9999)
     assert "over two million nodes" in Served("model").refusal({"new_nodes": new})

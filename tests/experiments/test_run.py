@@ -8,7 +8,7 @@ from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, NodeClassifier, load_dataset
 from stillgraph.encoders import recurrence
-from stillgraph.models.embeddings import forget_embeddings
+from stillgraph.experiments import settings
 
 
 def test_run_agrees_with_the_library_and_is_recorded(cli):
@@ -68,12 +68,12 @@ def test_parallel_jobs_share_the_threads():
 def test_a_sweep_over_units_computes_each_block_once(cli, monkeypatch):
     blocks, iterate = [], recurrence.iterate
     monkeypatch.setattr(recurrence, "iterate", lambda *a: blocks.append(1) or iterate(*a))
-    forget_embeddings()
+    settings._benchmark.cache_clear()
     base = TINY.replace("model.units=32", "")
     cli(f"run -m {base} model.radius=9,20 model.units=64,192,128 hydra.sweep.dir=out")
     assert len(blocks) == 6
     for job, units in ((4, 192), (5, 128)):
-        forget_embeddings()
+        settings._benchmark.cache_clear()
         cli(f"run {TINY} model.radius=20 model.units={units} hydra.run.dir=alone")
         assert read("alone/result.json")["accuracy"] == read(f"out/{job}/result.json")["accuracy"]
 

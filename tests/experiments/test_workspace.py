@@ -21,7 +21,7 @@ from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.tracking.store import open_experiment, open_store
 from stillgraph.persistence import saving
-from stillgraph.tuning.steps import Tuner
+from stillgraph.tuning import steps
 
 FIT = "fit --edges edges.csv --nodes nodes.csv --model gesn --budget 0.01"
 OWN = "dataset=files dataset.nodes=nodes.csv dataset.label=label dataset.n_splits=2 model.units=8"
@@ -39,7 +39,7 @@ def tables():
 
 @pytest.fixture
 def no_work(monkeypatch):
-    for owner, name in ((Tuner, "fit"), (jobs, "fit_trial"), (jobs, "refit")):
+    for owner, name in ((steps, "search"), (jobs, "fit_trial"), (jobs, "refit")):
         monkeypatch.setattr(owner, name, lambda *_: pytest.fail("the work has started"))
 
 
@@ -77,14 +77,14 @@ def test_many_writers_and_readers_always_find_a_whole_model():
 
 
 def test_overlapping_fits_each_record_their_own_model_and_say_so(cli, monkeypatch):
-    fit = Tuner.fit
+    search = steps.search
 
-    def overlapped(tuner):
-        monkeypatch.setattr(Tuner, "fit", fit)
+    def overlapped(*given):
+        monkeypatch.setattr(steps, "search", search)
         assert "another process" not in cli(f"{FIT} --seed 1")
-        return fit(tuner)
+        return search(*given)
 
-    monkeypatch.setattr(Tuner, "fit", overlapped)
+    monkeypatch.setattr(steps, "search", overlapped)
     assert "replaces a model that another process saved" in cli(FIT)
     ids = [run.info.run_id for run in mlflow_runs("fit")]
     first, last = (saving.read_index(Path("mlartifacts", i, "artifacts/model")) for i in ids)

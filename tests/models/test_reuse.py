@@ -11,21 +11,24 @@ from sklearn.linear_model import Ridge as SklearnRidge
 from support import random_graph
 
 from stillgraph import load
+from stillgraph.data.own.holdout import SplitBy, read_holdout
 from stillgraph.data.own.options import Options
-from stillgraph.data.own.reading import read
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Mixture
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.encoders.views.view import Term, views_of
+from stillgraph.estimators.loading import estimator_of
 from stillgraph.graph.validation import as_graph, as_graphs
+from stillgraph.models.auto.kernel import OnLandmarks
 from stillgraph.models.auto.model import Auto
-from stillgraph.models.auto.reuse import Remembering
 from stillgraph.readout.ridge import Ridge
 from stillgraph.tasks import Classification
-from stillgraph.tuning import searching
+from stillgraph.tuning import searching, steps
+from stillgraph.tuning.steps import fit_and_test
 
 TASK, ROWS = Classification(2), np.arange(300)
 SPLIT = Split(ROWS[:180], ROWS[180:240])
+MEMO = {}  # as a dataset keeps one
 PLAIN = {"weights": {"near/gaussian": 1.0}, "blend": {"trees": 0.5}, "rounds": 1}
 
 
@@ -48,7 +51,7 @@ def fits(monkeypatch):
 
 
 def auto(seed=0, **options):
-    return Auto(Mixture(16, random_state=seed, **options), (1.0,), reuse=True)
+    return Auto(Mixture(16, random_state=seed, **options), (1.0,), memo=MEMO)
 
 
 def scores(model, graph, targets, split=SPLIT):
@@ -60,7 +63,7 @@ def test_the_refit_of_a_choice_is_not_computed_again(graph, targets, fits):
     assert chosen["blend"]
     kept = scores(auto(**chosen), graph, targets)
     assert len(fits) == 1
-    fresh = scores(replace(auto(**chosen), reuse=False), graph, targets)
+    fresh = scores(replace(auto(**chosen), memo=None), graph, targets)
     np.testing.assert_array_equal(kept, fresh)
 
 
@@ -70,7 +73,7 @@ def test_another_seed_is_fitted_only_if_a_view_is_random(graph, targets, fits, v
     scores(auto(0, **options), graph, targets)
     kept = scores(auto(1, **options), graph, targets)
     assert len(fits) == count
-    fresh = scores(replace(auto(1, **options), reuse=False), graph, targets)
+    fresh = scores(replace(auto(1, **options), memo=None), graph, targets)
     np.testing.assert_array_equal(kept, fresh)
 
 
@@ -86,7 +89,7 @@ def test_a_changed_fit_is_not_taken_for_the_kept_one(graph, targets, change):
     graph = graph.with_features(graph.x[::-1].copy()) if change == "graph" else graph
     after = scores(model, graph, targets, split)
     assert np.abs(after - before).max() > 1e-3
-    np.testing.assert_array_equal(after, scores(replace(model, reuse=False), graph, targets, split))
+    np.testing.assert_array_equal(after, scores(replace(model, memo=None), graph, targets, split))
 
 
 @pytest.mark.parametrize(("level", "stable"), [("node", False), ("node", True), ("graph", False)])
@@ -110,11 +113,15 @@ def test_the_views_marked_as_seeded_are_those_that_a_seed_changes(graph, level, 
 
 def test_a_readout_is_solved_once_for_the_same_rows_and_targets(graph, targets):
     x, train = graph.x.astype(np.float32), SPLIT.train
-    model = Remembering(None, x, Ridge((2.0,), standardise=False), {})
+    model = OnLandmarks(None, x, Ridge((2.0,), standardise=False))
     first, _ = model.fit(graph, targets, [Split(train), Split(train[:90])], TASK).splits
     assert model.fit(graph, targets, [Split(train[::-1])], TASK).splits[0] is first
     for penalty, y in ((2.0, 1 - targets), (50.0, targets)):
-        (found,) = model.with_penalty(penalty).fit(graph, y, [Split(train)], TASK).splits
+        (found,) = (
+            replace(model, readout=Ridge((penalty,), standardise=False))
+            .fit(graph, y, [Split(train)], TASK)
+            .splits
+        )
         expected = SklearnRidge(penalty).fit(x[train], y[train]).predict(x)
         np.testing.assert_allclose(found.scores(ROWS)[:, 0], expected, atol=1e-5)
 
@@ -124,8 +131,8 @@ def test_fit_computes_each_view_of_its_graph_once(monkeypatch, graph, targets):
     nodes = pd.DataFrame({"id": ROWS, **columns, "label": np.where(targets[:, 1], "a", "b")})
     nodes.to_csv("nodes.csv", index=False)
     pd.DataFrame(graph.edges.T, columns=["source", "target"]).to_csv("edges.csv", index=False)
-    reading = read("edges.csv", "nodes.csv", None, Options(typed_labels=False), to_fit=True)
-    goal = searching.SearchOptions(budget=5)
+    holdout = read_holdout("edges.csv", "nodes.csv", None, Options(), SplitBy(), 0)
+    reading = holdout.whole
     computed, points = [], Grams.points
 
     def counted(grams, view):
@@ -134,13 +141,13 @@ def test_fit_computes_each_view_of_its_graph_once(monkeypatch, graph, targets):
         return points(grams, view)
 
     monkeypatch.setattr(Grams, "points", counted)
-    found = searching.search(reading, goal, Split(ROWS))
-    model = searching.refit(found.best, reading, goal)
+    monkeypatch.setattr(steps, "overall_reasons", lambda *_: {})  # they alter the graph
+    model = estimator_of(fit_and_test(holdout, searching.SearchOptions(budget=5)))
     counts = Counter(name for name, features in computed if features == computed[0][1])
     assert len(counts) > 8
     assert set(counts.values()) == {1}
 
     model.save("model")
     data, fresh = reading.inputs(), clone(model).fit(reading.inputs())
-    expected = fresh._unguarded_scores(as_graph(data))
-    np.testing.assert_array_equal(load("model")._unguarded_scores(as_graph(data)), expected)
+    expected = fresh.model_.predictor.scores(as_graph(data))
+    np.testing.assert_array_equal(load("model").model_.predictor.scores(as_graph(data)), expected)

@@ -79,7 +79,7 @@ def test_a_rule_on_two_columns_is_found_among_idle_edges(stable):
     peer = HistGradientBoostingClassifier(max_iter=50).fit(data.x[TRAIN], y[TRAIN])
     assert model.score(data, y, nodes=REST) > peer.score(data.x[REST], y[REST]) - 0.02 > 0.9
     model.save("model")
-    again = load("model")._unguarded_scores(as_graph(data)) @ [-1, 1]  # with nothing cached
+    again = load("model").model_.predictor.scores(as_graph(data)) @ [-1, 1]  # with nothing cached
     np.testing.assert_allclose(again, model.decision_function(data), atol=0.02)
 
 
@@ -139,7 +139,7 @@ def test_a_stacked_model_is_saved_and_follows_a_growing_graph(mines, stacked):
         np.testing.assert_array_equal(other.predict_proba(mines), stacked.predict_proba(mines))
         np.testing.assert_allclose(other.decision_function(grown), scores, atol=1e-5)
         assert other.parts_ == stacked.parts_
-    again = stacked._unguarded_scores(as_graph(mines)) @ [-1, 1]  # with nothing cached
+    again = stacked.model_.predictor.scores(as_graph(mines)) @ [-1, 1]  # with nothing cached
     np.testing.assert_allclose(again, stacked.decision_function(mines), atol=0.02)
 
 
@@ -151,7 +151,7 @@ def test_on_a_new_graph_only_the_parts_without_labels_predict(mines):
     other.node_id = [f"new {i}" for i in range(900)]
     with pytest.warns(UserWarning, match="only its kernel model predicts"):
         scores = model.decision_function(other)
-    kernel = model._path.scores(model.encoder_.transform(other))[:, 0]
+    kernel = model.model_.predictor.ridge[1].scores(model.encoder_.transform(other))[:, 0]
     np.testing.assert_allclose(scores, kernel[:, 1] - kernel[:, 0], atol=1e-6)
 
 

@@ -104,8 +104,8 @@ def test_a_network_learns_keeps_its_best_epoch_and_is_restored(digits, level, ki
     assert trial.by_split("val", metric).item() == pytest.approx(
         metric.best_value(fitted.curve["val"])
     )
-    restored = clone(fitted.network)
-    restored.load_state(fitted.network.state())
+    restored = clone(fitted.predictor(0).encoder)
+    restored.load_state(fitted.predictor(0).encoder.state())
     np.testing.assert_array_equal(restored.transform(inputs), fitted.scores(np.arange(400))[:, 0])
 
 

@@ -61,7 +61,7 @@ def test_the_example_is_answered_with_the_columns_of_the_signature(fit):
     assert example == served.model.input_example
     assert set(example) <= set(described.signature.inputs.input_names())
     answer = served.ask(
-        None if model._task.problem == "multilabel" else {"coverage": 0.5}, **example
+        None if model.model_.problem == "multilabel" else {"coverage": 0.5}, **example
     )
     declared = dict(zip(described.signature.outputs.input_names(), described.signature.outputs))  # noqa: B905
     assert set(answer) - {"notes"} == set(declared) - {"notes"}

@@ -58,7 +58,8 @@ class FittedGraph:
 
     @classmethod
     def restore(cls, content: Json, arrays: Arrays) -> "FittedGraph":
-        own, profile = content | under("graph", arrays), under("profile", arrays)
+        own: Json = content | under("graph", arrays)
+        profile = under("profile", arrays)
         if isinstance(own["ids"], np.ndarray):
             own["ids"] = json.loads(own["ids"].tobytes())
         return cls(**own, profile=Profile.restore(profile) if profile else None)

@@ -51,8 +51,8 @@ def refit(
     # Another graph may use the same ids. Its states would then say nothing about the labels.
     now, then = held_out_score(model, data), fitted.held_out
     metric, chance = task.metric(task.skill_metric), 1 / kept.sum() if classes else task.chance
-    later, first = (metric.shown(score) + metric.unit for score in (now, then))
-    figures = f"held-out {metric.title} {later}, and {first} at first"
+    later, earlier = (metric.shown(score) + metric.unit for score in (now, then))
+    figures = f"held-out {metric.title} {later}, and {earlier} at first"
     if now < min(then - 0.05, (then + chance) / 2):
         failure = f"a refit on the {present} that this one seems to have fails ({figures})"
         return Refit(train, failure + (f", and {loss}" if loss else ""), failed=True)

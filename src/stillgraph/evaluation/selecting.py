@@ -39,7 +39,7 @@ class Validation:
     parts: Mapping[str, float] = field(default_factory=dict)  # the score of each part alone
 
     @classmethod
-    def of(cls, task: Task, scores: Sequence[float]) -> "Validation":
+    def of(cls, task: Task, scores: Sequence[float] | np.ndarray) -> "Validation":
         """From the values of `recorded_metrics`."""
         accuracy = float(scores[-1]) if task.problem == "classification" else None
         return cls(float(scores[0]), accuracy)

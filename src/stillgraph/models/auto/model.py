@@ -55,7 +55,7 @@ class Mixed(OnLandmarks):
     @property
     def held_out(self) -> HeldOut | None:
         found = self.stacked
-        return found and HeldOut(found.rows, found.held_out, found.alone)
+        return HeldOut(found.rows, found.held_out, found.alone) if found else None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class TwoStages(Predictor):
         return cls(cast(Kernel, first), stack, np.arange(len(stack.rest)))
 
     @property
-    def encoder(self) -> TransformerMixin:  # type: ignore[override]
+    def encoder(self) -> TransformerMixin:
         return self.first.encoder
 
     def read(self, features: np.ndarray) -> np.ndarray:
