@@ -27,7 +27,7 @@ def names(files):
 
 
 def counted(model):
-    return names(code.shared_files() | code.model_files((ENCODERS | BASELINES)[model]))
+    return names(code.shared_files() | code.model_files(model, (ENCODERS | BASELINES)[model]))
 
 
 def fingerprint(command, overrides="", others=()):
@@ -79,7 +79,7 @@ def test_a_model_follows_the_models_that_it_uses_and_no_other():
     assert {"encoders/esn", "encoders/fused", "graph/spectrum"} <= counted("gesn")
     others = ("encoders/gcn", "encoders/pooled_esn", "models/auto", "models/trained")
     assert not [name for name in counted("gesn") if name.startswith(others)]
-    assert {"encoders/esn", "encoders/gcn", "models/auto/views/hops"} <= counted("auto")
+    assert {"encoders/esn", "encoders/gcn", "encoders/views/families/hops"} <= counted("auto")
     assert {"models/auto/model", "readout/boosting/booster"} <= counted("auto")
     assert {"models/trained/model", "models/trained/modules"} <= counted("gcn")
     assert "encoders/esn" not in counted("gcn") | counted("ugcn")

@@ -189,7 +189,7 @@ class _Result:
         test, own = np.array(self.stored["scores"]["test"]), self.stored["metrics"]
         expected = {"test_std": test.mean(axis=1).std(), "test_std_seeds": test.mean(axis=0).std()}
         names = [(metric.name, key) for key, metric in self._recorded().items()]
-        if "metric" in self.stored:
+        if {"test_score", "val_score"} & {*own, *summary}:  # the earliest results have neither
             names.append(("score", "scores"))
         for part, (name, key) in product(("test", "val"), names):
             expected[f"{part}_{name}"] = np.mean(self.stored[key][part])
