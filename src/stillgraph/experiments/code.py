@@ -31,7 +31,7 @@ MODULES = {
         "persistence",
     ),
     # What fits a model of the catalogue, beside the module or package of its class.
-    "auto": ("models.auto",),
+    "auto": ("models.auto", "encoders.views"),
     "links": ("data.link_dataset",),
     # Their modules are found as the program runs, and so no import names them.
     "plug_ins": ("encoders.views.families", "tasks.metrics"),
