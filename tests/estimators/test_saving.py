@@ -111,7 +111,7 @@ def test_other_programs_files_are_not_replaced():
             lambda b: b.replace(b'"radius": 0.9', b'"radius": 0.8'),
             "damaged or was edited",
         ),
-        ("model.json", lambda b: b.replace(b"model/3", b"model/4"), "a newer stillgraph; upgrade"),
+        ("model.json", lambda b: b.replace(b"model/4", b"model/5"), "a newer stillgraph; upgrade"),
         ("model.json", None, "not a model's folder"),
         ("*.safetensors", lambda b: b[:-1] + bytes([b[-1] ^ 1]), "missing or damaged"),
         ("*.safetensors", None, "missing or damaged"),
@@ -119,7 +119,7 @@ def test_other_programs_files_are_not_replaced():
 )
 def test_damage_is_named(pattern, change, cause):
     node_model().save("model")
-    assert json.loads(Path("model/model.json").read_text())["format"] == "stillgraph-model/3"
+    assert json.loads(Path("model/model.json").read_text())["format"] == "stillgraph-model/4"
     (file,) = Path("model").glob(pattern)
     if change:
         file.write_bytes(change(file.read_bytes()))

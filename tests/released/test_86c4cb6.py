@@ -52,7 +52,7 @@ def _released(workspace, unpacked, monkeypatch):
 
 @pytest.fixture
 def few_nodes_are_many(monkeypatch):
-    monkeypatch.setattr("stillgraph.estimators.planning.HOPS_FROM", cases.HOPS_FROM)
+    monkeypatch.setattr("stillgraph.tuning.planning.HOPS_FROM", cases.HOPS_FROM)
 
 
 def tracking():
