@@ -105,7 +105,7 @@ _CASES = [
     _from_parquet(10**6, 16, 10, budget=90),
     _from_parquet(10**7, 16, 10, budget=900),
 ]
-_AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block"), (TINY, "stillgraph")}
+_AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block")}
 CASES = [each for case in _CASES for each in _with_released(case)]
 ARXIV, MILLION, TEN_MILLION = (f"Parquet of {n:,} nodes" for n in (169_000, 10**6, 10**7))
 
@@ -135,7 +135,6 @@ TARGETS = [
     _versus(f"against {RELEASED}", "speed-up", 2, NCI1, "U-GCN", RELEASED),
     _versus(f"embedding against {RELEASED}", "embedding speed-up", 2, LARGE, "block", RELEASED),
     _versus("fused iteration over a copy", "share", 0.5, MEMORY, "fused iteration", "plain copy"),
-    _versus(f"against {RELEASED}", "speed-up", 2, TINY, "stillgraph", RELEASED),
     _alone("time", "minutes", 20, TEN_MILLION, COMMANDS),
     _memory(TEN_MILLION, COMMANDS, 12),
     Target(

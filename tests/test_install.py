@@ -40,8 +40,3 @@ def test_the_library_loads_no_experiment_tools():
     tools = "{'hydra', 'omegaconf', 'optuna', 'mlflow'}"
     script = f"import sys; from stillgraph import *; print(sorted({tools} & sys.modules.keys()))"
     assert shell([sys.executable, "-c", script]).strip() == "[]"
-
-
-def test_a_command_collects_garbage_again_after_its_imports():
-    script = "import gc; from stillgraph.cli import main; main(); print(gc.isenabled())"
-    assert shell([sys.executable, "-c", script, "fetch", "digits_knn"]).split()[-1] == "True"

@@ -2,7 +2,6 @@
 
 import argparse
 import errno
-import gc
 import io
 import logging
 import math
@@ -16,7 +15,6 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, TextIO
 
 from stillgraph.addresses import without_passwords
-from stillgraph.cli._importing import import_command
 from stillgraph.errors import StillgraphError
 
 if TYPE_CHECKING:
@@ -38,7 +36,6 @@ _COMMANDS = {
     "sync": "send MLflow the records that it missed",
     "ui": "browse the recorded runs in MLflow",
 }
-_NO_SINGLE_RUN = {"-m", "--multirun", "-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info"}
 _SECONDS_TO_STOP = 10
 
 
@@ -47,7 +44,6 @@ class _Terminated(KeyboardInterrupt):
 
 
 def main(argv: list[str] | None = None) -> None:
-    own_process = argv is None
     if argv is None:
         argv = sys.argv[1:]
         sys.stdout, sys.stderr = (
@@ -71,10 +67,7 @@ def main(argv: list[str] | None = None) -> None:
         logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
         with _interrupted_by_sigterm():
-            if own_process:
-                _as_the_whole_process(command, argv[1:])
-            else:
-                import_module(f"stillgraph.cli.{command}").main(argv[1:])
+            import_module(f"stillgraph.cli.{command}").main(argv[1:])
     except (StillgraphError, OSError) as error:
         print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
@@ -122,19 +115,6 @@ def _outliving_its_reader(stream: TextIO) -> TextIO:
         return stream
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
     return io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
-
-
-def _as_the_whole_process(command: str, arguments: list[str]) -> None:
-    """Take the short cuts that would not suit a program that calls `main` among other work."""
-    if command == "run" and _NO_SINGLE_RUN.isdisjoint(arguments):
-        from stillgraph.experiments import TORCH_META_KERNELS
-        from stillgraph.experiments.tracking import helper
-
-        with helper.started():  # first, so that it imports MLflow while this process imports torch
-            import_command("stillgraph.cli.run", TORCH_META_KERNELS).main(arguments)
-    else:
-        import_command(f"stillgraph.cli.{command}").main(arguments)
-    gc.freeze()  # Python would search everything for garbage once more as it exits
 
 
 def _explain(error: Exception) -> str:

@@ -1,7 +1,6 @@
 """The steps that only dvc.yaml needs, which it runs as `pipelines/stillgraph stage STEP`."""
 
 import argparse
-import gc
 import re
 import sys
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING
 import yaml
 
 from stillgraph.addresses import without_passwords
-from stillgraph.cli._importing import import_command
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.stages import Stage, read_stages, refuse_passwords, shell_words
 from stillgraph.files import Json
@@ -110,9 +108,6 @@ def _studies(path: Path) -> list[tuple[str, str]]:
 
 if __name__ == "__main__":
     try:
-        if "fingerprints" in sys.argv[1:2]:
-            import_command("stillgraph.experiments.fingerprints")
         main(sys.argv[1:])
-        gc.freeze()  # Python would search everything for garbage once more as it exits
     except (StillgraphError, OSError) as error:
         sys.exit(f"stillgraph: error: {without_passwords(str(error))}")

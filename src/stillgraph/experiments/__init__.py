@@ -3,10 +3,6 @@
 import logging
 import os
 
-# The private module with which torch serves the meta device and `torch.compile`. It is a quarter of
-# torch's import, and our encoders use neither, so a single run imports it only for other code.
-TORCH_META_KERNELS = "torch._meta_registrations"
-
 # MLflow reads these when it is imported, and calls home unless told not to.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""

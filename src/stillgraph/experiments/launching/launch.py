@@ -5,8 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
+from contextlib import contextmanager
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -18,7 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments import TORCH_META_KERNELS, schema
+from stillgraph.experiments import schema
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.launching import jobs, search_path
 from stillgraph.experiments.launching.dumps import Refusal
@@ -28,23 +27,13 @@ from stillgraph.experiments.launching.several import one_study_a_model
 from stillgraph.experiments.launching.workers import in_the_workspace, trials_at_once
 from stillgraph.experiments.overrides import concealed_override
 from stillgraph.files import conf_dir
-from stillgraph.models.catalog import ENCODERS
 from stillgraph.tasks import TASKS, Classification
 from stillgraph.tasks.metric import all_metrics
 
 _ALLOWED = ["logging.*", "stillgraph.experiments.launching.dumps.KeepOtherDumps"]
 
 
-def _complete_torch(config: DictConfig) -> None:
-    """PyG and the user's own code get all of torch. A later torch may not have this module."""
-    encoder, reader = (OmegaConf.select(config, key) for key in ("model.encoder", "dataset.reader"))
-    if str(encoder) not in ENCODERS or reader == "pyg":
-        with suppress(ModuleNotFoundError):
-            import_module(TORCH_META_KERNELS)
-
-
 def _run_job(config: DictConfig) -> float:
-    _complete_torch(config)
     try:
         with in_the_workspace(), explained_store_errors("mlflow_experiment"):
             return jobs.run_job(config)

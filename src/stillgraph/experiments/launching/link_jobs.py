@@ -23,7 +23,7 @@ from stillgraph.evaluation.links import Assessment, assess, chosen_metric
 from stillgraph.experiments import provenance
 from stillgraph.experiments.link_results import FILES, save_link_result
 from stillgraph.experiments.schema import check_keys
-from stillgraph.experiments.tracking.helper import open_outbox
+from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.tracker import CONFIG, finished_entry
 from stillgraph.files import Json
 from stillgraph.graph.validation import GraphLike
@@ -54,7 +54,7 @@ def link_job(config: DictConfig, parallel_jobs: int) -> float:
         "versions": provenance.versions(),
         "git": provenance.git_state(),
     }
-    with open_outbox(values["mlflow_experiment"]) as outbox:
+    with Outbox(values["mlflow_experiment"]) as outbox:
         with limited_threads(threads_per_job(values["threads"], parallel_jobs)):
             runs = [_assessed(model, s, [spec.split_seed, i]) for i, s in enumerate(splits)]
         about["seconds"] = [seconds for _, seconds in runs]

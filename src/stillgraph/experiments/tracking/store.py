@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib import import_module
 from pathlib import Path
 from urllib.request import url2pathname
 
@@ -92,13 +91,6 @@ def open_experiment(name: str) -> tuple[MlflowClient, str]:
             f"restore -x {experiment.experiment_id}`"
         )
     return client, experiment.experiment_id
-
-
-def import_database_code() -> None:
-    """Do the slow part of opening a database ahead of time, without touching the database."""
-    if not given_uri().startswith("http"):
-        import_module("mlflow.store.tracking.sqlalchemy_store")
-        import_module("sqlalchemy.orm").configure_mappers()
 
 
 def store_answers() -> bool:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import yaml
@@ -20,11 +20,13 @@ from stillgraph.experiments import provenance, results
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.entry import Entry
-from stillgraph.experiments.tracking.helper import AnyOutbox, open_outbox
 from stillgraph.experiments.tracking.selected import selected_config, selected_tags
 from stillgraph.files import FORMATS, Json
 from stillgraph.models.base import Curve
 from stillgraph.models.catalog import BASELINES
+
+if TYPE_CHECKING:
+    from stillgraph.experiments.tracking.outbox import Outbox
 
 CONFIG = "config.yaml"
 
@@ -45,7 +47,7 @@ def new_identity(kind: str) -> dict[str, str]:
 
 
 def finished_entry(
-    outbox: AnyOutbox, kind: str, name: str, params: Json, metrics: dict[str, float], data: str
+    outbox: "Outbox", kind: str, name: str, params: Json, metrics: dict[str, float], data: str
 ) -> Entry:
     """The run of work that is already on disk. `data` is the fingerprint of its input."""
     texts = {key: str(value)[:6000] for key, value in params.items() if value not in (None, ())}
@@ -82,7 +84,7 @@ class OpenRun:
 class Tracker:
     """Only the process that drives a study writes here; its workers just return their records."""
 
-    def __init__(self, settings: Settings, outbox: AnyOutbox) -> None:
+    def __init__(self, settings: Settings, outbox: "Outbox") -> None:
         self.settings, self.outbox = settings, outbox
         data = settings.benchmark().fingerprint
         self.tags = code_tags() | {"data_fingerprint": data, "driver": outbox.driver}
@@ -205,8 +207,10 @@ class Tracker:
 
 @contextmanager
 def tracking(settings: Settings) -> Iterator[Tracker]:
+    from stillgraph.experiments.tracking.outbox import Outbox  # a study's workers need no MLflow
+
     settings.check_data()  # bad data is refused before any store is made
-    with open_outbox(settings["mlflow_experiment"]) as outbox:
+    with Outbox(settings["mlflow_experiment"]) as outbox:
         yield Tracker(settings, outbox)
 
 
