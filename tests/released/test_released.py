@@ -9,8 +9,7 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-import yaml
-from support import RELEASED, TINY, artifacts, mlflow_runs, read
+from support import RELEASED, artifacts, mlflow_runs, read
 
 from stillgraph import load, load_dataset, read_graph
 from stillgraph.evaluation.selection import choose
@@ -122,17 +121,6 @@ def test_splits_and_the_manifest_still_fit_their_data(cli):
     assert (path.read_bytes(), read("data/raw/digits_knn/manifest.json")) == (splits, manifest)
     drawn = load_dataset("digits_knn").test_mask[:, 1].nonzero().ravel()
     assert drawn.tolist() == read(path)["splits"][1]["test"]
-
-
-@pytest.mark.parametrize(
-    ("folder", "command"),
-    [("multirun", "run -m"), ("gesn", "search hydra.sweeper.n_trials=1")],
-)
-def test_the_sweeper_that_a_dumped_config_names_still_runs(cli, folder, command):
-    dumped = yaml.safe_load(next(Path("results", folder).rglob("hydra.yaml")).read_text())
-    target = dumped["hydra"]["sweeper"]["_target_"]
-    cli(f"{command} {TINY} hydra.sweeper._target_={target} hydra.sweep.dir=out")
-    assert read(next(Path("out").rglob("metrics.json")))["test_accuracy"] > 0.8
 
 
 @pytest.mark.parametrize("line", [line for line in SEEDED if "model=auto" not in line])

@@ -15,7 +15,6 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from stillgraph._released import under_former_names
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import schema
 from stillgraph.experiments.failures import explained_store_errors
@@ -53,14 +52,11 @@ def register(studies: bool = True) -> None:
     """
     schema.register()
     search_path.register()
-    sweepers: list[type] = [PacedSweeper]
+    Plugins.instance().register(PacedSweeper)
     if studies:
         from stillgraph.experiments.launching.sweeper import StudySweeper
 
-        sweepers.append(StudySweeper)
-    for sweeper in sweepers:
-        for plugin in (sweeper, *under_former_names(sweeper)):
-            Plugins.instance().register(plugin)
+        Plugins.instance().register(StudySweeper)
     OmegaConf.register_resolver("trials_at_once", trials_at_once, replace=True)
     OmegaConf.register_resolver("metric_direction", _metric_direction, replace=True)
 
