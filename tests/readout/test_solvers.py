@@ -1,7 +1,11 @@
 """The methods for large matrices, on small ones, against the matrices' known eigenvectors."""
 
+import ctypes
+import runpy
+
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ortho_group
@@ -75,3 +79,18 @@ def test_blas_takes_blocks_in_place_and_refuses_what_it_would_misread():
             lapack.product(wrong, matrix.T)
     with pytest.raises(np.linalg.LinAlgError, match="info 1"):
         lapack.lapack("dpotrf", "L", 2, -np.eye(2, order="F"))
+
+
+@pytest.mark.parametrize(
+    ("build", "width"),
+    [
+        ({}, 4),
+        ({"has ilp64": True, "cython blas ilp64": False}, 4),
+        ({"cython blas ilp64": True}, 8),
+    ],
+)
+def test_integers_are_as_wide_as_scipys_c_interface_has_them(monkeypatch, build, width):
+    monkeypatch.setattr(scipy, "show_config", lambda _: {"Build Dependencies": {"blas": build}})
+    fresh = runpy.run_path(lapack.__file__)
+    size, _, leading = fresh["_by_reference"]((3, np.eye(3, order="F")))
+    assert ctypes.sizeof(size._obj) == ctypes.sizeof(leading._obj) == width

@@ -9,7 +9,12 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+import scipy
 from scipy.linalg import cython_blas, cython_lapack
+
+# SciPy says from 1.18 on whether this interface has 64-bit integers. Before, it never had.
+_WIDE = scipy.show_config("dicts")["Build Dependencies"]["blas"].get("cython blas ilp64")
+_Integer = ctypes.c_int64 if _WIDE else ctypes.c_int
 
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -28,7 +33,7 @@ def blas(name: str, *arguments: Argument) -> None:
 
 def lapack(name: str, *arguments: Argument) -> None:
     """As `blas`. The last argument, `info`, is left out, and a failure raises `LinAlgError`."""
-    info = ctypes.c_int()
+    info = _Integer()
     _routine(name)(*_by_reference(arguments), ctypes.byref(info))
     if info.value:
         raise np.linalg.LinAlgError(f"LAPACK failed on the Gram matrix (info {info.value})")
@@ -58,9 +63,9 @@ def _by_reference(arguments: tuple[Argument, ...]) -> list[object]:
                 raise TypeError("BLAS needs float64 columns that are contiguous")
             found.append(ctypes.c_void_p(value.ctypes.data))
             if value.ndim == 2:
-                found.append(ctypes.byref(ctypes.c_int(max(1, len(value), value.strides[1] // 8))))
+                found.append(ctypes.byref(_Integer(max(1, len(value), value.strides[1] // 8))))
         elif isinstance(value, float):
             found.append(ctypes.byref(ctypes.c_double(value)))
         else:
-            found.append(ctypes.byref(ctypes.c_int(value)))
+            found.append(ctypes.byref(_Integer(value)))
     return found
