@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 from numpy.polynomial import Polynomial
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from stillgraph.compiling import compiled
 from stillgraph.encoders._simd import add_scaled, load, prefetch, store, zeros
 from stillgraph.encoders.reservoirs import BLOCK_UNITS
 
@@ -35,7 +35,8 @@ def _tanh_fraction(depth: int) -> list[tuple[np.float32, ...]]:
 
 
 _ABOVE, _BELOW = _tanh_fraction(14)
-_compiled = njit(nogil=True, fastmath={"contract"}, error_model="numpy")
+# Numba's cache would miss a change to `_simd` or `BLOCK_UNITS`, which are in other files.
+_compiled = partial(compiled, cache=False, fastmath={"contract"})
 
 
 @_compiled

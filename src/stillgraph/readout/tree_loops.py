@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core.base import BaseContext
 from numba.core.typing.templates import Signature
 from numba.extending import intrinsic
+
+from stillgraph.compiling import compiled
 
 MOST_BINS = 256
 # The fields of a node, in a table of whole numbers and in one of floats.
@@ -15,13 +17,6 @@ COLUMN, BIN, FIRST_CHILD, DEPTH, _START, _END = range(PLACES := 6)
 VALUE, _GRADIENT, _HESSIAN, _GAIN, _LEFT_GRADIENT, _LEFT_HESSIAN = range(SUMS := 6)
 
 _LEAST_HESSIAN = 1e-3  # of a child
-
-
-def _compiled(function: Callable) -> Callable:
-    try:
-        return njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # there is no folder that the compiled code may be written to
-        return njit(function, nogil=True, error_model="numpy")
 
 
 @intrinsic
@@ -45,7 +40,7 @@ def _add_row(
     return types.void(totals, places, table, types.intp), emit
 
 
-@_compiled
+@compiled
 def find_bins(columns: np.ndarray, thresholds: np.ndarray, bins: np.ndarray) -> None:
     """Count the thresholds below each value. A column's are padded with infinity to `MOST_BINS`."""
     for column in range(len(columns)):
@@ -56,7 +51,7 @@ def find_bins(columns: np.ndarray, thresholds: np.ndarray, bins: np.ndarray) -> 
             bins[column, row] = below
 
 
-@_compiled
+@compiled
 def find_leaves(
     x: np.ndarray,
     column: np.ndarray,
@@ -74,7 +69,7 @@ def find_leaves(
                 nodes[row, tree] = children[node, np.uint64(right)]
 
 
-@_compiled
+@compiled
 def grow_tree(
     bins: np.ndarray,
     bin_counts: np.ndarray,
@@ -155,7 +150,7 @@ def grow_tree(
     return count, drawn
 
 
-@_compiled
+@compiled
 def _best_split(
     bins: np.ndarray,
     bin_counts: np.ndarray,
