@@ -4,13 +4,16 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+import mlflow
 import pytest
 from servers import PASSWORD, free_port, kill_tree, mlflow_server
-from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read
+from support import STILLGRAPH, TINY, artifacts, mlflow_runs, random_graph, read
 
+from stillgraph import GraphESN, NodeClassifier
 from stillgraph.experiments import provenance
 from stillgraph.experiments.tracking.delivery import Courier, Entry
 from stillgraph.experiments.tracking.outbox import Outbox
+from stillgraph.experiments.tracking.registry import model_uri, register
 from stillgraph.experiments.tracking.store import open_store
 
 
@@ -85,6 +88,44 @@ def test_a_moved_workspace_keeps_its_artifacts(cli, workspace, monkeypatch):
         assert run.info.artifact_uri.startswith(moved.as_uri())
         assert read(open_store().download_artifacts(run.info.run_id, "result.json", str(moved)))
     assert not workspace.exists()
+
+
+@pytest.mark.parametrize("leave", [Path.rename, shutil.copytree], ids=["moved", "copied"])
+def test_registered_models_follow_their_workspace(cli, workspace, monkeypatch, leave):
+    graph = random_graph(60)
+    model = NodeClassifier(GraphESN(8)).fit(graph, [0, 1] * 30)
+    model.save("model")
+    with Outbox("stillgraph") as outbox:
+        run = outbox.post(Entry("stillgraph", "fit", {"kind": "fit"}))
+        open_store().log_artifacts(run, "model", "model")
+        register(outbox, run, "risk")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{workspace}/mlflow.db")
+    mlflow.register_model(model_uri(run), "risk")
+    open_store().copy_model_version("models:/risk/2", "risk")
+
+    moved = leave(workspace, workspace.with_name("moved here"))
+    monkeypatch.chdir(moved)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{moved}/mlflow.db")
+    cli("sync")
+    shutil.rmtree(workspace, ignore_errors=True)
+    for version in (1, 2, 3):
+        served = mlflow.pyfunc.load_model(f"models:/risk/{version}").predict(graph)
+        assert served.prediction.tolist() == model.predict(graph).tolist()
+
+
+def test_a_database_that_moves_alone_keeps_its_artifacts_where_they_are(workspace, monkeypatch):
+    with Outbox("stillgraph") as outbox:
+        run = outbox.post(Entry("stillgraph", "fit", {"kind": "fit"}), {"model/MLmodel": ""})
+    source = f"{open_store().get_run(run).info.artifact_uri}/model"
+    open_store().create_registered_model("risk")
+    open_store().create_model_version("risk", source, run)
+    Path("apart").mkdir()
+    shutil.copy("mlflow.db", "apart")
+    monkeypatch.chdir("apart")
+    client = open_store()
+    location = client.get_experiment_by_name("stillgraph").artifact_location
+    assert location == (workspace / "mlartifacts").as_uri()
+    assert client.get_model_version_download_uri("risk", "1") == source
 
 
 def test_rerun_repeats_each_kind_of_run(cli):

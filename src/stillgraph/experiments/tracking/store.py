@@ -2,11 +2,9 @@
 
 import glob
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import url2pathname
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -29,6 +27,7 @@ from stillgraph.experiments.sqlite import (
     sqlite_address,
     sqlite_path,
 )
+from stillgraph.experiments.tracking.moving import follow_a_move
 from stillgraph.files import atomic
 
 ARTIFACTS = "mlartifacts"
@@ -125,7 +124,7 @@ def _opened() -> Iterator[tuple[MlflowClient, Path | None]]:
             _create_tables(path)
         check_database(path, "MLflow", "experiments")
         client = _client(uri)
-        _follow_a_move(path)
+        follow_a_move(uri, path, path.parent / ARTIFACTS)
         yield client, path.parent / ARTIFACTS
 
 
@@ -172,30 +171,3 @@ def _create(client: MlflowClient, name: str, artifacts: Path | None) -> Experime
             raise _bad_name(name, _LONGEST_ON_A_SERVER) from None
         raise
     return client.get_experiment(number)
-
-
-def _follow_a_move(path: Path) -> None:
-    """Point the store at the artifacts beside it. MLflow keeps absolute paths, and has no call
-    that changes them."""
-    folder = path.parent / ARTIFACTS
-    here = folder.as_uri()
-    with closing(sqlite3.connect(path, timeout=60)) as database, database:
-        moved = database.execute(
-            "SELECT experiment_id, artifact_location FROM experiments "
-            "WHERE artifact_location LIKE ? AND artifact_location != ?",
-            (f"file://%/{ARTIFACTS}", here),
-        )
-        for experiment, old in moved.fetchall():
-            query = "SELECT run_uuid FROM runs WHERE experiment_id = ?"
-            runs = [run for (run,) in database.execute(query, (experiment,))]
-            came_along = [run for run in runs if (folder / run).is_dir()]
-            if not came_along and Path(url2pathname(old.removeprefix("file://"))).is_dir():
-                continue  # the database moved alone, or the user keeps the artifacts apart
-            database.executemany(
-                "UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?",
-                [(f"{here}/{run}/artifacts", run) for run in came_along],
-            )
-            database.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
-                (here, experiment),
-            )
