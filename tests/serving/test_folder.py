@@ -20,7 +20,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from served import Served, accounts, body, check_same, split_off
 from servers import answers, free_port, kill_tree, wait_for
-from support import mlflow_runs, random_graph
+from support import mlflow_runs, random_graph, shell
 
 from stillgraph import (
     GraphClassifier,
@@ -83,6 +83,67 @@ def test_the_requirements_pin_all_that_the_shipped_code_imports_and_not_stillgra
     names = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
     needed = {canonicalize_name(names.get(name, name)) for name in outside - {"rdkit"}}
     assert needed == {pin.name for pin in pins}
+
+
+def test_the_shipped_code_has_every_module_of_its_own_that_it_imports():
+    small_model().save("model")
+    with zipfile.ZipFile("model/code/stillgraph.zip") as archive:
+        files = archive.namelist()
+        sources = [Path("model/code/stillgraph_model_loader.py").read_bytes()]
+        sources += map(archive.read, files)
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    shipped = {name[:-3].removesuffix("/__init__").replace("/", ".") for name in files}
+    assert {name for name in imported if name.startswith("stillgraph")} <= shipped
+    assert b"from stillgraph.serving.pyfunc import" in sources[0]
+
+
+def test_the_shipped_loops_run_without_a_folder_for_numbas_cache():
+    small_model().save("model")
+    script = """
+import numpy as np
+from stillgraph.encoders.fused import tanh_in_place
+from stillgraph.readout import tree_loops
+
+assert ".zip" in tree_loops.__file__
+tanh_in_place(np.ones(3, np.float32))
+bins = np.zeros((1, 1), np.uint8)
+tree_loops.find_bins(np.ones((1, 1)), np.full((1, tree_loops.MOST_BINS), np.inf), bins)
+"""
+    Path("file").touch()  # not even root can make a folder in it
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(Path("file").absolute()))
+    archive = Path("model/code/stillgraph.zip").absolute()
+    shell([sys.executable, "-c", script], PYTHONPATH=str(archive), **nowhere)
+
+
+def test_only_saving_loads_mlflow_which_stays_quiet_and_takes_none_of_the_users_project():
+    script = """
+import os, sys
+import numpy as np
+from stillgraph import GraphESN, NodeClassifier
+from support import random_graph
+
+model = NodeClassifier(GraphESN(8)).fit(random_graph(60), np.arange(60) % 2)
+assert "mlflow" not in sys.modules
+
+def watch(event, arguments):
+    installer = event == "subprocess.Popen" and {"pip", "uv", sys.executable} & set(arguments[1])
+    if installer or event in ("socket.connect", "socket.getaddrinfo"):
+        os._exit(3)
+
+sys.addaudithook(watch)
+model.save("model")
+assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
+"""
+    Path("uv.lock").touch()
+    Path("pyproject.toml").touch()
+    before = set(Path().iterdir())
+    environment = {key: value for key, value in os.environ.items() if "MLFLOW" not in key}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert set(Path().iterdir()) - before == {Path("model")}
+    assert not Path("model/uv.lock").exists()
 
 
 def test_load_runs_no_code_of_the_folder_and_saving_keeps_the_users_files():

@@ -1,8 +1,8 @@
 """The files beside a model that let MLflow install and serve it. `load` reads none of them."""
 
 import io
-import json
-import platform
+import os
+import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -11,14 +11,18 @@ from functools import cache
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import yaml
 
 from stillgraph.files import Json, write_bytes, write_text
 from stillgraph.persistence.signature import example, signature
 
+if TYPE_CHECKING:
+    from mlflow.models import Model
+
 LOADER = "stillgraph_model_loader"
-_NOT_SHIPPED = ("cli", "conf", "experiments", "report", "__pycache__")
+_NOT_SHIPPED = ("cli", "conf", "experiments", "report", "__main__.py", "__pycache__")
 # What the shipped packages import. stillgraph itself is in no package index, so it is not named.
 _DEPENDENCIES = (
     *("filelock", "joblib", "mlflow", "networkx", "numpy", "pandas", "pooch", "psutil", "pyarrow"),
@@ -35,14 +39,15 @@ from pathlib import Path
 if getattr(find_spec("stillgraph"), "origin", None) is None:  # a mere folder of that name has none
     sys.path.append(str(Path(__file__).resolve().with_name("stillgraph.zip")))
 
-from stillgraph.estimators.pyfunc import _load_pyfunc  # noqa: E402, F401
+from stillgraph.serving.pyfunc import _load_pyfunc  # noqa: E402, F401
 '''
-_EXAMPLE, _REQUEST = "input_example.json", "serving_input_example.json"
+_EXAMPLES = {"input_example.json", "serving_input_example.json"}
 
 
 def write_mlflow_files(folder: Path, content: Json) -> list[str]:
     """Returns their names. A file that the folder's earlier `MLmodel` does not list is kept."""
-    wanted, ours = _files(content), _listed(folder / "MLmodel")
+    description, wanted = _package(content)
+    ours = _listed(folder / "MLmodel")
     changed = {name for name, data in wanted.items() if not _holds(folder / name, data)}
     foreign = {name for name in changed - ours if _is_taken(folder, name)}
     if foreign:
@@ -52,48 +57,48 @@ def write_mlflow_files(folder: Path, content: Json) -> list[str]:
             stacklevel=2,
         )
     names = [name for name in wanted if name not in foreign]
+    description.metadata = {"stillgraph_files": names}
+    if foreign & _EXAMPLES:
+        description.saved_input_example_info = None
     # The list comes first, so that after a crash no file of ours is taken for the user's.
-    write_text(folder / "MLmodel", yaml.safe_dump(_description(content, names), width=2**30))
+    write_text(folder / "MLmodel", description.to_yaml())
     for name in sorted(changed - foreign):
         write_bytes(folder / name, wanted[name])
     return ["MLmodel", *names]
 
 
-def _files(content: Json) -> dict[str, bytes]:
+def _package(content: Json) -> tuple["Model", dict[str, bytes]]:
+    """The description and the other files. MLflow writes them only into an empty folder."""
+    # MLflow reads these when it is imported, and calls home unless told not to.
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ.setdefault("MLFLOW_DISABLE_AGENT_HINT", "1")
+    from mlflow import pyfunc
+    from mlflow.models import Model
+
+    # With this flag, MLflow leaves the checking of inputs to the model. It would otherwise refuse a
+    # PyG `Data`, and force a request's tables of unequal lengths into one DataFrame.
+    signed = {"signature": signature(content).to_dict(), "is_signature_from_type_hint": True}
+    description = Model.from_dict(Model().to_dict() | signed)
     molecules = bool(content["encoding"] and content["encoding"]["options"].get("smiles"))
-    pins, python = list(map(_pinned, _DEPENDENCIES + ("rdkit",) * molecules)), _python()
-    conda = {
-        "channels": ["conda-forge"],
-        "dependencies": [f"python={python}", "pip", {"pip": pins}],
-    }
-    shown = example(content)
-    texts = {
-        "requirements.txt": "".join(f"{pin}\n" for pin in pins),
-        "python_env.yaml": yaml.safe_dump({"python": python, "dependencies": pins}),
-        "conda.yaml": yaml.safe_dump({"name": "stillgraph-model"} | conda),
-        _EXAMPLE: json.dumps(shown, indent=2) + "\n",
-        _REQUEST: json.dumps({"inputs": shown}, indent=2) + "\n",
-        f"code/{LOADER}.py": _LOADER_SOURCE,
-    }
-    return {name: text.encode() for name, text in texts.items()} | {"code/stillgraph.zip": _code()}
-
-
-def _description(content: Json, files: list[str]) -> Json:
-    flavor = {
-        "loader_module": LOADER,
-        "code": "code",
-        "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
-        "python_version": platform.python_version(),
-    }
-    shown = {"artifact_path": _EXAMPLE, "serving_input_path": _REQUEST, "type": "json_object"}
-    return {
-        "flavors": {"python_function": flavor},
-        "signature": signature(content),
-        # With this, MLflow leaves the checking of inputs to the model. It would otherwise refuse a
-        # PyG `Data`, and force a request's tables of unequal lengths into one DataFrame.
-        "is_signature_from_type_hint": True,
-        "metadata": {"stillgraph_files": files},
-    } | ({"saved_input_example_info": shown} if {_EXAMPLE, _REQUEST} <= set(files) else {})
+    with tempfile.TemporaryDirectory() as scratch:
+        loader, archive = Path(scratch, f"{LOADER}.py"), Path(scratch, "stillgraph.zip")
+        loader.write_text(_LOADER_SOURCE)
+        archive.write_bytes(_code())
+        folder = Path(scratch, "model")
+        pyfunc.save_model(
+            str(folder),
+            loader_module=LOADER,
+            code_paths=[str(loader), str(archive)],
+            mlflow_model=description,
+            input_example=example(content),
+            pip_requirements=[_pinned(name) for name in _DEPENDENCIES + ("rdkit",) * molecules],
+            uv_project_path=scratch,  # by default it copies the project in the working folder
+        )
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    del files["MLmodel"]
+    description.model_size_bytes = None  # MLflow has not seen the weights
+    return description, files
 
 
 def _listed(description: Path) -> set[str]:
@@ -109,10 +114,6 @@ def _holds(path: Path, data: bytes) -> bool:
 def _is_taken(folder: Path, name: str) -> bool:
     """No other program has files with the names that are in `code/`."""
     return (folder / name).parent.is_file() if "/" in name else (folder / name).exists()
-
-
-def _python() -> str:
-    return ".".join(platform.python_version_tuple()[:2])
 
 
 @cache
@@ -136,7 +137,9 @@ def _code() -> bytes:
 
 def _sources(folder: Traversable, name: str) -> Iterator[tuple[str, Traversable]]:
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        if entry.is_dir() and entry.name not in _NOT_SHIPPED:
+        if entry.name in _NOT_SHIPPED:
+            continue
+        if entry.is_dir():
             yield from _sources(entry, f"{name}/{entry.name}")
         elif entry.name.endswith(".py"):
             yield f"{name}/{entry.name}", entry

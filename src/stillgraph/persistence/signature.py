@@ -1,10 +1,10 @@
-"""What a request to a saved model holds and what the answer holds, in MLflow's notation."""
+"""What a request to a saved model holds and what the answer holds."""
 
-import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.data.own.options import Options
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
 
 _NEW = ("new node", "another new node")
 
@@ -63,31 +66,41 @@ def example(content: Json) -> Json:
     return {f"{prefix}nodes": nodes, f"{prefix}edges": [edge]}
 
 
-def signature(content: Json) -> Json:
-    """The entry of that name in `MLmodel`."""
-    encoding, level, shown = _encoding(content), content["task"], example(content)
-    inputs = {name.removeprefix("new_"): _table(rows[0]) for name, rows in shown.items()}
-    if len(sides := side_columns(encoding)) > 1:
-        both = {name: "" for name, _ in sides} | _cells(sides[0][1]) | _cells(sides[1][1])
-        inputs["nodes"] = _table(both)
-    if "new_nodes" in shown:
-        inputs |= {f"new_{name}": table for name, table in inputs.items()}
-    ids = {"type": "array", "items": {"type": "string"}}
-    if level == "link":
-        inputs |= {"sources": ids, "pairs": _table(dict.fromkeys(end_names(encoding), ""))}
-    elif level == "node":
-        inputs["ids"] = ids
+def signature(content: Json) -> "ModelSignature":
+    from mlflow.models import ModelSignature  # fitting imports this module, and needs no MLflow
+    from mlflow.types.schema import Array, ColSpec, Object, ParamSchema, ParamSpec, Property, Schema
+
+    def cell(name: str, value: object) -> Property:
+        kind = Array("double") if isinstance(value, list) else _type(value)
+        return Property(name, kind, required=False)
+
+    inputs = [
+        ColSpec(Array(Object([cell(*item) for item in row.items()])), name, required=False)
+        for name, row in _tables(content).items()
+    ]
+    if ids := {"link": "sources", "node": "ids"}.get(content["task"]):
+        inputs.append(ColSpec(Array("string"), ids, required=False))
     always, sometimes = _outputs(content)
-    param = ("top", "long") if level == "link" else ("coverage", "double")
-    parts = {
-        "inputs": [kind | {"name": name, "required": False} for name, kind in inputs.items()],
-        "outputs": [
-            {"type": kind, "name": name, "required": name in always}
-            for name, kind in (always | sometimes | {"notes": "string"}).items()
-        ],
-        "params": [{"name": param[0], "type": param[1], "default": None, "shape": None}],
-    }
-    return {name: json.dumps(part) for name, part in parts.items()}
+    outputs = [
+        ColSpec(kind, name, required=name in always)
+        for name, kind in (always | sometimes | {"notes": "string"}).items()
+    ]
+    param = ("top", "long") if content["task"] == "link" else ("coverage", "double")
+    return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema([ParamSpec(*param, None)]))
+
+
+def _tables(content: Json) -> dict[str, Json]:
+    """A row of each table that a request may hold."""
+    encoding, shown = _encoding(content), example(content)
+    tables = {name.removeprefix("new_"): rows[0] for name, rows in shown.items()}
+    if len(sides := side_columns(encoding)) > 1:
+        ids = {name: "" for name, _ in sides}
+        tables["nodes"] = ids | _cells(sides[0][1]) | _cells(sides[1][1])
+    if "new_nodes" in shown:
+        tables |= {f"new_{name}": row for name, row in tables.items()}
+    if content["task"] == "link":
+        tables["pairs"] = dict.fromkeys(end_names(encoding), "")
+    return tables
 
 
 def _encoding(content: Json) -> Encoding:
@@ -115,7 +128,7 @@ def _outputs(content: Json) -> tuple[dict[str, str], dict[str, str]]:
     if problem == "multilabel":
         decided = {"prediction": "string"} | each("prediction", "long")
         return {"id": "string"} | decided | each("score"), each("probability")
-    always = {"id": "string", "prediction": _type(names[0])["type"]} | each("score")
+    always = {"id": "string", "prediction": _type(names[0])} | each("score")
     return always, each("probability") | {"set": "string"}
 
 
@@ -138,12 +151,5 @@ def _cell(column: Column) -> str | float:
     return float(np.nan_to_num(column.fill))
 
 
-def _table(row: Json) -> Json:
-    properties = {name: _type(value) | {"required": False} for name, value in row.items()}
-    return {"type": "array", "items": {"type": "object", "properties": properties}}
-
-
-def _type(value: object) -> Json:
-    if isinstance(value, list):
-        return {"type": "array", "items": {"type": "double"}}
-    return {"type": {bool: "boolean", int: "long", float: "double"}.get(type(value), "string")}
+def _type(value: object) -> str:
+    return {bool: "boolean", int: "long", float: "double"}.get(type(value), "string")
