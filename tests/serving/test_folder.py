@@ -160,6 +160,14 @@ def test_load_runs_no_code_of_the_folder_and_saving_keeps_the_users_files():
     assert sys.path == before
 
 
+def test_the_users_file_is_not_taken_for_the_example():
+    Path("model").mkdir()
+    Path("model/input_example.json").write_text("mine")
+    with pytest.warns(UserWarning, match="already has input_example.json, which"):
+        small_model().save("model")
+    assert Served("model").model.input_example is None
+
+
 def test_a_server_imports_the_users_encoder_when_told_to(user_module, monkeypatch):
     user_module(
         """

@@ -59,7 +59,7 @@ def write_mlflow_files(folder: Path, content: Json) -> list[str]:
     names = [name for name in wanted if name not in foreign]
     description.metadata = {"stillgraph_files": names}
     if foreign & _EXAMPLES:
-        description.saved_input_example_info = None
+        description.saved_input_example_info = None  # type: ignore[assignment]
     # The list comes first, so that after a crash no file of ours is taken for the user's.
     write_text(folder / "MLmodel", description.to_yaml())
     for name in sorted(changed - foreign):

@@ -86,7 +86,8 @@ def signature(content: Json) -> "ModelSignature":
         for name, kind in (always | sometimes | {"notes": "string"}).items()
     ]
     param = ("top", "long") if content["task"] == "link" else ("coverage", "double")
-    return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema([ParamSpec(*param, None)]))
+    params = ParamSchema([ParamSpec(*param, default=None)])
+    return ModelSignature(Schema([*inputs]), Schema([*outputs]), params)
 
 
 def _tables(content: Json) -> dict[str, Json]:

@@ -23,7 +23,7 @@ def follow_a_move(uri: str, store: Path, artifacts: Path) -> None:
         for experiment in experiments:
             _move_experiment(database, experiment, artifacts)
         for version in versions:
-            _move_model(database, version.source, artifacts)
+            _move_model(database, str(version.source), artifacts)
 
 
 def _move_experiment(database: sqlite3.Connection, experiment: Experiment, artifacts: Path) -> None:
