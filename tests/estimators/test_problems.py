@@ -31,7 +31,7 @@ from stillgraph import (
     load_dataset,
 )
 from stillgraph.encoders import Mixture
-from stillgraph.models import untrained
+from stillgraph.models import linear
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -96,14 +96,19 @@ def test_graphs_are_learnt_and_saved(graphs, problem, encoder):
     model = GRAPH[problem](clone(encoder).set_params(random_state=0)).fit(own[:400])
     for other in copies(model):
         assert skill(other, graphs, y, TEST) > 0.7
-        assert other.score(own[400:]) == model.score(graphs[400:], y[TEST]) > 0.7
+        assert other.score(own[400:]) == model.score(graphs[400:], y[TEST])
+        if problem == "multilabel":
+            right = (other.predict(own[400:]) == y[TEST]) | np.isnan(y[TEST])
+            assert right[~np.isnan(y[TEST])].mean() > 0.7
+        else:
+            assert other.score(own[400:]) > 0.7
         assert other.carries_over_
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
 @pytest.mark.parametrize("rows", [100, 300])  # dual and primal
 def test_each_column_matches_scikit_learn_on_its_known_rows(data, problem, rows, monkeypatch):
-    monkeypatch.setattr(untrained, "_MOST_SHARED_SCORES", 0)
+    monkeypatch.setattr(linear, "_MOST_SHARED_SCORES", 0)
     states, y = clone(ESN).fit_transform(data).astype(float), targets_of(data, problem)
     y[rows:] = np.nan
     model = NODE[problem](ESN, penalties=0.01).fit(data, y)

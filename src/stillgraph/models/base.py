@@ -218,13 +218,17 @@ class Fit:
 class Model(ABC):
     """The defaults suit a model with one variant, which is fitted from scratch each time."""
 
-    cheap: ClassVar[bool] = False  # whether further fits, as on folds, cost little once `prepared`
     tunes_itself: ClassVar[bool] = False  # whether `prepared` chose settings by held-out scores
 
     @property
     def variants(self) -> int:
         """How many penalties one fit tries."""
         return 1
+
+    @property
+    def cheap(self) -> bool:
+        """Whether further fits, as on folds, cost little once it is `prepared`."""
+        return False
 
     @property
     def shifts_scores(self) -> bool:

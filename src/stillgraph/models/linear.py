@@ -67,7 +67,6 @@ class Linear(Predictor):
 class Encoded(Model):
     """A readout on features that are already computed, and so may be fitted again and again."""
 
-    cheap = True
     encoder: TransformerMixin  # fitted
     features: np.ndarray  # or rows that are computed on demand
     readout: Ridge
@@ -75,6 +74,10 @@ class Encoded(Model):
     @property
     def variants(self) -> int:
         return len(self.readout.penalties)
+
+    @property
+    def cheap(self) -> bool:
+        return isinstance(self.features, np.ndarray)
 
     def only(self, variant: int) -> Self:
         penalties = (self.readout.penalties[variant],)
