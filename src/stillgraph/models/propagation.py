@@ -29,7 +29,6 @@ class LabelPropagation(Model):
     Zhou, Bousquet, Lal, Weston and Schölkopf, "Learning with Local and Global Consistency", 2003.
     """
 
-    cheap = True
     alpha: float = 0.9
     iterations: int = 50
     direction: str = "undirected"
@@ -44,6 +43,10 @@ class LabelPropagation(Model):
     @property
     def level(self) -> str:
         return "node"
+
+    @property
+    def cheap(self) -> bool:
+        return True
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, fitted, graph = Stopwatch(), [], cast(Graph, inputs)
