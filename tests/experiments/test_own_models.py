@@ -14,7 +14,7 @@ from stillgraph.experiments.launching import several
 from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study.space import Space
 from stillgraph.experiments.study.trials import Row, Trials
-from stillgraph.serving.pyfunc import Predictor
+from stillgraph.serving.pyfunc import BadRequest
 from stillgraph.tasks.metric import all_metrics
 
 HOPS = """
@@ -92,10 +92,10 @@ def test_a_model_whose_encoder_was_edited_is_refused(cli, refusal, user_module):
     with pytest.raises(StillgraphError, match="allow_edited_source=True"):
         load("model")
     with pytest.raises(StillgraphError, match="has changed"):
-        Predictor("model")
+        BadRequest("model")
     assert "predictions ->" in cli(line, "--allow-edited-source")
     load("model", allow_edited_source=True).save("accepted")
-    Predictor("accepted")
+    BadRequest("accepted")
 
 
 def test_a_selection_without_its_local_file_is_evaluated(cli, user_module):
