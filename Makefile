@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: install experiments demo problems papers beyond test lint bench cluster-check
+.PHONY: install experiments demo problems papers beyond test test-all lint bench cluster-check
 
 install: .venv/installed
 
@@ -32,7 +33,10 @@ beyond: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/beyond/dvc.yaml
 
 test: install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+	$(PYTEST) -m "not system"
+
+test-all: test
+	$(PYTEST) -m system
 
 lint: install
 	$(BIN)/ruff check

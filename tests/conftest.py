@@ -1,16 +1,22 @@
 import gc
 import logging
 import os
+import shutil
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from stillgraph.addresses import forgetting_passwords
 from stillgraph.cli import main
+from stillgraph.data.benchmarks.store import Benchmark
+from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import plots
+from stillgraph.experiments.tracking.store import open_experiment
 
 settings.register_profile(
     "seeded",
@@ -129,3 +135,39 @@ def real_plots(_no_plots):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plots, "draw", DRAW)
         yield patch
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    path = tmp_path_factory.mktemp("store") / "mlflow.db"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{path}")
+        open_experiment("Default")
+    return path
+
+
+@pytest.fixture
+def copied_store(workspace, empty_store):
+    """MLflow takes seconds to create its tables, so each test starts from a copy."""
+    shutil.copy(empty_store, workspace)
+
+
+@pytest.fixture
+def scramble_test_labels(monkeypatch):
+    """Once it is called, commands see the first split's test labels shuffled."""
+    load = Settings.benchmark
+
+    def scrambled(settings):
+        benchmark = load(settings)
+        labels, test = benchmark.dataset.labels.copy(), benchmark.splits[0].test
+        labels[test] = np.random.default_rng(0).permutation(labels[test])
+        return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
+
+    return lambda: monkeypatch.setattr(Settings, "benchmark", scrambled)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "server" in item.fixturenames:
+            item.add_marker("system")

@@ -8,6 +8,7 @@ from support import TINY, fresh_clone, mlflow_runs, read, shell
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.system
 def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
     clone, home = fresh_clone(tmp_path / "clone"), tmp_path / "venv"
     venv.create(home)

@@ -15,6 +15,8 @@ from stillgraph.experiments.tracking.delivery import FILES_MISSING, Courier, Ent
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import open_store
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, empty_store):

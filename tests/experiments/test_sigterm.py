@@ -11,6 +11,8 @@ import psutil
 import pytest
 from support import REPO, STILLGRAPH, TINY, mlflow_runs
 
+pytestmark = pytest.mark.system
+
 OVERRIDES = f"{TINY} n_seeds=1 hydra.sweeper.n_trials=5000"
 
 

@@ -88,6 +88,7 @@ def launcher(monkeypatch):
     return launcher
 
 
+@pytest.mark.system
 def test_only_the_job_that_died_is_submitted_again(launcher, monkeypatch):
     record, value_of = TrialRecord({}, [1], [[1]], [[1]], {}, 0, 0), workers.value_of
     monkeypatch.setattr(workers, "value_of", lambda returned: value_of(returned) or record)
@@ -95,6 +96,7 @@ def test_only_the_job_that_died_is_submitted_again(launcher, monkeypatch):
     assert [len(Path(name).read_text().split()) for name in ("dies", "lives")] == [2, 1]
 
 
+@pytest.mark.system
 def test_a_driver_that_is_stopped_cancels_its_jobs(launcher, monkeypatch, request):
     started = []
     # A local job is cancelled by SIGINT, which it would ignore if pytest ran in the background.

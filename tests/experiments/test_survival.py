@@ -75,6 +75,7 @@ def stalling_mirror(folder):
             server.shutdown()
 
 
+@pytest.mark.system
 def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
     line = f"{SEARCH} hydra.sweep.dir=out"
     with (
@@ -99,6 +100,7 @@ def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
     assert not list(Path(".stillgraph/outbox").iterdir())
 
 
+@pytest.mark.system
 def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
     with started(ENDLESS) as process:
         wait_for(lambda: statuses("run"))
@@ -110,6 +112,7 @@ def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
 
 
 @pytest.mark.parametrize("storage", ["sqlite:///optuna.db", "journal:///optuna.journal"])
+@pytest.mark.system
 def test_four_processes_start_in_an_empty_workspace(mirror, workspace, storage):
     (workspace / "mlflow.db").unlink()
     line = f"{SEARCH} n_seeds=1 hydra.sweeper.n_trials=2 hydra.sweeper.storage={storage}"
@@ -192,6 +195,7 @@ def test_a_worker_with_other_code_adds_no_trial(refusal, monkeypatch):
     assert not statuses("trial")
 
 
+@pytest.mark.system
 def test_a_trial_that_kills_its_worker_fails_alone():
     class Launcher:
         def launch(self, overrides, first):

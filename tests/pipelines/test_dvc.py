@@ -19,6 +19,8 @@ HOPS = """
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
+pytestmark = pytest.mark.system
+
 
 class Hops(TransformerMixin, BaseEstimator):
     def __init__(self, units=1):

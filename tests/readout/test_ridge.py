@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from support import one_hot
 from threadpoolctl import threadpool_info
 
-from stillgraph import StillgraphError
-from stillgraph.readout import ridge, scatter, threads
+from stillgraph import StillgraphError, threads
+from stillgraph.readout import ridge, scatter
 from stillgraph.readout.base import check_penalties
 from stillgraph.readout.ridge import scores_of
 from stillgraph.resources import limited_threads

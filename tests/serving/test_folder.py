@@ -191,6 +191,7 @@ def test_a_server_imports_the_users_encoder_when_told_to(user_module, monkeypatc
     assert len(served.ask(**served.model.input_example)) == 1
 
 
+@pytest.mark.system
 def test_a_real_server_without_stillgraph_serves_a_fit_from_the_registry(cli, tmp_path):
     old, new = split_off(NODES, EDGES, 2)
     for name, table in zip(

@@ -43,6 +43,14 @@ class Candidate:
         builtin = self.encoder in ENCODERS or self.encoder in BASELINES
         return None if builtin else find(self.encoder, "model.encoder")
 
+    def for_estimator(self, level: str, rows: int) -> "Candidate":
+        """The same fit on so many rows. An estimator's penalty is per sample only for nodes."""
+        if self.encoder in BASELINES or self.encoder == "auto":
+            return self
+        factor = float(rows) ** (self.per_sample - (level == "node"))
+        penalties = tuple(penalty * factor for penalty in self.penalties)
+        return replace(self, penalties=penalties, per_sample=level == "node")
+
     def build(
         self,
         seed: int,

@@ -147,7 +147,8 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
     """The split's model with the first seed, fitted on the split's training rows."""
     settings, spec, metric = selected.settings, selected.spec, selected.settings.metric.name
     dataset, split = benchmark.dataset, benchmark.splits[number]
-    model = selected.candidate(number).build(settings["seed"], settings["device"], metric=metric)
+    candidate = selected.candidate(number).for_estimator(spec.task, len(split.train))
+    model = candidate.build(settings["seed"], settings["device"], metric=metric)
     if isinstance(model, LinkBoosting):
         with without_notes():
             given = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
@@ -159,10 +160,7 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
         dataset.inputs, visible_labels(dataset.labels, [split], dataset.task), dataset.task
     )
     fitted = fit_model(model, data, split, outputs, {"metric": metric}, origin)
-    predictor, penalty = fitted.predictor, fitted.predictor.penalty
-    if predictor.ridge and not predictor.views:  # an estimator's level fixes its penalty's unit
-        penalty *= len(split.train) ** (predictor.ridge[0].per_sample - (spec.task == "node"))
-    again = {"encoder": clone(predictor.encoder), "penalties": penalty}
+    again = {"encoder": clone(fitted.predictor.encoder), "penalties": fitted.predictor.penalty}
     return replace(fitted, settings=fitted.settings | again)
 
 

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.encoders.views.rescaling import measure_scales, rescaled
+from stillgraph.explain.scoring import Scorer
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count, stacked_features
 from stillgraph.resources import require_memory
 
@@ -91,15 +92,14 @@ def centres(x: Matrix) -> np.ndarray:
 class Columns:
     """The typical value is a number's median, the commonest category, or a text with no word.
 
-    Those are measured on this input, unless the `centres` of another are given. `ranked` says that
-    the model reads a column with heavy tails by its ranks.
+    Those are measured on this input, unless the `centres` of another are given.
     """
 
-    def __init__(
-        self, inputs: Inputs, encoding: Encoding | None, given: np.ndarray | None, ranked: bool
-    ) -> None:
-        self._ranked = ranked
-        self.inputs, self.sources = inputs, list(_sources(encoding, feature_count(inputs)))
+    def __init__(self, scorer: Scorer, encoding: Encoding | None, given: np.ndarray | None) -> None:
+        self.inputs = inputs = scorer.inputs
+        self._ranked = scorer.reads_ranks
+        read = scorer.predictor.reads_features
+        self.sources = list(_sources(encoding, feature_count(inputs))) if read else []
         self.x = inputs.x if isinstance(inputs, Graph) else stacked_features(inputs)
         medians, means = centres(self.x) if given is None else given
         self._typical = medians.copy()

@@ -44,7 +44,7 @@ def overall_reasons(
         rows = rows[:_MOST_GRAPHS]
         inputs, scores, rows = [inputs[row] for row in rows], scores[rows], np.arange(len(rows))
     scorer = Scorer(predictor, inputs, scores)
-    columns = Columns(inputs, encoding, None, scorer.reads_ranks)
+    columns = Columns(scorer, encoding, None)
     units = dataset.task.units(scores[rows])
     scorer.tame(carries_over, units)
     found = {"columns": [], "erratic": scorer.erratic, **_by_part(scorer, rows, units)}

@@ -41,7 +41,7 @@ def reasons_table(
 ) -> pd.DataFrame:
     """`scores` are those that were predicted for the subject's rows."""
     scorer, task = subject.scorer, outputs.task
-    columns = Columns(scorer.inputs, encoding, subject.centres, scorer.reads_ranks)
+    columns = Columns(scorer, encoding, subject.centres)
     scorer.tame(carries_over, task.units(scores))
     explained = _explained(task, scores, outputs.decided(scores))
     writer = _Writer(outputs, subject, explained, _LEAST_EFFECT * scores.std(axis=0))

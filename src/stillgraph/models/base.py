@@ -73,6 +73,10 @@ class Predictor(ABC):
         return getattr(self.encoder, "reads_edges", True)
 
     @property
+    def reads_features(self) -> bool:
+        return True
+
+    @property
     def reads_labels(self) -> bool:
         """Whether it holds training labels, and so must know where their nodes are."""
         return False

@@ -15,9 +15,9 @@ from stillgraph.encoders.scaling import dense
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
 from stillgraph.models.base import Direct, Fit, Fitted, Model, Stopwatch
 from stillgraph.models.boosted import Boosted
-from stillgraph.readout.threads import side_by_side
 from stillgraph.resources import require_memory
 from stillgraph.tasks import Task
+from stillgraph.threads import side_by_side
 
 if TYPE_CHECKING:
     from stillgraph.readout.boosting.booster import Booster

@@ -93,6 +93,10 @@ class Propagated(Direct):
     encoder: SpreadLabels
 
     @property
+    def reads_features(self) -> bool:
+        return False
+
+    @property
     def reads_labels(self) -> bool:
         return True
 

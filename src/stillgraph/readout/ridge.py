@@ -11,8 +11,8 @@ from stillgraph.readout.conditioning import EPS, GramCondition
 from stillgraph.readout.lapack import blas, product
 from stillgraph.readout.scatter import CHUNK_ROWS, Scatter, scatters
 from stillgraph.readout.solvers import Solved, solve_shifted
-from stillgraph.readout.threads import blas_side_by_side
 from stillgraph.resources import require_memory
+from stillgraph.threads import blas_side_by_side
 
 _SIDE_BY_SIDE_FROM = 2**19  # features of all training rows; fewer do not repay starting threads
 

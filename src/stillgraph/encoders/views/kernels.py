@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.linalg.blas import sgemm, ssyrk
 
 from stillgraph.graph.structure import Matrix
-from stillgraph.readout.threads import side_by_side, threads_for
+from stillgraph.threads import side_by_side, threads_for
 
 # exp(-rate d²) and exp(-rate d), by their rates.
 _GAUSSIAN = {"gaussian": 1, "narrow_gaussian": 2.5}

@@ -15,8 +15,8 @@ from stillgraph.models.auto.stacking.boosting import boost
 from stillgraph.models.auto.stacking.evidence import forget_labels
 from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
 from stillgraph.models.boosted import Boosted
-from stillgraph.readout.threads import side_by_side, threads_for
 from stillgraph.resources import require_memory
+from stillgraph.threads import side_by_side, threads_for
 
 # From sets of training rows to the kernel model's scores of all rows, for each set.
 FirstStage = Callable[[Sequence[np.ndarray]], Sequence[np.ndarray]]

@@ -96,6 +96,7 @@ def test_an_outage_is_noted_in_the_jobs_log_and_the_record_is_kept(cli):
     assert [run.info.status for run in mlflow_runs("run")] == ["FINISHED"]
 
 
+@pytest.mark.system
 def test_a_killed_run_is_closed_by_sync(cli):
     with endless_run() as process:
         process.kill()
@@ -104,6 +105,7 @@ def test_a_killed_run_is_closed_by_sync(cli):
     assert [run.info.status for run in mlflow_runs("run")] == ["KILLED"]
 
 
+@pytest.mark.system
 def test_ctrl_c_is_recorded():
     with endless_run() as process:
         os.killpg(process.pid, signal.SIGINT)
