@@ -164,10 +164,3 @@ def scramble_test_labels(monkeypatch):
         return Benchmark(replace(benchmark.dataset, labels=labels), benchmark.splits)
 
     return lambda: monkeypatch.setattr(Settings, "benchmark", scrambled)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "server" in item.fixturenames:
-            item.add_marker("system")

@@ -25,7 +25,7 @@ def server():
         yield f"postgresql://stillgraph:{PASSWORD}@127.0.0.1:{port}/optuna"
 
 
-@pytest.fixture(params=["sqlite", "journal", "postgresql"])
+@pytest.fixture(params=["sqlite", "journal", pytest.param("postgresql", marks=pytest.mark.system)])
 def address(request, tmp_path):
     if request.param == "postgresql":
         return request.getfixturevalue("server")
@@ -72,6 +72,7 @@ def is_busy(address, name):
         return "another process is running" in str(error)
 
 
+@pytest.mark.system
 def test_the_lock_outlasts_the_servers_idle_timeouts_and_is_released(server):
     limits = "-cidle_session_timeout%3D500%20-cidle_in_transaction_session_timeout%3D500"
     impatient = f"{server}?options={limits}"
@@ -87,6 +88,7 @@ def test_the_lock_outlasts_the_servers_idle_timeouts_and_is_released(server):
     assert not lock_holders(server)
 
 
+@pytest.mark.system
 def test_the_lock_holds_and_is_released_behind_pgbouncer(cli, server):
     port = server.rpartition(":")[2].partition("/")[0]
     with pgbouncer(port) as pooler:
@@ -98,6 +100,7 @@ def test_the_lock_holds_and_is_released_behind_pgbouncer(cli, server):
 
 
 @pytest.mark.parametrize(("seed", "rival"), [(11, None), (12, "stays"), (13, "leaves")])
+@pytest.mark.system
 def test_a_lost_lock_is_taken_again_unless_a_second_driver_got_in(
     cli, refusal, server, monkeypatch, seed, rival
 ):
@@ -128,6 +131,7 @@ def test_a_lost_lock_is_taken_again_unless_a_second_driver_got_in(
     assert f"{0 if rival else 2} already done" in cli(line)
 
 
+@pytest.mark.system
 def test_long_names_fit_mlflows_tables_in_postgresql(cli, refusal, server, monkeypatch):
     address = server.replace("/optuna", "/mlflow").replace("postgresql", "postgresql+psycopg")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
@@ -154,6 +158,7 @@ def test_a_sampler_that_cannot_run_is_refused_before_the_study(refusal, monkeypa
     assert not Path("optuna.db").exists()
 
 
+@pytest.mark.system
 def test_a_password_in_the_environment_reaches_no_dump(cli, server, monkeypatch):
     monkeypatch.setenv("STILLGRAPH_STORAGE", server)
     cli(f"{SEARCH} hydra.sweeper.n_trials=1 seed=6 hydra/launcher=submitit_local")
@@ -162,6 +167,7 @@ def test_a_password_in_the_environment_reaches_no_dump(cli, server, monkeypatch)
     assert not Path("optuna.db").exists()
 
 
+@pytest.mark.system
 def test_a_bad_storage_is_one_message_without_its_password(refusal, server):
     wrong = server.replace(PASSWORD, f"{PASSWORD}2")
     for address, cause in {
