@@ -35,6 +35,11 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a table of graph labels, to predict for whole graphs; or of molecules",
     )
+    files.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="of text files that have no byte-order mark, such as cp1252 (default: utf-8)",
+    )
 
 
 def add_columns(parser: argparse.ArgumentParser) -> None:
@@ -98,6 +103,9 @@ def add_split(parser: argparse.ArgumentParser) -> None:
         "as the only dates), or none",
     }.items():
         split.add_argument(flag, metavar="COLUMN", help=meaning)
+    split.add_argument(
+        "--random-split", action="store_true", help="split at random, whatever the columns say"
+    )
 
 
 def fit_options(given: argparse.Namespace, *others: type) -> Json:

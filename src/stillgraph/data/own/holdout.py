@@ -31,6 +31,7 @@ class SplitBy:
     time_column: str | None = None
     group_column: str | None = None
     edge_time_column: str | None = None
+    random_split: bool = False
 
     def __post_init__(self) -> None:
         if len(flags := [f"--{kind}-column" for kind in self._given]) > 1:

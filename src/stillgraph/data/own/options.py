@@ -47,6 +47,7 @@ class Options:
     text: tuple[str, ...] = ()
     edge_features: tuple[str, ...] = ()  # by default every edge column that has no other role
     smiles: str | None = None
+    encoding: str = "utf-8"  # of text files that have no byte-order mark
 
     @property
     def label_names(self) -> tuple[str, ...]:
