@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 _TIME_NAMES = ("time", "timestamp", "ts", "date", "datetime", "createdat", "timestep", "year")
 _REMEDY = "write times as numbers, or as dates such as 2024-12-31"
 _PROBED = 1000  # rows
+_PER_SECOND = (1, 10**3, 10**6, 10**9)
+_EARLIEST, _LATEST = 631_152_000, 2_208_988_800  # seconds
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,28 @@ def date_columns(table: Table) -> list[int]:
             if not table.is_plain(column) and is_dates(sample, column):
                 found.append(column)
     return found
+
+
+def time_columns(table: Table) -> list[int]:
+    """Those of dates, and those of numbers that are Unix times or are named like times.
+
+    The caller leaves out the columns that have another role, such as ids and labels.
+    """
+    named = {table.find(None, [name]) for name in _TIME_NAMES}
+    numeric = [
+        column
+        for column in range(len(table.names))
+        if table.is_plain(column) and (column in named or _epoch_unit(table.floats(column)))
+    ]
+    return sorted({*date_columns(table), *numeric})
+
+
+def _epoch_unit(values: np.ndarray | None) -> int | None:
+    """How many of these numbers make a second, if they are all Unix times from 1990 to 2039."""
+    if values is None or np.isnan(values).all():
+        return None
+    first, last = np.nanmin(values), np.nanmax(values)
+    return next((n for n in _PER_SECOND if n * _EARLIEST <= first and last < n * _LATEST), None)
 
 
 def edge_time_column(links: EdgeColumns, given: str | None, time_column: str) -> int | None:
