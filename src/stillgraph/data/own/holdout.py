@@ -10,6 +10,7 @@ from stillgraph.data.own import parts
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.parts import SplitBy
 from stillgraph.data.own.reading import Reading, read_tables, settled, within_memory
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.roles import id_column
@@ -21,41 +22,6 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class SplitBy:
-    """The column that divides the labelled rows. Without one, they are divided at random."""
-
-    split_column: str | None = None
-    time_column: str | None = None
-    group_column: str | None = None
-    edge_time_column: str | None = None
-    random_split: bool = False
-
-    def __post_init__(self) -> None:
-        if len(flags := [f"--{kind}-column" for kind in self._given]) > 1:
-            raise StillgraphError(
-                f"{' and '.join(flags)} each decide the split; give one of them, and name the "
-                "other column under --ignore"
-            )
-        if self.edge_time_column is not None and self.time_column is None:
-            raise StillgraphError(
-                "--edge-time-column goes with --time-column; give both or neither"
-            )
-
-    @property
-    def kind(self) -> str:
-        return next(iter(self._given), "random")
-
-    @property
-    def column(self) -> str | None:
-        return self._given.get(self.kind)
-
-    @property
-    def _given(self) -> dict[str, str]:
-        names = {"split": self.split_column, "time": self.time_column, "group": self.group_column}
-        return {kind: name for kind, name in names.items() if name is not None}
 
 
 @dataclass(frozen=True)

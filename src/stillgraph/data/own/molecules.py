@@ -1,7 +1,8 @@
 """SMILES strings as graphs of atoms, through RDKit. The benchmarks are read through this too."""
 
 import re
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
     from rdkit.Chem import Atom, Mol
 
 _PROPERTIES = ("element", "degree", "hydrogens", "charge", "hybridisation", "aromatic", "in ring")
+
+
+@dataclass(frozen=True)
+class Molecules(Tables):
+    """`graphs` has a row for each molecule that could be read."""
+
+    unread: Mapping[str, str] = field(default_factory=dict)  # the cause for each other one, by id
+    listed: Sequence[str] = ()  # the ids of both kinds, in the input's order
 
 
 def from_smiles(table: Table, options: Options) -> Tables:

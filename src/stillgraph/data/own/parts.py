@@ -1,6 +1,8 @@
 """Divide the labelled rows into training, validation and test rows, by a column or at random."""
 
 import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import permutations
 from warnings import catch_warnings
 
@@ -11,8 +13,9 @@ from sklearn.model_selection import StratifiedGroupKFold
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.numbers import MISSING
 from stillgraph.data.own.spelling import meaning
-from stillgraph.data.own.table import Table, listing, note_lookalikes
-from stillgraph.data.splits import Split
+from stillgraph.data.own.table import Table, key, keys, listing, note_lookalikes
+from stillgraph.data.own.times import time_columns
+from stillgraph.data.splits import PARTS, Split
 from stillgraph.errors import StillgraphError
 from stillgraph.tasks import Classification
 
@@ -24,8 +27,105 @@ _PARTS = {
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys((*MISSING, "unlabelled", "unlabeled"), ""),
 }
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes"), 1),
+    **dict.fromkeys(("0", "0.0", "false", "no", ""), 0),
+}
 _LEAST_TRAINING_ROWS = 5  # one for each fold
 _MOST_GROUPS = 2000  # scikit-learn places one group at a time, so more than these are bundled
+
+
+@dataclass(frozen=True)
+class SplitBy:
+    """The column that divides the labelled rows. Without one, `default_split` looks."""
+
+    split_column: str | None = None
+    time_column: str | None = None
+    group_column: str | None = None
+    edge_time_column: str | None = None
+    random_split: bool = False
+
+    def __post_init__(self) -> None:
+        if len(flags := [f"--{kind}-column" for kind in self._given]) > 1:
+            raise StillgraphError(
+                f"{' and '.join(flags)} each decide the split; give one of them, and name the "
+                "other column under --ignore"
+            )
+        if flags and self.random_split:
+            raise StillgraphError(
+                f"{flags[0]} and --random-split each decide the split; give one of them"
+            )
+
+    @property
+    def kind(self) -> str:
+        return next(iter(self._given), "random")
+
+    @property
+    def column(self) -> str | None:
+        return self._given.get(self.kind)
+
+    @property
+    def _given(self) -> dict[str, str]:
+        names = {"split": self.split_column, "time": self.time_column, "group": self.group_column}
+        return {kind: name for kind, name in names.items() if name is not None}
+
+
+def default_split(table: Table, by: SplitBy, taken: Iterable[str] = ()) -> SplitBy:
+    """`by` if it decides the split. Or else by the table's column of parts, or its one of times.
+
+    `taken` names the columns that have another role, such as the ids and the labels.
+    """
+    if by.column is not None or by.random_split:
+        return by
+    roles = set(map(key, taken))
+    free = [column for column, name in enumerate(table.names) if not keys(name) & roles]
+    if name := _only(table, _split_columns(table, free), "split"):
+        return replace(by, split_column=name)
+    timed = [column for column in time_columns(table) if column in free]
+    varying = [column for column in timed if _varies(table, column)]
+    return replace(by, time_column=_only(table, varying, "time"))
+
+
+def _only(table: Table, columns: list[int], kind: str) -> str | None:
+    names = [table.names[column] for column in columns]
+    if len(names) > 1:
+        raise StillgraphError(
+            f"{table.source}: any of {listing(names)} could decide the split; name one with "
+            f"--{kind}-column, or give --random-split"
+        )
+    return names[0] if names else None
+
+
+def _split_columns(table: Table, free: list[int]) -> list[int]:
+    """Those that are named `split` or hold the names of parts, or else one of the masks."""
+    found = [
+        column
+        for column in free
+        if (key(table.names[column]) == "split" and _varies(table, column))
+        or _names_parts(table, column)
+    ]
+    masks = [column for column in _masks(table).values() if column in free]
+    return found or masks[-1:]
+
+
+def _names_parts(table: Table, column: int) -> bool:
+    if table.is_plain(column):
+        return False
+    try:
+        parts = [_PARTS.get(value.lower()) for value in table.distinct(column)[0]]
+    except StillgraphError:  # nested values
+        return False
+    return "train" in parts and len(set(parts) - {None, ""}) > 1 and parts.count(None) <= 2
+
+
+def _masks(table: Table) -> dict[str, int]:
+    """The column of each part that has a mask."""
+    found = {part: table.find(None, [f"{part}mask", f"is{part}"]) for part in PARTS}
+    return {part: column for part, column in found.items() if column is not None}
+
+
+def _varies(table: Table, column: int) -> bool:
+    return len(set(table.distinct(column)[0]) - {""}) > 1
 
 
 def at_random(dataset: Dataset, seed: int) -> Split:
@@ -42,14 +142,35 @@ def at_random(dataset: Dataset, seed: int) -> Split:
 
 def marked_parts(table: Table, column: int) -> np.ndarray:
     """For each row, "train", "val", "test" or an empty text."""
+    if column in _masks(table).values():
+        return _masked_parts(table)
     (values, codes), name = table.distinct(column), table.names[column]
     if (unknown := np.array([value.lower() not in _PARTS for value in values])[codes]).any():
         raise table.error(
             unknown.argmax(),
             f"{values[codes[unknown.argmax()]]!r} in the split column {name!r} is no part of a "
-            "split; write train, val or test, or leave it blank",
+            "split; write train, val or test, leave it blank, or give --random-split",
         )
     return np.array([_PARTS[value.lower()] for value in values])[codes]
+
+
+def _masked_parts(table: Table) -> np.ndarray:
+    """The rows that no mask holds train if there is no such mask, or else are tested if none is."""
+    masks = _masks(table)
+    rest = next((part for part in ("train", "test") if part not in masks), "")
+    parts, held = np.full(len(table), rest, "U5"), np.zeros(len(table), bool)
+    for part, column in masks.items():
+        values, codes = table.distinct(column)
+        flags = np.array([_FLAGS.get(value.lower(), -1) for value in values])[codes]
+        if (bad := (flags < 0) | (held & (flags > 0))).any():
+            raise table.error(
+                bad.argmax(),
+                f"the mask {table.names[column]!r} must hold 0 or 1, and no row of another mask; "
+                "correct it, or give --random-split",
+            )
+        parts[flags > 0] = part
+        held |= flags > 0
+    return parts
 
 
 def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
