@@ -25,8 +25,8 @@ def edges():
     graph = nx.planted_partition_graph(5, 16, 0.5, 0.01, seed=0)
     table = nx.to_pandas_edgelist(graph).sample(frac=1, random_state=0, ignore_index=True)
     table["day"] = table.index // 2
-    table["part"] = np.array(["train", "test", "train", "val", "train"])[table.index % 5]
     table.to_csv("edges.csv", index=False)
+    table["part"] = np.array(["train", "test", "train", "val", "train"])[table.index % 5]
     pd.DataFrame({"id": range(80), "x": np.arange(80) // 16}).to_csv("nodes.csv", index=False)
     return table
 
@@ -64,7 +64,7 @@ def graphs_by_fit(steps):
     ]
 
 
-@pytest.mark.parametrize("flags", ["", "--split-column part", "--time-column day"])
+@pytest.mark.parametrize("flags", ["--random-split", "--split-column part", "--time-column day"])
 def test_no_held_out_edge_reaches_an_encoder(cli, edges, steps, flags):
     # Every link is listed again, backwards and later, which must not let it into two parts.
     back = edges.rename(columns={"source": "target", "target": "source"})
@@ -98,7 +98,7 @@ def test_fit_records_its_evaluation_and_predict_answers_as_the_estimator_does(cl
     edges[["source", "target"]] = "n" + edges[["source", "target"]].astype(str)
     edges.loc[len(edges)] = ["n1", "n1", 0, "train"]
     edges.to_csv("edges.csv", index=False)
-    assert "undirected links" in cli(f"{FIT} --undirected --metric mrr")
+    assert "undirected links" in cli(f"{FIT} --undirected --metric mrr --random-split")
     found, (run,) = read("model/evaluation.json"), mlflow_runs("fit")
     score, (low, high) = found["test"]["model"]["roc_auc"], found["intervals"]["model"]["roc_auc"]
     assert 0.75 < low < score < high
@@ -166,7 +166,8 @@ def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
         "edges.csv", index=False
     )
     for flags, cause in {
-        "--label x": "leave out --label",
+        "--label x": "has no column 'x'",
+        "--label target": "is an end of the edges",
         "--group-column day": "leave out --group-column",
         "--threshold f1": "leave out --threshold",
         "--model gesn": "leave out --model",
@@ -186,7 +187,7 @@ def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
     }.items():
         assert cause in refusal(f"{FIT} {flags}")
     for count, cause in ((0, "has no edges"), (13, "the split leaves 9 training link(s)")):
-        edges[:count].to_csv("few.csv", index=False)
+        edges[:count].drop(columns="part").to_csv("few.csv", index=False)
         assert cause in refusal("fit --problem links --edges few.csv")
     assert not Path("model").exists()
     assert "--top needs a model from" in refusal(
@@ -251,7 +252,7 @@ def test_a_search_is_evaluated_compared_verified_and_repeated(cli, edges):
     assert "the rows, the labels" not in cli("verify results")
     assert "match" in cli(f"rerun {mlflow_runs('run')[0].info.run_id}")
 
-    Path("edges.csv").write_text(edges[1:].to_csv(index=False))
+    edges[1:].drop(columns="part").to_csv("edges.csv", index=False)
     with pytest.raises(SystemExit):
         cli("verify results")
 

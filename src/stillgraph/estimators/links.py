@@ -74,6 +74,8 @@ class LinkPredictor(Estimator):
     def fit(self, data: GraphLike, y: None = None) -> Self:
         """Learn from all the edges of a graph. Its labels and self-loops are not read.
 
+        An edge of weight 0 is no link, and `top_k` never recommends it.
+
         Parameters
         ----------
         data : Data, NetworkX graph or sparse adjacency matrix

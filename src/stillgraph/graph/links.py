@@ -20,6 +20,7 @@ class Links:
     directed: bool
     sides: np.ndarray | None  # of a bipartite graph: 0, 1, or -1 if it is unknown
     seeds: np.ndarray  # a uint64 for each node, from which its random numbers are made
+    non_links: np.ndarray | None = None  # [2, pairs] that are known to have none, and are not open
 
     @classmethod
     def of(
@@ -28,7 +29,8 @@ class Links:
         matrix = adjacency(graph, "out" if directed else "undirected").sorted_indices().tocoo()
         kept = matrix.row != matrix.col if directed else matrix.row < matrix.col
         pairs = np.array(matrix.coords, np.int64)[:, kept]
-        weights = None if graph.weights is None else matrix.data[kept]
+        weighted = graph.weights is not None and not _are_labels(graph.weights)
+        weights = matrix.data[kept] if weighted else None
         return cls(graph.compact_x, pairs, weights, directed, sides, seeds)
 
     @property
@@ -41,13 +43,18 @@ class Links:
     @cached_property
     def fingerprint(self) -> str:
         graph = Graph(self.x, self.pairs, self.weights).fingerprint
-        sides = [] if self.sides is None else [self.sides]
-        return digest(np.array(graph.encode()), self.seeds.view(np.int64), *sides)
+        known = [own for own in (self.sides, self.non_links) if own is not None]
+        return digest(np.array(graph.encode()), self.seeds.view(np.int64), *known)
 
     def only(self, kept: np.ndarray) -> "Links":
         """The same nodes with these links, given by their numbers or as a mask."""
         weights = None if self.weights is None else self.weights[kept]
         return replace(self, pairs=self.pairs[:, kept], weights=weights)
+
+    def with_reverses(self, numbers: np.ndarray) -> np.ndarray:
+        """The sorted numbers of these links, and of those that run the other way."""
+        both_ways = np.hstack([self.pairs[:, numbers], self.pairs[::-1, numbers]])
+        return np.flatnonzero(np.isin(self.codes(self.pairs), self.codes(both_ways)))
 
     @cached_property
     def outgoing(self) -> sp.csr_array:
@@ -95,6 +102,8 @@ class Links:
     def is_open(self, pairs: np.ndarray) -> np.ndarray:
         """Whether each pair could be linked, is not yet, and ends at one of the `targets`."""
         possible = ~self.rules_out(pairs) & ~self.contains(pairs)
+        if self.non_links is not None:
+            possible &= places(self._codes_of_non_links, self.codes(pairs)) < 0
         if self.sides is None:
             return possible
         return possible & (self.sides[pairs[1]] == 1 - self.side_of(pairs[0]))
@@ -115,6 +124,11 @@ class Links:
     @cached_property
     def _codes(self) -> np.ndarray:
         return np.sort(self.codes(self.pairs))
+
+    @cached_property
+    def _codes_of_non_links(self) -> np.ndarray:
+        assert self.non_links is not None
+        return np.sort(self.codes(self.non_links))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -143,6 +157,11 @@ def places(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         return np.full(len(wanted), -1)
     found = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
     return np.where(ordered[found] == wanted, found, -1)
+
+
+def _are_labels(weights: np.ndarray) -> bool:
+    """Zeros and ones say which pairs are links, and nothing about their strength."""
+    return bool((weights == 0).any() and np.isin(weights, (0, 1)).all())
 
 
 def is_symmetric(graph: Graph) -> bool:

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from stillgraph import migrations
 from stillgraph.checks import check_integer
 from stillgraph.data.link_dataset import LinkInput
 from stillgraph.encoders.arrays import Arrays, prefixed, under
@@ -44,6 +46,7 @@ class LinkModel(FittedModel):
     stored_graph: StoredGraph | None
     ids: list[str] | None
     declared_sides: np.ndarray | None
+    seeds: np.ndarray | None = None  # of the fitted nodes; released models have none
     # The last graph's description, so that further questions about it are cheap.
     _last: dict[str, Description] = field(default_factory=dict, init=False, repr=False)
 
@@ -65,11 +68,16 @@ class LinkModel(FittedModel):
                 f"{self.features}; give the same ones"
             )
         links = given.links(self.directed, self.bipartite)
-        if links.weights is not None and not self.weighted:
+        weights = np.ones(len(links)) if links.weights is None else links.weights
+        if not self.weighted and (weights != 1).any():
             raise StillgraphError("the model's edges had no weights; remove these, or fit again")
-        if self.weighted and links.weights is None:  # weights that are all 1 are read as none
-            return replace(links, weights=np.ones(len(links)))
-        return links
+        graph = given.graph
+        return replace(
+            links,
+            weights=weights if self.weighted else None,
+            seeds=self._seeds(given, links.seeds),
+            non_links=None if graph.weights is None else graph.edges[:, graph.weights == 0],
+        )
 
     def scores_of(self, links: Links, pairs: ArrayLike) -> np.ndarray:
         pairs = as_array(pairs)
@@ -100,6 +108,7 @@ class LinkModel(FittedModel):
         content, arrays = super().stored()
         arrays |= prefixed("kept", self.stored_graph.arrays()) if self.stored_graph else {}
         arrays |= {} if self.declared_sides is None else {"sides": self.declared_sides}
+        arrays |= {} if self.seeds is None else {"seeds": self.seeds}
         return content | {key: getattr(self, name) for name, key in _STORED.items()}, arrays
 
     @classmethod
@@ -110,10 +119,24 @@ class LinkModel(FittedModel):
             predictor=Ranker.restored(None, content, arrays),
             stored_graph=StoredGraph.restore(under("kept", arrays)),
             declared_sides=arrays.get("sides"),
+            seeds=arrays.get("seeds"),
         )
 
     def __getstate__(self) -> Json:
         return vars(self) | {"_last": {}}
+
+    def _seeds(self, given: LinkInput, by_row: np.ndarray) -> np.ndarray:
+        """A fitted node keeps its own wherever its row is. The others take unused ones, by row."""
+        if self.seeds is None:
+            return migrations.link_seeds(given.ids, by_row)
+        fitted = self.stored_graph
+        only_renamed = fitted is not None and np.array_equal(fitted.rows.ends, given.graph.edges)
+        if self.ids is None or given.ids is None or only_renamed:
+            return by_row
+        rows = pd.Index(self.ids, object).get_indexer(pd.Index(given.ids, object))
+        seeds, new = self.seeds[rows], rows < 0
+        seeds[new] = by_row[~np.isin(by_row, seeds[~new])][: new.sum()]
+        return seeds
 
     def _described(self, links: Links) -> Description:
         if (described := self._last.get(links.fingerprint)) is None:

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from stillgraph.checks import check_integer
+from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column
 from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.links import EdgeColumns
@@ -126,9 +127,12 @@ class LinkAnswers:
         x = kept.followed_by(x)
         if len(new) == 1 and sides is not None:
             sides = _sides_with(added.ends, sides, Graph(x, kept.rows.ends))
+        earlier = kept.rows
+        if earlier.weights is not None or added.weights is not None:  # some may be non-links
+            earlier, added = _with_weights(earlier), _with_weights(added)
         back = (added.ends[0] != added.ends[1]) & added.undirected
         weights = None if added.weights is None else added.weights[back]
-        rows = kept.rows.followed_by(added).followed_by(
+        rows = earlier.followed_by(added).followed_by(
             replace(
                 added, ends=added.ends[::-1, back], weights=weights, values=added.values[:, back]
             )
@@ -177,6 +181,10 @@ def _top(given: Mapping[str, Any]) -> int:
     top = TOP if given.get("top") is None else given["top"]
     check_integer("top", top)
     return top
+
+
+def _with_weights(rows: EdgeRows) -> EdgeRows:
+    return replace(rows, weights=np.ones(rows.ends.shape[1])) if rows.weights is None else rows
 
 
 def _part(table: Table, member: np.ndarray, columns: tuple[Column, ...]) -> Table | None:

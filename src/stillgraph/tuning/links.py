@@ -1,6 +1,5 @@
 """Fit a model of links. `stillgraph fit` tests it first, and then refits it on every link."""
 
-import logging
 from dataclasses import replace
 from time import monotonic
 from typing import cast
@@ -9,7 +8,7 @@ import numpy as np
 
 from stillgraph.data.link_dataset import LinkInput, link_dataset
 from stillgraph.data.own.link_parts import LinkHoldout
-from stillgraph.data.splits import Split, at_random
+from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selecting import Labelled
 from stillgraph.graph.links import Links, PairGraph
@@ -20,8 +19,6 @@ from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.signature import request_form
 from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.tasks.links import LINKS, PERCENTS, LinkPrediction
-
-log = logging.getLogger(__name__)
 
 
 def fit_link_model(
@@ -45,6 +42,7 @@ def fit_link_model(
         stored_graph=StoredGraph.of(graph, None),
         ids=given.ids,
         declared_sides=given.declared_sides,
+        seeds=links.seeds,
     )
 
 
@@ -58,7 +56,7 @@ class LinkTest:
         self.given, self.description = LinkInput.of(holdout.reading.inputs()), holdout.description
         self.links = self.given.links(bipartite=bipartite)
         check_learnable(self.links)
-        tested, parts = _held_out(holdout, self.links, seed)
+        tested, (parts,) = holdout.divided(self.links, PERCENTS, 1, seed)
         dataset, (self.split,) = link_dataset(tested, [parts], seed)
         self.graph = cast(PairGraph, dataset.whole)
         self.counts = {part: len(rows) for part, rows in parts.parts.items()}
@@ -93,24 +91,3 @@ def _ranker(model: LinkBoosting, links: Links, edges: np.ndarray | None) -> Rank
     train = np.arange(len(links)) if edges is None else edges
     (fitted,) = data.fit(model, [Split(train, edges=edges)])
     return cast(Ranker, fitted.predictor(0))
-
-
-def _held_out(holdout: LinkHoldout, links: Links, seed: int) -> tuple[Links, Split]:
-    """The links to test on and their parts: those of the edge table's rows, or else at random.
-
-    A link that is in several parts counts for the first of them. A training link's weight comes
-    from its training rows alone, even if a later row repeats it.
-    """
-    if holdout.parts is None:
-        return links, at_random(np.arange(len(links)), PERCENTS, 1, seed)[0]
-    graphs = (holdout.reading.graph(holdout.parts == part) for part in range(3))
-    parts = [Links.of(own, links.directed, links.sides, links.seeds) for own in graphs]
-    train, val, test = (part.contains(links.pairs) for part in parts)
-    split = Split(*map(np.flatnonzero, (train, val & ~train, test & ~train & ~val)))
-    if repeats := val.sum() + test.sum() - len(split.val) - len(split.test):
-        log.warning("%d held-out link(s) are in an earlier part too, and count only there", repeats)
-    if links.weights is None:
-        return links, split
-    weights = links.weights.copy()
-    weights[train] = parts[0].weights
-    return replace(links, weights=weights), split

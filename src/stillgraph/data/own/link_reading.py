@@ -2,8 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -12,26 +11,29 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
+from stillgraph.data.own.edge_labels import refuse_possible_labels
 from stillgraph.data.own.encoding import Column, Encoding, encode, learn_columns
 from stillgraph.data.own.layout import Expected
+from stillgraph.data.own.link_sides import have_own_ids, name_ends
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import NODE_IDS, Options
+from stillgraph.data.own.parts import SplitBy, default_split
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.resolving import filled, resolve
 from stillgraph.data.own.roles import id_column, note_unused
 from stillgraph.data.own.sources import Source, _open_table, open_tables
-from stillgraph.data.own.spelling import meaning, respelt, shortest_spellings
+from stillgraph.data.own.spelling import respelt, shortest_spellings
 from stillgraph.data.own.table import Table, Tables, key, listing
+from stillgraph.data.own.times import time_columns
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.sides import found_sides
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import GraphLike
+from stillgraph.graph.validation import GraphLike, is_matrix
+from stillgraph.tasks.links import LINKS
 
 log = logging.getLogger(__name__)
 
 LEVEL = "link"
-_PEOPLE = re.compile(r"user|customer|client|buyer|member|reader|viewer|listener")
-_THINGS = re.compile(r"item|product|movie|film|book|song|track|artist|article|sku|game|video")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class LinkReading:
     pairs: np.ndarray  # [2, rows of the edge table], with -1 for a node that was dropped
     encoding: Encoding
     separate: np.ndarray | None = None  # each node's side, if the sides have ids of their own
+    by: SplitBy | None = None  # with the column that was found, if a split was asked for
 
     def graph(self, kept: np.ndarray | None = None) -> Graph:
         """With the edges of all rows of the edge table, or of those in a mask."""
@@ -74,7 +77,11 @@ class LinkReading:
         """The row of each id, or -1. `end` is 0 for sources and 1 for targets."""
         rows = np.arange(len(self.ids))
         rows = rows if self.separate is None else rows[self.separate == end]
-        found = pd.Index(self.ids[rows], object).get_indexer(respelt(names, self.ids[rows]))
+        known = pd.Index(self.ids[rows], object)
+        found = known.get_indexer(respelt(names, known))
+        # Our own output has an apostrophe before an id that a spreadsheet would run.
+        unmarked = np.array([name.removeprefix("'") for name in names[found < 0]], object)
+        found[found < 0] = known.get_indexer(unmarked)
         return np.where(found < 0, -1, rows[found])
 
 
@@ -85,13 +92,89 @@ def read_links(
     like: Encoding | None = None,
     *,
     bipartite: bool | None = None,
+    by: SplitBy | None = None,
 ) -> LinkReading:
-    """With `like`, its options and columns hold. `bipartite` is guessed if it is None."""
-    options = like.options if like else _with_header_found(edges, nodes, _checked(options))
-    separately = bool(like.names) if like else bipartite is not False
-    if separately and (found := _by_side(edges, nodes, options, like, bipartite)):
-        return found
-    tables = open_tables(edges, nodes, None, options, like)
+    """With `like`, its options and columns hold. `by` is for edges that will be split."""
+    if like:
+        options, separate = like.options, bool(like.names)
+    else:
+        with without_notes():  # they come with the second reading
+            options, separate, by = _settled(edges, nodes, _checked(options), bipartite, by)
+    reading = (_by_side if separate else _as_one)(edges, nodes, options, like)
+    return replace(reading, by=by)
+
+
+def _checked(options: Options) -> Options:
+    if options.unlabelled or options.graph_id or options.smiles or options.label_names[1:]:
+        raise StillgraphError(
+            "links are predicted in one graph, from its edges alone; leave out `unlabelled`, "
+            "`graph_id` and `smiles`, and name at most one column under `label`"
+        )
+    if options.edge_features not in ((), ("none",)):
+        raise StillgraphError(
+            "edge columns cannot describe a link that does not exist yet; leave out "
+            "`edge_features`, and name any ratings under `weight` or `label`, which take those of "
+            "0 or less for no link"
+        )
+    return replace(options, problem=LINKS, edge_features=("none",))
+
+
+def _tables(edges: Source, nodes: Source, options: Options, like: Encoding | None = None) -> Tables:
+    return open_tables(edges, nodes, None, replace(options, problem=Options.problem), like)
+
+
+def _settled(
+    edges: Source, nodes: Source, options: Options, bipartite: bool | None, by: SplitBy | None
+) -> tuple[Options, bool, SplitBy | None]:
+    """The options that later tables are read with, whether the sides are apart, and the split."""
+    table = _tables(edges, nodes if is_matrix(nodes) else None, options).edges
+    ends = EdgeColumns(table, options, False)
+    if table.bare and not options.source and (header := _header(ends, nodes)):
+        options = replace(options, source=header[0], target=header[1])
+        table = _tables(edges, None, options).edges
+        ends = EdgeColumns(table, options, False)
+    if table.bare and ends.ends != (0, 1):  # a few later triples might not look like any
+        options = replace(options, source=ends.end_names[0], target=ends.end_names[1])
+    for name in options.label_names:
+        if table.require(name) in ends.ends:
+            raise StillgraphError(f"{name!r} is an end of the edges; leave out --label")
+    if by:
+        taken = [*ends.end_names, *options.label_names, *filter(None, [options.weight])]
+        by = default_split(table, by, taken)
+        options = replace(options, ignore=(*options.ignore, *filter(None, [by.column])))
+    if ends.weight is not None and options.weight is None:
+        unwanted = {key(name) for name in (*options.ignore, *options.label_names)}
+        if key(table.names[ends.weight]) in unwanted or ends.weight in time_columns(table):
+            options = replace(options, weight="none")
+            ends = EdgeColumns(table, options, False)
+    if ends.label is None:
+        refuse_possible_labels(table, ends.unused(options))
+    given = [] if is_matrix(nodes) else _node_tables(nodes, ends.end_names)
+    return options, bipartite is not False and have_own_ids(ends, given, bool(bipartite)), by
+
+
+def _header(ends: EdgeColumns, nodes: Source) -> list[str] | None:
+    """Names such as `customer` and `product` look like ids, but no other edge has them."""
+    cells = np.array([ends.table.texts(end) for end in ends.ends])
+    names, below = cells[:, :1].ravel().tolist(), set(cells[:, 1:].ravel())
+    if not below or below & {*names} or any(re.search(r"\d", name) for name in names):
+        return None
+    source, target = ends.end_names
+    if nodes is not None:
+        given = _node_tables(nodes, names)
+        return names if any(_has(own, name) for own in given for name in names) else None
+    if name_ends(names) or all(re.search(r"\d", name) for name in below):
+        return names
+    raise StillgraphError(
+        f"{ends.table.source} starts with {listing(names)}, which no other edge names; give "
+        f"--source {names[0]!r} --target {names[1]!r} if that is its header, or else --source "
+        f"{source!r} --target {target!r}"
+    )
+
+
+def _as_one(edges: Source, nodes: Source, options: Options, like: Encoding | None) -> LinkReading:
+    """The reading in which an id means the same node at either end of an edge."""
+    tables = _tables(edges, nodes, options, like)
     if tables.graphs is not None:
         raise StillgraphError(
             f"{tables.edges.source} holds many graphs, but links are predicted in one; give one"
@@ -108,44 +191,6 @@ def read_links(
         LEVEL, options, features, ends.weight is not None, ends=ends.end_names
     )
     return LinkReading(encode(table, features), table.texts(column), ends, pairs, encoding)
-
-
-def _checked(options: Options) -> Options:
-    if options.label_names or options.unlabelled or options.graph_id or options.smiles:
-        raise StillgraphError(
-            "links are predicted in one graph, from its edges alone; leave out `label`, "
-            "`unlabelled`, `graph_id` and `smiles`"
-        )
-    if options.edge_features not in ((), ("none",)):
-        raise StillgraphError(
-            "edge columns cannot describe a link that does not exist yet; leave out "
-            "`edge_features`, or name one of them under `weight`"
-        )
-    return replace(options, edge_features=("none",))
-
-
-def _with_header_found(edges: Source, nodes: Source, options: Options) -> Options:
-    """Names such as `customer` and `product` look like ids, but no other edge has them."""
-    if options.source or options.target:
-        return options
-    with suppress(StillgraphError), without_notes():  # a later reading explains any fault
-        table = open_tables(edges, None, None, options, None).edges
-        if not table.bare or len(table) < 2:
-            return options
-        ends = np.array([table.texts(0), table.texts(1)])
-        names = ends[:, 0].tolist()
-        if {*names} & {*ends[0, 1:], *ends[1, 1:]} or any(re.search(r"\d", n) for n in names):
-            return options
-        given = _node_tables(nodes, names)
-        if not given or any(_has(own, name) for own in given for name in names):
-            options = replace(options, source=names[0], target=names[1])
-    if options.source:
-        log.warning(
-            "%s: took %s for the names of columns; if they are nodes, give --source 'column 1' "
-            "--target 'column 2'",
-            *(table.source, listing(names)),
-        )
-    return options
 
 
 def _edge_columns(
@@ -193,74 +238,37 @@ def _features(
     return learn_columns(table, taken, replace(options, categorical=categorical, text=text))
 
 
-def _by_side(
-    edges: Source, nodes: Source, options: Options, like: Encoding | None, bipartite: bool | None
-) -> LinkReading | None:
-    """The reading in which sources and targets have ids of their own, if they do."""
-    try:
-        with without_notes():
-            ends = EdgeColumns(open_tables(edges, None, None, options, None).edges, options, False)
-            names = [ends.table.names[number] for number in ends.ends]
-            given = _node_tables(nodes, names)
-    except StillgraphError:
-        if like:
-            raise
-        return None  # the usual reading may succeed, or else explains the fault
-    own = [next((table for table in given if _has(table, name)), None) for name in names]
-    one_a_side = len(given) == len(set(own) - {None}) == 2 - own.count(None)
-    if not like and not _are_separate(
-        ends, len(given) * one_a_side, bipartite or _are_kinds(names)
-    ):
-        return None
-    if not one_a_side:
-        raise StillgraphError(
-            f"{listing(names)} have ids of their own, so each table of nodes must describe one of "
-            "them; give at most one for each, with its ids in a column of that name"
-        )
-    if not like:
-        _check_names(options, [*given, ends.table], None)
-        log.warning("%s: %s are two sides with ids of their own", ends.table.source, listing(names))
-    return _joined(_edge_columns(ends.table, options, like), own, options, like)
-
-
-def _are_separate(ends: EdgeColumns, tables: int, bipartite: bool) -> bool:
-    """`tables` counts the sides that have a table of their own."""
-    sources, targets = (set(map(meaning, ends.table.distinct(end)[0])) for end in ends.ends)
-    if sources.isdisjoint(targets):
-        return tables == 2 or (tables == 1 and bipartite)
-    return tables == 2 or bipartite
-
-
-def _are_kinds(names: list[str]) -> bool:
-    """Whether one column is named for people and the other for things, as `user` and `item` are."""
-    people, things = ([bool(p.match(key(name))) for name in names] for p in (_PEOPLE, _THINGS))
-    return people in ([True, False], [False, True]) and things == people[::-1]
-
-
-def _node_tables(nodes: Source, names: list[str]) -> list[Table]:
+def _node_tables(nodes: Source, names: Sequence[str]) -> list[Table]:
     wanted = {"id", *map(key, names)}
     expected = Expected(lambda row: any(key(cell.strip()) in wanted for cell in row))
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
     return [_open_table(source, "nodes", expected) for source in sources]
 
 
-def _joined(
-    ends: EdgeColumns, tables: list[Table | None], options: Options, like: Encoding | None
-) -> LinkReading:
+def _by_side(edges: Source, nodes: Source, options: Options, like: Encoding | None) -> LinkReading:
     """The sources and then the targets. Each side has zeros for the other's features."""
+    ends = _edge_columns(_tables(edges, None, options).edges, options, like)
+    names, given = ends.end_names, _node_tables(nodes, ends.end_names)
+    tables = [next((table for table in given if _has(table, name)), None) for name in names]
+    if not len(given) == len(set(tables) - {None}) == 2 - tables.count(None):
+        raise StillgraphError(
+            f"{listing(list(names))} have ids of their own, so each table of nodes must describe "
+            "one of them; give at most one for each, with its ids in a column of that name, or "
+            "give --no-bipartite"
+        )
+    _check_names(options, [*given, ends.table], like)
     if options.undirected:
         log.warning("Edges between two such sides count as running from the first to the second")
     options = replace(options, undirected=False)
     ids, pairs, blocks, columns = list[np.ndarray](), [], [], list[Column]()
-    for side, (number, given) in enumerate(zip(ends.ends, tables, strict=True)):
-        table, column, rows = _side(ends.table, number, given, options.unlisted)
+    for side, (number, own_table) in enumerate(zip(ends.ends, tables, strict=True)):
+        table, column, rows = _side(ends.table, number, own_table, options.unlisted)
         features = _features(table, column, options, like.columns_of_side(side) if like else None)
         columns += [replace(own, name=f"{side}:{own.name}") for own in features]
         blocks.append(encode(table, features)[:, : sum(own.width for own in features)])
         pairs.append(np.where(rows < 0, -1, rows + sum(map(len, ids))))
         ids.append(table.texts(column))
     x = block_diag(*blocks) if columns else np.ones((sum(map(len, ids)), 1), np.float32)
-    names = tuple(ends.table.names[number] for number in ends.ends)
     encoding = like or Encoding(
         LEVEL, options, tuple(columns), ends.weight is not None, names, ends=names
     )

@@ -1,4 +1,4 @@
-"""A table of edges: which of its columns hold the ends, the weight and the graph."""
+"""A table of edges: which of its columns hold the ends, the weight, the label and the graph."""
 
 import logging
 import re
@@ -7,17 +7,22 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pandas as pd
 
+from stillgraph.data.own.edge_labels import are_links, label_column
 from stillgraph.data.own.layout import Expected, Row
-from stillgraph.data.own.numbers import numbers
+from stillgraph.data.own.numbers import MISSING, is_dates, is_numeric, numbers
 from stillgraph.data.own.options import SOURCES, TARGETS, WEIGHTS, Options
 from stillgraph.data.own.roles import graph_column
 from stillgraph.data.own.spelling import meaning, respelt
 from stillgraph.data.own.table import Table, is_run, key, keys, listing, on_threads
 from stillgraph.errors import StillgraphError
+from stillgraph.tasks.links import LINKS
 
 log = logging.getLogger(__name__)
 
 _EDGE_IDS = ("id", "edgeid", "eid", "edge", "index", "row", "rowid", "linkid", "relid")
+_OF_TRIPLES = (("head", "tail"), ("subject", "object"), ("h", "t"), ("s", "o"))
+_RELATIONS = {"relation", "relationship", "relationtype", "predicate", "rel", "edgetype"}
+_FEW_RELATIONS = 20
 
 
 def expected_edges(options: Options, is_id: Callable[[str], bool] | None) -> Expected:
@@ -25,6 +30,8 @@ def expected_edges(options: Options, is_id: Callable[[str], bool] | None) -> Exp
         names = set().union(*(keys(cell.strip()) for cell in row))
         wanted = ((options.source, SOURCES), (options.target, TARGETS))
         named = all(names & ({key(given)} if given else set(usual)) for given, usual in wanted)
+        named = named or any(names >= set(pair) for pair in _OF_TRIPLES[:2])
+        named = named or "".join(row).lower() in ("hrt", "htr", "spo")
         return named and not (is_id and all(is_id(cell.strip()) for cell in row[:2]))
 
     def is_data(rows: list[Row]) -> bool:
@@ -33,6 +40,8 @@ def expected_edges(options: Options, is_id: Callable[[str], bool] | None) -> Exp
             numbering = rows[0] == list(map(str, range(len(rows[0]))))  # as pandas names columns
             known = any(is_id(cell.strip()) for cell in rows[0][:2])
             return known or (digits[0] and len(rows[0]) > 1 and not (numbering and not digits[-1]))
+        if _heads_columns(rows[0], rows[-1]):
+            return False
         return digits[0] or not digits[-1]
 
     return Expected(is_header, is_data)
@@ -55,17 +64,20 @@ class EdgeColumns:
         self.weight = None if unweighted else table.find(options.weight, WEIGHTS)
         self.graph = graph_column(table, options) if graphs else None
         if source is None and target is None:
-            source, target = self._guessed_ends()
+            source, target = self._unnamed_ends(options)
         if source is None or target is None or source == target:
             raise self._no_ends()
         self.ends = (source, target)
         third = table.bare and len(table.names) == 3 and self.ends == (0, 1)
-        if third and self.weight is None and not unweighted:
+        if third and self.weight is None and not unweighted and is_numeric(table, 2):
             self.weight = 2
             self._notes.append("took the third column for weights")
         self._kind = table.find(None, ["type"])  # Gephi says there whether an edge is directed
         if self._kind is not None and not self._kinds() <= {"directed", "undirected", "mutual"}:
             self._kind = None
+        # For links, a row may name a pair that has none.
+        self._of_links = options.problem == LINKS
+        self.label = label_column(table, options, self._roles) if self._of_links else None
 
     @property
     def end_names(self) -> tuple[str, ...]:
@@ -82,17 +94,23 @@ class EdgeColumns:
             return []
         if options.edge_features:
             return list(dict.fromkeys(map(table.require, options.edge_features)))
-        skipped = {*_EDGE_IDS, "key", *WEIGHTS, *map(key, options.ignore)}
+        if table.bare:  # a column with no name may be anything
+            return []
+        skipped = {*_EDGE_IDS, "key", *WEIGHTS}
+        return [i for i in self.unused(options) if not keys(table.names[i]) & skipped]
+
+    def unused(self, options: Options) -> list[int]:
+        """The columns that have a name and no role, and are not ignored."""
+        used, ignored = {*self._roles, self.label}, set(map(key, options.ignore))
         return [
             number
-            for number, name in enumerate(table.names)
-            if number not in self._roles and _is_named(name) and not keys(name) & skipped
-            if not table.bare  # a column with no name may be anything
+            for number, name in enumerate(self.table.names)
+            if number not in used and _is_named(name) and not keys(name) & ignored
         ]
 
     def note_unused(self, features: set[int], options: Options) -> None:
-        table, used, ignored = self.table, self._roles | features, {*map(key, options.ignore)}
-        if unused := [n for i, n in enumerate(table.names) if not (i in used or key(n) in ignored)]:
+        table = self.table
+        if unused := [table.names[i] for i in self.unused(options) if i not in features]:
             hint = "; name any weight under `weight`" if self.weight is None else ""
             hint = "; to use one, name it under `edge_features`" if options.weight else hint
             log.warning(
@@ -133,13 +151,19 @@ class EdgeColumns:
         return np.flatnonzero(np.array([v.lower() != "directed" for v in values], bool)[codes])
 
     def weights(self) -> np.ndarray | None:
-        if self.weight is None:
-            return None
-        remedy = (
-            "give a number, zero or more, or set `weight` to none if these are no weights; for "
-            "signs or ratings, also name the column under `edge_features`"
-        )
-        weights = numbers(self.table, self.weight, remedy)
+        """For links, a known non-link has the weight 0, as has any dislike."""
+        weights = None if self.weight is None else self._given_weights(self.weight)
+        if self.label is None or (linked := are_links(self.table, self.label)).all():
+            return weights
+        return linked * (1.0 if weights is None else weights)
+
+    def _given_weights(self, column: int) -> np.ndarray:
+        remedy = "give a number, or set `weight` to none if these are no weights"
+        if self._of_links:
+            weights = numbers(self.table, column, remedy).clip(0)
+        else:
+            remedy += "; for signs or ratings, also name the column under `edge_features`"
+            weights = numbers(self.table, column, remedy)
         if not (weights >= 0).all():
             cause = f"the weight is missing or negative; {remedy}"
             raise self.table.error((weights >= 0).argmin(), cause)
@@ -152,10 +176,18 @@ class EdgeColumns:
             return ""
         return f"The columns {listing(fitting)} fit the nodes; name two under `source` and `target`"
 
-    def _guessed_ends(self) -> tuple[int, int]:
-        table = self.table
-        taken = (self.weight, self.graph)
-        free = [i for i, name in enumerate(table.names) if i not in taken and _is_named(name)]
+    def _unnamed_ends(self, options: Options) -> tuple[int, int]:
+        """Where the header has no `source` and `target`."""
+        table, free = self.table, []
+        for head, tail in _OF_TRIPLES:
+            source, target = (table.find(None, [name, f"{name}id"]) for name in (head, tail))
+            if source is not None and target is not None:
+                return source, target
+        others = {*_RELATIONS, "label", "split", *map(key, options.label_names)}
+        for number, name in enumerate(table.names):
+            another_role = len(table.names) > 2 and key(name) in others
+            if number not in (self.weight, self.graph) and _is_named(name) and not another_role:
+                free.append(number)
         if len(free) < 2:
             raise self._no_ends()
         ends = free[:2]
@@ -170,11 +202,38 @@ class EdgeColumns:
                     f"the first column of {table.source} counts the rows, so it may be an edge's "
                     "id or its source; give `source` and `target`, as in 'column 2' and 'column 3'"
                 )
+            elif min(map(self._share_known, ends)) <= 0.5 and self._are_triples(*free[:3]):
+                ends = [free[0], free[2]]
         if not table.bare or ends != [0, 1]:
             self._notes.append(
                 "edges run from {!r} to {!r}".format(*(table.names[i] for i in ends))
             )
         return ends[0], ends[1]
+
+    def _are_triples(self, head: int, middle: int, tail: int) -> bool:
+        """Whether the middle column names a relation between the other two, and no node."""
+        table = self.table
+        if re.search(r"\.sif(\.\w+)?$", table.source.lower()):
+            return True
+        heads, relations = (set(table.distinct(column)[0]) for column in (head, middle))
+        if not table.bare and len(relations) > _FEW_RELATIONS:
+            return False
+        tails = set(table.distinct(tail)[0])
+        if len(tails) <= len(relations) or is_dates(table, tail):
+            return False
+        as_target, as_tail = (len(heads & own) / len(heads | own) for own in (relations, tails))
+        if is_numeric(table, tail) and not as_tail > max(1 / 3, 2 * as_target):
+            return False  # weights or times, although some may equal an id
+        if not as_target and as_tail:
+            return True
+        if as_target and as_tail <= 2 * as_target:
+            return False
+        source, *targets = (table.names[column] for column in (head, middle, tail))
+        raise StillgraphError(
+            f"{table.source} may hold triples, whose second column names a relation; if so, give "
+            f"--source {source!r} --target {targets[1]!r}, and otherwise --source {source!r} "
+            f"--target {targets[0]!r}"
+        )
 
     def _numbers_the_edges(self, first: int, second: int, third: int) -> bool:
         table = self.table
@@ -215,6 +274,20 @@ class EdgeColumns:
             f"{self.table.source} needs a column of sources and one of targets, but has "
             f"{listing(self.table.names)}; name them under `source` and `target`"
         )
+
+
+def _heads_columns(first: Row, second: Row) -> bool:
+    """Whether it has a word above a number, or names such as `gene1` and `gene2` above others."""
+    if any(
+        re.fullmatch(r"[^\W\d][\w ]*", above)
+        and above.lower() not in MISSING
+        and re.fullmatch(r"-?[\d.]+", below.strip())
+        for above, below in zip(first[2:], second[2:], strict=False)
+    ):
+        return True
+    stem = first[0].removesuffix("1")
+    numbered = stem != first[0] and f"{stem}2" in first and not re.search(r"\d", stem)
+    return numbered and not any(cell.strip().startswith(stem) for cell in second)
 
 
 def _is_named(name: str) -> bool:

@@ -84,10 +84,14 @@ def check_learnable(links: Links) -> None:
 def _examples(
     links: Links, content: Content, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Rows and labels. A link is described by a graph that lacks it, as a future link will be."""
+    """Rows and labels. A link is described by a graph that lacks it, as a future link will be.
+
+    In every other fold its reverse is hidden too, since a future link may come with or without one.
+    """
     folds, wanted = np.array_split(rng.permutation(len(links)), _FOLDS), _MOST_LINKS
-    for hidden in folds:
-        visible = links.only(np.delete(np.arange(len(links)), hidden))
+    for number, hidden in enumerate(folds):
+        unseen = links.with_reverses(hidden) if number % 2 else hidden
+        visible = links.only(np.delete(np.arange(len(links)), unseen))
         found = links.pairs[:, hidden[:wanted]]
         others = LinkPrediction.non_links(links, _NON_LINKS * found.shape[1], rng)
         pairs = np.hstack([found, others])

@@ -128,6 +128,8 @@ class _Chooser:
         """A few for every source, and more for one whose list is short."""
         short = np.diff(chosen.indptr) < self.length // 4
         taken = np.diff(self.links.outgoing.indptr)[sources] + 1
+        if (known := self.links.non_links) is not None:
+            taken += np.bincount(known.ravel(), minlength=self.links.nodes)[sources]
         counts = np.where(short, taken + self.length // 4, self.length // 10).clip(
             max=len(self.popular)
         )
