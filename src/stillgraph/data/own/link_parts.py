@@ -50,7 +50,7 @@ class LinkHoldout:
         )
         if repeats := len(val) + len(test) - len(split.val) - len(split.test):
             log.warning(
-                "%d held-out link(s) are left out, since an earlier part has them or their reverses",
+                "%d held-out link(s) are left out, as earlier parts have them or their reverses",
                 repeats,
             )
         if links.weights is None:
