@@ -144,12 +144,12 @@ def test_an_undirected_graph_has_one_direction_however_it_is_given():
 )
 def test_which_edge_columns_are_used(caplog, options, used):
     edges, nodes = rated(0)
-    edges = edges.assign(id=range(50), weight=[1, -1] * 25, same="x", cost=["5", "a lot"] * 25)
+    edges = edges.assign(id=range(50), weight=[1, -1] * 25, same="x")
     data = read_graph(edges, nodes, weight="none", **options)
     assert {column.name for column in data.encoding.edge_columns} == used
-    assert all(repr(name) in caplog.text for name in ("id", "weight", "same", "cost"))
+    assert all(repr(name) in caplog.text for name in ("id", "weight", "same"))
     with pytest.raises(StillgraphError, match="'a lot' in the numeric column 'cost'"):
-        read_graph(edges, nodes, weight="none", edge_features="cost")
+        read_graph(edges.assign(cost=["5", "a lot"] * 25), nodes, weight="none")
 
 
 def test_graphs_that_differ_only_in_their_edge_labels_are_told_apart(cli):

@@ -58,8 +58,8 @@ def test_a_short_mask_is_refused_but_the_first_two_nodes_are_not(data):
 
 WORDS = np.array(["elm", "oak"])[Y]
 GAPPED = {
-    "-1": (Y, torch.tensor(with_gaps(Y, -1))),
-    "-1.0": (Y, np.array(with_gaps(Y, -1.0))),
+    "-1": (Y + 1, torch.tensor(with_gaps(Y + 1, -1))),
+    "-1.0": (Y + 1, np.array(with_gaps(Y + 1, -1.0))),
     "NaN": (Y, np.array(with_gaps(Y, np.nan))),
     "None": (Y, with_gaps(Y, None)),
     "NA": (Y, pd.Series(with_gaps(Y, None), dtype="Int64")),
@@ -88,7 +88,7 @@ def test_unlabelled_nodes_are_neither_learnt_nor_scored(data, name):
 
 @pytest.mark.parametrize("gap", [-1, np.nan, None])
 def test_unlabelled_graphs_are_neither_learnt_nor_scored(data, gap):
-    y, edges = with_gaps(Y, gap), torch.tensor([[0], [1]])
+    y, edges = with_gaps(Y + 1, gap), torch.tensor([[0], [1]])
     graphs = [Data(x[:, None], edges, y=label) for x, label in zip(data.x, y, strict=True)]
     labelled = [graph for graph, known in zip(graphs, KNOWN, strict=True) if known]
     expected = GraphClassifier(GCN).fit(labelled)
@@ -104,6 +104,29 @@ def test_minus_one_means_the_same_in_every_kind_of_graph_and_is_counted(data, ca
         model = NodeClassifier(ESN).fit(graph)
         assert list(map(int, model.classes_)) == [0, 1]
     assert "10 label(s) of -1 count as no label" in caplog.text
+
+
+def test_minus_one_beside_zero_and_one_is_neither_learnt_nor_scored_on_a_guess(data):
+    y = np.array(with_gaps(Y, -1))
+    with pytest.raises(StillgraphError, match="-1 may be a class or mean no label"):
+        NodeClassifier(ESN).fit(data, y)
+    assert NodeClassifier(ESN).fit(data, y.astype(str)).classes_.tolist() == ["-1", "0", "1"]
+    model = NodeClassifier(ESN).fit(data, y, train=KNOWN)
+    data.y = torch.tensor(y)
+    with pytest.raises(StillgraphError, match="-1 may be a class or mean no label"):
+        model.score(data)
+    assert model.score(data, nodes=KNOWN) == (model.predict(data) == Y)[KNOWN].mean()
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [([-1, 1], [-1, 1]), ([-2, -1, 0, 1, 2], [-2, -1, 0, 1, 2]), ([-1, 0, 1, 2], [0, 1, 2])],
+)
+def test_tables_and_arrays_agree_on_minus_one(data, labels, classes):
+    y = np.resize(labels, 30)
+    assert NodeClassifier(ESN).fit(data, y).classes_.tolist() == classes
+    table = read_graph({"source": [0], "target": [1]}, {"id": range(30), "label": y})
+    assert sorted(map(int, table.classes)) == classes
 
 
 def test_minus_one_is_a_label_beside_plus_one_and_for_a_regressor(data):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _COMMANDS = {
+    "inspect": "print the schema that fit would use for your own files",
     "fit": "choose, test and save a model for your own files",
     "predict": "predict for your own files with a saved model",
     "run": "score one configuration on all splits; -m sweeps over several",
@@ -63,7 +64,8 @@ def main(argv: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")
     logging.raiseExceptions = False  # a log on a full disk would bury the message in tracebacks
     if command not in ("run", "search"):  # Hydra sets up its own logging
-        logging.basicConfig(format="%(message)s", stream=sys.stdout)
+        notes = sys.stderr if command == "inspect" else sys.stdout  # its output is a file
+        logging.basicConfig(format="%(message)s", stream=notes)
         logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
         with _interrupted_by_sigterm():

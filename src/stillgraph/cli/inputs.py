@@ -6,8 +6,29 @@ from pathlib import Path
 
 from stillgraph.data.own.holdout import SplitBy
 from stillgraph.data.own.options import UNLISTED, Options
+from stillgraph.data.own.schema import with_schema
+from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.tasks import TASKS
+
+_FOR_A_MODEL = ("schema", "edges", "nodes", "graphs", "encoding")
+
+
+def parsed(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """With what --schema says in place of the flags that are not given."""
+    given = vars(parser.parse_args(arguments))
+    if "label" not in given:  # the model knows the roles, and the schema need only agree
+        merged = with_schema({name: given[name] for name in _FOR_A_MODEL})
+        return argparse.Namespace(**given | {name: merged[name] for name in _FOR_A_MODEL})
+    flags = given["label"]
+    merged = with_schema(given | {"label": [name for flag in flags for name in flag]})
+    merged["problem"] = merged["problem"] or Options.problem
+    if merged["problem"] == "classification" and len(flags) > 1:
+        raise StillgraphError(
+            "--label is repeated, but classification takes one column; give one, or set --problem "
+            "to multilabel or regression"
+        )
+    return argparse.Namespace(**merged)
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +57,12 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         help="a table of graph labels, to predict for whole graphs; or of molecules",
     )
     files.add_argument(
+        "--schema",
+        type=Path,
+        metavar="PATH",
+        help="a YAML file that names the files and their columns' roles, as `inspect` prints it",
+    )
+    files.add_argument(
         "--encoding",
         metavar="NAME",
         help="of text files that have no byte-order mark, such as cp1252 (default: utf-8)",
@@ -46,7 +73,6 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--problem",
         choices=TASKS,
-        default=Options.problem,
         help="one class for each row (default), numbers, several labels of 0 and 1, or new edges",
     )
 
@@ -72,16 +98,21 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in {
         "--ignore": "node or edge columns that are no features",
         "--categorical": "node or edge columns that are codes, not numbers",
+        "--numeric": "node or edge columns that are numbers or dates, whatever their names",
+        "--tags": "node columns that list tags (default: lists, and texts such as a;b)",
         "--text": "node columns of free text (default: those with sentences that seldom repeat)",
         "--edge-features": "the edge columns to use (default: all), or none",
     }.items():
         several = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
         columns.add_argument(flag, help=meaning, **several)  # type: ignore[arg-type]
-    columns.add_argument("--unlabelled", metavar="TEXT", help="a label that means none, such as NA")
+    columns.add_argument(
+        "--unlabelled",
+        metavar="TEXT",
+        help="a label that means none, such as NA; '' if all are classes",
+    )
     columns.add_argument(
         "--unlisted",
         choices=UNLISTED,
-        default=Options.unlisted,
         help="what to do with nodes that only the edges name (default: refuse)",
     )
     columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
@@ -111,13 +142,9 @@ def add_split(parser: argparse.ArgumentParser) -> None:
 def fit_options(given: argparse.Namespace, *others: type) -> Json:
     """The flags that name columns and the split, and the fields of these other dataclasses."""
     names = [option.name for kind in (Options, SplitBy, *others) for option in fields(kind)]
-    options = {name: value for name, value in vars(given).items() if name in (*names, "bipartite")}
-    return options | {"label": _label_names(given.label, given.problem) or None}
-
-
-def _label_names(flags: list[list[str]], problem: str) -> list[str]:
-    """Repeated flags add columns. For classes the last one counts, as with any other option."""
-    if problem == "classification" and len(flags) > 1:
-        print(f"Note: --label is repeated, so only {' '.join(flags[-1])!r} is predicted")
-        return flags[-1]
-    return [name for flag in flags for name in flag]
+    options = {
+        name: value
+        for name, value in vars(given).items()
+        if name in (*names, "bipartite", "schema")
+    }
+    return options | {"label": given.label or None}

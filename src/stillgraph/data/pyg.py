@@ -9,12 +9,15 @@ from torch_geometric.data import Data
 
 from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import prepare
-from stillgraph.data.own.link_reading import LEVEL, read_links
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.link_reading import LEVEL, LinkReading, read_links
 from stillgraph.data.own.options import Options
-from stillgraph.data.own.reading import read
+from stillgraph.data.own.reading import Reading, read
+from stillgraph.data.own.schema import with_schema, without_split
 from stillgraph.data.own.sources import Source
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
 from stillgraph.graph.structure import Graph
 
 
@@ -75,6 +78,7 @@ def read_graph(
     *,
     graphs: Source = None,
     like: object = None,
+    schema: str | Path | None = None,
     **options: object,
 ) -> Data | list[Data]:
     """Read your own graph as a `Data`, or your own graphs as a list of them.
@@ -95,10 +99,12 @@ def read_graph(
         A table of graph ids and labels, to predict for whole graphs.
     like : fitted estimator, optional
         Its options, categories and scaling then hold for these files too.
+    schema : path, optional
+        The files and their columns' roles, as `stillgraph inspect` prints them.
     **options
         `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column; `ignore`,
-        `categorical`, `text` and `edge_features` list columns; `smiles` names a column of molecules
-        in `graphs`, which then need no edges;
+        `categorical`, `numeric`, `text`, `tags` and `edge_features` list columns; `smiles` names a
+        column of molecules in `graphs`, which then need no edges;
         `unlabelled` is a label that means none; `undirected=True` makes
         every edge run both ways; `weight="none"` ignores weights; `unlisted` is `"refuse"`,
         `"keep"` or `"drop"`, for nodes that only the edges name; `typed_labels=True` gives integer
@@ -121,14 +127,25 @@ def read_graph(
     encoding = getattr(like, "encoding_", None)
     if like is not None and (encoding is None or options):
         raise StillgraphError("`like` takes an estimator that was fitted on tables, and no options")
+    files = {"edges": edges, "nodes": nodes, "graphs": graphs}
+    given = without_split(with_schema(files | options | {"schema": schema}))
+    declared = given.pop("schema")
+    reading = _read(given.pop("edges"), given.pop("nodes"), given.pop("graphs"), given, encoding)
+    if declared is not None:
+        declared.check(reading.encoding, fitted=like is not None)
+    return reading.inputs(_data)
+
+
+def _read(
+    edges: Source, nodes: Source, graphs: Source, options: Json, encoding: Encoding | None
+) -> Reading | LinkReading:
     if options.get("problem") == "links" or (encoding and encoding.task == LEVEL):
         if graphs is not None:
             raise StillgraphError("links are predicted in one graph; leave out `graphs`")
         options.pop("problem", None)
         bipartite = None if (flag := options.pop("bipartite", None)) is None else bool(flag)
-        reading = read_links(edges, nodes, Options.of(options), encoding, bipartite=bipartite)
-        return reading.inputs(_data)
-    return read(edges, nodes, graphs, Options.of(options), encoding).inputs(_data)
+        return read_links(edges, nodes, Options.of(options), encoding, bipartite=bipartite)
+    return read(edges, nodes, graphs, Options.of(options), encoding)
 
 
 def _data(**attributes: Any) -> Data:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillgraph.data.own.schema import with_schema
 from stillgraph.data.own.sources import Source
 from stillgraph.estimators.loading import AnyEstimator, estimator_of
 from stillgraph.tuning.job import read_job
@@ -19,7 +20,7 @@ def fit(
     edges, nodes, graphs
         Files, data frames or a graph, as for `read_graph`.
     **options
-        Those of `read_graph`, such as `label` and `problem`; `split_column`, `time_column`,
+        Those of `read_graph`, such as `label` and `schema`; `split_column`, `time_column`,
         `group_column` and `edge_time_column`, which choose the held-out rows; and `model`,
         `budget`, `metric`, `class_weight`, `threshold`, `inductive` and `seed`. Each means what
         the command's flag of that name does. `problem="links"` gives a `LinkPredictor`.
@@ -40,4 +41,6 @@ def fit(
     >>> model.predict(read_graph(edges, nodes, like=model))[[0, 59]].tolist()
     ['small', 'large']
     """
-    return estimator_of(read_job(edges, nodes, graphs, options).run())
+    given = with_schema({"edges": edges, "nodes": nodes, "graphs": graphs} | options)
+    job = read_job(given.pop("edges"), given.pop("nodes"), given.pop("graphs"), given)
+    return estimator_of(job.run())

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
 from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.labels import minus_one
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import GraphLike, as_array, as_matrix, is_networkx
@@ -22,6 +23,7 @@ class Labels:
     present: np.ndarray  # [rows]: False where the graph says that a row has no label
     names: Sequence[object] | None = None  # of the columns
     problem: str | None = None  # what `read_graph` read them as, if it did
+    carried: bool = False  # they are a graph's `y`, whose integers can mark a gap only by -1
 
     def numbers(self) -> np.ndarray:
         """In float64, with NaN for a gap."""
@@ -51,12 +53,26 @@ class Labels:
             return np.zeros(self.values.shape, bool)
         return self._equal(-1)
 
-    def signs_only(self, rows: np.ndarray | None) -> bool:
-        """Whether the labels of these rows, or else of all, are -1 and +1 and nothing else."""
+    def check_minus_one(self, rows: np.ndarray | None) -> None:
+        """Refuse if these rows, or else any, hold a -1 that may be a class or a gap."""
         chosen = slice(None) if rows is None else rows
-        minus, plus = self.minus_ones()[chosen], self._equal(1)[chosen]
-        gaps = (pd.isna(self.values) | ~self.present[:, None])[chosen]
-        return bool(minus.any() and plus.any() and (minus | plus | gaps).all())
+        if self.values.shape[1] > 1 or not self.minus_ones()[chosen].any():
+            return
+        if minus_one(self._distinct(None)) == "either":
+            raise StillgraphError(
+                "among the labels -1, 0 and 1, -1 may be a class or mean no label; if it is a "
+                "class, pass the labels as text, and if not, use NaN or leave those rows out"
+            )
+
+    def _distinct(self, rows: np.ndarray | None) -> np.ndarray:
+        chosen = slice(None) if rows is None else rows
+        values = self.values[chosen][self.present[chosen]].ravel()
+        return pd.unique(values[~pd.isna(values)])
+
+    def has_signs(self, rows: np.ndarray | None) -> bool:
+        """Whether -1 is a label like any other, judging by these rows or else by all."""
+        chosen = slice(None) if rows is None else rows
+        return bool(self.minus_ones()[chosen].any()) and minus_one(self._distinct(rows)) == "class"
 
     def without(self, cells: np.ndarray) -> "Labels":
         if self.values.shape[1] == 1:
@@ -93,12 +109,15 @@ class Labels:
 
 
 def node_labels(data: GraphLike, y: ArrayLike | None, count: int) -> Labels:
-    if y is not None and hasattr(data, "encoding") and _same(as_array(y), as_array(data.y)):
+    own = getattr(data, "y", None)
+    if y is own or (
+        hasattr(data, "encoding") and y is not None and _same(as_array(y), as_array(own))
+    ):
         y = None  # these are class numbers, in which -1 is a blank
     if y is not None:
         return _given(y, count, "node")
     labels, present = _carried(data, whole=False)
-    return _given(labels, count, "node", present, getattr(data, "encoding", None))
+    return _given(labels, count, "node", present, getattr(data, "encoding", None), carried=True)
 
 
 def graph_labels(graphs: list[GraphLike], y: ArrayLike | None) -> Labels:
@@ -118,7 +137,7 @@ def graph_labels(graphs: list[GraphLike], y: ArrayLike | None) -> Labels:
     present = [i in rows and (known is None or known.all()) for i, (_, known) in enumerate(carried)]
     values = np.array([rows.get(i, rows[first]) for i in range(len(graphs))])
     encoding = getattr(graphs[0], "encoding", None)
-    return _given(values, len(graphs), "graph", np.array(present), encoding)
+    return _given(values, len(graphs), "graph", np.array(present), encoding, carried=True)
 
 
 def check_classes(labels: np.ndarray, name: str, least: int = 2) -> None:
@@ -154,6 +173,7 @@ def _given(
     what: str,
     present: np.ndarray | None = None,
     encoding: Encoding | None = None,
+    carried: bool = False,
 ) -> Labels:
     if y is None:
         raise StillgraphError(
@@ -179,4 +199,5 @@ def _given(
         np.ones(count, bool) if present is None else present,
         (encoding.names or None) if encoding else names,
         encoding.options.problem if encoding else None,
+        carried,
     )

@@ -37,7 +37,7 @@ class Source:
 
     @property
     def is_categorical(self) -> bool:
-        return bool(self.column.categories) and not self.is_text and not self.summaries
+        return self.column.role == "category" and not self.summaries
 
     def shown(self, values: np.ndarray, weights: np.ndarray) -> str:
         """One node's features as the user wrote them. Of summaries, that of the largest weight."""
@@ -46,18 +46,32 @@ class Source:
             name = summary.name.removeprefix(f"{self.column.name}: ")
             dated = self.column.kind == "dates" and not name.startswith("log count")
             return f"{name} = {_unscaled(summary, values[place], dated)}"
+        if self.column.kind == "tags":
+            return "; ".join(self.column.categories[place] for place in np.flatnonzero(values))
+        if self.column.kind == "boolean":
+            return {0: "false", 1: "true"}.get(values[0], "")
         if self.column.categories:
             chosen = self.is_categorical and values.any()
             return self.column.categories[values.argmax()] if chosen else ""
-        return _unscaled(self.column, values[0], self.column.kind == "dates")
+        kind = self.column.kind
+        return _unscaled(self.column, values[0], kind == "dates", narrowed=kind == "rounded")
 
 
-def _unscaled(column: Column, feature: float, dated: bool) -> str:
+def _unscaled(column: Column, feature: float, dated: bool, narrowed: bool = False) -> str:
+    """The shortest number that gives this feature. It is `narrowed` if it was read as float32."""
     value = float(feature) * column.scale + column.shift
     if dated:
         return str(np.datetime64(round(value * _DAY) + 60, "s").astype("M8[D]"))
-    digits = 5 - int(np.floor(np.log10(column.scale)))  # the feature's float32 holds no more
-    return f"{round(value, digits) + 0.0:.{6 if abs(value) < 1e6 else 15}g}"
+    blur = float(np.spacing(np.float32(abs(feature)))) * column.scale
+    step = float(np.spacing(np.float32(abs(value)))) if narrowed else 0
+    if step > blur:  # only one float32 gives this feature
+        value, blur = float(np.float32(value)), 0
+    blur += step
+    candidates = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
+    shortest = next(number for number in candidates if abs(number - value) <= blur / 2)
+    if blur > 1 and shortest:  # its last digits are lost, so no zeros may stand for them
+        return np.format_float_scientific(shortest, trim="-")
+    return f"{shortest:.15g}"
 
 
 def _sources(encoding: Encoding | None, features: int) -> Iterator[Source]:
@@ -104,7 +118,7 @@ class Columns:
         medians, means = centres(self.x) if given is None else given
         self._typical = medians.copy()
         for source in self.sources:
-            if source.is_text or source.is_categorical:
+            if source.column.categories and not source.summaries:
                 self._typical[source.features] = 0
             if source.is_categorical:
                 self._typical[source.features[means[source.features].argmax()]] = 1

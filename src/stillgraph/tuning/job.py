@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 
 from stillgraph.checks import check_integer
+from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.holdout import SplitBy, read_holdout
 from stillgraph.data.own.link_parts import read_link_holdout
 from stillgraph.data.own.options import Options
@@ -38,10 +39,24 @@ class Job:
     fingerprint: str  # of the data
     settings: Json  # the options, with the defaults that were chosen
     run: Callable[[], FittedModel]
+    encoding: Encoding
+    split: Json  # its description, with `default` if naming its column would not give it again
+    sides: dict[str, str]  # where the ends of links have ids of their own, the file of each
 
 
 def read_job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
-    """`options` are `bipartite` and the fields of `Options`, `SplitBy` and `SearchOptions`."""
+    """`options` are the fields of `Options`, `SplitBy` and `SearchOptions`, `bipartite`, and any
+    `schema` that they came from."""
+    options = dict(options)
+    schema = options.pop("schema", None)
+    job = _job(edges, nodes, graphs, options)
+    if schema is not None:
+        schema.check(job.encoding)
+        schema.check_split(job.split)
+    return job
+
+
+def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
     rest = dict(options)
 
     def taken(kind: type) -> Json:
@@ -58,14 +73,23 @@ def read_job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job
         test = LinkTest(held, bipartite, given.get("metric"), seed)
         settings = asdict(held.reading.encoding.options) | asdict(by)
         settings |= {"problem": LINKS, "seed": seed, "metric": test.metric}
-        return Job(test, test.links.fingerprint, settings, test.fit_and_test)
+        split = _described(held.description, by, grouped=False)
+        about = (held.reading.encoding, split, held.reading.files)
+        return Job(test, test.links.fingerprint, settings, test.fit_and_test, *about)
     search, by = SearchOptions.of(reading.problem, **given), SplitBy(**columns)
     if bipartite is not None:
         raise StillgraphError("--bipartite and --no-bipartite go with --problem links")
     holdout = read_holdout(edges, nodes, graphs, reading, by, search.seed)
     whole = holdout.whole
     settings = asdict(whole.encoding.options) | asdict(by) | asdict(search)
-    return Job(whole, whole.dataset.fingerprint, settings, partial(fit_and_test, holdout, search))
+    run = partial(fit_and_test, holdout, search)
+    split = _described(holdout.description, by, grouped=holdout.groups is not None)
+    return Job(whole, whole.dataset.fingerprint, settings, run, whole.encoding, split, {})
+
+
+def _described(split: Json, by: SplitBy, grouped: bool) -> Json:
+    flagged = by.column is not None or by.random_split
+    return split | {"default": not flagged and (grouped or split["by"] != "time")}
 
 
 def _check_for_links(options: Json) -> None:

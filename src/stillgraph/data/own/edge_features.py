@@ -9,10 +9,11 @@ import pandas as pd
 
 from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column, Encoding, learn_column, note_missing, standardised
+from stillgraph.data.own.kinds import Role, declared_roles, edge_role
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
-from stillgraph.data.own.table import key, listing
-from stillgraph.errors import StillgraphError
+from stillgraph.data.own.roles import listed_roles
+from stillgraph.data.own.table import listing
 from stillgraph.graph.hashing import mix
 from stillgraph.graph.structure import Graph, digest
 
@@ -27,6 +28,7 @@ class EdgeFeatures:
     summaries: tuple[Column, ...]
     values: np.ndarray  # [nodes, summaries] in float32
     rows: EdgeRows
+    roles: list[Role]
 
 
 def edge_features(
@@ -41,7 +43,9 @@ def edge_features(
 
     With `typed`, categories will also be the edges' types, so they are of use without a summary.
     """
-    columns = like.edge_columns if like else _learn(links, options)
+    settled = {} if like else _settle(links, options)
+    learnt = (learn_column(links.table, *pair, _MOST_CATEGORIES) for pair in settled.items())
+    columns = like.edge_columns if like else tuple(filter(None, learnt))
     if like:
         links.note_unused({links.table.require(column.name) for column in columns}, options)
     rows = edge_rows(links, pairs, columns, options.undirected or links.table.undirected)
@@ -60,7 +64,8 @@ def edge_features(
                 "%s: the edge column(s) %s give each node %d feature(s)",
                 *(links.table.source, names, len(summaries)),
             )
-    return EdgeFeatures(columns, summaries, scaled_summaries(found, summaries, nodes), rows)
+    values = scaled_summaries(found, summaries, nodes)
+    return EdgeFeatures(columns, summaries, values, rows, edge_roles(links, columns, settled))
 
 
 def edge_rows(
@@ -115,24 +120,26 @@ def edge_types(rows: EdgeRows, columns: tuple[Column, ...], graph: Graph) -> np.
     return merged.reindex([graph.nodes, 1] @ graph.edges, fill_value=0).to_numpy(copy=True)
 
 
-def _learn(links: EdgeColumns, options: Options) -> tuple[Column, ...]:
-    """A column that the user did not ask for is never a reason to refuse the table."""
-    table, columns, chosen = links.table, [], links.feature_columns(options)
+def edge_roles(
+    links: EdgeColumns, columns: tuple[Column, ...], settled: dict[int, Role]
+) -> list[Role]:
+    source, target = links.ends
+    fixed = {source: "source", target: "target", links.weight: "weight", links.graph: "graph"}
+    if len(links.both_ways()):
+        fixed[links.table.find(None, ["type"])] = "direction"
+    return listed_roles("edges", links.table, fixed, columns, settled)
+
+
+def _settle(links: EdgeColumns, options: Options) -> dict[int, Role]:
+    """The roles of the columns that may give features."""
+    table, declared = links.table, declared_roles(links.table, options)
+    chosen = links.feature_columns(options)
+    if not options.edge_features:  # a declared role beats a name such as `key`
+        fixed = (*links.ends, links.weight, links.graph)
+        wanted = (i for i, role in declared.items() if role in ("category", "number"))
+        chosen = sorted({*chosen, *(i for i in wanted if i not in fixed)})
     links.note_unused(set(chosen), options)
-    for number in chosen:
-        categorical = key(table.names[number]) in map(key, options.categorical)
-        try:
-            if len(table.distinct(number)[0]) < 2:
-                log.warning(
-                    "%s: left out %r, which never varies", table.source, table.names[number]
-                )
-                continue
-            columns.append(learn_column(table, number, categorical, _MOST_CATEGORIES, words=False))
-        except StillgraphError as error:
-            if options.edge_features or categorical:
-                raise
-            log.warning("%s, so that edge column is not used", str(error).partition(";")[0])
-    return tuple(filter(None, columns))
+    return {number: edge_role(table, number, declared.get(number)) for number in chosen}
 
 
 def _summaries(

@@ -1,18 +1,19 @@
 """From a node table's columns to features, in a way that can be stored and repeated."""
 
 import logging
-import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from stillgraph.data.own.numbers import days, is_dates, is_numeric, numbers
+from stillgraph.data.own.kinds import Role, booleans, feature_roles
+from stillgraph.data.own.numbers import days, numbers
 from stillgraph.data.own.options import Options
-from stillgraph.data.own.spelling import respelt
+from stillgraph.data.own.spelling import as_categories, one_spelling
 from stillgraph.data.own.table import Table, check_cells, key, listing, natural, note_lookalikes
-from stillgraph.data.own.words import is_free_text, tf_idf, vocabulary
+from stillgraph.data.own.tags import tag_flags, tag_sets
+from stillgraph.data.own.words import tf_idf, vocabulary
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph
 from stillgraph.resources import require_memory
@@ -20,19 +21,17 @@ from stillgraph.resources import require_memory
 log = logging.getLogger(__name__)
 
 MOST_CATEGORIES = 1000
-_SPLIT_NAMES = ("split", "fold", "trainmask", "valmask", "testmask")
-_SPLIT_WORDS = {"train", "val", "valid", "validation", "dev", "test", "none", "unlabelled"}
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|idx))$|[a-z]I[dD]$")
-_OTHER_DATE = re.compile(r"\d{1,4}[/ -]\w{1,9}[/ -]\d{1,4}\b|[A-Z][a-z]{2,8}\.? \d\d?, \d{4}")
-_AS_DATES = "if it holds dates, write them as in 2024-12-31"
-_REMEDY = "correct it, or name the column under `categorical` or `ignore`"
+_REMEDY = "correct it, or name the column under `categorical` (--categorical) or `ignore`"
+_SPARSE = ("words", "tags")  # the kinds of column that come last
+_ROLES = {"words": "text", "tags": "tags", "dates": "date", "boolean": "boolean"}  # by the kind
 
 
 @dataclass(frozen=True)
 class Column:
     """One-hot over `categories`, or with none, (value or `fill` - `shift`) / `scale`.
 
-    A column of the kind `words` is TF-IDF over its `categories`, with these `weights`.
+    A column of the kind `words` is TF-IDF over its `categories`, with these `weights`. One of
+    the kind `tags` has a 1 for each of the `categories` that a row lists.
     """
 
     name: str
@@ -44,6 +43,7 @@ class Column:
     # timestamps, which are centred first. `dates` count in days.
     kind: str = "rounded"
     weights: tuple[float, ...] = ()
+    any_script: bool = field(default=False, repr=False)  # whether `words_of` found its words
 
     @classmethod
     def from_json(cls, stored: Json) -> "Column":
@@ -54,6 +54,10 @@ class Column:
     def width(self) -> int:
         return len(self.categories) or 1
 
+    @property
+    def role(self) -> str:
+        return _ROLES.get(self.kind, "category" if self.categories else "number")
+
     def scaled(self, values: np.ndarray) -> np.ndarray:
         return (np.where(np.isnan(values), self.fill, values) - self.shift) / self.scale
 
@@ -61,7 +65,7 @@ class Column:
         """Each row's place among the categories, or -1."""
         values, codes = table.distinct(number)
         places = {category: i for i, category in enumerate(self.categories)}
-        found = np.array([places.get(value, -1) for value in respelt(values, places)], int)
+        found = np.array([places.get(value, -1) for value in as_categories(values, places)], int)
         unknown, filled = ((found < 0) & (values != ""))[codes], (values != "")[codes]
         if 2 * unknown.sum() > filled.sum():
             log.warning(
@@ -73,6 +77,8 @@ class Column:
     def values(self, table: Table, number: int) -> np.ndarray:
         if self.kind == "dates":
             return days(table, number)
+        if (flags := booleans(table, number, alone=True)) is not None:
+            return flags
         dtype = np.float64 if self.kind == "exact" else np.float32
         return numbers(table, number, dtype=dtype).astype(np.float64)
 
@@ -89,6 +95,8 @@ class Encoding:
     edge_columns: tuple[Column, ...] = ()  # those of the edge table that are summarised
     summaries: tuple[Column, ...] = ()  # the features that they give each node
     ends: tuple[str, ...] = field(default=(), compare=False)  # the source's and target's columns
+    roles: tuple[Role, ...] = field(default=(), compare=False)  # of every column of the tables
+    classes: tuple[str, ...] = field(default=(), compare=False)  # as the fitted table spelt them
 
     def __repr__(self) -> str:
         return f"Encoding({len(self.columns)} columns)"
@@ -101,7 +109,11 @@ class Encoding:
         )
         options, names = Options.of(stored["options"]), tuple(stored.get("names", ()))
         of_edges = (edge_columns, summaries, tuple(stored.get("ends", ())))
-        return cls(stored["task"], options, columns, stored["weighted"], names, *of_edges)
+        return cls(
+            *(stored["task"], options, columns, stored["weighted"], names, *of_edges),
+            roles=tuple(Role(**role) for role in stored.get("roles", ())),
+            classes=tuple(stored.get("classes", ())),
+        )
 
     def gives_the_features_of(self, other: "Encoding") -> bool:
         return self is other or self._essence == other._essence
@@ -116,7 +128,7 @@ class Encoding:
     @cached_property
     def without_text_or_edge_columns(self) -> "Encoding":
         """What the first release made of the same tables."""
-        plain = tuple(column for column in self.columns if column.kind != "words")
+        plain = tuple(column for column in self.columns if column.kind not in _SPARSE)
         return replace(self, columns=plain, edge_columns=(), summaries=())
 
     def columns_of_side(self, side: int) -> tuple[Column, ...]:
@@ -134,62 +146,58 @@ class Encoding:
 
 def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Column, ...]:
     """A `Column` for each of the table's that is not `taken` and can serve as a feature."""
-    categorical, text = ({*map(table.require, n)} for n in (options.categorical, options.text))
-    columns = [
-        _words(table, number)
-        if number in text
-        else learn_column(table, number, number in categorical)
-        for number in sorted(set(range(len(table.names))) - taken)
-    ]
-    return tuple(sorted(filter(None, columns), key=lambda column: column.kind == "words"))
+    return columns_for(table, feature_roles(table, taken, options))
+
+
+def columns_for(table: Table, roles: dict[int, Role]) -> tuple[Column, ...]:
+    columns = (learn_column(table, number, role) for number, role in roles.items())
+    return tuple(sorted(filter(None, columns), key=lambda column: column.kind in _SPARSE))
 
 
 def learn_column(
-    table: Table, number: int, categorical: bool, most: int = MOST_CATEGORIES, words: bool = True
+    table: Table, number: int, role: Role, most: int = MOST_CATEGORIES
 ) -> Column | None:
-    """None, with a note, if it is no feature. It has at most `most` categories."""
+    """None if it is no feature. It has at most `most` categories."""
     name = table.names[number]
+    if role.role == "ignore":
+        return _left_out(table, name, role.reason) if role.reason else None
     table.require(name)  # it must be found again at predict time
-    declared = categorical or name in table.categorical
-    if not categorical and (reason := _why_no_feature(table, number)):
-        return _left_out(table, number, f"which {reason}")
-    if not declared and is_numeric(table, number):
-        return _numeric(name, numbers(table, number, _REMEDY, np.float64))
-    if not declared and is_dates(table, number):
-        return replace(standardised(name, days(table, number)), kind="dates")
-    counts = Counter(table.texts(number))
-    del counts[""]
-    categories = sorted(counts, key=natural)
-    dated = not declared and all(map(_OTHER_DATE.match, categories))
-    seldom = not categorical and len(categories) > max(20, counts.total() / 2)
-    many = seldom or (len(categories) > most and not declared)
-    if words and many and not dated and is_free_text(categories):
+    if role.role == "text":
         return _words(table, number)
-    if seldom:
-        return _left_out(table, number, "whose texts seldom repeat" + dated * f"; {_AS_DATES}")
-    note_lookalikes(table, number, categories)
-    if dated:
-        log.warning("%s: %r counts as categories; %s", table.source, name, _AS_DATES)
+    if role.role == "date":
+        return replace(standardised(name, days(table, number)), kind="dates")
+    if role.role == "boolean":
+        return replace(standardised(name, Column(name).values(table, number)), kind="boolean")
+    if role.role == "number":
+        return _numeric(name, numbers(table, number, _REMEDY, np.float64))
+    if role.role == "tags":
+        lists, codes = tag_sets(table, number)
+        counts = Counter(tag for code in codes for tag in lists[code] or ())
+    else:
+        spelt = one_spelling(set(table.distinct(number)[0]) - {""})
+        counts = Counter(map(spelt.__getitem__, filter(None, table.texts(number))))
+        note_lookalikes(table, number, sorted(counts, key=natural))
+    if not (categories := sorted(counts, key=natural)):
+        return _left_out(table, name, "it is empty")
     if len(categories) > most:
         log.warning(
             "%s: %r has %s categories; the commonest %s are used, and the others count as none",
             *(table.source, name, f"{len(categories):,}", f"{most:,}"),
         )
         categories = sorted(sorted(categories, key=lambda c: -counts[c])[:most], key=natural)
-    return Column(name, tuple(categories))
+    return Column(name, tuple(categories), kind="tags" if role.role == "tags" else Column.kind)
 
 
 def _words(table: Table, number: int) -> Column | None:
-    if not (found := vocabulary(table.texts(number))):
-        return _left_out(table, number, "whose texts have no word in common")
     name = table.names[number]
-    table.require(name)
+    if not (found := vocabulary(table.texts(number))):
+        return _left_out(table, name, "its texts have no word in common")
     log.warning("%s: read %r as free text, with %s words", table.source, name, f"{len(found):,}")
-    return Column(name, tuple(found), kind="words", weights=tuple(found.values()))
+    return Column(name, tuple(found), kind="words", weights=tuple(found.values()), any_script=True)
 
 
-def _left_out(table: Table, number: int, reason: str) -> Column | None:
-    log.warning("%s: left out %r, %s", table.source, table.names[number], reason)
+def _left_out(table: Table, name: str, reason: str) -> Column | None:
+    log.warning("%s: left out %r, since %s", table.source, name, reason)
     return None
 
 
@@ -202,9 +210,15 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     for column, start in zip(columns, np.cumsum([0, *widths]), strict=False):
         number = table.require(column.name)
         if column.kind == "words":
-            found = tf_idf(table.texts(number), column.categories, column.weights).tocoo()
+            found = tf_idf(
+                table.texts(number), column.categories, column.weights, column.any_script
+            ).tocoo()
             features[start + found.col, found.row] = found.data
             missing = np.bincount(found.row, minlength=len(table)) == 0
+        elif column.kind == "tags":
+            flags = tag_flags(*tag_sets(table, number, column.categories), column.categories)
+            features[start : start + column.width] = flags.T == 1
+            missing = np.isnan(flags[:, 0])
         elif column.categories:
             missing = (places := column.places(table, number)) < 0
             features[start + places[~missing], ~missing] = 1
@@ -225,24 +239,6 @@ def note_missing(table: Table, counts: dict[str, int], effect: str) -> None:
             "%s: %d value(s) in %s are missing or new; %s",
             *(table.source, sum(counts.values()), listing(list(counts)), effect),
         )
-
-
-def _why_no_feature(table: Table, number: int) -> str | None:
-    name, values = table.names[number], table.floats(number)
-    if values is not None and np.isnan(values).all():
-        return "is empty"
-    if key(name) in _SPLIT_NAMES or name.upper().endswith(":IGNORE"):
-        return "marks a split" if key(name) in _SPLIT_NAMES else "is marked to be ignored"
-    if values is None:
-        words = {value.lower() for value in table.distinct(number)[0]} - {""}
-        return "marks a split" if {"train", "test"} <= words <= _SPLIT_WORDS else None
-    if (
-        _ID_NAME.search(name)
-        and not (values % 1).any()
-        and len(np.unique(values)) == len(values) > 2
-    ):
-        return "is another id"
-    return None
 
 
 def _numeric(name: str, exact: np.ndarray) -> Column:

@@ -2,45 +2,59 @@
 
 import logging
 import re
+from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 
 from stillgraph.data.own.numbers import MISSING
-from stillgraph.data.own.spelling import meaning, shortest_spellings
+from stillgraph.data.own.spelling import as_categories, meaning, one_spelling, shortest_spellings
 from stillgraph.data.own.table import Table, listing, natural, note_lookalikes
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
 MOST_CLASSES = 1000
-_NEVER_A_CLASS = ("nan", "null", "n/a", "#n/a")
-_MAY_BE_A_CLASS = {"-1", "-1.0", "unknown", "unlabeled", "unlabelled", "missing", "tbd"}
+_NEVER_A_CLASS = {"nan", "null", "n/a", "#n/a", "unlabeled", "unlabelled"}
+_MAY_BE_A_CLASS = (MISSING | {"unknown", "missing", "tbd"}) - _NEVER_A_CLASS
 _NUMBER = re.compile(r"-?[\d.]+")
 
 
-def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list[str], np.ndarray]:
-    """The class names, and each row's place among them or -1."""
+def minus_one(labels: Iterable[object]) -> Literal["class", "gap", "either"]:
+    """What -1 means among these labels. Files and arrays follow this one rule."""
+    others = {meaning(str(label)) for label in labels} - {"-1"}
+    if others in ({"1"}, {"+1"}) or any(re.fullmatch(r"-[\d.]+", label) for label in others):
+        return "class"
+    return "either" if others in ({"0", "1"}, {"0", "+1"}) else "gap"
+
+
+def read_labels(
+    table: Table, column: int, unlabelled: str | None, fitted: tuple[str, ...] | None = None
+) -> tuple[list[str], np.ndarray]:
+    """The class names, and each row's place among them or -1. `fitted` names a model's."""
     (texts, codes), name = table.distinct(column), table.names[column]
     if spellings := shortest_spellings(texts):
         texts = np.array([spellings.get(text, text) for text in texts], object)
         log.warning("%s: the labels %r and %r count as one", table.source, *min(spellings.items()))
+    texts = as_categories(texts, set(fitted or ()))
     classes = [text for text in set(texts) - {""} if meaning(text) != meaning(unlabelled or "")]
-    classes.sort(key=natural)
-    doubtful = [label for label in classes if label.lower() in MISSING | _MAY_BE_A_CLASS]
-    if unlabelled is None and set(map(meaning, classes)) != {"-1", "1"}:
-        plain = [label for label in classes if label not in doubtful]
-        numbered = bool(plain) and all(map(_NUMBER.fullmatch, plain))
-        for label in doubtful:
-            # Among words, NA may be North America. -1 may be a class anywhere.
-            if label.lower() in _NEVER_A_CLASS or (
-                numbered and label.lower() not in _MAY_BE_A_CLASS
-            ):
-                classes.remove(label)
-                verdict = "counts as no label"
-            else:
-                verdict = "counts as a class; if it means no label, say so under `unlabelled`"
-            place = table.place(int((texts == label)[codes].argmax()))
-            log.warning("%s, %s: %r %s", table.source, place, label, verdict)
+    verdicts = {} if unlabelled == "" else _doubtful(classes, settled=unlabelled is not None)
+    for label, verdict in sorted(verdicts.items()):
+        row = int((texts == label)[codes].argmax())
+        if verdict == "either" and fitted is None:
+            raise table.error(
+                row,
+                f"{label!r} in {name!r} may be a class or mean no label; give --unlabelled="
+                f"{label!r} if it means none, or --unlabelled='' if it is a class",
+            )
+        if verdict == "gap" and label not in (fitted or ()):
+            if fitted == () and meaning(label) == "-1":  # the model does not list its classes
+                continue
+            classes.remove(label)
+            log.warning("%s, %s: %r counts as no label", table.source, table.place(row), label)
+    spelt = one_spelling(classes)
+    texts = np.array([spelt.get(text, "") for text in texts], object)
+    classes = sorted(set(spelt.values()), key=natural)
     if len(classes) > MOST_CLASSES:
         raise StillgraphError(
             f"{table.source}: {name!r} has {len(classes):,} different labels, and the limit is "
@@ -54,6 +68,23 @@ def read_labels(table: Table, column: int, unlabelled: str | None) -> tuple[list
         )
     places = {label: i for i, label in enumerate(classes)}
     return classes, np.array([places.get(text, -1) for text in texts], np.int64)[codes]
+
+
+def _doubtful(classes: list[str], settled: bool) -> dict[str, str]:
+    """A verdict on each that may mean no label. If the user `settled` which does, few are left."""
+    verdicts = {label: "gap" for label in classes if label.lower() in _NEVER_A_CLASS}
+    doubtful = [label for label in classes if label.lower() in _MAY_BE_A_CLASS]
+    plain = [label for label in classes if label not in verdicts and label not in doubtful]
+    if settled or not plain:
+        return verdicts
+    numbered = all(map(_NUMBER.fullmatch, plain))
+    coded = all(label.isupper() and len(label) <= 5 for label in plain)  # NA is a region beside EU
+    for label in doubtful:
+        if numbered:
+            verdicts[label] = "gap"
+        elif label.lower() != "none" and not (coded and label == "NA"):
+            verdicts[label] = "either"
+    return verdicts | {label: minus_one(plain) for label in plain if meaning(label) == "-1"}
 
 
 def check_learnable(table: Table, classes: list[str], codes: np.ndarray) -> None:

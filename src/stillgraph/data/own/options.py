@@ -27,6 +27,14 @@ TARGETS = (
 WEIGHTS = ("weight", "edgeweight", "weights")
 LABELS = ("label", "class")
 UNLISTED = ("refuse", "keep", "drop")
+# The options that declare a role for the columns that they list.
+DECLARING = {
+    "ignore": "ignore",
+    "categorical": "category",
+    "numeric": "number",
+    "text": "text",
+    "tags": "tags",
+}
 
 
 @dataclass(frozen=True)
@@ -48,10 +56,17 @@ class Options:
     edge_features: tuple[str, ...] = ()  # by default every edge column that has no other role
     smiles: str | None = None
     encoding: str = "utf-8"  # of text files that have no byte-order mark
+    numeric: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
 
     @property
     def label_names(self) -> tuple[str, ...]:
         return (self.label,) if isinstance(self.label, str) else self.label or ()
+
+    @property
+    def declared(self) -> list[tuple[str, str]]:
+        """Each column that is listed under an option, with the role that this gives it."""
+        return [(name, role) for flag, role in DECLARING.items() for name in getattr(self, flag)]
 
     @classmethod
     def of(cls, given: Mapping[str, object]) -> "Options":
@@ -59,7 +74,7 @@ class Options:
         values: dict[str, Any] = {}
         for name, value in given.items():
             check_choice("option", name, [option.name for option in fields(cls)])
-            if name in ("ignore", "categorical", "text", "edge_features"):
+            if name in (*DECLARING, "edge_features"):
                 values[name] = tuple(
                     map(str, value if isinstance(value, list | tuple) else [value])
                 )

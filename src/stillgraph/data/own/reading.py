@@ -13,20 +13,23 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.edge_features import edge_features, edge_types
 from stillgraph.data.own.edge_rows import EdgeRows, with_merged_edges
 from stillgraph.data.own.encoding import Encoding, encode
+from stillgraph.data.own.kinds import Role
 from stillgraph.data.own.labels import check_learnable, read_labels, typed
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled, resolve, unique_index
 from stillgraph.data.own.roles import (
+    NoLabels,
     Roles,
     assign_roles,
     graph_column,
     id_column,
+    listed_roles,
     note_unused,
 )
 from stillgraph.data.own.sources import Source, open_tables
 from stillgraph.data.own.spelling import respelt
-from stillgraph.data.own.table import Tables, key, listing
+from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.data.own.targets import check_learnable_targets, read_targets
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
@@ -119,7 +122,7 @@ def read_tables(
     ids = table.texts(roles.id)
     owners = None if roles.graph is None else table.texts(roles.graph)
     if key(ids[-1]) in ("total", "sum"):
-        log.warning("%s, %s: %r counts as a node", table.source, table.place(len(ids) - 1), ids[-1])
+        _check_last_row(table, roles.id, linked=bool((pairs == len(ids) - 1).any()))
     names, labels = _labels(tables, task, roles, like, to_fit)
     x, starts = encode(table, roles.features), None
     of_edges = edge_features(links, pairs, len(table), options, like, typed=task == "graph")
@@ -142,7 +145,14 @@ def read_tables(
     outputs = () if options.problem == "classification" else tuple(names)
     of_the_edges = (of_edges.columns, of_edges.summaries, links.end_names)
     encoding = like or Encoding(
-        task, roles.options, roles.features, weighted, outputs, *of_the_edges
+        task,
+        roles.options,
+        roles.features,
+        weighted,
+        outputs,
+        *of_the_edges,
+        roles=(*_of_rows(tables, roles), *of_edges.roles),
+        classes=() if outputs else tuple(names),
     )
     dataset = Dataset(
         whole, np.concatenate([labels, blanks]), starts, options.problem, tuple(names)
@@ -150,6 +160,15 @@ def read_tables(
     # Otherwise the graph and the options tell all that further edges would be merged with.
     needed = of_edges.summaries or (rows.undirected and (weighted or not options.undirected))
     return Reading(dataset, list(ids), encoding, rows if needed and task == "node" else None)
+
+
+def _check_last_row(nodes: Table, ids: int, linked: bool) -> None:
+    """Its id is a word that a spreadsheet puts beside its sums."""
+    last, name = len(nodes) - 1, nodes.texts(ids)[-1]
+    for values in map(nodes.floats, () if linked else range(len(nodes.names))):
+        if values is not None and values[-1] and np.isclose(np.nansum(values[:-1]), values[-1]):
+            raise nodes.error(last, f"the row {name!r} sums the others, and is no node; remove it")
+    log.warning("%s, %s: %r counts as a node", nodes.source, nodes.place(last), name)
 
 
 def _task(tables: Tables, options: Options, like: Encoding | None) -> str:
@@ -169,7 +188,9 @@ def _labels(
     if roles.label is not None:
         source, columns = roles.label
         if classes:
-            names, labels = read_labels(source, columns[0], roles.options.unlabelled)
+            names, labels = read_labels(
+                source, columns[0], roles.options.unlabelled, like.classes if like else None
+            )
         else:
             names, labels = read_targets(source, columns, roles.options, fitted)
         if to_fit:
@@ -178,23 +199,39 @@ def _labels(
     if not to_fit:
         return list(fitted), np.arange(0) if classes else np.empty((0, len(fitted) or 1))
     if task == "node" and len(tables.nodes.names) == 1:
-        raise StillgraphError("there are no labels; give the table that holds them with --nodes")
+        raise NoLabels("there are no labels; give the table that holds them with --nodes")
     if (table := tables.nodes if task == "node" else tables.graphs) is None:
-        raise StillgraphError("the graphs have no labels; give a table of them under `graphs`")
-    raise StillgraphError(
+        raise NoLabels("the graphs have no labels; give a table of them under `graphs`")
+    raise NoLabels(
         f"name the column of labels under `label`; {table.source} has {listing(table.names)}"
     )
+
+
+def _of_rows(tables: Tables, roles: Roles) -> list[Role]:
+    """The roles of the columns of the graph table and the node table."""
+    labels: dict[int | None, str] = dict.fromkeys(roles.label[1] if roles.label else (), "label")
+    fixed = {roles.id: "key", roles.graph: "graph"} | (labels if tables.graphs is None else {})
+    found = listed_roles("nodes", tables.nodes, fixed, roles.features, roles.settled)
+    if tables.graphs is None:
+        return found
+    fixed = {_graph_ids(tables.graphs, roles): "key", **labels}
+    return listed_roles("graphs", tables.graphs, fixed, (), {}) + found
+
+
+def _graph_ids(graphs: Table, roles: Roles) -> int:
+    labels = roles.label[1] if roles.label else []
+    others = [i for i in range(len(graphs.names)) if i not in labels]
+    choices = [graph_column(graphs, roles.options), graphs.find(None, ["id"]), *others]
+    if (column := next((i for i in choices if i is not None), None)) is None:
+        raise StillgraphError(f"{graphs.source} has no column of graph ids; add graph_id")
+    return column
 
 
 def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarray, np.ndarray]:
     """The graph ids, those of the graph table first, and each node's place among them."""
     listed, nodes, graphs = np.empty(0, object), tables.nodes, tables.graphs
     if graphs is not None:
-        labels = set(roles.label[1]) if roles.label else set()
-        others = [i for i in range(len(graphs.names)) if i not in labels]
-        choices = [graph_column(graphs, roles.options), graphs.find(None, ["id"]), *others]
-        if (column := next((i for i in choices if i is not None), None)) is None:
-            raise StillgraphError(f"{graphs.source} has no column of graph ids; add graph_id")
+        column, labels = _graph_ids(graphs, roles), roles.label[1] if roles.label else []
         listed = filled(graphs, column)
         empty = ~unique_index(graphs, listed, listed).isin(owners := respelt(owners, listed))
         if empty.any():

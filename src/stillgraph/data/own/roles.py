@@ -6,13 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stillgraph.data.own.encoding import Column, Encoding, learn_columns
+from stillgraph.data.own.encoding import Column, Encoding, columns_for
+from stillgraph.data.own.kinds import Role, feature_roles, is_unnamed
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.options import GRAPH_IDS, LABELS, NODE_IDS, Options
 from stillgraph.data.own.table import Table, Tables, key, keys, listing
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
+
+
+class NoLabels(StillgraphError):
+    """No column is declared or named as the labels."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Roles:
     label: tuple[Table, list[int]] | None
     features: tuple[Column, ...]
     options: Options  # with what was guessed, so that later files need no guessing
+    settled: dict[int, Role]  # of the node table's other columns
 
 
 def expected_nodes(options: Options) -> Expected:
@@ -51,16 +57,18 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
 
     used = {number for number in (own, *taken) if number is not None}
     if like is None:
-        features, owner = _features(tables, used, options), graph_column(nodes, options)
+        _check_declared(tables, options)
+        settled = feature_roles(nodes, used, options)
+        features, owner = columns_for(nodes, settled), graph_column(nodes, options)
         if owner is not None and any(column.name == nodes.names[owner] for column in features):
             log.warning(
                 "%s: %r is a feature of the nodes of one graph; to predict whole graphs, give a "
                 "table of their labels under `graphs`",
                 *(nodes.source, nodes.names[owner]),
             )
-        return Roles(own, graph, label, features, options)
+        return Roles(own, graph, label, features, options, settled)
     note_unused(nodes, used | {nodes.require(column.name) for column in like.columns}, options)
-    return Roles(own, graph, label, like.columns, options)
+    return Roles(own, graph, label, like.columns, options, {})
 
 
 def id_column(nodes: Table, options: Options) -> int:
@@ -75,7 +83,8 @@ def graph_column(table: Table, options: Options) -> int | None:
 
 def note_unused(table: Table, used: set[int], options: Options) -> None:
     ignored = set(map(key, options.ignore))
-    if names := [n for i, n in enumerate(table.names) if i not in used and key(n) not in ignored]:
+    others = [name for i, name in enumerate(table.names) if i not in used and not is_unnamed(name)]
+    if names := [name for name in others if not keys(name) & ignored]:
         log.warning("%s: the column(s) %s are not used", table.source, listing(names))
 
 
@@ -92,6 +101,12 @@ def _label_columns(table: Table, options: Options, like: Encoding | None) -> lis
         if not options.label_names and other is not None and _holds_names(table, column, other):
             log.warning("%s: took %r for the labels", table.source, table.names[other])
             return [other]  # as in Gephi and yEd, whose labels are display names
+        other = table.find(None, ["class"]) if "class" not in map(key, options.ignore) else None
+        if not options.label_names and other is not None and other != column:
+            raise StillgraphError(
+                f"{table.source}: both {table.names[column]!r} and {table.names[other]!r} may hold "
+                "the labels; name one with --label, and if the other gives it away, with --ignore"
+            )
         return [column]
     if not options.label_names:
         named = next(filter(None, (_columns_named(table, name) for name in usual)), None)
@@ -127,24 +142,26 @@ def _columns_named(table: Table, name: str) -> list[int]:
     return [number for number, found in enumerate(table.names) if part.fullmatch(found)]
 
 
-def _features(tables: Tables, used: set[int], options: Options) -> tuple[Column, ...]:
-    def of_nodes(names: tuple[str, ...], *others: Table | None) -> tuple[str, ...]:
-        """Without the names that only the other tables have."""
-        return tuple(n for n in names if _has(nodes, n) or not any(_has(t, n) for t in others))
-
-    nodes = tables.nodes
-    options = replace(
-        options,
-        ignore=of_nodes(options.ignore, tables.edges, tables.graphs),
-        categorical=of_nodes(options.categorical, tables.edges),
-    )
-    taken = used | {nodes.require(name) for name in options.ignore}
-    for number, name in enumerate(nodes.names):
-        if number not in taken and re.fullmatch(r"(Unnamed: \d+)?", name):  # a saved row index
-            log.warning("%s: left out column %d, which has no name", nodes.source, number + 1)
-            taken.add(number)
-    return learn_columns(nodes, taken, options)
+def _check_declared(tables: Tables, options: Options) -> None:
+    others = [table for table in (tables.edges, tables.graphs) if table is not None]
+    for name, role in options.declared:
+        elsewhere = any(table.find(None, [key(name)]) is not None for table in others)
+        if not elsewhere or role in ("text", "tags"):
+            tables.nodes.require(name)
 
 
-def _has(table: Table | None, name: str) -> bool:
-    return table is not None and table.find(None, [key(name)]) is not None
+def listed_roles(
+    part: str,
+    table: Table,
+    fixed: dict[int | None, str],
+    features: tuple[Column, ...],
+    settled: dict[int, Role],
+) -> list[Role]:
+    """The role of every named column of a table, with those that are `fixed` first."""
+    roles = [Role(table.names[i], role, part) for i, role in fixed.items() if i is not None]
+    used = {column.name: column.role for column in features}
+    for number, name in enumerate(table.names):
+        if number not in fixed:
+            reason = settled[number].reason if number in settled else ""
+            roles.append(Role(name, used.get(name, "ignore"), part, reason))
+    return [role for role in roles if not is_unnamed(role.column)]

@@ -10,17 +10,12 @@ import numpy as np
 from stillgraph.data.own.labels import MOST_CLASSES
 from stillgraph.data.own.numbers import MISSING, numbers
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.spelling import truth
 from stillgraph.data.own.table import Table, listing, natural
+from stillgraph.data.own.tags import holds_lists, tag_flags, tag_sets
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
-
-_FLAGS = dict.fromkeys(("true", "yes", "t", "y"), 1.0) | dict.fromkeys(
-    ("false", "no", "f", "n"), 0.0
-)
-_ZERO_OR_ONE = re.compile(r"[01]([.,]0*)?")
-_BETWEEN_TAGS = re.compile(r"[;|,]|(?<=')\s+(?=')")  # NumPy prints a list with no commas
-_LISTED = re.compile(r"[;|,]|^\[")
 
 
 def read_targets(
@@ -28,13 +23,9 @@ def read_targets(
 ) -> tuple[list[str], np.ndarray]:
     """The outputs' names, and [rows, outputs] with NaN for a gap. `fitted` names a model's."""
     names = [table.names[column] for column in columns]
-    if options.problem == "multilabel" and len(columns) == 1:
-        table = _with_lists_as_text(table, columns[0])
-        texts = _texts(table, columns[0], options.unlabelled)
-        flags = [text for text in set(texts) - {""} if _flag(text) is not None]
-        listed = any(_LISTED.search(text) and _flag(text) is None for text in texts)
-        if (fitted and fitted != (names[0],)) or (not fitted and (listed or not flags)):
-            return _tags(table, texts, fitted)
+    single = options.problem == "multilabel" and len(columns) == 1
+    if single and _lists_labels(table, columns[0], options.unlabelled, fitted):
+        return _tags(table, columns[0], options.unlabelled, fitted)
     read = _numbers if options.problem == "regression" else _flags
     return names, np.column_stack([read(table, column, options.unlabelled) for column in columns])
 
@@ -76,25 +67,23 @@ def _numbers(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
     return values
 
 
-def _with_lists_as_text(table: Table, column: int) -> Table:
-    """A data frame or Parquet file may hold real lists of labels."""
-    cells = table.columns[column]
-    if not isinstance(cells, np.ndarray) or cells.dtype.kind != "O":
-        return table
-    lists = list | tuple | set | np.ndarray
-    texts = [f"[{';'.join(map(str, cell))}]" if isinstance(cell, lists) else cell for cell in cells]
-    columns = [*table.columns[:column], np.array(texts, object), *table.columns[column + 1 :]]
-    return replace(table, columns=columns)
-
-
-def _flag(text: str) -> float | None:
-    return float(text[0]) if _ZERO_OR_ONE.fullmatch(text) else _FLAGS.get(text.lower())
+def _lists_labels(
+    table: Table, column: int, unlabelled: str | None, fitted: tuple[str, ...]
+) -> bool:
+    """Whether the one column lists each row's labels. Otherwise it is one label, of 0 and 1."""
+    if fitted:
+        return fitted != (table.names[column],)
+    if holds_lists(table, column):
+        return True
+    texts = set(table.distinct(column)[0]) - {"", unlabelled}
+    others = [text for text in texts if truth(text) is None]
+    return len(others) == len(texts) or any(re.search(r"[;|,\s]", text) for text in others)
 
 
 def _flags(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
     texts, meanings = _texts(table, column, unlabelled), {"": np.nan}
     for text in dict.fromkeys(texts[texts != ""]):
-        flag = _flag(text)
+        flag = truth(text)
         if flag is None:
             raise table.error(
                 (texts == text).argmax(),
@@ -105,10 +94,13 @@ def _flags(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
     return np.array([meanings[text] for text in texts])
 
 
-def _tags(table: Table, texts: np.ndarray, fitted: tuple[str, ...]) -> tuple[list[str], np.ndarray]:
+def _tags(
+    table: Table, column: int, unlabelled: str | None, fitted: tuple[str, ...]
+) -> tuple[list[str], np.ndarray]:
     """Each cell lists the labels that its row has. Those of a blank cell are not known."""
-    rows = [{tag.strip(" []'\"") for tag in _BETWEEN_TAGS.split(text)} - {""} for text in texts]
-    found = sorted(set().union(*rows), key=natural)
+    lists, codes = tag_sets(table, column, fitted, spaces=True)
+    lists = [None if tags == {unlabelled} else tags for tags in lists]
+    found = sorted({tag for tags in lists for tag in tags or ()}, key=natural)
     if len(found) > MOST_CLASSES:
         raise StillgraphError(
             f"{table.source} lists {len(found):,} different labels, and the limit is "
@@ -118,9 +110,8 @@ def _tags(table: Table, texts: np.ndarray, fitted: tuple[str, ...]) -> tuple[lis
         raise StillgraphError(f"{table.source} lists no label on any row; give some")
     if new := [tag for tag in found if tag not in names]:
         log.warning("%s: the model does not know the label(s) %s", table.source, listing(new))
-    labels = np.array([[name in row for name in names] for row in rows], np.float64)
-    labels[texts == ""] = np.nan
-    if blanks := (texts == "").sum():
+    labels = tag_flags(lists, codes, names).astype(np.float64)
+    if blanks := np.isnan(labels[:, 0]).sum():
         log.warning(
             "%s: %d row(s) have a blank list, and count as unlabelled; write [] for a row that is "
             "known to have no label",

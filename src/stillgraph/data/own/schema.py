@@ -1,0 +1,257 @@
+"""From a schema to the arguments that say the same, so that both take one path."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.kinds import Role
+from stillgraph.data.own.options import DECLARING, SOURCES, TARGETS, WEIGHTS
+from stillgraph.data.own.schema_file import SchemaForm, TableForm, load_form
+from stillgraph.data.own.table import key, keys, listing
+from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
+
+FILES = ("edges", "nodes", "graphs")
+SPLIT_COLUMNS = ("split_column", "time_column", "group_column", "edge_time_column")
+_SPLIT_FLAGS = (*SPLIT_COLUMNS[:3], "random_split")
+# The option that lists the columns of each role, and the one that names a role's single column.
+_LISTING = {role: flag for flag, role in DECLARING.items()} | {
+    "boolean": "numeric",
+    "date": "numeric",
+}
+_NAMING = {"key": "id", "graph": "graph_id"} | {
+    r: r for r in ("source", "target", "weight", "smiles")
+}
+_READ = (
+    "stillgraph reads a table of edges, with one of nodes and one of graphs, or for links one for "
+    "each end; or one table of molecules"
+)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a schema declares, so that a reading can be held to it."""
+
+    path: Path
+    roles: tuple[Role, ...]
+    split: tuple[str, str | None] | None  # its kind and column, if `fit` is to find it
+
+    def check(self, encoding: Encoding, *, fitted: bool = False) -> None:
+        """A model that was `fitted` before need not know every column of later tables."""
+        found = {(r.table, name): r.role for r in encoding.roles for name in keys(r.column)}
+        found |= {(r.table, r.column): r.role for r in encoding.roles}
+        for own in self.roles:
+            role = found.get((own.table, own.column), found.get((own.table, key(own.column))))
+            if role is None and (fitted or own.role in ("vector", "smiles", "ignore")):
+                continue
+            if role is None:
+                raise StillgraphError(
+                    f"{self.path}: the {own.table} have no column {own.column!r}; correct its name"
+                )
+            if len({role, own.role}) > 1 and {role, own.role} != {"number", "boolean"}:
+                cause = "the model was fitted with it as" if fitted else "it can only be read as"
+                raise StillgraphError(
+                    f"{self.path} declares {own.column!r} of the {own.table} as {own.role}, but "
+                    f"{cause} {role}; declare that, or rename it if two tables have that name"
+                )
+
+    def check_split(self, description: Json) -> None:
+        by = "column" if description["by"] == "split" else description["by"]
+        if self.split not in (None, (by, description.get("column"))):
+            raise StillgraphError(
+                f"{self.path} has another split than the default one, which is by "
+                f"{description.get('column', by)}; remove `default` from its split, or change `by`"
+            )
+
+
+def with_schema(given: Json) -> Json:
+    """The arguments, with those that are not given taken from the file under `schema`."""
+    if given.get("schema") is None:
+        return given
+    path = Path(given["schema"])
+    form = load_form(path)
+    flags = {name: value for name, value in given.items() if not _is_unset(value)}
+    try:
+        parts = _parts(form)
+        roles = _unless_flagged([r for part in parts for r in _roles(part, parts[part])], flags)
+        split, expected = _split(form, parts, any(flags.get(name) for name in _SPLIT_FLAGS))
+    except StillgraphError as error:
+        raise StillgraphError(f"{path}: {error}") from None
+    settings = form.model_dump(exclude={"tables", "split"}, exclude_defaults=True)
+    own = _files(parts, path.parent) | _options(roles, flags.get("problem", form.problem))
+    own |= {"bipartite": True} if parts.keys() - set(FILES) else {}
+    for name in DECLARING:
+        own[name] = [*own.get(name, ()), *_names(flags.pop(name, ())), *split.pop(name, ())]
+    flags = {
+        name: value for name, value in flags.items() if value is not False or name == "bipartite"
+    }
+    return given | own | split | settings | flags | {"schema": Schema(path, tuple(roles), expected)}
+
+
+def without_split(given: Json) -> Json:
+    """For a reading that is not split. The columns that would decide the split are no features."""
+    if (schema := given.get("schema")) is None:
+        return given
+    columns = {*(given.get(name) for name in SPLIT_COLUMNS), *(schema.split or ())[1:]}
+    ignore = [*given["ignore"], *sorted(columns - {None, "none"})]
+    return {name: given[name] for name in given if name not in (*SPLIT_COLUMNS, "random_split")} | {
+        "ignore": ignore
+    }
+
+
+def _parts(form: SchemaForm) -> dict[str, TableForm]:
+    """The tables by what they are: edges, nodes, graphs, or the side that an end is named for."""
+    tables = form.tables
+    for name, table in tables.items():
+        if unknown := [other for other in table.refers.values() if other not in tables]:
+            raise StillgraphError(f"{name!r} refers to {unknown[0]!r}, which is no table; add it")
+        if not table.files:
+            raise StillgraphError(f"{name!r} has no file; name one")
+    if len(tables) == 1:
+        ((name, table),) = tables.items()
+        return {"graphs" if table.having("smiles") or name == "graphs" else "edges": table}
+    named = [name for name in tables if len(tables[name].refers) > 1] or {"edges"} & set(tables)
+    if len(named) != 1:
+        raise StillgraphError(f"exactly one table must refer to two ends, since {_READ}")
+    rest = dict(tables)
+    edges = rest.pop(*named)
+    owners = {other for table in rest.values() for other in table.refers.values()}
+    graphs = next(iter(owners or {"graphs"} & set(rest)), None)
+    parts = {"edges": edges} | ({"graphs": rest.pop(graphs)} if graphs in rest else {})
+    ends = {column: other for column, other in edges.refers.items() if other != graphs}
+    if len(rest) == 2 and set(ends.values()) == set(rest) and len(ends) == 2 and not owners:
+        return parts | {column: rest[other] for column, other in ends.items()}
+    if (
+        len(rest) > 1
+        or len(owners) > 1
+        or len(ends) not in (0, 2)
+        or set(ends.values()) - set(rest)
+    ):
+        raise StillgraphError(
+            f"the tables {listing(list(tables))} cannot be read together: {_READ}"
+        )
+    marks = {column: "graph" for column in edges.refers if column not in ends}
+    parts["edges"] = edges.model_copy(update={"refers": ends, "columns": edges.columns | marks})
+    return parts | dict(zip(["nodes"], rest.values(), strict=False))
+
+
+def _roles(part: str, table: TableForm) -> list[Role]:
+    pairs = [*table.columns.items(), *((name, "ignore") for name in table.ignore)]
+    if table.key is not None:
+        pairs.append((table.key, "ignore" if part == "edges" else "key"))
+    if part == "nodes":
+        pairs += [(name, "graph") for name in table.refers]
+    if part == "edges":
+        free = [name for name in table.refers if name not in table.columns]
+        free.sort(key=lambda name: (key(name) in TARGETS) - (key(name) in SOURCES))
+        pairs += zip(free, [r for r in ("source", "target") if not table.having(r)], strict=False)
+    seen: dict[str, str] = {}
+    for name, role in pairs:
+        if (first := seen.setdefault(name, role)) != role:
+            raise StillgraphError(
+                f"{name!r} is declared as {first} and as {role}; give it one role"
+            )
+        if role in _NAMING and sum(other == role for _, other in pairs) > 1:
+            raise StillgraphError(f"several columns of the {part} are the {role}; choose one")
+    return [Role(name, role, part) for name, role in pairs]
+
+
+def _unless_flagged(roles: list[Role], flags: Json) -> list[Role]:
+    """A flag beats the schema. A label that gives way to another does not become a feature."""
+    naming = ("label", "edge_features", *DECLARING, *_NAMING.values(), *SPLIT_COLUMNS)
+    named = {key(name) for flag in naming for name in _names(flags.get(flag, ()))}
+    kept = []
+    for own in roles:
+        if keys(own.column) & named or _NAMING.get(own.role) in flags:
+            continue
+        if own.table == "edges" and own.role in _LISTING and "edge_features" in flags:
+            continue
+        kept.append(
+            replace(own, role="ignore") if own.role == "label" and "label" in flags else own
+        )
+    return kept
+
+
+def _options(roles: list[Role], problem: str | None) -> Json:
+    options: Json = {"label": [own.column for own in roles if own.role == "label"] or None}
+    for own in roles:
+        if own.role in _NAMING and (own.role != "key" or own.table in FILES):
+            flag = "graph_id" if (own.table, own.role) == ("graphs", "key") else _NAMING[own.role]
+            # A file that has no header, such as a matrix, is given the name of the option.
+            if (
+                own.table != "graphs"
+                or flag == "smiles"
+                or not any(r.role == "graph" for r in roles)
+            ):
+                options[flag] = None if own.column == flag != "smiles" else own.column
+    of_edges = [own for own in roles if own.table == "edges" and own.role in _LISTING]
+    if "weight" not in options and any(keys(r.column) & {*WEIGHTS, "column3"} for r in of_edges):
+        options["weight"] = "none"
+    listed = [own for own in roles if own.role in _LISTING]
+    flags: dict[str, set[str]] = {}
+    for own in listed:
+        flags.setdefault(key(own.column), set()).add(_LISTING[own.role])
+    # An option reaches every table, so where two disagree on a name, the values must settle it.
+    for own in listed:
+        if len(flags[key(own.column)]) == 1:
+            options.setdefault(_LISTING[own.role], []).append(own.column)
+    if problem != "links" and any(len(flags[key(own.column)]) > 1 for own in of_edges):
+        options["edge_features"] = [r.column for r in of_edges if r.role != "ignore"] or ["none"]
+    return options
+
+
+def _split(
+    form: SchemaForm, parts: dict[str, TableForm], flagged: bool
+) -> tuple[Json, tuple[str, str | None] | None]:
+    """The options for the split, and the split that `fit` is to find if none of them names it."""
+    edges = parts.get("edges")
+    edge_time = edges.time if edges else None
+    of_links = form.problem == "links"
+    time = (
+        edge_time if of_links else parts.get("graphs", parts.get("nodes", TableForm(file=""))).time
+    )
+    by = form.split.by if form.split else "time" if time else None
+    column = form.split.column if form.split else None
+    column = column or (time if by == "time" else None)
+    if column is None and by in ("column", "time", "group"):
+        raise StillgraphError(f"the split by {by} needs a `column`, or a table's `time`; add one")
+    options: Json = {}
+    expected = None
+    if flagged or by is None:
+        by = None
+    elif (form.split and form.split.default) or by in ("copies", "scaffold", "molecule"):
+        expected = (by, column)
+    elif by == "random":
+        options["random_split"] = True
+    else:
+        options["split_column" if by == "column" else f"{by}_column"] = column
+    if by == "time" and not of_links:
+        options["edge_time_column"] = edge_time
+    unused = {table.time for table in parts.values()} | {column}
+    unused -= {None, "none", *([column] if by else []), options.get("edge_time_column")}
+    return options | {"ignore": sorted(map(str, unused))}, expected
+
+
+def _files(parts: dict[str, TableForm], folder: Path) -> Json:
+    """A file that holds the edges, and the nodes or graphs as well, is given once."""
+    paths = {part: [folder / name for name in table.files] for part, table in parts.items()}
+    if absent := [path for own in paths.values() for path in own if not path.exists()]:
+        raise StillgraphError(f"{absent[0]} does not exist; a schema's paths are relative to it")
+    edges, graphs = paths.pop("edges", []), paths.pop("graphs", [])
+    if len(edges) > 1 or len(graphs) > 1:
+        raise StillgraphError("only a table of nodes may have several files; give the others one")
+    nodes = [path for own in paths.values() for path in own if path not in edges]
+    return {
+        "edges": next(iter(edges), None),
+        "nodes": nodes or None,
+        "graphs": next((path for path in graphs if path not in edges), None),
+    }
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or (isinstance(value, list | tuple) and not value)
+
+
+def _names(value: object) -> Iterable[str]:
+    return map(str, value if isinstance(value, list | tuple) else [value])
