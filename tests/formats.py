@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import shutil
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,6 +117,26 @@ def parquet(sample):
     return "edges.parquet", "nodes.parquet"
 
 
+def parquet_folder(sample):
+    shutil.rmtree("parts", ignore_errors=True)
+    sample.edges.to_parquet("parts", partition_cols=["source"], index=False)
+    Path("parts/_SUCCESS").touch()
+    return "parts", saved(sample.nodes, "nodes.csv")
+
+
+def json_lines(sample):
+    for name, frame in (("edges.jsonl", sample.edges), ("nodes.json", sample.nodes)):
+        frame.to_json(name, orient="records", lines=True)
+    return "edges.jsonl", "nodes.json"
+
+
+def workbook(sample):
+    with pd.ExcelWriter("graph.xlsx") as book:
+        sample.nodes.to_excel(book, sheet_name="Trees", index=False, startrow=2, startcol=1)
+        sample.edges.to_excel(book, sheet_name="Edges", index=False)
+    return "graph.xlsx", "graph.xlsx"
+
+
 def csr_npz(sample, name):
     arrays = {"labels": sample.y}
     for prefix, matrix in (("adj", sample.matrix), ("attr", sample.x)):
@@ -209,6 +230,8 @@ FILES = {
     "xz": compressed(".xz", lzma.compress),
     "zip": zipped,
     "Parquet": parquet,
+    "JSON Lines": json_lines,
+    "xlsx": workbook,
     "GraphML": whole("g.graphml", lambda s, name: nx.write_graphml(s.network, name)),
     "gzipped GraphML": whole("g.graphml.gz", lambda s, name: nx.write_graphml(s.network, name)),
     "GML": whole("g.gml", lambda s, name: nx.write_gml(s.network, name)),
@@ -241,6 +264,7 @@ FILES = {
     "two node tables with no headers": labels_first,
 }
 OBJECTS = {
+    "a folder of Parquet files": parquet_folder,
     "frames": lambda s: (s.edges, s.nodes),
     "a frame's index": lambda s: (s.edges, s.nodes.set_index("id")),
     "an index that is a column too": lambda s: (s.edges, s.nodes.set_index("id", drop=False)),

@@ -72,12 +72,6 @@ def test_dates_are_one_column_of_days():
     np.testing.assert_allclose(data.x, ((days - days.mean()) / days.std())[:, None], atol=1e-6)
 
 
-@pytest.mark.parametrize("date", ["1/2/2020", "2020/02/01", "1 Feb 2020", "Feb 1, 2020"])
-def test_dates_in_other_forms_get_a_note(date, caplog):
-    from_files(nodes=NODES.assign(born=date))
-    assert "'born' counts as categories; if it holds dates" in caplog.text
-
-
 def test_ids_splits_and_empty_columns_are_no_features(caplog):
     nodes = NODES.assign(user_id=NODES.id * 7, split=["train", "test"] * 15, notes="")
     assert from_files(nodes=nodes).x.equal(from_files().x)

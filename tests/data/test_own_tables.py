@@ -59,8 +59,10 @@ FORMS = {
     "quoted decimal commas": lambda text: re.sub(r"(-?\d)\.(\d+)", r'"\1,\2"', text),
     "BOM": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
-    "UTF-16 with no BOM": lambda text: text.encode("utf-16-be"),
-    "Windows-1252": lambda text: text.encode("cp1252"),
+    "double colons": lambda text: text.replace(",", "::"),
+    "double bars": lambda text: text.replace(",", "||"),
+    "carets": lambda text: text.replace(",", "^"),
+    "CR CR LF": lambda text: text.replace("\n", "\r\r\n"),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n"),
@@ -172,8 +174,14 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(in_nodes, start, le
         (NODES + "x,big,red,tea\n", EDGES, "line 6: 'big' in the numeric column 'size'"),
         (NODES + "x,$5,red,tea\n", EDGES, "line 6: '$5' in the numeric column"),
         (NODES + "x,1e99,red,tea\n", EDGES, "line 6: 'size' is infinite"),
-        (NODES + 'x,"1,234",red,tea\n', EDGES, "line 6: '1,234' in the numeric column 'size' may"),
-        (FORMS["decimal commas"](NODES) + "x;1.234;red;tea\n", EDGES, "decimals or thousands"),
+        ('id,size,topic\nx,"1,234",a\n', EDGES, "line 2: '1,234' in the numeric column 'size' may"),
+        ("id;a;b;topic\nx;1,5;1.234;a\n", EDGES, "decimals or thousands"),
+        (
+            NODES.encode("cp1252"),
+            EDGES,
+            "line 2: it is not utf-8 text; name its encoding with --en",
+        ),
+        (NODES, "7,7\n".encode("utf-16-le"), "name its encoding with --encoding"),
         (
             NODES + '"a\nb",1,red,tea\nx,1,red\n',
             EDGES,
@@ -196,7 +204,7 @@ def test_what_is_wrong_or_ambiguous_is_named(nodes, edges, cause):
 
 
 def test_nothing_is_dropped_or_filled_silently(caplog):
-    nodes = "Title\n# note\nid,n,kind,topic\na,1,x,NA\nb,NA,,u\nTotal,4,X,U\n"
+    nodes = "Title\nid,n,kind,topic\n# note\na,1,x,NA\nb,NA,,u\nTotal,4,X,U\n"
     data = read(nodes, "source,target,year\na,b,1\na,b,2\n")
     assert data.x[1, :3].tolist() == [0, 0, 0]  # the mean, and no category
     for note in (

@@ -61,21 +61,25 @@ def read_matrix_file(path: Path) -> sp.coo_array:
         matrix = sp.load_npz(path) if path.suffix.lower() == ".npz" else np.load(path, "r")
         if hasattr(matrix, "check_format"):
             matrix.check_format()
-    return square(matrix)
+    return entries_of(matrix)
+
+
+def entries_of(matrix: object) -> sp.coo_array:
+    entries = as_matrix(matrix)
+    if entries.ndim != 2 or entries.dtype.kind not in "biuf":
+        raise StillgraphError(
+            f"the adjacency matrix has shape {entries.shape}; it must have rows and columns of "
+            "numbers"
+        )
+    check_cells("the adjacency matrix", 10 * max(entries.shape), MOST_DECLARED)
+    return sp.coo_array(entries, dtype=np.float64)
 
 
 def square(matrix: object) -> sp.coo_array:
-    entries = as_matrix(matrix)
-    if (
-        entries.ndim != 2
-        or entries.shape[0] != entries.shape[1]
-        or entries.dtype.kind not in "biuf"
-    ):
-        raise StillgraphError(
-            f"the adjacency matrix has shape {entries.shape}; it must be square, and hold numbers"
-        )
-    check_cells("the adjacency matrix", 10 * entries.shape[0], MOST_DECLARED)
-    return sp.coo_array(entries, dtype=np.float64)
+    entries = entries_of(matrix)
+    if entries.shape[0] != entries.shape[1]:
+        raise StillgraphError(f"the adjacency matrix has shape {entries.shape}; it must be square")
+    return entries
 
 
 def from_adjacency(matrix: object, features: object) -> Tables:

@@ -1,14 +1,16 @@
 """A file's bytes and text, unpacked if it is compressed, within stated limits."""
 
 import bz2
+import codecs
 import gzip
-import json
 import lzma
 import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
+
+import webencodings
 
 from stillgraph.errors import StillgraphError
 from stillgraph.resources import require_memory
@@ -24,6 +26,10 @@ ARCHIVE_ERRORS = (
     OSError,
     RuntimeError,  # an encrypted member, or an unknown method
     ValueError,
+)
+_AS_TEXT = (
+    "name its encoding with --encoding, such as cp1252 or utf-16-le. If it is no text, save it as "
+    "CSV, xlsx or Parquet, and compress it at most once, as .gz, .bz2, .xz or .zip"
 )
 _OPENERS: dict[str, Callable[[Path], IO[bytes] | gzip.GzipFile]] = {
     ".gz": gzip.open,
@@ -58,25 +64,35 @@ def zip_members(path: Path) -> list[str]:
     return [m.filename for m in members if not Path(m.filename).name.startswith(".")]
 
 
-def read_utf8(path: Path, member: str | None = None) -> bytes:
-    """A text with every line ending as a line feed. `member` names a file in a zip archive."""
-    content = _read_bytes(path, member)
+def read_text(path: Path, encoding: str = "utf-8", member: str | None = None) -> str:
+    """`member` names a file in a zip archive."""
+    return decoded(read_bytes(path, member), path, encoding)
+
+
+def decoded(content: bytes, path: Path, encoding: str) -> str:
+    """With every line ending as a line feed. A byte-order mark overrides `encoding`."""
     require_memory(8 * len(content), f"reading {path}", "use Parquet or NPZ")
-    if not content.isascii() or b"\0" in content:
-        try:
-            text = content.decode(json.detect_encoding(content))  # any UTF, with or without a BOM
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", errors="replace")
-        content = text.encode()
-    if b"\0" in content:
+    try:
+        "".encode(encoding)  # unlike `lookup`, this refuses codecs that are not for text
+        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+        text, _ = webencodings.decode(content, codec, errors="strict")
+    except LookupError:
         raise StillgraphError(
-            f"{path} is not a text table; save it as CSV, TSV or Parquet, and compress it at most "
-            "once, with .gz, .bz2, .xz or .zip at the end of its name"
-        )
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+            f"{encoding!r} is no encoding; give --encoding a name such as cp1252 or shift_jis"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise StillgraphError(
+            f"{path}, line {line}: it is not {encoding} text; {_AS_TEXT}"
+        ) from None
+    if "\0" in text:
+        raise StillgraphError(f"{path} is not a text table in {encoding}; {_AS_TEXT}")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
-def _read_bytes(path: Path, member: str | None) -> bytes:
+def read_bytes(path: Path, member: str | None = None) -> bytes:
     suffix = path.suffix.lower()
     if suffix not in (*_OPENERS, ".zip"):
         if (size := path.stat().st_size) > MOST_BYTES:

@@ -2,14 +2,16 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import multimode
 
+SEPARATORS = ("\t", ";", ",", "::", "||", "|", " ", "\x01", "^", "~", ":")  # the first wins a tie
 COMMENT_MARKS = ("#", "%")
-_DELIMITERS = "\t;,| "  # in the order that settles a tie
-_SAMPLE_ROWS, _SAMPLE_BYTES, _TITLE_ROWS = 100, 2**22, 10
+COMMENT = r" *[#%](?![^\s#%]).*"  # but #abc may be an id
+_HEAD = re.compile(rf"(?:(?:{COMMENT})?\n)*+(?:.*\n?){{100}}")
+_HEAD_LENGTH, _TITLE_ROWS = 2**22, 10
 
 Row = list[str]
 
@@ -23,133 +25,114 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Record:
-    line: int
-    last_line: int
-    cells: Row
-    marked: bool = False  # it starts with a bare # or %, and so may be a comment
-    quoted: bool = False  # it starts with a quote
+class Layout:
+    separator: str
+    first: Row  # the header, or else the first row
+    line: int  # of `first`
+    skipped: int  # lines above the rows
+    width: int  # of most rows
+    has_header: bool
+    known_header: bool  # whether the header has a name that was looked for
+    quoted: bool  # whether `first` starts with a quote
+    titled: bool  # whether any text is above `first`
+    fit: float  # the share of rows that are as wide as `first`
 
 
 @dataclass(frozen=True)
-class Layout:
-    delimiter: str
-    first: Record  # the header, or else the first row
-    has_header: bool
-    known_header: bool  # whether the header has a name that was looked for
-    width: int  # of most rows
-    titled: bool
-    comments: int  # above `first`
-    marked_ids: bool  # whether most rows start with a comment mark, as hashtags would
+class _Record:
+    line: int
+    last_line: int
+    cells: Row
+    start: str  # its first character
 
 
-def find_layout(content: bytes, expected: Expected) -> Layout | None:
-    """None if the text has no row."""
-    end = content.rfind(b"\n", 0, _SAMPLE_BYTES) + 1 if len(content) > _SAMPLE_BYTES else None
-    head = str(memoryview(content)[: end or None], "utf-8")
-    samples = {d: _sample(head, d) for d in _DELIMITERS if d in head or d in "\t,"}
-    delimiter = max(samples, key=lambda d: _fit(samples[d], d, expected))
-    records, marked_ids = _without_comments(samples[delimiter], expected)
-    if not records:
+def find_layout(text: str, expected: Expected) -> Layout | None:
+    """That of the separator which fits best. None if the text has no row."""
+    head = match[0] if (match := _HEAD.match(text, 0, _HEAD_LENGTH)) else ""
+    tried = (_layout(head, mark, expected) for mark in SEPARATORS if mark in head or mark in "\t,")
+    return max(filter(None, tried), key=lambda found: (found.known_header, found.fit), default=None)
+
+
+def delimiter(separator: str) -> str:
+    """The one character that stands for it in a `tidied` text."""
+    return separator if len(separator) == 1 else "\x1f"
+
+
+def tidied(text: str, separator: str, comment: str = "") -> str:
+    """As a CSV parser needs it, with `comment` for each comment. Every line keeps its number."""
+    if separator != " ":
+        text = text.replace(separator, delimiter(separator))
+    elif any(spare in f"\n{text}\n" for spare in ("\t", "  ", " \n", "\n ")):
+        text = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", text))
+    if "#" in text or "%" in text or (separator != " " and '"' in text and ' "' in text):
+        # Quoted cells are matched too, so that nothing inside one is taken for a comment.
+        quoted = rf'(?<![^\n{re.escape(delimiter(separator))}]) *("(?:[^"]++|"")*+")'
+        text = re.sub(rf"(?m)^{COMMENT}|{quoted}", lambda match: match[1] or comment, text)
+    return text
+
+
+def split_row(line: str, separator: str) -> Row:
+    return next(csv.reader([line[:100_000]], delimiter=delimiter(separator)), [])
+
+
+def _layout(head: str, separator: str, expected: Expected) -> Layout | None:
+    if not (records := _records(tidied(head, separator), separator)):
         return None
-    start, known = _first_row(records, expected)
-    first, below = records[start], records[start + 1 :]
-    rows = [[cell.strip() for cell in first.cells], *(record.cells for record in below[:1])]
-    has_header = known or not expected.is_data(rows)
-    width = len(first.cells)
-    if has_header and below:  # they may have a cell more than the header, which is checked later
-        width = max(width, _usual_width(below))
-    comments = sum(record.marked and record.line < first.line for record in samples[delimiter])
-    return Layout(delimiter, first, has_header, known, width, bool(start), comments, marked_ids)
-
-
-def split_row(line: str, delimiter: str) -> Row:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def looks_like_a_row(cells: Row, width: int) -> bool:
-    """Of a line that starts with a comment mark."""
-    return len(cells) == width and bool(re.match(r"[#%][^\s#%]", cells[0]))
-
-
-def _sample(head: str, delimiter: str) -> list[Record]:
-    """The first rows that are not blank, and the comments among them."""
-    sample, plain = [], 0
-    for record in islice(_records(head, delimiter), 100 * _SAMPLE_ROWS):
-        sample.append(record)
-        if (plain := plain + (not record.marked)) == _SAMPLE_ROWS:
-            break
-    return sample
-
-
-def _records(head: str, delimiter: str) -> Iterator[Record]:
-    lines, number = (match[0] for match in re.finditer(r".*\n|.+", head)), 0
-    for line in lines:
-        marked, start = line.lstrip(" ").startswith(COMMENT_MARKS), number + 1
-        line = " ".join(line.split()) if delimiter == " " else line.rstrip("\n")
-        following = iter(()) if marked else lines  # a quoted cell may run on, but not in a comment
-        reader = csv.reader(
-            chain([f"{line}\n"], following), delimiter=delimiter, skipinitialspace=True
-        )
-        try:
-            cells = next(reader)
-        except csv.Error:  # a very long cell; the rows above it must suffice
-            return
-        number += reader.line_num
-        if any(map(str.strip, cells)):
-            yield Record(start, number, cells, marked, line.startswith('"'))
-
-
-def _fit(sample: list[Record], delimiter: str, expected: Expected) -> tuple[bool, float]:
-    """Whether a delimiter gives a known header, and the share of rows that are as wide as it."""
-    if not (records := [r for r in sample if not r.marked or _is_header(r, expected)] or sample):
-        return False, 0
-    start, known = _first_row(records, expected)
-    first, *widths = (len(record.cells) for record in records[start:])
-    named_rows = records[start].quoted * widths.count(first + 1)  # R gives their column no header
-    alike = (1 + max(widths.count(first), named_rows)) / (1 + len(widths))
-    return known, alike if known or first > 1 else 0.01 * (delimiter == ",")
-
-
-def _unmarked(record: Record) -> Row:
-    first = record.cells[0].lstrip("#% ")
-    return [first] * bool(first) + record.cells[1:] if record.marked else record.cells
-
-
-def _is_header(record: Record, expected: Expected) -> bool:
-    return expected.is_header(_unmarked(record))
-
-
-def _usual_width(records: list[Record]) -> int:
-    return Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
-
-
-def _without_comments(records: list[Record], expected: Expected) -> tuple[list[Record], bool]:
-    """A mark starts a comment, unless it starts the header or most ids."""
-    if not any(record.marked for record in records):
-        return records, False
-    plain = [record for record in records if not record.marked]
-    width = _usual_width(plain or records)
-    rowlike = [r for r in records if r.marked and looks_like_a_row(r.cells, width)]
-    if marked_ids := len(rowlike) >= len(plain):
-        plain = sorted(plain + rowlike, key=lambda record: record.line)
-    if plain and not _first_row(plain, expected)[1]:
-        above = [r for r in records if r.line < plain[0].line and _is_header(r, expected)]
-        if above and len(_unmarked(above[-1])) == width:
-            plain.insert(0, replace(above[-1], cells=_unmarked(above[-1]), marked=False))
-    return plain, marked_ids
-
-
-def _first_row(records: list[Record], expected: Expected) -> tuple[int, bool]:
-    """Where the table starts, below any title, and whether that row is a known header."""
-    top, width = records[:_TITLE_ROWS], _usual_width(records[:_SAMPLE_ROWS])
+    width = _usual_width(records)
+    top = [record.cells for record in records[:_TITLE_ROWS]]
     # A spreadsheet pads a title with empty cells.
-    full = [
-        i
-        for i, cells in enumerate(map(_unmarked, top))
-        if len(cells) == width and (width == 1 or "".join(cells[1:]).strip())
-    ]
-    if known := [i for i, record in enumerate(top) if _is_header(record, expected)]:
-        return next((i for i in known if i in full), known[0]), True
-    of_r = top[0].quoted and len(top[0].cells) == width - 1 > 1
-    return (full[0] if full and not of_r and not expected.is_data([top[0].cells]) else 0), False
+    full = [i for i, row in enumerate(top) if len(row) == width and any(row[1:] or row)]
+    known = [i for i, row in enumerate(top) if expected.is_header(row)]
+    named_rows = records[0].start == '"' and len(top[0]) == width - 1 > 1  # as R writes them
+    if known:
+        start = next((i for i in known if i in full), known[0])
+    else:
+        start = full[0] if full and not named_rows and not expected.is_data(top[:1]) else 0
+    header = None if known else _commented_header(head, records[0].line, separator, expected)
+    if header and len(header.cells) == width:
+        records, start, known = [header, *records], 0, [0]
+    first, *below = records[start:]
+    rows = [[cell.strip() for cell in record.cells] for record in (first, *below[:1])]
+    has_header = bool(known) or not expected.is_data(rows)
+    widths, own = [len(record.cells) for record in below], len(first.cells)
+    alike = max(widths.count(own), widths.count(own + 1) * (first.start == '"'))
+    return Layout(
+        separator,
+        first=rows[0],
+        line=first.line,
+        skipped=first.last_line if has_header else first.line - 1,
+        width=max(own, _usual_width(below)) if has_header and below else own,
+        has_header=has_header,
+        known_header=bool(known),
+        quoted=first.start == '"',
+        titled=any(map(str.strip, head.split("\n")[: first.line - 1])),
+        fit=(1 + alike) / (1 + len(below)) if known or own > 1 else 0.01 * (separator == ","),
+    )
+
+
+def _records(head: str, separator: str) -> list[_Record]:
+    """The rows that are not blank. #abc starts a comment, unless it starts most of them."""
+    lines, records, last = re.findall(r".*\n|.+", head), [], 0
+    reader = csv.reader(lines, delimiter=delimiter(separator))
+    with suppress(csv.Error):  # a very long cell; the rows above it must suffice
+        for cells in reader:
+            if "".join(cells).strip():
+                records.append(_Record(last + 1, reader.line_num, cells, lines[last].lstrip()[:1]))
+            last = reader.line_num
+    plain = [record for record in records if record.start not in COMMENT_MARKS]
+    width = _usual_width(plain or records)
+    rows = [own for own in records if own.start not in COMMENT_MARKS or len(own.cells) == width]
+    return rows if len(rows) >= 2 * len(plain) else plain
+
+
+def _commented_header(head: str, line: int, separator: str, expected: Expected) -> _Record | None:
+    """The last comment above this line that has known names, as in SNAP's files."""
+    for number, text in reversed(list(enumerate(head.split("\n")[: line - 1], 1))):
+        cells = split_row(tidied(text.lstrip("#% "), separator), separator)
+        if expected.is_header(cells):
+            return _Record(number, number, cells, "#")
+    return None
+
+
+def _usual_width(records: list[_Record]) -> int:
+    return max(multimode(len(record.cells) for record in records), default=0)

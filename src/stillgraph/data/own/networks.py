@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.content import read_utf8
+from stillgraph.data.own.content import decoded, read_bytes
 from stillgraph.data.own.frames import from_frame
 from stillgraph.data.own.table import Table, Tables, listing
 from stillgraph.errors import StillgraphError
@@ -50,9 +50,11 @@ def edge_table(graph: nx.Graph, source: str) -> Table:
     return from_frame(edges, source)
 
 
-def from_graph_file(path: Path, kind: str) -> Tables:
+def from_graph_file(path: Path, kind: str, encoding: str) -> Tables:
     """`kind` is a key of `GRAPH_FORMATS`."""
-    text, (name, read) = read_utf8(path).decode(), GRAPH_FORMATS[kind]
+    content, (name, read) = read_bytes(path), GRAPH_FORMATS[kind]
+    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", content)
+    text = decoded(content, path, declared[1].decode() if declared else encoding)
     if "<!ENTITY" in text:
         raise StillgraphError(f"{path} defines XML entities, which are not read; export it again")
     if len(re.findall(r"<graph[\s>]", text)) > 1:
@@ -69,12 +71,6 @@ def adjacency_rows(lines: list[str]) -> list[list[str]]:
     between = re.compile(rf" *{marks[0]} *" if marks else r"[\s;,]+")
     rows = [[cell for cell in between.split(line) if cell] for line in lines]
     return [row for row in rows if row]
-
-
-def parse_adjacency_list(text: str, source: str) -> nx.DiGraph:
-    lines = map("\0".join, adjacency_rows(text.splitlines()))
-    with _explained(source, "an adjacency list"):
-        return nx.parse_adjlist(lines, delimiter="\0", create_using=nx.DiGraph)
 
 
 def parse_edge_list(text: str, source: str) -> nx.MultiDiGraph | None:

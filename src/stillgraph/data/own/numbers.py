@@ -1,4 +1,4 @@
-"""A table's column as numbers."""
+"""A table's column as numbers, or as dates."""
 
 import re
 
@@ -6,23 +6,49 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own.table import Table, is_numbers
+from stillgraph.errors import StillgraphError
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand or about one
-# Such as $5, 12 % or 1,234.5: meant as numbers, so never to be taken for categories.
-_DRESSED = re.compile(r"[(+-]?[$€£¥]?\s?-?\d[\d\s.,']*[%$€£¥)]?")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d)")
+_GAPS = " '\u00a0\u2009\u202f\u2019"  # what may part thousands, beside a point or a comma
+# Such as $5 or 12 %: meant as numbers, so never to be taken for categories.
+_DRESSED = rf"[(+-]?[$€£¥]?[{_GAPS}]?-?[0-9][0-9.,{_GAPS}]*[%$€£¥)]?"
+
+_DAY_AND_MONTH = r"^(\d\d?)[./-] ?(\d\d?)[./-] ?"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DATE = re.compile(
+    rf"""(?: \d{{4}}[./-]\d\d?[./-]\d\d? | \d{{8}}(?=T) | \d{{4}}[/-](?:0[1-9]|1[0-2])$
+    | \d\d?[./-]\ ?\d\d?[./-]\ ?\d{{4}} | \d\d?/\d\d?/\d\d | [0-3]\d\.[01]\d\.\d\d
+    | (?:0?[1-9]|1[0-2])/(?:19|20)\d\d$ | \d{{4}}-?Q[1-4]$ | \d\d?-{_MONTH}-\d\d
+    | (?:[a-z]{{3,9}},?\ )?  # a weekday
+      (?: \d\d?(?:st|nd|rd|th)?[ ./-]*{_MONTH} | {_MONTH}\.?\ +\d\d?(?:st|nd|rd|th)? )
+      (?:\ [\d:]{{8}}(?:\ \S+)?)? [ ,./-]*\d{{4}}
+    | {_MONTH}[ -]\d{{4}}$ | \d{{4}}[ /-]{_MONTH}[ /-]\d\d?
+    ) (?:$|(?:T|,?\ +)\d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def _number(decimal: str, thousands: str) -> str:
+    """The pattern of a number with these marks. Indian ones have groups of two."""
+    indian = r"|[1-9]\d?(,\d\d)+,\d{3}" if thousands == "," else ""
+    whole = rf"(\d+|[1-9]\d?\d?([{thousands}{_GAPS}]\d\d\d)+{indian})"
+    return rf"[+-]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?|inf|infinity)"
+
+
+_WITH_POINT, _WITH_COMMA = _number(".", ","), _number(",", ".")
 
 
 def is_numeric(table: Table, column: int) -> bool:
     """Whether at least half of the values that are present look like numbers."""
     if table.is_plain(column):
         return True
-    values, codes = table.distinct(column)
-    texts, counts = [_tidy(value) for value in values], np.bincount(codes, minlength=len(values))
-    numeric = [bool(_NUMBER.fullmatch(text) or _DRESSED.fullmatch(text)) for text in texts]
-    return 2 * counts[numeric].sum() >= counts[[text not in MISSING for text in texts]].sum()
+    texts, codes = _tidied(table, column)
+    numeric = _are(texts, f"{_WITH_POINT}|{_WITH_COMMA}|{_DRESSED}")[codes].sum()
+    present = (~texts.isin(MISSING)).to_numpy()[codes].sum()
+    return 2 * numeric >= present and not is_dates(table, column)
 
 
 def numbers(
@@ -32,8 +58,7 @@ def numbers(
     parsed, cells = table.floats(column), table.columns[column]
     # Where decimals have commas, 1.234 may be a thousand.
     if parsed is None or (table.decimal_comma and not is_numbers(cells)):
-        values, codes = table.distinct(column)
-        parsed = _careful(table, column, [_tidy(value) for value in values], codes, remedy)[codes]
+        parsed = _written_numbers(table, column, remedy)
     with np.errstate(over="ignore"):
         too_large = np.isinf(rounded := parsed.astype(np.float32))
     if too_large.any():
@@ -42,46 +67,73 @@ def numbers(
     return rounded if dtype is np.float32 else parsed.astype(dtype)
 
 
-def _tidy(value: str) -> str:
-    return value.lower().replace("−", "-")
-
-
-def _careful(
-    table: Table, column: int, texts: list[str], codes: np.ndarray, remedy: str
-) -> np.ndarray:
-    def refuse(index: int, cause: str) -> Exception:
-        row = (codes == index).argmax()
-        value, name = table.texts(column)[row], table.names[column]
-        return table.error(row, f"{value!r} in the numeric column {name!r} {cause}")
-
-    for index, text in enumerate(texts):
-        if text not in MISSING and not _NUMBER.fullmatch(text):
-            raise refuse(index, f"is not a plain number; {remedy}")
-    # The mark that the file does not use for decimals, if nothing in the column shows otherwise.
-    mark = "." if table.decimal_comma else ","
-    marked = [index for index, text in enumerate(texts) if mark in text]
-    if marked and all(_GROUPED.fullmatch(texts[index]) for index in marked):
-        raise refuse(
-            marked[0], "may hold decimals or thousands; use one decimal mark, and no other"
-        )
-    return np.array([np.nan if t in MISSING else float(t.replace(",", ".")) for t in texts])
-
-
 def is_dates(table: Table, column: int) -> bool:
-    """Whether at least half of the values that are present start with an ISO 8601 date."""
+    """Whether at least half of the values that are present look like dates."""
     values, codes = table.distinct(column)
-    dated = np.array([bool(_ISO_DATE.match(value)) for value in values], bool)[codes].sum()
+    dated = np.array([bool(_DATE.match(value)) for value in values], bool)[codes].sum()
     return 2 * dated >= np.array([v.lower() not in MISSING for v in values], bool)[codes].sum() > 0
 
 
 def days(table: Table, column: int) -> np.ndarray:
-    """Since 1970 in UTC, with NaN for a missing date."""
+    """Since 1970 in UTC, with NaN for a missing date. A month counts as its first day."""
     values, codes = table.distinct(column)
-    missing = np.array([value.lower() in MISSING for value in values], bool)
-    parsed = pd.to_datetime(
-        np.where(missing, "", values), errors="coerce", utc=True, format="ISO8601"
-    )
-    if (bad := (parsed.isna() & ~missing)[codes]).any():
-        cause = f"{values[codes[bad.argmax()]]!r} in the column {table.names[column]!r} is no date"
-        raise table.error(bad.argmax(), f"{cause}; write it as in 2024-12-31, or leave it blank")
+    texts = pd.Series(values, dtype="string[pyarrow]")
+    missing = texts.str.lower().isin(MISSING).to_numpy()
+    texts = _year_first(table, column, texts.str.replace(r" *(UTC|GMT)", "", regex=True))
+    dated = np.array([bool(_DATE.match(value)) or value.isdigit() for value in values], bool)
+    parsed = pd.to_datetime(texts.where(dated, ""), errors="coerce", utc=True, format="mixed")
+    if (bad := parsed.isna().to_numpy() & ~missing).any():
+        cause = "is no date; write it as in 2024-12-31, or leave it blank"
+        raise _refusal(table, column, bad, "column", cause)
     return ((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)[codes]
+
+
+def _year_first(table: Table, column: int, texts: pd.Series) -> pd.Series:
+    """31/12/2024 as 2024-12-31. A number above 12 shows which is the day, in the whole column."""
+    texts = texts.str.replace(rf"{_DAY_AND_MONTH}([0-6]\d)\b", r"\1/\2/20\3", regex=True)
+    texts = texts.str.replace(rf"{_DAY_AND_MONTH}([7-9]\d)\b", r"\1/\2/19\3", regex=True)
+    day_first, month_first = (
+        texts.str.replace(rf"{_DAY_AND_MONTH}(\d{{4}}),?", order, regex=True)
+        for order in (r"\3-\2-\1", r"\3-\1-\2")
+    )
+    no_month = r"\d{4}-(1[3-9]|[2-9]\d)-.*"
+    wrong = [_are(reading, no_month).sum() for reading in (day_first, month_first)]
+    if not any(wrong) and (differ := (day_first != month_first).to_numpy(bool)).any():
+        cause = "may start with the day or with the month; write the dates as in 2024-12-31"
+        raise _refusal(table, column, differ, "column", cause)
+    return day_first if wrong[0] <= wrong[1] else month_first
+
+
+def _written_numbers(table: Table, column: int, remedy: str) -> np.ndarray:
+    """1,234 and 1.234 are read as the column's other values show, or else the file's."""
+    texts, codes = _tidied(table, column)
+    missing = texts.isin(MISSING).to_numpy()
+    point, comma = _are(texts, _WITH_POINT), _are(texts, _WITH_COMMA)
+    if (bad := ~(point | comma | missing)).any():
+        raise _refusal(table, column, bad, "numeric column", f"is not a plain number; {remedy}")
+    points, commas = (point & ~comma).any(), (comma & ~point).any()
+    if points == commas:
+        unusual = "." if table.decimal_comma else ","
+        if (unsure := point & comma & _are(texts, f".*[{unusual}].*")).any():
+            cause = "may hold decimals or thousands; save it with no separator of thousands"
+            raise _refusal(table, column, unsure, "numeric column", cause)
+        commas = table.decimal_comma
+    with_comma = texts.str.replace(".", "", regex=False).str.replace(",", ".")
+    texts = texts.mask(comma if commas else ~point, with_comma).mask(missing, "nan")
+    return texts.str.replace(f"[,{_GAPS}]", "", regex=True).to_numpy(object).astype(float)[codes]
+
+
+def _tidied(table: Table, column: int) -> tuple[pd.Series, np.ndarray]:
+    values, codes = table.distinct(column)
+    return pd.Series(values, dtype="string[pyarrow]").str.lower().str.replace("−", "-"), codes
+
+
+def _are(texts: pd.Series, pattern: str) -> np.ndarray:
+    return texts.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+
+
+def _refusal(table: Table, column: int, bad: np.ndarray, noun: str, cause: str) -> StillgraphError:
+    """Of the first row that has one of the `bad` among the column's distinct values."""
+    row = bad[table.distinct(column)[1]].argmax()
+    value, name = table.texts(column)[row], table.names[column]
+    return table.error(row, f"{value!r} in the {noun} {name!r} {cause}")

@@ -11,21 +11,28 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own import arrays, networks
-from stillgraph.data.own.content import inner_suffix, read_utf8
+from stillgraph.data.own.content import inner_suffix, read_text
 from stillgraph.data.own.delimited import parse_table
-from stillgraph.data.own.edge_text import open_edge_text
+from stillgraph.data.own.edge_text import open_edge_text, with_header_found
 from stillgraph.data.own.encoding import Encoding
-from stillgraph.data.own.frames import from_frame, from_parquet, require_room
+from stillgraph.data.own.frames import (
+    from_frame,
+    from_json_lines,
+    from_parquet,
+    is_parquet,
+    require_room,
+    sheets_as_text,
+)
 from stillgraph.data.own.joining import fitting_id_column, joined, with_header_settled
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns, expected_edges
-from stillgraph.data.own.matrices import Adjacency, as_adjacency
+from stillgraph.data.own.matrices import Adjacency, as_matrix, from_matrix
 from stillgraph.data.own.molecules import from_smiles
 from stillgraph.data.own.options import LABELS, NODE_IDS, Options
 from stillgraph.data.own.resolving import numbered_pairs
 from stillgraph.data.own.roles import expected_nodes, graph_column, id_column
 from stillgraph.data.own.spelling import meaning, shortest_spellings
-from stillgraph.data.own.table import Table, Tables, key
+from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.data.own.tu import from_tu, is_tu
 from stillgraph.data.own.vectors import with_vectors_spread
 from stillgraph.errors import StillgraphError
@@ -51,8 +58,8 @@ def open_tables(
         return arrays.from_adjacency(edges, nodes)
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
     require_room(_parquet_files(sources), _parquet_files([edges]))
-    node_tables = [_open_table(source, "nodes", expected) for source in sources]
-    if whole := _whole_graph(edges, options.problem):
+    node_tables = [_open_table(source, "nodes", expected, options.encoding) for source in sources]
+    if whole := _whole_graph(edges, options):
         if graphs is not None:
             raise StillgraphError(f"{whole.edges.source} holds whole graphs; give no table of them")
         ids = set(map(meaning, whole.nodes.texts(0)))
@@ -63,8 +70,8 @@ def open_tables(
         if graphs is not None:
             owners = graph_column(tables.nodes, options)
             ids = set() if owners is None else set(map(meaning, tables.nodes.distinct(owners)[0]))
-            table = with_header_settled(_open_table(graphs, "graphs", expected), ids)
-            tables = replace(tables, graphs=table)
+            table = _open_table(graphs, "graphs", expected, options.encoding)
+            tables = replace(tables, graphs=with_header_settled(table, ids))
 
     kept = [
         *options.ignore,
@@ -92,27 +99,28 @@ def _molecules(edges: Source, nodes: Source, graphs: Source, options: Options) -
         )
     wanted = key(str(options.smiles))
     expected = Expected(lambda row: wanted in (key(cell.strip()) for cell in row))
-    return from_smiles(_open_table(given[0], "molecules", expected), options)
+    return from_smiles(_open_table(given[0], "molecules", expected, options.encoding), options)
 
 
 def _file(source: Source, what: str) -> Path:
     if not isinstance(source, str | Path):
         raise StillgraphError(f"{what} is a {type(source).__name__}; give a path or a DataFrame")
-    if not Path(source).is_file():
+    if not Path(source).is_file() and not (Path(source).is_dir() and is_parquet(Path(source))):
         raise StillgraphError(f"{source} is not a file; check the path of the {what}")
     return Path(source)
 
 
-def _is_text(source: Source) -> bool:
-    return isinstance(source, str | Path) and Path(source).suffix.lower() not in (".parquet", ".pq")
-
-
 def _parquet_files(sources: list[Source]) -> list[Path]:
     paths = [Path(given) for given in sources if isinstance(given, str | Path)]
-    return [path for path in paths if not _is_text(path) and path.is_file()]
+    return [path for path in paths if path.exists() and is_parquet(path)]
 
 
-def _open_table(source: Source, what: str, expected: Expected) -> Table:
+def _open_table(source: Source, what: str, expected: Expected, encoding: str = "utf-8") -> Table:
+    found = _table_or_text(source, what, expected, encoding)
+    return parse_table(found, str(source), expected) if isinstance(found, str) else found
+
+
+def _table_or_text(source: Source, what: str, expected: Expected, encoding: str) -> Table | str:
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame | Mapping):
@@ -122,39 +130,62 @@ def _open_table(source: Source, what: str, expected: Expected) -> Table:
             raise StillgraphError(f"the {what} do not form a table: {error}") from None
         return from_frame(frame, f"the table of {what}")
     path = _file(source, what)
-    return (
-        parse_table(read_utf8(path), str(path), expected) if _is_text(path) else from_parquet(path)
-    )
+    if is_parquet(path):
+        return from_parquet(path)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _from_workbook(path, what, expected)
+    text = read_text(path, encoding)
+    return from_json_lines(text, str(path)) or text
 
 
-def _whole_graph(source: Source, problem: str) -> Tables | None:
+def _from_workbook(path: Path, what: str, expected: Expected) -> Table:
+    """Its only sheet, or else the one that is named for `what` or has the expected header."""
+    sheets = sheets_as_text(path)
+    names = [name for name in sheets if key(name) == what] or list(sheets)
+    tables = [parse_table(sheets[name], f"{path}, sheet {name!r}", expected) for name in names]
+    fitting = [table for table in tables if expected.is_header(table.names)] or tables
+    if len(fitting) != 1:
+        raise StillgraphError(
+            f"{path} has {len(names)} sheets with values ({listing(names)}); give the name "
+            f"{what!r} to the one that holds the {what}"
+        )
+    return fitting[0]
+
+
+def _whole_graph(source: Source, options: Options) -> Tables | None:
     """The tables of an input that holds its own nodes, or None if it holds only edges."""
     if isinstance(source, str | Path):
         if is_tu(Path(source)):
-            return from_tu(Path(source), problem)
+            return from_tu(Path(source), options.problem)
         path = _file(source, "edges")
         if path.suffix.lower() == ".npz" and not arrays.is_matrix_file(path):
-            return arrays.from_npz(path, problem)
+            return arrays.from_npz(path, options.problem)
         if inner_suffix(path) in networks.GRAPH_FORMATS:
-            return networks.from_graph_file(path, inner_suffix(path))
+            return networks.from_graph_file(path, inner_suffix(path), options.encoding)
     elif is_networkx(source):
         return networks.from_networkx(source)
     elif hasattr(source, "to_dict") and hasattr(source, "edge_index"):
-        return arrays.from_data(source, problem)
+        return arrays.from_data(source, options.problem)
     return None
 
 
 def _open_edges(source: Source, options: Options, node_tables: list[Table]) -> Table | Adjacency:
     if is_matrix(source):
-        return Adjacency("the matrix", arrays.square(source))
+        return from_matrix("the matrix", arrays.entries_of(source))
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (".npy", ".npz"):
-        return Adjacency(str(source), arrays.read_matrix_file(Path(source)))
+        return from_matrix(str(source), arrays.read_matrix_file(Path(source)))
     is_id = _id_test(node_tables[0], options) if node_tables else None
-    if not _is_text(source):
-        table = _open_table(source, "edges", expected_edges(options, is_id))
-        named = expected_edges(options, None).is_header(table.names)
-        return table if named else as_adjacency(table) or table
-    return open_edge_text(_file(source, "edges"), options, is_id)
+    expected = expected_edges(options, is_id)
+    found = _table_or_text(source, "edges", expected, options.encoding)
+    if isinstance(found, str):
+        found = open_edge_text(found, Path(str(source)), options, is_id)
+    if isinstance(found, Adjacency) or options.source is not None or found.two_sided:
+        return found
+    if expected_edges(options, None).is_header(found.names):
+        return found
+    if (matrix := as_matrix(found)) is not None:
+        return matrix
+    return found if is_id else with_header_found(found)
 
 
 def _id_test(nodes: Table, options: Options) -> Callable[[str], bool]:

@@ -58,6 +58,7 @@ class Table:
     header_line: int | None = None  # of a header with no known name, which may be a row instead
     categorical: frozenset[str] = frozenset()  # the columns that the source declares so
     undirected: bool = False  # whether the source declares its edges so
+    two_sided: bool = False  # whether its sources and its targets have ids of their own
 
     def __len__(self) -> int:
         return len(self.columns[0])

@@ -1,6 +1,7 @@
 """The times of rows and of edges, as numbers or as days."""
 
 import logging
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,16 +9,18 @@ import numpy as np
 
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.numbers import days, is_dates, numbers
-from stillgraph.data.own.table import Table, key, listing
+from stillgraph.data.own.table import Table, key, keys, listing
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
 _TIME_NAMES = ("time", "timestamp", "ts", "date", "datetime", "createdat", "timestep", "year")
+_TIME_WORD = re.compile(r"(?i:timestamp|[\W_](date|ts)$)|[a-z]Date$")
 _REMEDY = "write times as numbers, or as dates such as 2024-12-31"
 _PROBED = 1000  # rows
-_PER_SECOND = (1, 10**3, 10**6, 10**9)
-_EARLIEST, _LATEST = 631_152_000, 2_208_988_800  # seconds
+_DAY, _PER_SECOND = 86_400, (1, 10**3, 10**6, 10**9)
+# In Unix seconds: 1990 to 2039 for a column that may hold anything, and 1973 to 2128 for times.
+_RECENT, _POSSIBLE = (631_152_000, 2_208_988_800), (10**8, 5 * 10**9)
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,28 @@ class Times:
 
     @classmethod
     def of(cls, table: Table, column: int) -> "Times":
-        if table.floats(column) is None and is_dates(table, column):
+        plain = table.floats(column)
+        if is_dates(table, column) if plain is None else _are_compact_dates(plain):
             return cls(days(table, column), dates=True)
         return cls(numbers(table, column, _REMEDY, np.float64), dates=False)
+
+    @property
+    def per_day(self) -> int | None:
+        """How many of its units make a day, if these are dates or Unix times."""
+        known = self.values[~np.isnan(self.values)]
+        if self.dates or not len(known):
+            return 1 if self.dates else None
+        return _epoch_units_a_day(np.median(known, keepdims=True), _POSSIBLE)
 
     def shown(self, time: float) -> str:
         if not self.dates:
             return f"{time:.15g}"
-        moment = np.datetime64(round(time * 86_400), "s")
+        moment = np.datetime64(round(time * _DAY), "s")
         return str(moment).replace("T", " ").removesuffix(" 00:00:00")
 
 
 def date_columns(table: Table) -> list[int]:
-    """Those that hold ISO dates, judging by rows from all over the table."""
+    """Those that hold dates, judging by rows from all over the table."""
     sample, found = table.with_rows(np.arange(0, len(table), len(table) // _PROBED + 1)), []
     for column in range(len(table.names)):
         with suppress(StillgraphError):  # nested values
@@ -53,21 +65,30 @@ def time_columns(table: Table) -> list[int]:
 
     The caller leaves out the columns that have another role, such as ids and labels.
     """
-    named = {table.find(None, [name]) for name in _TIME_NAMES}
-    numeric = [
-        column
-        for column in range(len(table.names))
-        if table.is_plain(column) and (column in named or _epoch_unit(table.floats(column)))
-    ]
-    return sorted({*date_columns(table), *numeric})
+    found = set(date_columns(table))
+    for column, name in enumerate(table.names):
+        if (values := table.floats(column)) is None or np.isnan(values).all():
+            continue
+        named = keys(name).intersection(_TIME_NAMES) or _TIME_WORD.search(name)
+        if named or _epoch_units_a_day(values, _RECENT) or _are_compact_dates(values):
+            found.add(column)
+    return sorted(found)
 
 
-def _epoch_unit(values: np.ndarray | None) -> int | None:
-    """How many of these numbers make a second, if they are all Unix times from 1990 to 2039."""
-    if values is None or np.isnan(values).all():
-        return None
+def _epoch_units_a_day(values: np.ndarray, span: tuple[int, int]) -> int | None:
+    """None unless some unit makes all these numbers Unix times within the span."""
     first, last = np.nanmin(values), np.nanmax(values)
-    return next((n for n in _PER_SECOND if n * _EARLIEST <= first and last < n * _LATEST), None)
+    return next((n * _DAY for n in _PER_SECOND if n * span[0] <= first <= last < n * span[1]), None)
+
+
+def _are_compact_dates(values: np.ndarray) -> bool:
+    """Such as 20241231."""
+    known = values[~np.isnan(values)]
+    if not len(known) or known.min() < 19000101 or known.max() > 20991231:
+        return False
+    return bool(
+        np.isin(known // 100 % 100, range(1, 13)).all() and np.isin(known % 100, range(1, 32)).all()
+    )
 
 
 def edge_time_column(links: EdgeColumns, given: str | None, time_column: str) -> int | None:
@@ -78,9 +99,8 @@ def edge_time_column(links: EdgeColumns, given: str | None, time_column: str) ->
         return None if undated else table.require(given)
     if (same := table.find(None, [key(time_column)])) not in (None, *links.ends):
         return same
-    named = {table.find(None, [name]) for name in _TIME_NAMES}
-    found = [i for i in date_columns(table) if i not in links.ends]
-    found = found or sorted(i for i in named if i is not None and i not in links.ends)
+    found = [i for i in time_columns(table) if i not in (*links.ends, links.weight)]
+    found = [i for i in found if not table.is_plain(i)] or found  # dates come before numbers
     if len(found) > 1:
         raise StillgraphError(
             f"{table.source}: any of {listing([table.names[i] for i in found])} may date the "
@@ -100,12 +120,17 @@ def edge_time_column(links: EdgeColumns, given: str | None, time_column: str) ->
 def edge_times(table: Table, column: int, of_rows: Times) -> np.ndarray:
     """Each edge's time, in the unit of the rows' times."""
     times, name = Times.of(table, column), table.names[column]
-    blank = np.isnan(times.values)
-    if times.dates != of_rows.dates and not blank.all():
-        own, other = ("dates", "numbers") if times.dates else ("numbers", "dates")
+    values, blank = times.values, np.isnan(times.values)
+    own, other = times.per_day, of_rows.per_day
+    if times.dates and not of_rows.dates:  # whole milliseconds convert exactly
+        values, own = (values * 1000 * _DAY).round(), 1000 * _DAY
+    if own and other:
+        values = values / (own // other) if own >= other else values * (other // own)
+    elif (own or other) and not blank.all() and not _overlap(times, of_rows):
+        kinds = ["dates or Unix times" if unit else "other numbers" for unit in (own, other)]
         raise StillgraphError(
-            f"{table.source}: {name!r} holds {own}, but the time column holds {other}; write both "
-            "alike, or give --edge-time-column another column or none"
+            f"{table.source}: {name!r} holds {kinds[0]}, but the time column holds {kinds[1]}; "
+            "write both alike, or give --edge-time-column another column or none"
         )
     if blank.any():
         log.warning(
@@ -113,4 +138,11 @@ def edge_times(table: Table, column: int, of_rows: Times) -> np.ndarray:
             *(table.source, name, blank.sum()),
         )
     whole_days = of_rows.dates and not (np.nan_to_num(of_rows.values) % 1).any()
-    return np.floor(times.values) if whole_days else times.values  # a date means all of its day
+    return np.floor(values) if whole_days else values  # a date means all of its day
+
+
+def _overlap(one: Times, other: Times) -> bool:
+    """Whether both are numbers, and their ranges meet."""
+    start = max(np.nanmin(one.values), np.nanmin(other.values))
+    end = min(np.nanmax(one.values), np.nanmax(other.values))
+    return not (one.dates or other.dates) and start <= end

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.content import read_utf8, zip_members
+from stillgraph.data.own.content import read_text, zip_members
 from stillgraph.data.own.delimited import NO_HEADER, parse_table
+from stillgraph.data.own.frames import is_parquet
 from stillgraph.data.own.table import Cells, Table, Tables
 from stillgraph.errors import StillgraphError
 
@@ -33,7 +34,7 @@ class TuDataset:
 def is_tu(path: Path) -> bool:
     if path.suffix.lower() == ".zip" and path.is_file():
         return any(name.endswith("_A.txt") for name in zip_members(path))
-    return path.is_dir()
+    return path.is_dir() and not is_parquet(path)
 
 
 def read_tu(path: Path, problem: str = "classification", with_edge_data: bool = False) -> TuDataset:
@@ -53,8 +54,8 @@ def read_tu(path: Path, problem: str = "classification", with_edge_data: bool = 
         if (name := f"{prefix}{part}.txt") not in files:
             return None
         if path.is_dir():
-            return parse_table(read_utf8(Path(name)), name, NO_HEADER)
-        return parse_table(read_utf8(path, name), f"{Path(name).name} in {path}", NO_HEADER)
+            return parse_table(read_text(Path(name)), name, NO_HEADER)
+        return parse_table(read_text(path, member=name), f"{Path(name).name} in {path}", NO_HEADER)
 
     edges, owners, attributes, kinds, labels = map(table, _PARTS)
     if problem == "regression":  # such datasets keep their targets as attributes of the graphs

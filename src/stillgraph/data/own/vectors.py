@@ -16,7 +16,7 @@ _BETWEEN = r"\s*+[,;|]\s*+|\s++"
 _LISTED = rf"(?:{_NUMBER})(?:(?:{_BETWEEN})(?:{_NUMBER}))"
 _BRACKETED = re.compile(rf"\[\s*+(?:{_LISTED}*+)?\s*+\]|[({{]\s*+{_LISTED}++\s*+[)}}]")
 _BARE = re.compile(rf"{_LISTED}{{2,}}+")  # with two entries, it could be a decimal comma
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([, ]\d{3})+([.,]\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,.\s]\d{2,3})*[,.\s]\d{3}([.,]\d+)?")
 # As Python prints a tensor or an array, and NumPy's numbers in a list.
 _PRINTED = re.compile(r"(?:tensor|array)\((\[[^\[\]]*+\])[^\[\]]*\)|np\.\w++\(([^()]*+)\)")
 _PROBED = 200  # rows
