@@ -5,9 +5,11 @@ task: node  # or graph
 problem: classification  # or regression, or multilabel
 metric: null  # by default accuracy, rmse or roc_auc, by the problem
 reader: files
-splits: stratified
+splits: default  # as `stillgraph fit` splits; or stratified, whatever the columns say
 edges: null  # a table, an NPZ file or a TU folder
 nodes: null
 graphs: null  # a table of graph labels
 label: null  # a column, or for regression and multilabel a list of them
-options: {}  # read_graph's other options, such as {undirected: true, ignore: [name]}
+# read_graph's other options, such as {undirected: true, ignore: [name]}; and for the split,
+# split_column, time_column, group_column or random_split
+options: {}

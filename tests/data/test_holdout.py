@@ -24,7 +24,7 @@ def divided(table, edges=RING, options=None, graphs=None, seed=0, **by):
 
 
 def parts(holdout):
-    return [rows.tolist() for rows in vars(holdout.split).values()]
+    return [rows.tolist() for rows in holdout.split.parts.values()]
 
 
 def test_a_split_column_is_followed_whatever_its_spelling(caplog):

@@ -12,6 +12,7 @@ from stillgraph.files import read_json, write_json
 from stillgraph.tasks import Task
 
 PARTS = ("train", "val", "test")
+_MOSTLY_SINGLE = 0.97  # groups for each row
 _REMEDY = "delete it to have it made again"
 
 
@@ -25,10 +26,34 @@ class Split:
     _: KW_ONLY
     edges: np.ndarray | None = None  # the numbers of those that its rows may see; None is all
     rng: np.random.Generator | None = None  # for what a test still has to draw; use a copy
+    groups: np.ndarray | None = None  # a number for each row; any folds keep equal ones together
 
     @property
     def parts(self) -> dict[str, np.ndarray]:
         return {part: getattr(self, part) for part in PARTS}
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether so many training rows share a group that leaving out one row would flatter."""
+        if self.groups is None:
+            return False
+        return len(np.unique(self.groups[self.train])) < _MOSTLY_SINGLE * len(self.train)
+
+
+def folds_of(
+    task: Task,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    seed: int = 0,
+    groups: np.ndarray | None = None,
+) -> list[Split]:
+    """Up to five stratified folds of `rows`. Of whole groups, the most even one comes first."""
+    if groups is None or len(np.unique(groups[rows])) < 2:
+        return [Split(*fold) for fold in task.folds(labels, rows, seed)]
+    leaders = rows[np.unique(groups[rows], return_index=True)[1]]
+    held = [np.isin(groups[rows], groups[own]) for _, own in task.folds(labels, leaders, seed)]
+    even = sorted(held, key=lambda mask: abs(mask.mean() - 1 / len(held)))
+    return [Split(rows[~mask], rows[mask]) for mask in even]
 
 
 def stratified(task: Task, labels: np.ndarray, count: int, seed: int) -> list[Split]:

@@ -8,12 +8,14 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.calibration.outputs import ClassWeight
 from stillgraph.calibration.thresholds import Threshold
+from stillgraph.data.copies import copy_groups
 from stillgraph.data.splits import Split
 from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.base import LabelEstimator
 from stillgraph.estimators.labels import graph_labels
 from stillgraph.estimators.problems import Classifier, Regressor
+from stillgraph.estimators.subsets import untested_graphs
 from stillgraph.graph.validation import DataLike, as_array, as_graphs, listed
 from stillgraph.readout.base import Penalties
 from stillgraph.tuning.final import Origin
@@ -27,6 +29,8 @@ class GraphEstimator(LabelEstimator):
     def fit(self, graphs: DataLike, y: ArrayLike | None = None) -> Self:
         """Choose the penalty by five-fold cross-validation, and fit on every labelled graph.
 
+        Copies of a graph stay in one fold. A graph whose `test_mask` is one true value is left out.
+
         Parameters
         ----------
         graphs : sequence of Data or of NetworkX graphs
@@ -39,13 +43,17 @@ class GraphEstimator(LabelEstimator):
         self
         """
         encoder, graphs = self._fresh_encoder(), listed(graphs)
-        checked, given = as_graphs(graphs), self._to_fit(graph_labels(graphs, y), None)
-        if not len(known := self._label_rows(given)[1]):
+        checked, untested = as_graphs(graphs), untested_graphs(graphs)
+        given = self._to_fit(
+            graph_labels(graphs, y), untested if len(untested) < len(graphs) else None
+        )
+        if not len(known := np.intersect1d(self._label_rows(given)[1], untested)):
             raise StillgraphError(f"no graph has a label ({self._blanks}); label some")
         labels, outputs = self._learn_labels(given, Split(known))
         ids = [str(getattr(graphs[i], "graph_id", i)) for i in known]
         origin = Origin(graphs, ids, getattr(graphs[0], "encoding", None))
-        inputs, split = [checked[i] for i in known], Split(np.arange(len(known)))
+        inputs, rows = [checked[i] for i in known], np.arange(len(known))
+        split = Split(rows, groups=copy_groups(inputs, rows))
         return self._fit(encoder, inputs, labels[known], split, outputs, origin)
 
     def score(

@@ -1,5 +1,6 @@
 """Estimators for the nodes of one graph."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -8,11 +9,12 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.calibration.outputs import ClassWeight
 from stillgraph.calibration.thresholds import Threshold
+from stillgraph.data.copies import copy_groups
 from stillgraph.encoders.esn import GraphESN
 from stillgraph.estimators.base import LabelEstimator
 from stillgraph.estimators.labels import node_labels
 from stillgraph.estimators.problems import Classifier, Regressor
-from stillgraph.estimators.subsets import node_numbers, node_split, warn_of_unused_masks
+from stillgraph.estimators.subsets import node_numbers, node_split, own_nodes
 from stillgraph.graph.validation import GraphLike, as_graph, node_ids
 from stillgraph.readout.base import Penalties
 from stillgraph.tuning.final import Origin
@@ -40,8 +42,10 @@ class NodeEstimator(LabelEstimator):
             Only the labels of `train` and `val` are used. NaN and None mean no label, and for a
             classifier so does -1, unless all labels are -1 or +1.
         train, val : node numbers, or a mask of booleans or of 0 and 1, optional
-            `train` defaults to every labelled node outside `val`. Without `val`, five-fold
-            cross-validation within `train` chooses the penalty.
+            Without `train`, the graph's `train_mask` and `val_mask` are used, or their first
+            columns; with no `train_mask`, all labelled nodes outside `val` and `test_mask` train.
+            Without `val`, five-fold cross-validation within `train` chooses the penalty, and
+            keeps copies of a node's features in one fold.
 
         Returns
         -------
@@ -49,12 +53,19 @@ class NodeEstimator(LabelEstimator):
         """
         encoder, graph = self._fresh_encoder(), as_graph(data)
         ids, given = node_ids(data, graph.nodes), node_labels(data, y, graph.nodes)
-        held = np.arange(0) if val is None else node_numbers(val, graph.nodes, "val")
-        named = None if train is None else node_numbers(train, graph.nodes, "train")
-        given = self._to_fit(given, None if named is None else np.union1d(named, held))
-        split = node_split(named, held, self._label_rows(given)[1], self._blanks)
+        held = None if val is None else node_numbers(val, graph.nodes, "val")
         if train is None:
-            warn_of_unused_masks(data, split.train, graph.nodes)
+            named, held = own_nodes(data, held, graph.nodes)
+        else:
+            named = node_numbers(train, graph.nodes, "train")
+            held = np.arange(0) if held is None else held
+        used = np.union1d(named, held)
+        given = self._to_fit(given, None if train is None and len(used) == graph.nodes else used)
+        labelled = self._label_rows(given)[1]
+        named = np.intersect1d(named, labelled) if train is None else named
+        held = np.intersect1d(held, labelled) if val is None else held
+        split = node_split(named, held, labelled, self._blanks)
+        split = replace(split, groups=copy_groups(graph, split.train))
         labels, outputs = self._learn_labels(given, split)
         origin = Origin(data, ids, getattr(data, "encoding", None))
         return self._fit(encoder, graph, labels, split, outputs, origin)

@@ -1,20 +1,17 @@
-"""The nodes that a user names as `train`, `val` or `nodes`, by number or with a mask."""
+"""The nodes that a user names as `train`, `val` or `nodes`, and those that masks hold out."""
 
-import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stillgraph.data.splits import Split
+from stillgraph.data.splits import PARTS, Split
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import GraphLike, as_array
 
 
-def node_split(
-    train: np.ndarray | None, val: np.ndarray, labelled: np.ndarray, blanks: str
-) -> Split:
-    """`train` defaults to the labelled nodes outside `val`. `blanks` says what marks no label."""
-    train = np.setdiff1d(labelled, val) if train is None else train
+def node_split(train: np.ndarray, val: np.ndarray, labelled: np.ndarray, blanks: str) -> Split:
+    """`blanks` says what marks no label."""
     if not len(train):
         raise StillgraphError(
             f"no node{' outside val' * bool(len(val))} has a label ({blanks}); label some"
@@ -50,21 +47,31 @@ def node_numbers(nodes: ArrayLike, count: int, name: str) -> np.ndarray:
     return np.unique(chosen)
 
 
-def warn_of_unused_masks(data: GraphLike, train: np.ndarray, count: int) -> None:
-    """Warn if these training nodes include some that the graph's own masks hold out."""
-    used, column = [], ""
-    for name in ("val_mask", "test_mask"):
-        mask = as_array(getattr(data, name, ()))
-        if mask.ndim and len(mask) == count and mask[train].any():
-            used.append(f"data.{name}")
-            column = "[:, 0]" if mask.ndim > 1 else ""
-    if used:
-        warnings.warn(
-            f"fit trains on every labelled node, including those of {' and '.join(used)}, so "
-            f"scores on them will be too high; pass train=data.train_mask{column}, or name all the "
-            "labelled nodes under train if that is what you want",
-            stacklevel=3,
-        )
+def masked_nodes(data: GraphLike, part: str, count: int) -> np.ndarray | None:
+    """The nodes in the graph's own mask of that part, or of several splits, in the first."""
+    mask = getattr(data, f"{part}_mask", None)
+    if mask is None:
+        return None
+    mask = as_array(mask)
+    mask = mask[:, 0] if mask.ndim == 2 else mask
+    return node_numbers(mask, count, f"data.{part}_mask") if mask.any() else np.arange(0)
+
+
+def own_nodes(data: GraphLike, val: np.ndarray | None, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes that may train and validate, by the graph's own masks. No test node is either."""
+    train, masked, test = (masked_nodes(data, part, count) for part in PARTS)
+    nothing = np.arange(0)
+    test = nothing if test is None else test
+    masked = nothing if masked is None else masked
+    val = np.setdiff1d(masked, test) if val is None else val
+    train = np.setdiff1d(np.arange(count), masked) if train is None else train
+    return np.setdiff1d(train, np.union1d(val, test)), val
+
+
+def untested_graphs(graphs: Sequence[GraphLike]) -> np.ndarray:
+    """Those that no `test_mask` holds out. A mask of several splits holds out none."""
+    masks = [as_array(getattr(graph, "test_mask", False)) for graph in graphs]
+    return np.flatnonzero([not (mask.size == 1 and mask.any()) for mask in masks])
 
 
 def _is_mask(chosen: np.ndarray, count: int) -> bool:

@@ -41,7 +41,7 @@ def fit_and_test(holdout: Holdout, options: SearchOptions) -> LabelModel:
         options = replace(options, inductive=True)
     past = holdout.past and _sorted(holdout.past)
     holdout = replace(holdout, whole=_sorted(holdout.whole), past=past)
-    split = Split(holdout.split.train, holdout.split.val)
+    split = Split(holdout.split.train, holdout.split.val, groups=holdout.groups)
     seen = _with_labels_of(split, holdout.past or holdout.whole)
     found = search(seen, options, split)
     rows = f"{len(holdout.split.test):,}"
@@ -76,9 +76,11 @@ def _tested(
 def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel:
     dataset, origin, outputs = holdout.whole.dataset, Origin.of(holdout.whole), found.outputs
     inputs, labels, train = dataset.inputs, dataset.labels, dataset.labelled
+    groups = holdout.groups
     if not isinstance(inputs, Graph):  # a graph without a label has no part in the fit
         inputs, labels = [inputs[row] for row in train], labels[train]
         origin = replace(origin, ids=[holdout.whole.ids[row] for row in train])
+        groups = None if groups is None else groups[train]
         train = np.arange(len(train))
     encoder, penalty = clone(found.predictor.encoder), found.predictor.penalty
     model = model_for(encoder, (penalty,), options.metric, per_sample=isinstance(inputs, Graph))
@@ -90,7 +92,8 @@ def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel
         outputs = replace(outputs, calibration=None)
     settings = options.settings | {"encoder": encoder, "penalties": penalty}
     data = Labelled(inputs, labels, outputs.task)
-    return fit_model(model, data, Split(train), outputs, settings, origin, found.validation)
+    split = Split(train, groups=groups)
+    return fit_model(model, data, split, outputs, settings, origin, found.validation)
 
 
 def _check_reach(carries_over: bool, sensitivity: float, options: SearchOptions) -> None:

@@ -48,7 +48,7 @@ class DatasetSpec:
     splits: str = "default"  # one of `SPLITS`
     n_splits: int = 10  # how many splits to draw, or at most how many published ones to use
     split_seed: int = 0  # of drawn splits
-    # The arguments of `read_graph` for the reader `files`. A few others read `label` or `options`.
+    # The arguments of `fit` for the reader `files`. A few others read `label` or `options`.
     edges: str | None = None
     nodes: Any = None  # a path, or a list of them
     graphs: str | None = None
@@ -83,8 +83,8 @@ class DatasetSpec:
             raise StillgraphError(
                 f"dataset.percents is {percents}; give three positive numbers that sum to 100"
             )
-        # Whether a loader has splits of its own is known only once it has been called.
-        if spec.splits == "default" and (percents or spec.reader != "pyg"):
+        # Whether a loader or a user's files have splits of their own is known once they are read.
+        if spec.splits == "default" and (percents or spec.reader not in _FORMS):
             spec.splits = "random" if percents else "published" if sources else "stratified"
         return spec
 

@@ -15,7 +15,6 @@ from stillgraph.data.benchmarks import readers
 from stillgraph.data.benchmarks.catalog import BadSetting, DatasetSpec, loader_name
 from stillgraph.data.benchmarks.download import defect, download
 from stillgraph.data.dataset import Dataset
-from stillgraph.data.own.options import Options
 from stillgraph.data.splits import Split, at_random, flaw, read_splits, save_splits, stratified
 from stillgraph.errors import MissingExtra, StillgraphError
 from stillgraph.graph.structure import digest
@@ -41,7 +40,7 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
     if spec.reader == "pyg":
         return _from_loader(spec, root, with_splits=False)[0]
     if spec.reader == "files":
-        return _own_files(spec)
+        return _own_files(spec)[0]
     mirror = os.environ.get("STILLGRAPH_MIRROR", "").strip()
     missing, unpinned = [], []
     for folder, source in spec.sources.items():
@@ -105,7 +104,7 @@ def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
 
 
 def content_fingerprint(spec: DatasetSpec, root: Path) -> str:
-    """A hash of the data as it is read, and of a loader's own splits. It stores no splits."""
+    """A hash of the data as it is read, and of any splits of its own. It stores no splits."""
     return _origin(spec, *_with_own_splits(spec, root))
 
 
@@ -115,7 +114,7 @@ def raw_dir(spec: DatasetSpec, root: Path) -> Path:
 
 def splits_path(spec: DatasetSpec, root: Path) -> Path:
     recipe = f"-{spec.n_splits}-seed{spec.split_seed}" if spec.splits != "published" else ""
-    if spec.splits == "published" and spec.reader == "pyg" and spec.split_seed:
+    if spec.splits == "published" and spec.reader in ("files", "pyg") and spec.split_seed:
         recipe = f"-seed{spec.split_seed}"  # its validation rows may be drawn
     if spec.splits == "random":
         recipe += "-" + "-".join(map(str, _percents(spec)))
@@ -123,9 +122,11 @@ def splits_path(spec: DatasetSpec, root: Path) -> Path:
 
 
 def _with_own_splits(spec: DatasetSpec, root: Path) -> tuple[Dataset, list[Split]]:
-    if spec.reader != "pyg":
+    if spec.reader not in ("files", "pyg"):
         return fetch(spec, root), []
     _check_keys_are_read(spec)
+    if spec.reader == "files":
+        return _own_files(spec)
     return _from_loader(spec, root, spec.splits in ("default", "published"))
 
 
@@ -197,18 +198,11 @@ def _from_loader(spec: DatasetSpec, root: Path, with_splits: bool) -> tuple[Data
     return dataset, own_splits.own_splits(loaded, dataset, spec) if with_splits else []
 
 
-def _own_files(spec: DatasetSpec) -> Dataset:
-    from stillgraph.data.own.reading import read  # pandas is slow to import
+def _own_files(spec: DatasetSpec) -> tuple[Dataset, list[Split]]:
+    from stillgraph.data.benchmarks.own_files import read_own_files  # pandas is slow to import
 
-    if spec.edges is None and "smiles" not in spec.options:
-        raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
-    options = Options.of({"label": spec.label, "problem": spec.problem} | spec.options)
-    if options.problem != spec.problem:
-        raise StillgraphError("give the problem as dataset.problem, and not among the options")
-    reading = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True)
-    if (task := reading.encoding.task) != spec.task:
-        raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
-    return reading.dataset
+    reading, splits = read_own_files(spec)
+    return reading.dataset, splits
 
 
 def _raw_files(spec: DatasetSpec, root: Path) -> list[Path]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import permutations
+from unicodedata import normalize
 from warnings import catch_warnings
 
 import numpy as np
@@ -13,9 +14,9 @@ from sklearn.model_selection import StratifiedGroupKFold
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.numbers import MISSING
 from stillgraph.data.own.spelling import meaning
-from stillgraph.data.own.table import Table, key, keys, listing, note_lookalikes
+from stillgraph.data.own.table import Table, key, keys, listing
 from stillgraph.data.own.times import time_columns
-from stillgraph.data.splits import PARTS, Split
+from stillgraph.data.splits import PARTS, Split, folds_of
 from stillgraph.errors import StillgraphError
 from stillgraph.tasks import Classification
 
@@ -154,6 +155,12 @@ def marked_parts(table: Table, column: int) -> np.ndarray:
     return np.array([_PARTS[value.lower()] for value in values])[codes]
 
 
+def dividing_columns(table: Table, name: str) -> list[str]:
+    """That column, and if it is a mask, the other masks."""
+    masks = [table.names[column] for column in _masks(table).values()]
+    return masks if name in masks else [name]
+
+
 def _masked_parts(table: Table) -> np.ndarray:
     """The rows that no mask holds train if there is no such mask, or else are tested if none is."""
     masks = _masks(table)
@@ -173,16 +180,16 @@ def _masked_parts(table: Table) -> np.ndarray:
     return parts
 
 
-def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
-    """Each row is in the part that the column names."""
-    parts, name, rows = marked_parts(table, column), table.names[column], dataset.labelled
+def as_marked(dataset: Dataset, table: Table, column: int, parts: np.ndarray) -> Split:
+    """Each row is in the part that `marked_parts` found in the column."""
+    name, rows = table.names[column], dataset.labelled
     train, val, test, unused = (rows[parts[rows] == p] for p in ("train", "val", "test", ""))
     for part, found in (("train", train), ("test", test)):
         if not len(found):
             remedy = "give them labels" if part in parts else "mark some"
             raise StillgraphError(
                 f"{table.source}: no labelled row has {part!r} in the split column {name!r}; "
-                f"{remedy}, or leave out --split-column"
+                f"{remedy}, or split in another way, such as --random-split"
             )
     if len(unused):
         log.warning(
@@ -199,13 +206,15 @@ def by_time(dataset: Dataset, table: Table, column: int, times: np.ndarray) -> S
     rows, name = dataset.labelled, table.names[column]
     if (blank := np.isnan(times[rows])).any():
         cause = f"the time column {name!r} is blank in {blank.sum()} labelled row(s)"
-        raise table.error(rows[blank.argmax()], f"{cause}; fill it in, or blank their labels")
+        raise table.error(
+            rows[blank.argmax()], f"{cause}; fill it in, blank their labels, or give --random-split"
+        )
     _, step, counts = np.unique(times[rows], return_inverse=True, return_counts=True)
     if len(counts) < 3:
         raise StillgraphError(
             f"{table.source}: the labelled rows have {len(counts)} different time(s) in {name!r}, "
             "but training, validation and test rows need three; give finer times, or use "
-            "--split-column"
+            "--split-column or --random-split"
         )
     shares = counts.cumsum() / len(rows)
     last_val = 1 + np.abs(shares[1:-1] - 0.8).argmin()
@@ -214,11 +223,14 @@ def by_time(dataset: Dataset, table: Table, column: int, times: np.ndarray) -> S
     return Split(*(rows[part == number] for number in range(3)))
 
 
-def group_numbers(dataset: Dataset, table: Table, column: int) -> np.ndarray:
-    """A number for each row of the table. A row whose group is blank has one of its own."""
+def group_numbers(dataset: Dataset, table: Table, column: int, exact: bool) -> np.ndarray:
+    """A number for each row of the table. A row whose group is blank has one of its own.
+
+    Letter case tells groups apart only if they are `exact`, as SMILES strings are.
+    """
     values, codes = table.distinct(column)
-    note_lookalikes(table, column, list(values))
-    groups = pd.factorize(np.array(list(map(meaning, values)), object), sort=True)[0][codes]
+    names = [meaning(value if exact else normalize("NFKC", value).casefold()) for value in values]
+    groups = pd.factorize(np.array(names, object), sort=True)[0][codes]
     blank = (values == "")[codes]
     if count := int(blank[dataset.labelled].sum()):
         log.warning(
@@ -241,12 +253,28 @@ def by_group(dataset: Dataset, groups: np.ndarray, name: str, seed: int) -> Spli
     strata, count = dataset.task.strata(dataset.labels[rows]), min(5, len(distinct))
     strata = strata * (np.unique(strata, return_counts=True)[1].max() >= count)
     with catch_warnings(action="ignore", category=UserWarning):  # of classes with few rows
-        folds = [rows[fold] for _, fold in StratifiedGroupKFold(count).split(rows, strata, own)]
+        dealt = [rows[fold] for _, fold in StratifiedGroupKFold(count).split(rows, strata, own)]
     splits = [
-        Split(np.setdiff1d(rows, np.r_[val, test]), val, test)
-        for test, val in permutations(filter(len, folds), 2)
+        Split(np.setdiff1d(rows, np.r_[val, test]), val, test, groups=groups)
+        for test, val in permutations(filter(len, dealt), 2)
     ]
     return min(splits, key=lambda split: _lacks(dataset, split))
+
+
+def keeping_together(dataset: Dataset, groups: np.ndarray, seed: int) -> Split:
+    """A fifth of the groups are tested. Folds of the other groups are left to validate."""
+    splits = [
+        Split(fold.train, test=fold.val, groups=groups)
+        for fold in folds_of(dataset.task, dataset.labels, dataset.labelled, seed, groups)
+    ]
+    return min(splits, key=lambda split: _lacks(dataset, split))
+
+
+def without_seen(split: Split, groups: np.ndarray) -> Split:
+    """Without the validation and test rows whose group is in an earlier part."""
+    val = split.val[~np.isin(groups[split.val], groups[split.train])]
+    test = split.test[~np.isin(groups[split.test], groups[np.r_[split.train, split.val]])]
+    return Split(split.train, val, test, groups=groups)
 
 
 def check_parts(dataset: Dataset, split: Split, origin: str) -> None:
@@ -265,11 +293,13 @@ def check_parts(dataset: Dataset, split: Split, origin: str) -> None:
             continue
         cause = f"{origin} leaves the {part} rows with {what} {listing(missing)}"
         if part == "training":
-            raise StillgraphError(f"{cause}; label some there, or leave those labels out")
+            raise StillgraphError(
+                f"{cause}; label some there, leave those labels out, or give --random-split"
+            )
         if len(missing) >= dataset.task.outputs - classes:
             raise StillgraphError(
                 f"{cause}, so they cannot tell a good model from a bad one; label more rows there, "
-                "or split in another way"
+                "or split in another way, such as --random-split"
             )
         log.warning("%s", cause[0].upper() + cause[1:])
 

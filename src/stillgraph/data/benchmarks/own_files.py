@@ -1,0 +1,79 @@
+"""A user's files as a dataset, with the splits that `stillgraph fit` would make of them."""
+
+import logging
+from dataclasses import fields
+
+import numpy as np
+
+from stillgraph.data.benchmarks.catalog import DatasetSpec
+from stillgraph.data.dataset import Dataset
+from stillgraph.data.own import parts
+from stillgraph.data.own.holdout import Holdout, read_holdout
+from stillgraph.data.own.options import Options
+from stillgraph.data.own.reading import Reading, read
+from stillgraph.data.splits import Split, folds_of
+from stillgraph.errors import StillgraphError
+
+log = logging.getLogger(__name__)
+
+_KEYS = [field.name for field in fields(parts.SplitBy)]
+
+
+def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
+    """There are no splits if the rows may be divided at random."""
+    if spec.edges is None and spec.graphs is None:
+        raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
+    given = {"label": spec.label, "problem": spec.problem} | spec.options
+    keys = {key: given.pop(key) for key in _KEYS if key in given}
+    at_random = bool(keys.pop("random_split", False))
+    columns = {key: str(name) for key, name in keys.items() if name is not None}
+    options, by = Options.of(given), parts.SplitBy(**columns, random_split=at_random)
+    if options.problem != spec.problem:
+        raise StillgraphError("give the problem as dataset.problem, and not among the options")
+    drawn = spec.splits in ("stratified", "random")
+    if drawn and by.column is not None:
+        raise StillgraphError(
+            f"dataset.options.{by.kind}_column cannot decide the {spec.splits} splits; remove it, "
+            "or set dataset.splits=default and no dataset.percents"
+        )
+    if drawn or at_random:
+        reading, splits = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True), []
+    else:
+        holdout = _holdout(spec, options, by)
+        reading, splits = holdout.whole, _splits(holdout, spec)
+    if (task := reading.encoding.task) != spec.task:
+        raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
+    return reading, splits
+
+
+def _holdout(spec: DatasetSpec, options: Options, by: parts.SplitBy) -> Holdout:
+    """A refusal names the keys of the config in place of the flags of `fit`."""
+    try:
+        return read_holdout(spec.edges, spec.nodes, spec.graphs, options, by, spec.split_seed)
+    except StillgraphError as error:
+        message = str(error).replace("--random-split", "--random-split=true")
+        for key in _KEYS:
+            message = message.replace(f"--{key.replace('_', '-')}", f"+dataset.options.{key}")
+        raise type(error)(message) from None
+
+
+def _splits(holdout: Holdout, spec: DatasetSpec) -> list[Split]:
+    """A column of parts or of times gives one split. Groups are dealt anew for each."""
+    dataset, groups, about = holdout.whole.dataset, holdout.groups, holdout.description
+    if about["by"] == "random":
+        return []
+    log.info("%s: the rows are split by %s", spec.name, about.get("column", about["by"]))
+    if groups is None or about["by"] == "time":
+        return [_with_validation(dataset, holdout.split, spec.split_seed)]
+    seeds = np.random.SeedSequence(spec.split_seed).generate_state(spec.n_splits).tolist()
+    return [
+        _with_validation(dataset, parts.keeping_together(dataset, groups, seed), seed)
+        for seed in seeds
+    ]
+
+
+def _with_validation(dataset: Dataset, split: Split, seed: int) -> Split:
+    if len(split.val):
+        return split
+    fold = folds_of(dataset.task, dataset.labels, split.train, seed, split.groups)[0]
+    return Split(fold.train, np.sort(fold.val), split.test)
