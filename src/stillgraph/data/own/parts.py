@@ -1,7 +1,10 @@
 """Divide the labelled rows into training, validation and test rows, by a column or at random."""
 
 import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import permutations
+from unicodedata import normalize
 from warnings import catch_warnings
 
 import numpy as np
@@ -11,8 +14,9 @@ from sklearn.model_selection import StratifiedGroupKFold
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.numbers import MISSING
 from stillgraph.data.own.spelling import meaning
-from stillgraph.data.own.table import Table, listing, note_lookalikes
-from stillgraph.data.splits import Split
+from stillgraph.data.own.table import Table, key, keys, listing
+from stillgraph.data.own.times import time_columns
+from stillgraph.data.splits import PARTS, Split, folds_of
 from stillgraph.errors import StillgraphError
 from stillgraph.tasks import Classification
 
@@ -24,8 +28,105 @@ _PARTS = {
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys((*MISSING, "unlabelled", "unlabeled"), ""),
 }
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes"), 1),
+    **dict.fromkeys(("0", "0.0", "false", "no", ""), 0),
+}
 _LEAST_TRAINING_ROWS = 5  # one for each fold
 _MOST_GROUPS = 2000  # scikit-learn places one group at a time, so more than these are bundled
+
+
+@dataclass(frozen=True)
+class SplitBy:
+    """The column that divides the labelled rows. Without one, `default_split` looks."""
+
+    split_column: str | None = None
+    time_column: str | None = None
+    group_column: str | None = None
+    edge_time_column: str | None = None
+    random_split: bool = False
+
+    def __post_init__(self) -> None:
+        if len(flags := [f"--{kind}-column" for kind in self._given]) > 1:
+            raise StillgraphError(
+                f"{' and '.join(flags)} each decide the split; give one of them, and name the "
+                "other column under --ignore"
+            )
+        if flags and self.random_split:
+            raise StillgraphError(
+                f"{flags[0]} and --random-split each decide the split; give one of them"
+            )
+
+    @property
+    def kind(self) -> str:
+        return next(iter(self._given), "random")
+
+    @property
+    def column(self) -> str | None:
+        return self._given.get(self.kind)
+
+    @property
+    def _given(self) -> dict[str, str]:
+        names = {"split": self.split_column, "time": self.time_column, "group": self.group_column}
+        return {kind: name for kind, name in names.items() if name is not None}
+
+
+def default_split(table: Table, by: SplitBy, taken: Iterable[str] = ()) -> SplitBy:
+    """`by` if it decides the split. Or else by the table's column of parts, or its one of times.
+
+    `taken` names the columns that have another role, such as the ids and the labels.
+    """
+    if by.column is not None or by.random_split:
+        return by
+    roles = set(map(key, taken))
+    free = [column for column, name in enumerate(table.names) if not keys(name) & roles]
+    if name := _only(table, _split_columns(table, free), "split"):
+        return replace(by, split_column=name)
+    timed = [column for column in time_columns(table) if column in free]
+    varying = [column for column in timed if _varies(table, column)]
+    return replace(by, time_column=_only(table, varying, "time"))
+
+
+def _only(table: Table, columns: list[int], kind: str) -> str | None:
+    names = [table.names[column] for column in columns]
+    if len(names) > 1:
+        raise StillgraphError(
+            f"{table.source}: any of {listing(names)} could decide the split; name one with "
+            f"--{kind}-column, or give --random-split"
+        )
+    return names[0] if names else None
+
+
+def _split_columns(table: Table, free: list[int]) -> list[int]:
+    """Those that are named `split` or hold the names of parts, or else one of the masks."""
+    found = [
+        column
+        for column in free
+        if (key(table.names[column]) == "split" and _varies(table, column))
+        or _names_parts(table, column)
+    ]
+    masks = [column for column in _masks(table).values() if column in free]
+    return found or masks[-1:]
+
+
+def _names_parts(table: Table, column: int) -> bool:
+    if table.is_plain(column):
+        return False
+    try:
+        parts = [_PARTS.get(value.lower()) for value in table.distinct(column)[0]]
+    except StillgraphError:  # nested values
+        return False
+    return "train" in parts and len(set(parts) - {None, ""}) > 1 and parts.count(None) <= 2
+
+
+def _masks(table: Table) -> dict[str, int]:
+    """The column of each part that has a mask."""
+    found = {part: table.find(None, [f"{part}mask", f"is{part}"]) for part in PARTS}
+    return {part: column for part, column in found.items() if column is not None}
+
+
+def _varies(table: Table, column: int) -> bool:
+    return len(set(table.distinct(column)[0]) - {""}) > 1
 
 
 def at_random(dataset: Dataset, seed: int) -> Split:
@@ -42,26 +143,53 @@ def at_random(dataset: Dataset, seed: int) -> Split:
 
 def marked_parts(table: Table, column: int) -> np.ndarray:
     """For each row, "train", "val", "test" or an empty text."""
+    if column in _masks(table).values():
+        return _masked_parts(table)
     (values, codes), name = table.distinct(column), table.names[column]
     if (unknown := np.array([value.lower() not in _PARTS for value in values])[codes]).any():
         raise table.error(
             unknown.argmax(),
             f"{values[codes[unknown.argmax()]]!r} in the split column {name!r} is no part of a "
-            "split; write train, val or test, or leave it blank",
+            "split; write train, val or test, leave it blank, or give --random-split",
         )
     return np.array([_PARTS[value.lower()] for value in values])[codes]
 
 
-def as_marked(dataset: Dataset, table: Table, column: int) -> Split:
-    """Each row is in the part that the column names."""
-    parts, name, rows = marked_parts(table, column), table.names[column], dataset.labelled
+def dividing_columns(table: Table, name: str) -> list[str]:
+    """That column, and if it is a mask, the other masks."""
+    masks = [table.names[column] for column in _masks(table).values()]
+    return masks if name in masks else [name]
+
+
+def _masked_parts(table: Table) -> np.ndarray:
+    """The rows that no mask holds train if there is no such mask, or else are tested if none is."""
+    masks = _masks(table)
+    rest = next((part for part in ("train", "test") if part not in masks), "")
+    parts, held = np.full(len(table), rest, "U5"), np.zeros(len(table), bool)
+    for part, column in masks.items():
+        values, codes = table.distinct(column)
+        flags = np.array([_FLAGS.get(value.lower(), -1) for value in values])[codes]
+        if (bad := (flags < 0) | (held & (flags > 0))).any():
+            raise table.error(
+                bad.argmax(),
+                f"the mask {table.names[column]!r} must hold 0 or 1, and no row of another mask; "
+                "correct it, or give --random-split",
+            )
+        parts[flags > 0] = part
+        held |= flags > 0
+    return parts
+
+
+def as_marked(dataset: Dataset, table: Table, column: int, parts: np.ndarray) -> Split:
+    """Each row is in the part that `marked_parts` found in the column."""
+    name, rows = table.names[column], dataset.labelled
     train, val, test, unused = (rows[parts[rows] == p] for p in ("train", "val", "test", ""))
     for part, found in (("train", train), ("test", test)):
         if not len(found):
             remedy = "give them labels" if part in parts else "mark some"
             raise StillgraphError(
                 f"{table.source}: no labelled row has {part!r} in the split column {name!r}; "
-                f"{remedy}, or leave out --split-column"
+                f"{remedy}, or split in another way, such as --random-split"
             )
     if len(unused):
         log.warning(
@@ -78,13 +206,15 @@ def by_time(dataset: Dataset, table: Table, column: int, times: np.ndarray) -> S
     rows, name = dataset.labelled, table.names[column]
     if (blank := np.isnan(times[rows])).any():
         cause = f"the time column {name!r} is blank in {blank.sum()} labelled row(s)"
-        raise table.error(rows[blank.argmax()], f"{cause}; fill it in, or blank their labels")
+        raise table.error(
+            rows[blank.argmax()], f"{cause}; fill it in, blank their labels, or give --random-split"
+        )
     _, step, counts = np.unique(times[rows], return_inverse=True, return_counts=True)
     if len(counts) < 3:
         raise StillgraphError(
             f"{table.source}: the labelled rows have {len(counts)} different time(s) in {name!r}, "
             "but training, validation and test rows need three; give finer times, or use "
-            "--split-column"
+            "--split-column or --random-split"
         )
     shares = counts.cumsum() / len(rows)
     last_val = 1 + np.abs(shares[1:-1] - 0.8).argmin()
@@ -93,11 +223,14 @@ def by_time(dataset: Dataset, table: Table, column: int, times: np.ndarray) -> S
     return Split(*(rows[part == number] for number in range(3)))
 
 
-def group_numbers(dataset: Dataset, table: Table, column: int) -> np.ndarray:
-    """A number for each row of the table. A row whose group is blank has one of its own."""
+def group_numbers(dataset: Dataset, table: Table, column: int, exact: bool) -> np.ndarray:
+    """A number for each row of the table. A row whose group is blank has one of its own.
+
+    Letter case tells groups apart only if they are `exact`, as SMILES strings are.
+    """
     values, codes = table.distinct(column)
-    note_lookalikes(table, column, list(values))
-    groups = pd.factorize(np.array(list(map(meaning, values)), object), sort=True)[0][codes]
+    names = [meaning(value if exact else normalize("NFKC", value).casefold()) for value in values]
+    groups = pd.factorize(np.array(names, object), sort=True)[0][codes]
     blank = (values == "")[codes]
     if count := int(blank[dataset.labelled].sum()):
         log.warning(
@@ -120,12 +253,28 @@ def by_group(dataset: Dataset, groups: np.ndarray, name: str, seed: int) -> Spli
     strata, count = dataset.task.strata(dataset.labels[rows]), min(5, len(distinct))
     strata = strata * (np.unique(strata, return_counts=True)[1].max() >= count)
     with catch_warnings(action="ignore", category=UserWarning):  # of classes with few rows
-        folds = [rows[fold] for _, fold in StratifiedGroupKFold(count).split(rows, strata, own)]
+        dealt = [rows[fold] for _, fold in StratifiedGroupKFold(count).split(rows, strata, own)]
     splits = [
-        Split(np.setdiff1d(rows, np.r_[val, test]), val, test)
-        for test, val in permutations(filter(len, folds), 2)
+        Split(np.setdiff1d(rows, np.r_[val, test]), val, test, groups=groups)
+        for test, val in permutations(filter(len, dealt), 2)
     ]
     return min(splits, key=lambda split: _lacks(dataset, split))
+
+
+def keeping_together(dataset: Dataset, groups: np.ndarray, seed: int) -> Split:
+    """A fifth of the groups are tested. Folds of the other groups are left to validate."""
+    splits = [
+        Split(fold.train, test=fold.val, groups=groups)
+        for fold in folds_of(dataset.task, dataset.labels, dataset.labelled, seed, groups)
+    ]
+    return min(splits, key=lambda split: _lacks(dataset, split))
+
+
+def without_seen(split: Split, groups: np.ndarray) -> Split:
+    """Without the validation and test rows whose group is in an earlier part."""
+    val = split.val[~np.isin(groups[split.val], groups[split.train])]
+    test = split.test[~np.isin(groups[split.test], groups[np.r_[split.train, split.val]])]
+    return Split(split.train, val, test, groups=groups)
 
 
 def check_parts(dataset: Dataset, split: Split, origin: str) -> None:
@@ -144,11 +293,13 @@ def check_parts(dataset: Dataset, split: Split, origin: str) -> None:
             continue
         cause = f"{origin} leaves the {part} rows with {what} {listing(missing)}"
         if part == "training":
-            raise StillgraphError(f"{cause}; label some there, or leave those labels out")
+            raise StillgraphError(
+                f"{cause}; label some there, leave those labels out, or give --random-split"
+            )
         if len(missing) >= dataset.task.outputs - classes:
             raise StillgraphError(
                 f"{cause}, so they cannot tell a good model from a bad one; label more rows there, "
-                "or split in another way"
+                "or split in another way, such as --random-split"
             )
         log.warning("%s", cause[0].upper() + cause[1:])
 
