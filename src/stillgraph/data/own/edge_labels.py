@@ -7,14 +7,14 @@ import numpy as np
 
 from stillgraph.data.own.numbers import is_numeric, numbers
 from stillgraph.data.own.options import WEIGHTS, Options
+from stillgraph.data.own.spelling import truth
 from stillgraph.data.own.table import Table, key
 from stillgraph.errors import StillgraphError
 
 _LABELS = ("label", "y", "link", "linked", "islink")
 _RATINGS = ("rating", "stars", "vote", "sign", *WEIGHTS)
-_YES = ("true", "yes", "positive", "pos", "like", "up", "+")
-_NO = ("false", "no", "negative", "neg", "dislike", "down", "-")
-_WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+_WORDS = dict.fromkeys(("positive", "pos", "like", "up", "+"), True)
+_WORDS |= dict.fromkeys(("negative", "neg", "dislike", "down", "-"), False)
 _REMEDY = "write 1 for a link and 0 for none, or name the column under --ignore"
 
 
@@ -65,4 +65,4 @@ def _values(table: Table, column: int) -> np.ndarray:
 
 def _said(table: Table, column: int) -> np.ndarray:
     texts, codes = table.distinct(column)
-    return np.array([_WORDS.get(text.lower(), np.nan) for text in texts])[codes]
+    return np.array([_WORDS.get(text.lower(), truth(text)) for text in texts], float)[codes]

@@ -61,12 +61,7 @@ class LinkHoldout:
 
 
 def read_link_holdout(
-    edges: Source,
-    nodes: Source,
-    options: Options,
-    by: SplitBy,
-    bipartite: bool | None,
-    percents: Sequence[int] = PERCENTS,
+    edges: Source, nodes: Source, options: Options, by: SplitBy, bipartite: bool | None
 ) -> LinkHoldout:
     with within_memory():
         reading = read_links(edges, nodes, options, bipartite=bipartite, by=by)
@@ -75,7 +70,7 @@ def read_link_holdout(
         return LinkHoldout(reading, {"by": "random"})
     column = _column(reading.columns, by)
     if by.kind == "time":
-        parts, about = _by_time(table, column, linked, percents)
+        parts, about = _by_time(table, column, linked)
     else:
         parts, about = _as_marked(table, column), {}
     return LinkHoldout(reading, {"by": by.kind, "column": table.names[column]} | about, parts)
@@ -125,10 +120,8 @@ def _as_marked(table: Table, column: int) -> np.ndarray:
     return np.select([marks == part for part in PARTS], [0, 1, 2], -1)
 
 
-def _by_time(
-    table: Table, column: int, linked: np.ndarray, percents: Sequence[int]
-) -> tuple[np.ndarray, Json]:
-    """The parts take their `percents` of the `linked` rows in order. Equal times stay together."""
+def _by_time(table: Table, column: int, linked: np.ndarray) -> tuple[np.ndarray, Json]:
+    """The parts take their shares of the `linked` rows in order. Equal times stay together."""
     times, name = Times.of(table, column), table.names[column]
     if (blank := np.isnan(times.values) & linked).any():
         cause = f"the time column {name!r} is blank for {blank.sum()} edge(s)"
@@ -140,6 +133,6 @@ def _by_time(
             "--random-split"
         )
     reached = 100 * counts.cumsum()[:-1] / counts.sum()
-    last = distinct[[np.abs(reached - end).argmin() for end in np.cumsum(percents)[:2]]]
+    last = distinct[[np.abs(reached - end).argmin() for end in np.cumsum(PERCENTS)[:2]]]
     cut_off, last_validation = map(times.shown, last)
     return last.searchsorted(times.values), {"cut_off": cut_off, "last_validation": last_validation}

@@ -27,12 +27,12 @@ def read_sources(reading: LinkReading, names: Sequence[object]) -> np.ndarray:
 
 def read_pairs(reading: LinkReading, source: Source) -> np.ndarray:
     """[2, pairs], from a table with the edges' columns of ends, or with any usual ones."""
-    known = set(map(meaning, reading.ids))
+    known, encoding = set(map(meaning, reading.ids)), reading.encoding.options.encoding
 
     def is_id(text: str) -> bool:
         return meaning(text) in known or text.removeprefix("'") in known
 
-    table = _open_table(source, "pairs", expected_edges(Options(), is_id))
+    table = _open_table(source, "pairs", expected_edges(Options(), is_id), encoding)
     ends = _ends(reading, table)
     pairs = np.array([reading.rows_of(filled(table, own), end) for end, own in enumerate(ends)])
     if (pairs < 0).any():

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import SimpleNamespace
 
@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
+from stillgraph.data.own.edge_features import edge_roles
 from stillgraph.data.own.edge_labels import refuse_possible_labels
-from stillgraph.data.own.encoding import Column, Encoding, encode, learn_columns
+from stillgraph.data.own.encoding import Column, Encoding, columns_for, encode
+from stillgraph.data.own.kinds import Role, feature_roles
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.link_sides import have_own_ids, name_ends
 from stillgraph.data.own.links import EdgeColumns
@@ -20,7 +22,7 @@ from stillgraph.data.own.options import NODE_IDS, Options
 from stillgraph.data.own.parts import SplitBy, default_split
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.resolving import filled, resolve
-from stillgraph.data.own.roles import id_column, note_unused
+from stillgraph.data.own.roles import id_column, listed_roles, note_unused
 from stillgraph.data.own.sources import Source, _open_table, open_tables
 from stillgraph.data.own.spelling import respelt, shortest_spellings
 from stillgraph.data.own.table import Table, Tables, key, listing
@@ -46,6 +48,7 @@ class LinkReading:
     pairs: np.ndarray  # [2, rows of the edge table], with -1 for a node that was dropped
     encoding: Encoding
     separate: np.ndarray | None = None  # each node's side, if the sides have ids of their own
+    files: dict[str, str] = field(default_factory=dict)  # of such sides, by their names
     by: SplitBy | None = None  # with the column that was found, if a split was asked for
 
     def graph(self, kept: np.ndarray | None = None) -> Graph:
@@ -129,7 +132,7 @@ def _settled(
     """The options that later tables are read with, whether the sides are apart, and the split."""
     table = _tables(edges, nodes if is_matrix(nodes) else None, options).edges
     ends = EdgeColumns(table, options, False)
-    if table.bare and not options.source and (header := _header(ends, nodes)):
+    if table.bare and not options.source and (header := _header(ends, nodes, options)):
         options = replace(options, source=header[0], target=header[1])
         table = _tables(edges, None, options).edges
         ends = EdgeColumns(table, options, False)
@@ -149,19 +152,22 @@ def _settled(
             ends = EdgeColumns(table, options, False)
     if ends.label is None:
         refuse_possible_labels(table, ends.unused(options))
-    given = [] if is_matrix(nodes) else _node_tables(nodes, ends.end_names)
+    given = [] if is_matrix(nodes) else _node_tables(nodes, ends.end_names, options.encoding)
     return options, bipartite is not False and have_own_ids(ends, given, bool(bipartite)), by
 
 
-def _header(ends: EdgeColumns, nodes: Source) -> list[str] | None:
+def _header(ends: EdgeColumns, nodes: Source, options: Options) -> list[str] | None:
     """Names such as `customer` and `product` look like ids, but no other edge has them."""
     cells = np.array([ends.table.texts(end) for end in ends.ends])
     names, below = cells[:, :1].ravel().tolist(), set(cells[:, 1:].ravel())
-    if not below or below & {*names} or any(re.search(r"\d", name) for name in names):
+    if not below or below & {*names}:
         return None
+    if any(re.search(r"\d", name) for name in names):  # as in entity1, relation, entity2
+        stem = re.fullmatch(r"(\D+)1 \1[2]", " ".join(names))
+        return names if stem and not any(name.startswith(stem[1]) for name in below) else None
     source, target = ends.end_names
     if nodes is not None:
-        given = _node_tables(nodes, names)
+        given = _node_tables(nodes, names, options.encoding)
         return names if any(_has(own, name) for own in given for name in names) else None
     if name_ends(names) or all(re.search(r"\d", name) for name in below):
         return names
@@ -186,10 +192,8 @@ def _as_one(edges: Source, nodes: Source, options: Options, like: Encoding | Non
     ends = _edge_columns(tables.edges, options, like, set(tables.nodes.texts(column)))
     table, pairs = resolve(tables, ends, column, None, options.unlisted)
     _check_names(options, [table, tables.edges], like)
-    features = _features(table, column, options, like.columns if like else None)
-    encoding = like or Encoding(
-        LEVEL, options, features, ends.weight is not None, ends=ends.end_names
-    )
+    features, roles = _features("nodes", table, column, options, like.columns if like else None)
+    encoding = like or _encoding(ends, options, features, roles)
     return LinkReading(encode(table, features), table.texts(column), ends, pairs, encoding)
 
 
@@ -208,7 +212,7 @@ def _edge_columns(
 
 
 def _check_names(options: Options, tables: list[Table], like: Encoding | None) -> None:
-    for name in () if like else (*options.ignore, *options.categorical, *options.text):
+    for name, _ in () if like else options.declared:
         if not any(_has(table, name) for table in tables):
             names = [name for table in tables for name in table.names]
             raise StillgraphError(f"no table has a column {name!r}; they have {listing(names)}")
@@ -219,36 +223,46 @@ def _has(table: Table, name: str) -> bool:
 
 
 def _features(
-    table: Table, ids: int, options: Options, fitted: tuple[Column, ...] | None
-) -> tuple[Column, ...]:
-    if fitted is not None:
-        if fitted and len(table.names) == 1:
-            raise StillgraphError(
-                f"the model reads the node column(s) {listing([own.name for own in fitted])}; "
-                "give a table of nodes that has them"
-            )
-        note_unused(table, {ids, *(table.require(column.name) for column in fitted)}, options)
-        return fitted
-    ignore, categorical, text = (
-        tuple(name for name in names if _has(table, name))
-        for names in (options.ignore, options.categorical, options.text)
+    part: str, table: Table, ids: int, options: Options, fitted: tuple[Column, ...] | None
+) -> tuple[tuple[Column, ...], list[Role]]:
+    """Those of a table of nodes, and the roles of its columns, unless they were `fitted` before."""
+    if fitted is None:
+        settled = feature_roles(table, {ids}, options)
+        features = columns_for(table, settled)
+        return features, listed_roles(part, table, {ids: "key"}, features, settled)
+    if fitted and len(table.names) == 1:
+        raise StillgraphError(
+            f"the model reads the node column(s) {listing([own.name for own in fitted])}; "
+            "give a table of nodes that has them"
+        )
+    note_unused(table, {ids, *(table.require(column.name) for column in fitted)}, options)
+    return fitted, []
+
+
+def _encoding(
+    ends: EdgeColumns, options: Options, columns: Sequence[Column], roles: list[Role]
+) -> Encoding:
+    of_edges = edge_roles(ends, (), {})
+    if ends.label is not None:
+        label = ends.table.names[ends.label]
+        of_edges = [replace(r, role="label") if r.column == label else r for r in of_edges]
+    weighted, roles = ends.weight is not None, roles + of_edges
+    return Encoding(
+        LEVEL, options, tuple(columns), weighted, ends=ends.end_names, roles=tuple(roles)
     )
-    taken = {ids, *map(table.require, ignore)}
-    taken |= {i for i, name in enumerate(table.names) if re.fullmatch(r"(Unnamed: \d+)?", name)}
-    return learn_columns(table, taken, replace(options, categorical=categorical, text=text))
 
 
-def _node_tables(nodes: Source, names: Sequence[str]) -> list[Table]:
+def _node_tables(nodes: Source, names: Sequence[str], encoding: str) -> list[Table]:
     wanted = {"id", *map(key, names)}
     expected = Expected(lambda row: any(key(cell.strip()) in wanted for cell in row))
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
-    return [_open_table(source, "nodes", expected) for source in sources]
+    return [_open_table(source, "nodes", expected, encoding) for source in sources]
 
 
 def _by_side(edges: Source, nodes: Source, options: Options, like: Encoding | None) -> LinkReading:
     """The sources and then the targets. Each side has zeros for the other's features."""
     ends = _edge_columns(_tables(edges, None, options).edges, options, like)
-    names, given = ends.end_names, _node_tables(nodes, ends.end_names)
+    names, given = ends.end_names, _node_tables(nodes, ends.end_names, options.encoding)
     tables = [next((table for table in given if _has(table, name)), None) for name in names]
     if not len(given) == len(set(tables) - {None}) == 2 - tables.count(None):
         raise StillgraphError(
@@ -257,23 +271,23 @@ def _by_side(edges: Source, nodes: Source, options: Options, like: Encoding | No
             "give --no-bipartite"
         )
     _check_names(options, [*given, ends.table], like)
-    if options.undirected:
-        log.warning("Edges between two such sides count as running from the first to the second")
-    options = replace(options, undirected=False)
-    ids, pairs, blocks, columns = list[np.ndarray](), [], [], list[Column]()
-    for side, (number, own_table) in enumerate(zip(ends.ends, tables, strict=True)):
-        table, column, rows = _side(ends.table, number, own_table, options.unlisted)
-        features = _features(table, column, options, like.columns_of_side(side) if like else None)
+    options = replace(options, undirected=False)  # links run from the first side to the second
+    ids, pairs, blocks, columns, roles = list[np.ndarray](), [], [], list[Column](), list[Role]()
+    files = {}
+    for side, (number, name) in enumerate(zip(ends.ends, names, strict=True)):
+        table, column, rows = _side(ends.table, number, tables[side], options.unlisted)
+        fitted = like.columns_of_side(side) if like else None
+        features, own_roles = _features(name, table, column, options, fitted)
         columns += [replace(own, name=f"{side}:{own.name}") for own in features]
+        roles += own_roles
         blocks.append(encode(table, features)[:, : sum(own.width for own in features)])
         pairs.append(np.where(rows < 0, -1, rows + sum(map(len, ids))))
         ids.append(table.texts(column))
+        files[name] = table.source
     x = block_diag(*blocks) if columns else np.ones((sum(map(len, ids)), 1), np.float32)
-    encoding = like or Encoding(
-        LEVEL, options, tuple(columns), ends.weight is not None, names, ends=names
-    )
+    encoding = like or replace(_encoding(ends, options, columns, roles), names=names)
     sides = np.repeat([0, 1], list(map(len, ids)))
-    return LinkReading(x, np.concatenate(ids), ends, np.array(pairs), encoding, sides)
+    return LinkReading(x, np.concatenate(ids), ends, np.array(pairs), encoding, sides, files)
 
 
 def _side(

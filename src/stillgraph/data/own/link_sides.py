@@ -40,7 +40,7 @@ def have_own_ids(ends: EdgeColumns, nodes: list[Table], declared: bool) -> bool:
     table, names = ends.table, list(ends.end_names)
     sources, targets = (set(map(meaning, table.distinct(end)[0])) for end in ends.ends)
     described = [any(own.find(None, [key(name)]) is not None for own in nodes) for name in names]
-    if len(nodes) == 2 and all(described):
+    if table.two_sided or (len(nodes) == 2 and all(described)):
         return True
     lacks_nodes = any(described) and not _lists(nodes, sources | targets)
     if sources.isdisjoint(targets):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own.edge_labels import are_links, label_column
+from stillgraph.data.own.kinds import is_unnamed
 from stillgraph.data.own.layout import Expected, Row
-from stillgraph.data.own.numbers import MISSING, is_dates, is_numeric, numbers
+from stillgraph.data.own.numbers import is_dates, is_numeric, numbers
 from stillgraph.data.own.options import SOURCES, TARGETS, WEIGHTS, Options
 from stillgraph.data.own.roles import graph_column
 from stillgraph.data.own.spelling import meaning, respelt
@@ -40,8 +41,6 @@ def expected_edges(options: Options, is_id: Callable[[str], bool] | None) -> Exp
             numbering = rows[0] == list(map(str, range(len(rows[0]))))  # as pandas names columns
             known = any(is_id(cell.strip()) for cell in rows[0][:2])
             return known or (digits[0] and len(rows[0]) > 1 and not (numbering and not digits[-1]))
-        if _heads_columns(rows[0], rows[-1]):
-            return False
         return digits[0] or not digits[-1]
 
     return Expected(is_header, is_data)
@@ -105,7 +104,7 @@ class EdgeColumns:
         return [
             number
             for number, name in enumerate(self.table.names)
-            if number not in used and _is_named(name) and not keys(name) & ignored
+            if number not in used and not is_unnamed(name) and not keys(name) & ignored
         ]
 
     def note_unused(self, features: set[int], options: Options) -> None:
@@ -186,7 +185,11 @@ class EdgeColumns:
         others = {*_RELATIONS, "label", "split", *map(key, options.label_names)}
         for number, name in enumerate(table.names):
             another_role = len(table.names) > 2 and key(name) in others
-            if number not in (self.weight, self.graph) and _is_named(name) and not another_role:
+            if (
+                number not in (self.weight, self.graph)
+                and not is_unnamed(name)
+                and not another_role
+            ):
                 free.append(number)
         if len(free) < 2:
             raise self._no_ends()
@@ -274,22 +277,3 @@ class EdgeColumns:
             f"{self.table.source} needs a column of sources and one of targets, but has "
             f"{listing(self.table.names)}; name them under `source` and `target`"
         )
-
-
-def _heads_columns(first: Row, second: Row) -> bool:
-    """Whether it has a word above a number, or names such as `gene1` and `gene2` above others."""
-    if any(
-        re.fullmatch(r"[^\W\d][\w ]*", above)
-        and above.lower() not in MISSING
-        and re.fullmatch(r"-?[\d.]+", below.strip())
-        for above, below in zip(first[2:], second[2:], strict=False)
-    ):
-        return True
-    stem = first[0].removesuffix("1")
-    numbered = stem != first[0] and f"{stem}2" in first and not re.search(r"\d", stem)
-    return numbered and not any(cell.strip().startswith(stem) for cell in second)
-
-
-def _is_named(name: str) -> bool:
-    """A saved row index is not."""
-    return not re.fullmatch(r"(Unnamed: \d+)?", name)
