@@ -13,6 +13,7 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.splits import Split, folds_of
 from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +24,8 @@ def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
     """There are no splits if the rows may be divided at random."""
     if spec.edges is None and spec.graphs is None:
         raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
-    given = {"label": spec.label, "problem": spec.problem} | spec.options
-    keys = {key: given.pop(key) for key in _KEYS if key in given}
-    at_random = bool(keys.pop("random_split", False))
-    columns = {key: str(name) for key, name in keys.items() if name is not None}
-    options, by = Options.of(given), parts.SplitBy(**columns, random_split=at_random)
+    given, by = split_keys(spec.options)
+    options = Options.of({"label": spec.label, "problem": spec.problem} | given)
     if options.problem != spec.problem:
         raise StillgraphError("give the problem as dataset.problem, and not among the options")
     drawn = spec.splits in ("stratified", "random")
@@ -36,7 +34,7 @@ def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
             f"dataset.options.{by.kind}_column cannot decide the {spec.splits} splits; remove it, "
             "or set dataset.splits=default and no dataset.percents"
         )
-    if drawn or at_random:
+    if drawn or by.random_split:
         reading, splits = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True), []
     else:
         holdout = _holdout(spec, options, by)
@@ -44,6 +42,15 @@ def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
     if (task := reading.encoding.task) != spec.task:
         raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
     return reading, splits
+
+
+def split_keys(options: Json) -> tuple[Json, parts.SplitBy]:
+    """A dataset's `options` without those that choose the split, and that choice."""
+    rest = dict(options)
+    at_random = bool(rest.pop("random_split", False))
+    named = {key: rest.pop(key) for key in _KEYS if key in rest}
+    columns = {key: str(name) for key, name in named.items() if name is not None}
+    return rest, parts.SplitBy(**columns, random_split=at_random)
 
 
 def _holdout(spec: DatasetSpec, options: Options, by: parts.SplitBy) -> Holdout:

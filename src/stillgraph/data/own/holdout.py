@@ -99,7 +99,8 @@ def _with_roles(tables: Tables, options: Options) -> list[str]:
     ids = tables.nodes.names[id_column(tables.nodes, replace(options, id=tables.id or options.id))]
     labels = options.label_names or (*LABELS, "y")
     graph_ids = [options.graph_id] if options.graph_id else GRAPH_IDS
-    return [ids, *labels, *graph_ids, *options.categorical, *options.text]
+    declared = [name for name, role in options.declared if role != "ignore"]
+    return [ids, *labels, *graph_ids, *declared]
 
 
 def _default_column(table: Table, by: SplitBy, taken: list[str], options: Options) -> SplitBy:
@@ -259,6 +260,7 @@ def _refuse_second_role(names: list[str], options: Options) -> None:
         "--categorical": options.categorical,
         "--weight": [options.weight] if options.weight else [],
         "--text": options.text,
+        "--tags": options.tags,
         "--edge-features": options.edge_features,
     }
     for flag, columns in roles.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stillgraph.data.own.content import inner_suffix, read_utf8
+from stillgraph.data.own.content import inner_suffix, read_text
 from stillgraph.data.own.molecules import chemistry
 from stillgraph.data.own.options import GRAPH_IDS, Options
 from stillgraph.data.own.table import Table, key
@@ -23,7 +23,7 @@ def is_molecule_file(source: object) -> bool:
 
 def read_molecule_file(path: Path, options: Options) -> Table:
     """The molecules' names are their ids, unless some repeat or another column has the ids."""
-    text = read_utf8(path).decode()
+    text = read_text(path, options.encoding)
     records = _lines(text) if inner_suffix(path) in _LINES else _records(text)
     frame = pd.DataFrame([values for _, _, values in records], dtype=object)
     columns = {name: frame[name].fillna("").to_numpy(object) for name in frame}
