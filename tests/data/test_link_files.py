@@ -200,10 +200,13 @@ def cliques_in_turn():
     return edges, edges.source // 7
 
 
-@pytest.mark.parametrize("form", ["dates", "epoch", "parts"])
+@pytest.mark.parametrize("form", ["dates", "epoch", "parts", "masks"])
 def test_the_default_split_scores_at_chance_where_a_random_one_flatters(form):
     edges, turn = cliques_in_turn()
-    edges["when"] = {
+    if form == "masks":
+        edges["train_mask"] = turn < 16
+    edges["test_mask" if form == "masks" else "when"] = {
+        "masks": turn >= 16,
         "dates": (pd.Timestamp("2024-01-01") + pd.to_timedelta(turn, "D")).astype(str),
         "epoch": 1_700_000_000_000 + 60_000 * turn,
         "parts": np.where(turn < 16, "train", "test"),

@@ -129,7 +129,6 @@ class LinkModel(FittedModel):
         """A fitted node keeps its own wherever its row is. The others take unused ones, by row."""
         if self.seeds is None:
             return migrations.link_seeds(given.ids, by_row)
-        by_row = np.r_[self.seeds, by_row[len(self.seeds) :]][: len(by_row)]
         fitted = self.stored_graph
         only_renamed = fitted is not None and np.array_equal(fitted.rows.ends, given.graph.edges)
         if self.ids is None or given.ids is None or only_renamed:

@@ -1,5 +1,6 @@
 """The column of an edge table that says which rows are links, and which are known non-links."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -46,6 +47,8 @@ def refuse_possible_labels(table: Table, unused: Collection[int]) -> None:
     """A column of yes and no may describe links, or deny them. So may ratings with no header."""
     for column in unused:
         values, name = _values(table, column), table.names[column]
+        if re.fullmatch(r"(train|val|test)mask|is(train|val|test)", key(name)):
+            continue
         placed_so = key(name) in _LABELS or (table.bare and column == 2)
         may_deny = placed_so or np.isin(values, (-1, 0, 1)).all()
         if may_deny and (values <= 0).any() and (values > 0).any():

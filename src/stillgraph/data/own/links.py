@@ -184,12 +184,8 @@ class EdgeColumns:
                 return source, target
         others = {*_RELATIONS, "label", "split", *map(key, options.label_names)}
         for number, name in enumerate(table.names):
-            another_role = len(table.names) > 2 and key(name) in others
-            if (
-                number not in (self.weight, self.graph)
-                and not is_unnamed(name)
-                and not another_role
-            ):
+            no_end = is_unnamed(name) or (len(table.names) > 2 and key(name) in others)
+            if number not in (self.weight, self.graph) and not no_end:
                 free.append(number)
         if len(free) < 2:
             raise self._no_ends()
