@@ -125,11 +125,14 @@ def read_graph(
     [1.5, nan, 4.0]
     """
     encoding = getattr(like, "encoding_", None)
-    if like is not None and (encoding is None or options):
-        raise StillgraphError("`like` takes an estimator that was fitted on tables, and no options")
+    if like is not None and (encoding is None or options.keys() - {"encoding"}):
+        raise StillgraphError(
+            "`like` takes an estimator that was fitted on tables, and no options but `encoding`"
+        )
     files = {"edges": edges, "nodes": nodes, "graphs": graphs}
     given = without_split(with_schema(files | options | {"schema": schema}))
     declared = given.pop("schema")
+    encoding = encoding and encoding.for_text_in(given.get("encoding"))
     reading = _read(given.pop("edges"), given.pop("nodes"), given.pop("graphs"), given, encoding)
     if declared is not None:
         declared.check(reading.encoding, fitted=like is not None)

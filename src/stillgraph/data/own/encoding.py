@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stillgraph.data.own.kinds import Role, booleans, feature_roles
+from stillgraph.data.own.kinds import Role, booleans
 from stillgraph.data.own.numbers import days, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.spelling import as_categories, one_spelling
@@ -115,6 +115,12 @@ class Encoding:
             classes=tuple(stored.get("classes", ())),
         )
 
+    def for_text_in(self, encoding: str | None) -> "Encoding":
+        """For later files that may be saved in another encoding than the fitted ones."""
+        if encoding is None:
+            return self
+        return replace(self, options=replace(self.options, encoding=encoding))
+
     def gives_the_features_of(self, other: "Encoding") -> bool:
         return self is other or self._essence == other._essence
 
@@ -144,12 +150,8 @@ class Encoding:
         return graph.with_features(graph.x[:, : sum(c.width for c in self.columns)].copy())
 
 
-def learn_columns(table: Table, taken: set[int], options: Options) -> tuple[Column, ...]:
-    """A `Column` for each of the table's that is not `taken` and can serve as a feature."""
-    return columns_for(table, feature_roles(table, taken, options))
-
-
 def columns_for(table: Table, roles: dict[int, Role]) -> tuple[Column, ...]:
+    """A `Column` for each of these that can serve as a feature."""
     columns = (learn_column(table, number, role) for number, role in roles.items())
     return tuple(sorted(filter(None, columns), key=lambda column: column.kind in _SPARSE))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.kinds import Role
 from stillgraph.data.own.options import DECLARING, SOURCES, TARGETS, WEIGHTS
-from stillgraph.data.own.schema_file import SchemaForm, TableForm, load_form
+from stillgraph.data.own.schema_file import SchemaForm, SplitForm, TableForm, load_form
 from stillgraph.data.own.table import key, keys, listing
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -72,14 +72,16 @@ def with_schema(given: Json) -> Json:
     path = Path(given["schema"])
     form = load_form(path)
     flags = {name: value for name, value in given.items() if not _is_unset(value)}
+    of_links = flags.get("problem", form.problem) == "links"
     try:
         parts = _parts(form)
         roles = _unless_flagged([r for part in parts for r in _roles(part, parts[part])], flags)
-        split, expected = _split(form, parts, any(flags.get(name) for name in _SPLIT_FLAGS))
+        flagged = any(flags.get(name) for name in _SPLIT_FLAGS)
+        split, expected = _split(form.split, parts, of_links, flagged)
     except StillgraphError as error:
         raise StillgraphError(f"{path}: {error}") from None
     settings = form.model_dump(exclude={"tables", "split"}, exclude_defaults=True)
-    own = _files(parts, path.parent) | _options(roles, flags.get("problem", form.problem))
+    own = _files(parts, path.parent) | _options(roles, of_links)
     own |= {"bipartite": True} if parts.keys() - set(FILES) else {}
     for name in DECLARING:
         own[name] = [*own.get(name, ()), *_names(flags.pop(name, ())), *split.pop(name, ())]
@@ -120,17 +122,11 @@ def _parts(form: SchemaForm) -> dict[str, TableForm]:
     graphs = next(iter(owners or {"graphs"} & set(rest)), None)
     parts = {"edges": edges} | ({"graphs": rest.pop(graphs)} if graphs in rest else {})
     ends = {column: other for column, other in edges.refers.items() if other != graphs}
-    if len(rest) == 2 and set(ends.values()) == set(rest) and len(ends) == 2 and not owners:
+    referred = set(ends.values())
+    if len(rest) == len(ends) == 2 and referred == set(rest) and not owners:
         return parts | {column: rest[other] for column, other in ends.items()}
-    if (
-        len(rest) > 1
-        or len(owners) > 1
-        or len(ends) not in (0, 2)
-        or set(ends.values()) - set(rest)
-    ):
-        raise StillgraphError(
-            f"the tables {listing(list(tables))} cannot be read together: {_READ}"
-        )
+    if len(rest) > 1 or len(owners) > 1 or len(ends) not in (0, 2) or referred - set(rest):
+        raise StillgraphError(f"{listing(list(tables))} cannot be read together: {_READ}")
     marks = {column: "graph" for column in edges.refers if column not in ends}
     parts["edges"] = edges.model_copy(update={"refers": ends, "columns": edges.columns | marks})
     return parts | dict(zip(["nodes"], rest.values(), strict=False))
@@ -167,24 +163,20 @@ def _unless_flagged(roles: list[Role], flags: Json) -> list[Role]:
             continue
         if own.table == "edges" and own.role in _LISTING and "edge_features" in flags:
             continue
-        kept.append(
-            replace(own, role="ignore") if own.role == "label" and "label" in flags else own
-        )
+        displaced = own.role == "label" and "label" in flags
+        kept.append(replace(own, role="ignore") if displaced else own)
     return kept
 
 
-def _options(roles: list[Role], problem: str | None) -> Json:
+def _options(roles: list[Role], of_links: bool) -> Json:
     options: Json = {"label": [own.column for own in roles if own.role == "label"] or None}
-    for own in roles:
-        if own.role in _NAMING and (own.role != "key" or own.table in FILES):
-            flag = "graph_id" if (own.table, own.role) == ("graphs", "key") else _NAMING[own.role]
-            # A file that has no header, such as a matrix, is given the name of the option.
-            if (
-                own.table != "graphs"
-                or flag == "smiles"
-                or not any(r.role == "graph" for r in roles)
-            ):
-                options[flag] = None if own.column == flag != "smiles" else own.column
+    naming = {own.role: own.column for own in roles if own.table in ("nodes", "edges")}
+    for own in (own for own in roles if own.table == "graphs"):
+        naming.setdefault("graph" if own.role == "key" else own.role, own.column)
+    for role in naming.keys() & _NAMING.keys():
+        # Readers of files that have no header, such as matrices, supply these usual names.
+        usual = role != "smiles" and naming[role] == _NAMING[role]
+        options[_NAMING[role]] = None if usual else naming[role]
     of_edges = [own for own in roles if own.table == "edges" and own.role in _LISTING]
     if "weight" not in options and any(keys(r.column) & {*WEIGHTS, "column3"} for r in of_edges):
         options["weight"] = "none"
@@ -196,23 +188,21 @@ def _options(roles: list[Role], problem: str | None) -> Json:
     for own in listed:
         if len(flags[key(own.column)]) == 1:
             options.setdefault(_LISTING[own.role], []).append(own.column)
-    if problem != "links" and any(len(flags[key(own.column)]) > 1 for own in of_edges):
+    if not of_links and any(len(flags[key(own.column)]) > 1 for own in of_edges):
         options["edge_features"] = [r.column for r in of_edges if r.role != "ignore"] or ["none"]
     return options
 
 
 def _split(
-    form: SchemaForm, parts: dict[str, TableForm], flagged: bool
+    split: SplitForm | None, parts: dict[str, TableForm], of_links: bool, flagged: bool
 ) -> tuple[Json, tuple[str, str | None] | None]:
     """The options for the split, and the split that `fit` is to find if none of them names it."""
     edges = parts.get("edges")
     edge_time = edges.time if edges else None
-    of_links = form.problem == "links"
-    time = (
-        edge_time if of_links else parts.get("graphs", parts.get("nodes", TableForm(file=""))).time
-    )
-    by = form.split.by if form.split else "time" if time else None
-    column = form.split.column if form.split else None
+    labelled = edges if of_links else parts.get("graphs", parts.get("nodes"))
+    time = labelled.time if labelled else None
+    by = split.by if split else "time" if time else None
+    column = split.column if split else None
     column = column or (time if by == "time" else None)
     if column is None and by in ("column", "time", "group"):
         raise StillgraphError(f"the split by {by} needs a `column`, or a table's `time`; add one")
@@ -220,7 +210,7 @@ def _split(
     expected = None
     if flagged or by is None:
         by = None
-    elif (form.split and form.split.default) or by in ("copies", "scaffold", "molecule"):
+    elif (split and split.default) or by in ("copies", "scaffold", "molecule"):
         expected = (by, column)
     elif by == "random":
         options["random_split"] = True
