@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 NO_HEADER = Expected(is_header=lambda _: False, is_data=lambda _: True)
 _LONGEST_ROW, _MOST_ODD_ROWS = 2**24, 100_000
-_DECIMAL_POINT = re.compile(r";-?\d++\.(\d\d?|\d{4,})[;\n]")
+_DECIMAL_POINT = r";-?\d+\.(\d\d?|\d{4,})[;\n]"
 
 
 class RaggedRows(StillgraphError):
@@ -43,12 +43,13 @@ def parse_table(text: str, source: str, expected: Expected) -> Table:
     comment = "#" + delimiter(layout.separator) * layout.width  # too wide to be a row
     rows, lines = _parsed(tidied(body, layout.separator, comment), source, layout)
     commas = layout.separator == ";" and re.search(r"\d,\d", body)
+    points = commas and "." in body and re.search(_DECIMAL_POINT, body)
     table = Table(
         source,
         numbered_names(layout.width),
         rows.columns,
         lines,
-        decimal_comma=bool(commas and not _DECIMAL_POINT.search(body)),
+        decimal_comma=bool(commas and not points),
         bare=True,
     )
     table = _without_blanks(_with_header(table, layout) if layout.has_header else table)
@@ -78,7 +79,9 @@ def _parsed(body: str, source: str, layout: Layout) -> tuple[pa.Table, np.ndarra
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         if len(odd) >= _MOST_ODD_ROWS:

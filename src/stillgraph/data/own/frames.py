@@ -138,8 +138,9 @@ def sheets_as_text(path: Path) -> dict[str, str]:
                     rows.append(row)
                     width = max(width, len(row))
                     check_cells(str(path), len(rows) * width, MOST_DECLARED // 4)
-                if not (frame := pd.DataFrame(rows, dtype=object)).isna().all(axis=None):
-                    sheets[sheet.title] = frame.to_csv(
+                frame = pd.DataFrame(rows, dtype=object)
+                if (last := frame.last_valid_index()) is not None:
+                    sheets[sheet.title] = frame.loc[:last].to_csv(
                         header=False, index=False, quoting=csv.QUOTE_ALL, lineterminator="\n"
                     )
     except (StillgraphError, MemoryError):

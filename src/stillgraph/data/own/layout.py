@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from statistics import multimode
 
+import pyarrow.compute as pc
+
 SEPARATORS = ("\t", ";", ",", "::", "||", "|", " ", "\x01", "^", "~", ":")  # the first wins a tie
 COMMENT_MARKS = ("#", "%")
 COMMENT = r" *[#%](?![^\s#%]).*"  # but #abc may be an id
@@ -62,7 +64,7 @@ def tidied(text: str, separator: str, comment: str = "") -> str:
     """As a CSV parser needs it, with `comment` for each comment. Every line keeps its number."""
     if separator != " ":
         text = text.replace(separator, delimiter(separator))
-    elif any(spare in f"\n{text}\n" for spare in ("\t", "  ", " \n", "\n ")):
+    elif pc.match_substring_regex(text, r"(?m)\t|  |^ | $").as_py():  # far quicker than `re`
         text = re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", text))
     if "#" in text or "%" in text or (separator != " " and '"' in text and ' "' in text):
         # Quoted cells are matched too, so that nothing inside one is taken for a comment.

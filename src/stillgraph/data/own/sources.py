@@ -194,9 +194,12 @@ def _id_test(nodes: Table, options: Options) -> Callable[[str], bool]:
     @cache
     def ids(column: int) -> set[str]:
         try:
-            return set(map(meaning, nodes.distinct(column)[0]))
+            texts = nodes.distinct(column)[0].tolist()
         except StillgraphError:
             return set()
+        every = "".join(texts)
+        one_spelling = every.isascii() and "." not in every and "+" not in every
+        return set(texts if one_spelling else map(meaning, texts))
 
     def is_id(text: str) -> bool:
         worded = [i for i in range(min(len(nodes.names), 10)) if not nodes.is_plain(i)]
