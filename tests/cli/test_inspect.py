@@ -1,6 +1,7 @@
 """`stillgraph inspect` prints a schema, and `--schema` takes it back."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -101,6 +102,8 @@ def test_a_schema_of_nodes_says_what_the_flags_did(cli, options):
 def test_other_kinds_of_input(cli):
     nx.write_graphml(nx.karate_club_graph(), "club.graphml")
     assert_round_trip(cli, edges="club.graphml", label="club")
+    NODES[["member", "year", "label"]].to_csv("bare.txt", index=False, header=False)
+    assert_round_trip(cli, edges="data/edges.csv", nodes="bare.txt")
     owners = pd.DataFrame({"graph": ROWS // 2, "id": ROWS, "size": ROWS**2})
     owners.to_csv("n.csv", index=False)
     pd.DataFrame({"a": ROWS[::2], "b": ROWS[1::2]}).to_csv("e.csv", index=False)
@@ -129,6 +132,15 @@ def test_fit_and_predict_take_a_schema_from_another_folder(cli, refusal):
     assert scores.prediction.tolist() == model.predict(read_graph(schema="data/s.yaml")).tolist()
     Path("s.yaml").write_text(TABLES % ", columns: {zone: category}")
     assert "the model was fitted with it as number" in refusal("predict model --schema s.yaml")
+
+
+def test_later_files_may_have_another_encoding():
+    fitted = SimpleNamespace(encoding_=read_graph("data/edges.csv", "data/nodes.csv").encoding)
+    NODES.assign(name="Zoë").to_csv("data/nodes.csv", index=False, encoding="cp1252")
+    Path("s.yaml").write_text(TABLES % "")
+    with pytest.raises(StillgraphError, match="--encoding"):
+        read_graph(schema="s.yaml", like=fitted)
+    assert read_graph(schema="s.yaml", like=fitted, encoding="cp1252").num_nodes == 40
 
 
 def test_an_edit_changes_the_role_and_a_flag_beats_it():

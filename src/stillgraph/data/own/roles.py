@@ -10,7 +10,7 @@ from stillgraph.data.own.encoding import Column, Encoding, columns_for
 from stillgraph.data.own.kinds import Role, feature_roles, is_unnamed
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.options import GRAPH_IDS, LABELS, NODE_IDS, Options
-from stillgraph.data.own.table import Table, Tables, key, keys, listing
+from stillgraph.data.own.table import Table, Tables, key, keys, listing, numbered_names
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
@@ -72,6 +72,9 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
 
 
 def id_column(nodes: Table, options: Options) -> int:
+    numbered = numbered_names(len(nodes.names)) if nodes.header_line else []
+    if options.id in numbered and options.id not in nodes.names:  # its header may yet prove a row
+        return numbered.index(options.id)
     found = nodes.find(options.id, NODE_IDS)
     second = graph_column(nodes, options) == 0 and len(nodes.names) > 1
     return int(second) if found is None else found
