@@ -1,7 +1,6 @@
 """`stillgraph predict`, for a model of links."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +47,7 @@ def refuse_link_flags(given: argparse.Namespace, level: str) -> None:
 
 def predict_links(given: argparse.Namespace, model: LinkModel) -> None:
     _check_flags(given, model)
-    like = model.encoding
-    if like and given.encoding:
-        like = replace(like, options=replace(like.options, encoding=given.encoding))
-    reading = read_links(given.edges, given.nodes, Options(), like)
+    reading = read_links(given.edges, given.nodes, Options(), model.encoding)
     if given.pairs:
         table = pair_table(model, reading.inputs(), reading.ids, read_pairs(reading, given.pairs))
         write_table(table, given.out)
