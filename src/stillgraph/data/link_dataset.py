@@ -1,7 +1,6 @@
 """From a graph to its links, and from those to a dataset whose rows are pairs."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
-from stillgraph.data.splits import Split, at_random
+from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.links import Links, PairGraph, is_symmetric
 from stillgraph.graph.sides import ATTRIBUTE, check_sides, declared_sides, found_sides
@@ -60,16 +59,6 @@ class LinkInput:
             )
         rows = np.arange(graph.nodes).astype(str).astype(object)  # so no spelling of ids matters
         return Links.of(graph, directed, sides, pd.util.hash_array(rows))
-
-
-def random_splits(links: Links, percents: Sequence[int], count: int, seed: int) -> list[Split]:
-    """Of the links' numbers. A link gives its reverse away, so the two are in one part."""
-    start, end = links.pairs
-    once = np.flatnonzero((start < end) | ~links.contains(links.pairs[::-1]))
-    return [
-        Split(*map(links.with_reverses, split.parts.values()))
-        for split in at_random(once, percents, count, seed)
-    ]
 
 
 def link_dataset(links: Links, of_links: list[Split], seed: int) -> tuple[Dataset, list[Split]]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stillgraph.data.link_dataset import random_splits
 from stillgraph.data.own.link_reading import LinkReading, read_links
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
@@ -15,7 +14,7 @@ from stillgraph.data.own.reading import within_memory
 from stillgraph.data.own.sources import Source
 from stillgraph.data.own.table import Table, key
 from stillgraph.data.own.times import Times
-from stillgraph.data.splits import PARTS, Split
+from stillgraph.data.splits import PARTS, Split, at_random
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.links import Links
@@ -58,6 +57,16 @@ class LinkHoldout:
         weights = links.weights.copy()
         weights[train] = 1 if parts[0].weights is None else parts[0].weights
         return replace(links, weights=weights), [split]
+
+
+def random_splits(links: Links, percents: Sequence[int], count: int, seed: int) -> list[Split]:
+    """Of the links' numbers. A link gives its reverse away, so the two are in one part."""
+    start, end = links.pairs
+    once = np.flatnonzero((start < end) | ~links.contains(links.pairs[::-1]))
+    return [
+        Split(*map(links.with_reverses, split.parts.values()))
+        for split in at_random(once, percents, count, seed)
+    ]
 
 
 def read_link_holdout(

@@ -109,4 +109,4 @@ def _are_one_graph(sources: np.ndarray, targets: np.ndarray) -> bool:
     # Among users and items, about so many rows would have the same number twice.
     loops, by_chance = np.count_nonzero(start == end), out @ into / len(pairs)
     low, high = sorted(values[own].max() - values.min() for own in (start, end))
-    return loops <= by_chance / 10 and (by_chance >= 10 or low >= 0.95 * high)
+    return bool(loops <= by_chance / 10 and (by_chance >= 10 or low >= 0.95 * high))
