@@ -142,7 +142,11 @@ def test_graphs_are_split_by_their_own_table():
         (ROWS // 20, {"time_column": "c"}, r"2 different time\(s\)"),
         (ROWS // 20, {"group_column": "c"}, r"2 different group\(s\)"),
         (DAYS, {"time_column": "c", "edges": RING.assign(a=DAYS, b=DAYS)}, "any of 'a', 'b'"),
-        (DAYS, {"time_column": "c", "edges": RING.assign(ts=ROWS)}, "'ts' holds numbers, but"),
+        (
+            DAYS,
+            {"time_column": "c", "edges": RING.assign(ts=ROWS)},
+            "'ts' holds other numbers, but",
+        ),
     ],
 )
 def test_a_bad_split_is_named(column, arguments, cause):

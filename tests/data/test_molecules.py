@@ -69,12 +69,11 @@ def test_a_blank_line_of_a_file_keeps_its_row(blank):
     "forms", [("F/C=C/C{}", "F/C=C\\C{}"), ("Br[C@H](Cl)C{}", "Br[C@@H](Cl)C{}")]
 )
 def test_stereoisomers_are_told_apart(forms):
-    rows = [
-        (form.format(chain[:-1] + "O"), str(i)) for chain in CHAINS for i, form in enumerate(forms)
-    ]
+    rows = [(form.format(chain), str(i)) for chain in CHAINS for i, form in enumerate(forms)]
     table = pd.DataFrame(rows, columns=["smiles", "label"])
     model = fit(graphs=table, smiles="smiles", model="ugcn", budget=0.01)
     assert model.evaluation_["test"]["model"]["accuracy"] == 1
+    assert model.evaluation_["intervals"]["model"]["accuracy"][0] < 0.9  # few molecules are tested
 
 
 def test_a_model_that_saw_no_stereochemistry_keeps_its_features(caplog):
