@@ -1,5 +1,7 @@
 """Probabilities, conformal sets and intervals, and thresholds, from scores with a known truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
@@ -8,7 +10,8 @@ from sklearn import metrics
 
 from stillgraph import StillgraphError
 from stillgraph.calibration import conformal, logits
-from stillgraph.calibration.fitting import calibrate
+from stillgraph.calibration.fitting import Calibration, calibrate
+from stillgraph.calibration.outputs import Outputs
 from stillgraph.calibration.thresholds import choose_threshold
 from stillgraph.tasks import Classification, Multilabel, Regression
 
@@ -55,7 +58,8 @@ def test_any_few_labels_keep_the_prediction_and_the_ranking(seed):
     found = fitted.probabilities(task, scores)
     np.testing.assert_allclose(found.sum(axis=1), 1)
     assert 0 < found.min() <= found.max() < 1
-    np.testing.assert_array_equal(found.argmax(axis=1), scores.argmax(axis=1))
+    if not fitted.decides:
+        np.testing.assert_array_equal(found.argmax(axis=1), scores.argmax(axis=1))
     if classes == 2:
         assert (np.diff(found[np.argsort(scores[:, 1] - scores[:, 0]), 1]) > 0).all()
 
@@ -76,7 +80,7 @@ def test_class_weights_do_not_inflate_a_rare_class(classes):
     assert np.abs(found - truth).mean() < 0.015
 
 
-def test_scores_that_never_reach_one_half(caplog):
+def test_scores_that_never_reach_one_half():
     rng = np.random.default_rng(0)
     x = rng.normal(size=3000)
     truth, scores = expit(3 * x - 2), pair(0.3 + 1e-3 * x)
@@ -86,9 +90,73 @@ def test_scores_that_never_reach_one_half(caplog):
     several = calibrate(Multilabel(2), gapped, scores[:, [1, 1]])
     found = several.probabilities(Multilabel(2), scores[:, [1, 1]])
     assert np.abs(np.c_[freed, found] - truth[:, None])[x > 0].mean(axis=0).max() < 0.03
-    assert not caplog.text
-    assert calibrate(TWO, labels, scores).probabilities(TWO, scores)[:, 1].max() < 0.5
-    assert "set the threshold, to 0.5" in caplog.text
+    unasked = calibrate(TWO, labels, scores).probabilities(TWO, scores)[:, 1]
+    np.testing.assert_array_equal(unasked, freed)
+
+
+@pytest.mark.parametrize("kind", ["two classes", "four classes", "labels"])
+def test_a_rare_class_gets_its_true_probability_and_is_decided_by_it(kind):
+    """As with least squares, its score stays near its share of a thousandth."""
+    rng, count = np.random.default_rng(0), 30_000
+    rare = np.arange(count) < 30
+    x = rng.normal(size=count) + 5 * rare
+    truth, own = expit(5 * x - 12.5 - np.log(999)), 0.001 + 0.005 * x
+    if kind == "two classes":
+        outputs = Outputs.of("classification", np.arange(2))
+        labels, scores = rare.astype(int), pair(own)
+    elif kind == "four classes":
+        outputs = Outputs.of("classification", np.arange(4))
+        common = softmax(3 * rng.normal(size=(count, 3)), axis=1)
+        labels, scores = np.where(rare, 3, drawn(common, rng)), np.column_stack([common, own])
+    else:
+        outputs = Outputs.of("multilabel", np.arange(1))
+        labels, scores = rare[:, None].astype(float), own[:, None]
+    fitted = outputs.calibrated(labels, scores, None, False)
+    restored = replace(fitted, calibration=Calibration.restore(fitted.calibration.arrays()))
+    found = restored.probabilities(scores)[:, -1]
+    flagged = restored.decided(scores).ravel() == labels.max()
+    assert found[truth > 0.95].min() > 0.75
+    assert found[x < 1].mean() < 2e-4
+    assert flagged[truth > 0.95].all()
+    assert not flagged[truth < 0.05].any()
+    assert not (fitted.deciding_by_scores().decided(scores) == labels.max()).any()
+
+
+def test_the_latest_errors_replace_the_earlier_ones_for_each_target_that_has_enough():
+    task, zeros = Regression(2), np.zeros((99, 2))
+    earlier = calibrate(task, np.ones((99, 2)), zeros)
+    latest = np.column_stack([np.arange(1.0, 100), np.r_[7, [np.nan] * 98]])
+    errors = earlier.following(task, latest, zeros).errors
+    found = conformal.intervals(zeros[:1], errors, 0.9, np.array(["a", "b"]))
+    assert found.tolist() == [[[-90, 90], [-1, 1]]]
+
+
+@pytest.mark.parametrize(
+    ("names", "counts", "given", "expected"),
+    [
+        (["fraud", "ok"], [1, 9], None, 0),
+        (["bad", "good"], [9, 1], None, 1),
+        (["bad", "good"], [5, 5], None, 1),
+        ([0, 1], [1, 9], None, 1),
+        (["1.0", "2.0"], [9, 1], None, 0),
+        (["FALSE", "TRUE"], [1, 9], None, 1),
+        (["No", "Yes"], [1, 9], None, 1),
+        (["+1", "-1"], [9, 1], None, 0),
+        (["fraud", "ok"], [1, 9], "ok", 1),
+        ([0, 1], [9, 1], "0", 0),
+        ([False, True], [9, 1], "false", 0),
+    ],
+)
+def test_which_class_is_positive(names, counts, given, expected):
+    outputs = Outputs.of("classification", np.array(names))
+    assert outputs.seeking(given, None, np.repeat([0, 1], counts)).positive == expected
+
+
+def test_a_positive_class_must_be_one_of_two():
+    with pytest.raises(StillgraphError, match="cannot be 'c'; give 'a' or 'b'"):
+        Outputs.of("classification", np.array(["a", "b"])).seeking("c", None, np.arange(2))
+    with pytest.raises(StillgraphError, match="positive needs two classes"):
+        Outputs.of("classification", np.arange(3)).seeking(1, None, np.arange(3))
 
 
 @pytest.mark.parametrize("columns", [1, 3])

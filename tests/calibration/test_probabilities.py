@@ -11,6 +11,7 @@ import torch
 from scipy.special import expit
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import scale
 from torch_geometric.data import Data
 
@@ -22,10 +23,14 @@ from stillgraph import (
     NodeRegressor,
     RandomGCN,
     StillgraphError,
+    fit,
     load,
     load_dataset,
     read_graph,
 )
+from stillgraph.report.fit_page import evaluation_page
+from stillgraph.tuning import steps
+from stillgraph.tuning.searching import search
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(4000, 3))
@@ -78,11 +83,48 @@ def test_a_threshold_decides_and_is_saved():
     assert CHANCE[flagged].mean() == pytest.approx(0.9, abs=0.05)
 
 
-def test_a_threshold_for_the_common_class_is_pointed_out(caplog):
-    NodeClassifier(ESN, threshold="f1").fit(DATA, CLASSES, train=TRAIN)
-    assert not caplog.text
-    NodeClassifier(ESN, threshold="f1").fit(DATA, np.where(CLASSES == "risky", "fraud", "ok"))
-    assert "the f1 of 'ok'" in caplog.text
+@pytest.mark.parametrize(("positive", "sought"), [(None, "fraud"), ("ok", "ok")])
+def test_a_threshold_is_for_the_positive_class_wherever_it_sorts(positive, sought):
+    y = np.where(CLASSES == "risky", "fraud", "ok")
+    model = NodeClassifier(ESN, threshold="recall=0.8", positive=positive)
+    model.fit(DATA, y, train=TRAIN).save("model")
+    for own in (model, load("model")):
+        assert (own.positive_, own.classes_.tolist()) == (sought, ["fraud", "ok"])
+        assert np.mean(own.predict(DATA)[y == sought] == sought) == pytest.approx(0.8, abs=0.04)
+
+
+def test_fit_scores_and_describes_the_rarer_class(monkeypatch):
+    found = []
+    monkeypatch.setattr(steps, "search", lambda *given: found.append(search(*given)) or found[0])
+    test, fraud = np.arange(400) >= 300, CLASSES[:400] == "risky"
+    nodes = {"id": range(400), "x": X[:400, 0], "label": np.where(fraud, "fraud", "ok")}
+    nodes["part"] = np.where(test, "test", "train")
+    model = fit(
+        {"source": [0], "target": [1]}, nodes, split_column="part", model="gesn", budget=0.01
+    )
+    margins = -np.diff(found[0].first_scores[test]).ravel()
+    scores = model.evaluation_["test"]
+    assert scores["model"]["average_precision"] == pytest.approx(
+        average_precision_score(fraud[test], margins)
+    )
+    assert scores["majority"]["average_precision"] == pytest.approx(fraud[test].mean())
+    assert list(model.evaluation_["precision_recall"]) == ["fraud"]
+    page = evaluation_page(model.model_)
+    assert "The positive class is &#39;fraud&#39;." in page
+    assert "The probability of the class &#39;fraud&#39;" in page
+
+
+def test_after_a_split_by_time_the_intervals_hold_for_later_rows():
+    """The noise triples where the test rows begin, and the last 400 rows have no label yet."""
+    rng, day = np.random.default_rng(2), np.arange(1400)
+    y = X[day, 0] + rng.normal(size=1400) * np.where(day < 800, 0.3, 0.9)
+    nodes = {"id": day, "x": X[day, 0], "day": day, "label": np.where(day < 1000, y, np.nan)}
+    edges, options = {"source": [0], "target": [1]}, {"model": "gesn", "budget": 0.01}
+    model = fit(edges, nodes, problem="regression", time_column="day", **options)
+    lower, upper = model.predict_interval(read_graph(edges, nodes, like=model)).T
+    assert model.evaluation_["test"]["model"]["coverage"] < 0.6  # the test itself stays honest
+    assert ((lower <= y) & (y <= upper))[1000:].mean() == pytest.approx(0.9, abs=0.05)
+    assert "then calibrated on these rows" in evaluation_page(model.model_)
 
 
 @pytest.mark.parametrize(

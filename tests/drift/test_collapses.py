@@ -143,6 +143,28 @@ def test_new_nodes_off_scale_are_named(problem, encoder, ids, count, factor, col
         assert "held-out" not in message
 
 
+def test_the_rows_off_scale_and_those_that_they_harm_get_a_cause():
+    model, data = fitted(), communities().subgraph(torch.arange(605))
+    before = model.predict(communities().subgraph(FITTED))
+    data.x[600:] *= 100
+    with pytest.warns(UserWarning, match="far off|refitted"):
+        found = model.model_.predict(data)
+    assert {row for row, cause in found.causes.items() if "its features" in cause} == {
+        *range(600, 605)
+    }
+    near = k_hop_subgraph(torch.arange(600, 605), 2, data.edge_index, num_nodes=605)[0].numpy()
+    changed = np.flatnonzero(model.classes_[found.scores[:600].argmax(axis=1)] != before)
+    assert len(changed)
+    assert {row for row in found.causes if row < 600} == set(changed) & set(near)
+
+
+def test_a_whole_graph_with_a_hub_is_no_fragment():
+    data = communities(seed=1, ids=False)
+    spokes = torch.stack([torch.arange(1, NODES), torch.zeros(NODES - 1, dtype=torch.long)])
+    data.edge_index = torch.hstack([data.edge_index, spokes])
+    assert "whole graph" not in said(fitted(), data)
+
+
 def test_a_refit_that_learns_a_new_scale_does_not_doubt_it():
     data = communities().subgraph(FITTED)
     data.x = data.x / 10

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import pickle
 from pathlib import Path
 
@@ -20,7 +22,6 @@ from stillgraph import (
     load,
 )
 from stillgraph.encoders.reservoirs import DESIGNS
-from stillgraph.persistence import saving
 
 LABELS = np.arange(30) % 3
 
@@ -77,12 +78,12 @@ def test_a_graph_model_keeps_its_labels_and_can_be_fitted_again(names):
 
 def test_a_failed_save_leaves_the_old_model_and_a_good_one_leaves_no_old_weights(monkeypatch):
     def full_disk(*_):
-        raise OSError("No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     node_model(0).save("model")
     Path("model/notes.txt").write_text("mine")
     with monkeypatch.context() as patch:
-        patch.setattr(saving, "write_json", full_disk)
+        patch.setattr(os, "fsync", full_disk)
         with pytest.raises(OSError, match="No space"):
             node_model(1).save("model")
     assert load("model").encoder.random_state == 0

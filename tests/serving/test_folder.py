@@ -1,6 +1,7 @@
 import ast
 import json
 import os
+import re
 import site
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from stillgraph import (
     GraphClassifier,
     GraphESN,
     GraphRegressor,
+    LinkPredictor,
     NodeClassifier,
     NodeRegressor,
     RandomGCN,
@@ -64,10 +66,20 @@ def test_the_example_is_answered_with_the_columns_of_the_signature(fit):
         None if model.model_.problem == "multilabel" else {"coverage": 0.5}, **example
     )
     declared = dict(zip(described.signature.outputs.input_names(), described.signature.outputs))  # noqa: B905
-    assert set(answer) - {"notes"} == set(declared) - {"notes"}
+    assert set(answer) - {"notes"} == set(declared) - {"notes", "cause"}
     kinds = {"string": "O", "double": "f", "long": "i", "boolean": "b"}
     for name, column in answer.items():
         assert column.to_numpy().dtype.kind == kinds[declared[name].type.name]
+
+
+@pytest.mark.parametrize("links", [False, True])
+def test_the_example_names_no_real_node(links):
+    data = read_graph(EDGES[["payer", "payee"]], NODES, **({"problem": "links"} if links else {}))
+    (LinkPredictor(rounds=2) if links else NodeClassifier(GraphESN(8))).fit(data).save("model")
+    for name in ("serving_input_example.json", "input_example.json", "MLmodel"):
+        assert not re.search(r'"a\d+"', Path("model", name).read_text())
+    served = Served("model")
+    assert served.ask(**served.model.input_example).notna().all(axis=None)
 
 
 def test_the_requirements_pin_all_that_the_shipped_code_imports_and_not_stillgraph():

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from served import Served, accounts, check_same, split_off
-from support import RELEASED
+from served import Served, accounts, body, check_same, split_off
+from support import RELEASED, random_graph
 from torch_geometric.data import Data
 
-from stillgraph import GraphESN, NodeClassifier, NodeRegressor, StillgraphError, read_graph
-from stillgraph.encoders import Mixture
+from stillgraph import GraphESN, NodeClassifier, NodeRegressor, StillgraphError, load, read_graph
+from stillgraph.encoders import HopMeans, Mixture
 from stillgraph.serving import nearby
 
 NODES, EDGES = accounts()
@@ -94,7 +94,10 @@ def test_the_client_gets_the_notes_that_predict_prints(served):
     node = NEW[0][:1].assign(age=30)
     assert "notes" not in served.ask(new_nodes=node)
     with pytest.warns(UserWarning, match="far off the scale"):
-        (notes,) = served.ask(new_nodes=node.assign(age=1e6, colour="red")).notes
+        answer = served.ask(new_nodes=node.assign(age=1e6, colour="red"), ids=["a237", "a0"])
+    assert answer.drop(columns=["id", "cause", "notes"]).isna().mean(axis=1).tolist() == [1, 0]
+    assert answer.cause.notna().tolist() == [True, False]
+    notes = answer.notes[0]
     assert "'a237', have features far off the scale" in notes
     assert "'colour' are not used" in notes
 
@@ -167,6 +170,26 @@ def test_a_malformed_request_gets_status_400_and_its_cause(served, inputs, cause
     assert cause in served.refusal(inputs)
 
 
+@pytest.mark.parametrize("inputs", [{"ids": ["b"] * 10**5}, {"ids": ["b" * 10**6]}])
+def test_a_refusal_does_not_echo_the_request(served, inputs):
+    with pytest.raises(StillgraphError) as refusal:
+        served.raw(body(inputs))
+    assert "the graph has no node 'b" in (answer := refusal.value.serialize_as_json())
+    assert len(answer) < 3000
+
+
+def test_a_huge_value_is_blamed_on_its_own_node():
+    data = random_graph(120)
+    data.x /= 1000
+    NodeRegressor(HopMeans(units=0)).fit(data, data.x[:, 0]).save("model")
+    nodes = [{"id": "p", "x": [0] * 5}, {"id": "q", "x": [3e38] * 5}]
+    request = {"new_nodes": nodes, "new_edges": [{"source": 0, "target": "q"}]}
+    assert "of the node 'q' are too large" in Served("model").refusal(request)
+    data.x[77] = 3e38
+    with np.errstate(over="ignore"), pytest.raises(StillgraphError, match="of node 77,"):
+        load("model").predict(data)
+
+
 def test_params_and_inputs_must_agree(served):
     assert "differ in `coverage`" in served.refusal({"coverage": 0.8}, {"coverage": 0.9})
 
@@ -203,6 +226,8 @@ def test_a_model_of_arrays_takes_rows_of_features(sparse):
     np.testing.assert_allclose(answer.loc[0, ["lower", "upper"]].tolist(), expected, atol=1e-5)
     for values, cause in (([1] * 4, "list of 5 number"), ([1] * 4 + [None], "lacks entry 4")):
         assert cause in served.refusal({"new_nodes": [{"id": 120, "x": values}]})
+    two = [{"id": 1, "x": [1] * 5}, {"id": 0, "x": [1] * 4 + ["a"]}]
+    assert "row 2: `x` lacks entry 4" in served.refusal({"nodes": two, "edges": []})
     assert "list of 5 number" in served.refusal({"new_nodes": [{"id": 120, "x": [1] * 6}]})
 
 

@@ -1,10 +1,11 @@
 """What a model learns from held-out scores: probabilities, the size of its errors, a threshold."""
 
-import logging
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from stillgraph.calibration.logits import LogitMap, fit_binary, fit_multiclass
 from stillgraph.calibration.thresholds import Threshold, choose_threshold
@@ -12,20 +13,23 @@ from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.tasks import Classification, Multilabel, Task
 from stillgraph.tasks.multilabel import THRESHOLD
 
-log = logging.getLogger(__name__)
-
 _MOST_ROWS = 20_000  # more would only make the fit slower and the saved model larger
-# A gain in log-likelihood counts if it is this large in all, and this large for each row.
-_CLEAR_GAIN, _CLEAR_ROW_GAIN = 10.0, 0.01
+_MOST_SCORES = 400_000  # up to this many, further rows count too, for the sake of a rare class
+_CLEAR_GAIN = 3.0  # in log-likelihood, which chance seldom gives one more parameter
+_MOST_RARE = 20  # classes with a map of their own
+_ENOUGH_LATEST = 20  # errors, to do without the earlier ones
 
 
 @dataclass(frozen=True)
 class Calibration:
-    maps: tuple[LogitMap, ...]  # one for classes, one for each label, and none for regression
+    # One for the classes and then one for each `rare` class; one for each label; none for numbers.
+    maps: tuple[LogitMap, ...]
     # The conformal scores, [held-out rows, columns] with NaN for a gap. For classes the one column
     # is minus the true class's probability, and for regression each is a target's absolute error.
     errors: np.ndarray
-    threshold: float | None = None  # the second class is predicted from this probability on
+    threshold: float | None = None  # the positive class is predicted from this probability on
+    rare: tuple[int, ...] = ()  # the classes or labels whose scores misjudge how probable they are
+    decides: bool = False  # whether predictions follow the probabilities, and not the scores
 
     def probabilities(self, task: Task, scores: np.ndarray) -> np.ndarray:
         """[rows, outputs]"""
@@ -35,12 +39,41 @@ class Calibration:
             return np.column_stack([own.binary(column)[:, 1] for own, column in pairs])
         if task.outputs == 2:
             return self.maps[0].binary(scores[:, 1] - scores[:, 0])
-        return softmax(self.maps[0].logits(scores), axis=1)
+        logits = self.maps[0].logits(scores)
+        if self.rare:  # each one's map gives its odds against all the common classes together
+            common = logsumexp(np.delete(logits, self.rare, axis=1), axis=1)
+            for code, own in zip(self.rare, self.maps[1:], strict=True):
+                no, yes = own.binary(scores[:, code]).T
+                logits[:, code] = common + np.log(yes / no)
+        return softmax(logits, axis=1)
+
+    def errors_of(self, task: Task, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The conformal scores of labelled rows. Of very many, those of evenly spaced ones."""
+        if isinstance(task, Multilabel):
+            return np.empty((0, 0))
+        step = max(1, math.ceil(len(labels) / _MOST_ROWS))
+        labels, scores = labels[::step], scores[::step].astype(np.float64)
+        if not isinstance(task, Classification):
+            return np.abs(labels - scores)
+        errors = np.full((len(labels), 1), np.inf)  # no set can hold a class that training lacked
+        seen = np.flatnonzero(labels < task.outputs)
+        errors[seen, 0] = -self.probabilities(task, scores)[seen, labels[seen]]
+        return errors
+
+    def following(self, task: Task, labels: np.ndarray, scores: np.ndarray) -> "Calibration":
+        """With the errors of these held-out rows. The earlier ones stay where these are too few."""
+        latest = self.errors_of(task, labels, scores)
+        enough = (~np.isnan(latest)).sum(axis=0) >= _ENOUGH_LATEST
+        if enough.all():
+            return replace(self, errors=latest)
+        return replace(self, errors=np.vstack([np.where(enough, np.nan, self.errors), latest]))
 
     def arrays(self) -> Arrays:
         arrays = {"errors": self.errors}
         if self.threshold is not None:
             arrays["threshold"] = np.array([self.threshold])
+        if self.rare:
+            arrays |= {"rare": np.array(self.rare), "decides": np.array([self.decides])}
         for number, own in enumerate(self.maps):
             arrays |= prefixed(f"map{number}", vars(own))
         return arrays
@@ -50,7 +83,11 @@ class Calibration:
         count = sum(name.endswith(".knots") for name in arrays)
         maps = tuple(LogitMap(**under(f"map{number}", arrays)) for number in range(count))
         threshold = float(arrays["threshold"][0]) if "threshold" in arrays else None
-        return cls(maps, arrays["errors"], threshold)
+        calibration = cls(maps, arrays["errors"], threshold)
+        if "rare" not in arrays:
+            return calibration
+        rare, decides = tuple(arrays["rare"].tolist()), bool(arrays["decides"][0])
+        return replace(calibration, rare=rare, decides=decides)
 
 
 def calibrate(
@@ -66,59 +103,86 @@ def calibrate(
     scores favour small classes on purpose, for the sake of a metric.
     """
     rows = np.flatnonzero(task.known(labels))
-    if len(rows) > _MOST_ROWS:
-        rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
+    if len(rows) > (most := max(_MOST_ROWS, _MOST_SCORES // task.outputs)):
+        rows = np.random.default_rng(0).choice(rows, most, replace=False)
     labels, scores = labels[rows], scores[rows].astype(np.float64)
     if isinstance(task, Classification):
-        return _of_classes(task, labels, scores, threshold, shifted)
-    if isinstance(task, Multilabel):
-        columns = zip(scores.T - THRESHOLD, labels.T, ~np.isnan(labels.T), strict=True)
-        maps = (_of_label(own[known], truth[known] == 1) for own, truth, known in columns)
-        return Calibration(tuple(maps), np.empty((0, 0)))
-    return Calibration((), np.abs(labels - scores))
+        seen = labels < task.outputs
+        found = _of_classes(task, labels[seen], scores[seen], threshold, shifted)
+    elif isinstance(task, Multilabel):
+        found = _of_labels(labels, scores)
+    else:
+        found = _of_maps([])
+    return replace(found, errors=found.errors_of(task, labels, scores))
+
+
+def _of_maps(maps: list[LogitMap], rare: Sequence[int] = ()) -> Calibration:
+    return Calibration(tuple(maps), np.empty((0, 0)), rare=tuple(rare), decides=bool(rare))
 
 
 def _of_classes(
-    task: Classification, labels: np.ndarray, scores: np.ndarray, threshold: Threshold, free: bool
+    task: Classification,
+    labels: np.ndarray,
+    scores: np.ndarray,
+    threshold: Threshold,
+    shifted: bool,
 ) -> Calibration:
-    """Unless the classes are treated unequally, the highest score stays the most probable class."""
-    free = free or threshold is not None or task.class_weight is not None
-    errors, seen = np.full((len(labels), 1), np.inf), labels < task.outputs
-    labels, scores = labels[seen], scores[seen]  # no set can hold a class that training lacked
-    if task.outputs == 2:
-        fitted = _of_two_classes(scores[:, 1] - scores[:, 0], labels == 1, free)
-    else:
-        fitted = fit_multiclass(scores, labels, free)
-    calibration = Calibration((fitted,), errors)
-    probabilities = calibration.probabilities(task, scores)
-    errors[seen, 0] = -probabilities[np.arange(len(labels)), labels]
+    """Where classes are treated unequally on purpose, the most probable need not be predicted."""
+    unequal = shifted or threshold is not None or task.class_weight is not None
+    if task.outputs > 2:
+        found = _of_many_classes(task, labels, scores, unequal)
+        return replace(found, decides=False) if unequal else found
+    margins = scores[:, 1] - scores[:, 0]
+    if not unequal:
+        fitted, misjudged = _of_two_sides(margins, labels == 1)
+        return _of_maps([fitted], [task.positive] if misjudged else [])
+    found = _of_maps([fit_binary(margins, labels == 1, free=True)])
     if threshold is None:
-        return calibration
-    chosen = choose_threshold(threshold, labels == 1, probabilities[:, 1])
-    return replace(calibration, threshold=chosen)
+        return found
+    chances = found.probabilities(task, scores)[:, task.positive]
+    return replace(found, threshold=choose_threshold(threshold, labels == task.positive, chances))
 
 
-def _of_two_classes(margins: np.ndarray, truth: np.ndarray, free: bool) -> LogitMap:
-    unbound = fit_binary(margins, truth, free=True)
-    if free:
-        return unbound
-    agreeing = fit_binary(margins, truth)
-    if _clearly_better(unbound, agreeing, margins, truth):
-        log.warning(
-            "The scores favour one class too much, so probabilities that agree with the predicted "
-            "class are poorly calibrated; set the threshold, to 0.5 for accuracy or else to the "
-            "metric that you care about"
-        )
-    return agreeing
+def _of_many_classes(
+    task: Classification, labels: np.ndarray, scores: np.ndarray, free: bool
+) -> Calibration:
+    """The classes share one map, but for the rare ones that their own suits clearly better."""
+    maps, rare = [fit_multiclass(scores, labels, free)], []
+    shared = _of_maps(maps).probabilities(task, scores)
+    counts = np.bincount(labels, minlength=task.outputs)
+    small = np.flatnonzero((counts > 0) & (2 * counts < counts.mean()))
+    for code in small[np.argsort(-counts[small], kind="stable")][:_MOST_RARE].tolist():
+        truth = labels == code
+        own = fit_binary(scores[:, code], truth, free=True)
+        if _gain(own.binary(scores[:, code])[:, 1], shared[:, code], truth) > 2 * _CLEAR_GAIN:
+            maps.append(own)
+            rare.append(code)
+    return _of_maps(maps, rare)
 
 
-def _of_label(margins: np.ndarray, truth: np.ndarray) -> LogitMap:
-    """A rare label's scores may never reach one half, although some rows are sure to have it."""
-    unbound, agreeing = fit_binary(margins, truth, free=True), fit_binary(margins, truth)
-    return unbound if _clearly_better(unbound, agreeing, margins, truth) else agreeing
+def _of_labels(labels: np.ndarray, scores: np.ndarray) -> Calibration:
+    maps, rare = [], []
+    for code, (margins, truth) in enumerate(zip(scores.T - THRESHOLD, labels.T, strict=True)):
+        known = ~np.isnan(truth)
+        fitted, misjudged = _of_two_sides(margins[known], truth[known] == 1)
+        maps.append(fitted)
+        if misjudged:
+            rare.append(code)
+    return _of_maps(maps, rare)
 
 
-def _clearly_better(one: LogitMap, other: LogitMap, margins: np.ndarray, truth: np.ndarray) -> bool:
-    ratios = one.binary(margins) / other.binary(margins)
-    gain = np.log(np.where(truth, ratios[:, 1], ratios[:, 0])).sum()
-    return bool(gain > max(_CLEAR_GAIN, _CLEAR_ROW_GAIN * len(truth)))
+def _of_two_sides(margins: np.ndarray, truth: np.ndarray) -> tuple[LogitMap, bool]:
+    """The map, and whether it had to move the probability of one half away from a margin of 0.
+
+    A rare side's scores may never reach the other's, although some rows are sure to be on it.
+    """
+    free, agreeing = fit_binary(margins, truth, free=True), fit_binary(margins, truth)
+    if _gain(free.binary(margins)[:, 1], agreeing.binary(margins)[:, 1], truth) > _CLEAR_GAIN:
+        return free, True
+    return agreeing, False
+
+
+def _gain(one: np.ndarray, other: np.ndarray, truth: np.ndarray) -> float:
+    """How much higher the log-likelihood of the first probabilities is."""
+    first, second = (np.where(truth, own, 1 - own).clip(1e-12) for own in (one, other))
+    return float(np.log(first / second).sum())

@@ -1,9 +1,8 @@
 """From a predictor's scores to what people ask for: decisions, probabilities, sets, intervals."""
 
-import logging
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from stillgraph.calibration import conformal
 from stillgraph.calibration.fitting import Calibration, calibrate
 from stillgraph.calibration.thresholds import Threshold, parse_threshold
 from stillgraph.checks import check_choice, check_number
+from stillgraph.data.own.spelling import meaning
 from stillgraph.errors import StillgraphError
 from stillgraph.tasks import TASKS, Classification, Task
-
-log = logging.getLogger(__name__)
 
 ClassWeight = str | Mapping[Hashable, float] | None
 
@@ -33,24 +31,20 @@ class Outputs:
             raise StillgraphError("class_weight needs one class for each row; leave it out")
         return cls(TASKS[problem](len(names)), names)
 
-    def check_threshold(self, threshold: Threshold, labels: np.ndarray) -> None:
-        """`labels` are those of the training rows."""
-        if threshold is None:
-            return
-        name = parse_threshold(threshold)[0]
-        if self.task.problem != "classification" or len(self.names) != 2:
-            found = "are multilabel" if labels.ndim == 2 else f"have {len(self.names)}"
-            raise StillgraphError(
-                f"threshold needs two classes, but these labels {found}; leave it out"
-            )
-        # With classes such as "fraud" and "ok", the second is hardly the one that is meant.
-        if name in ("f1", "precision", "recall") and labels.mean() > 2 / 3:
-            rare, common = self.names.tolist()
-            log.warning(
-                "The threshold is chosen for the %s of %r, the second class, which most rows have; "
-                "if you mean %r, rename the classes so that it sorts last",
-                *(name, common, rare),
-            )
+    def seeking(self, positive: Hashable, threshold: Threshold, labels: np.ndarray) -> Self:
+        """With the positive class settled. `labels` are those of the training rows."""
+        if threshold is not None:
+            parse_threshold(threshold)
+        if isinstance(self.task, Classification) and len(self.names) == 2:
+            code = _positive(positive, self.names.tolist(), np.bincount(labels, minlength=2))
+            return replace(self, task=replace(self.task, positive=code))
+        for name, given in {"threshold": threshold, "positive": positive}.items():
+            if given is not None:
+                found = "are multilabel" if labels.ndim == 2 else f"have {len(self.names)}"
+                raise StillgraphError(
+                    f"{name} needs two classes, but these labels {found}; leave it out"
+                )
+        return self
 
     def calibrated(
         self, labels: np.ndarray, scores: np.ndarray, threshold: Threshold, shifted: bool
@@ -58,15 +52,42 @@ class Outputs:
         """From held-out scores. The arguments are those of `calibrate`."""
         return replace(self, calibration=calibrate(self.task, labels, scores, threshold, shifted))
 
+    def following(self, labels: np.ndarray, scores: np.ndarray) -> Self:
+        """With sets and intervals that follow the errors on these held-out rows."""
+        calibration = self._needed_for("sets or intervals")
+        return replace(self, calibration=calibration.following(self.task, labels, scores))
+
+    def deciding_by_scores(self) -> Self:
+        """With the same probabilities, but with predictions that follow from the scores alone."""
+        calibration = self._needed_for("probabilities")
+        return replace(self, calibration=replace(calibration, threshold=None, decides=False))
+
+    @property
+    def positive(self) -> int | None:
+        """Of two classes, the number of the one that is sought."""
+        binary = isinstance(self.task, Classification) and self.task.outputs == 2
+        return cast(Classification, self.task).positive if binary else None
+
     @property
     def threshold(self) -> float | None:
         return self.calibration.threshold if self.calibration else None
 
+    @property
+    def by_probability(self) -> tuple[int, ...]:
+        """The classes or labels that are predicted by their probability, and not by their score."""
+        if self.threshold is not None and self.positive is not None:
+            return (self.positive,)
+        return self.calibration.rare if self.calibration and self.calibration.decides else ()
+
     def decided(self, scores: np.ndarray) -> np.ndarray:
         """Predictions as the task has them, after any threshold."""
-        if self.threshold is None:
+        if not self.by_probability:
             return self.task.decode(scores)
-        return (self.probabilities(scores)[:, 1] >= self.threshold).astype(np.int64)
+        probabilities = self.probabilities(scores)
+        if self.threshold is None or self.positive is None:
+            return self.task.decode(probabilities)
+        flagged = probabilities[:, self.positive] >= self.threshold
+        return np.where(flagged, self.positive, 1 - self.positive)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return self._needed_for("probabilities").probabilities(self.task, scores)
@@ -92,6 +113,25 @@ class Outputs:
                 f"held-out scores, so it cannot give {wanted}; fit it again"
             )
         return self.calibration
+
+
+def _positive(given: Hashable, classes: list[Hashable], counts: np.ndarray) -> int:
+    """The class that is named, or else 1, true or yes, or else the rarer, or else the second."""
+    if given is not None and str(given) in map(str, classes):
+        return list(map(str, classes)).index(str(given))
+    meanings = [_plain(label) for label in classes]
+    if given is not None and meanings.count(_plain(given)) != 1:
+        raise StillgraphError(
+            f"the positive class cannot be {given!r}; give {classes[0]!r} or {classes[1]!r}"
+        )
+    if meanings.count(wanted := "1" if given is None else _plain(given)) == 1:
+        return meanings.index(wanted)
+    return int(counts[1] <= counts[0])
+
+
+def _plain(label: Hashable) -> str:
+    text = meaning(str(label).strip().removeprefix("+")).lower()
+    return {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(text, text)
 
 
 def _weights(given: ClassWeight, classes: list[Hashable]) -> str | tuple[float, ...] | None:

@@ -1,4 +1,4 @@
-"""The probability from which the second of two classes is predicted."""
+"""The probability from which the positive one of two classes is predicted."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ from typing import Any
 
 from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options
-from stillgraph.cli.storing import print_uri, saved
+from stillgraph.cli.storing import add_upload_flag, for_mlflow, print_uri, saved
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
@@ -45,9 +45,16 @@ def main(arguments: list[str]) -> None:
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
             model = job.run()
-        with saved(model, given.out, page(model), summary(model), earlier) as files:
-            run = log_fit(outbox, model, paths | job.settings, job.fingerprint, given.out, files)
-        print_uri(run)
+        overlapped = saving.read_index(given.out) != earlier
+        with saved(model, given.out, page(model)) as files:
+            print(f"\n{summary(model)}")
+            print(f"The model, refitted on every {model.learns_from} -> {given.out}")
+            print(f"Its evaluation -> {given.out / saving.PAGE}")
+            if overlapped:
+                print("Note: it replaces a model that another process saved there during this fit")
+            sent = for_mlflow(files, given.upload_model)
+            run = log_fit(outbox, model, paths | job.settings, job.fingerprint, given.out, sent)
+        print_uri(run, sent)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -57,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     add_files(parser)
     parser.add_argument("--out", type=Path, default=Path("model"), help="default: model")
     parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
+    add_upload_flag(parser)
 
     add_columns(parser)
     add_split(parser)
@@ -81,8 +89,13 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument(
         "--threshold",
         metavar="RULE",
-        help="for two classes, when to predict the second: a metric to maximise such as f1, "
+        help="for two classes, when to predict the positive one: a metric to maximise such as f1, "
         "a target such as precision=0.9 or recall=0.8, or a probability",
+    )
+    search.add_argument(
+        "--positive",
+        metavar="CLASS",
+        help="of two classes, the one that is sought (default: 1 or true, or else the rarer one)",
     )
     search.add_argument(
         "--inductive", action="store_true", help="try only models that carry over to new graphs"

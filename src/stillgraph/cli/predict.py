@@ -2,7 +2,7 @@
 
 import argparse
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -20,14 +20,16 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import holds_arrays, read_unscaled
+from stillgraph.data.own.table import listing
 from stillgraph.data.own.writing import write_blocks, write_table
 from stillgraph.errors import StillgraphError
 from stillgraph.models.custom import blamed_on
+from stillgraph.outputs import check_prediction_file
 from stillgraph.persistence.label_models import LabelModel
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.loading import load_model
 from stillgraph.seeding import seeded
-from stillgraph.serving.table import prediction_table
+from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
 
 _BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
@@ -44,8 +46,7 @@ def main(arguments: list[str]) -> None:
         return predict_links(given, model)
     assert isinstance(model, LabelModel)
     refuse_link_flags(given, model.level)
-    # On no rows, to refuse a coverage that the model cannot give before any file is read.
-    prediction_table(model.outputs, [], np.empty((0, model.task.outputs)), given.coverage)
+    check_coverage_of(model.outputs, given.coverage)
     reading = _read_files(given, model) if given.dataset is None else None
     dataset = reading.dataset if reading else _dataset(given, model)
     if (level := "node" if dataset.starts is None else "graph") != model.level:
@@ -54,29 +55,37 @@ def main(arguments: list[str]) -> None:
     data = reading.inputs() if reading else dataset.inputs
     with _warnings_as_notes(), blame:
         prediction = model.predict(data)
-    scores = prediction.scores
+    lines = Lines.of(prediction, reading)
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
             "`stillgraph fit` on these files"
         )
-    ids = reading.ids if reading else range(len(scores))
     digits = 15 if model.task.problem == "regression" else 7  # a target may have a large offset
     empty_sets = []
 
     def predictions(rows: slice) -> pd.DataFrame:
-        table = prediction_table(model.outputs, ids[rows], scores[rows], given.coverage)
+        table = prediction_table(model.outputs, lines.only(rows), given.coverage)
         empty_sets.append(int((table["set"] == "").sum()) if "set" in table else 0)
         return table
 
-    write_blocks(map(predictions, _blocks(scores.shape)), given.out, digits)
-    print(f"{len(scores):,} predictions -> {given.out}")
+    write_blocks(map(predictions, _blocks(lines.scores.shape)), given.out, digits)
+    blank = lines.ids[:0] if lines.causes is None else lines.ids[lines.causes != ""]
+    print(f"{len(lines.ids) - len(blank):,} predictions -> {given.out}")
+    if len(blank):
+        print(
+            f"Note: {len(blank):,} further row(s) are left blank, and the column `cause` says why: "
+            f"{listing(blank.tolist())}"
+        )
     _explain_gaps(model, sum(empty_sets))
     if given.embeddings:
-        _write_embeddings(model.predictor.features(dataset.inputs), ids, given.embeddings)
+        places = pd.Index(prediction.ids).get_indexer(lines.ids)
+        features = model.predictor.features(dataset.inputs)
+        _write_embeddings(features, places, lines.ids, given.embeddings)
     if given.explain:
         with _warnings_as_notes():
             table = model.explain(prediction)
+        table = table[~table["id"].isin(blank)]
         write_table(table, given.explain, digits=4)
         print(f"{len(table):,} reasons -> {given.explain}")
 
@@ -86,12 +95,17 @@ def _blocks(shape: tuple[int, ...]) -> list[slice]:
     return [slice(start, start + step) for start in range(0, shape[0], step)]
 
 
-def _write_embeddings(features: np.ndarray, ids: Sequence[object], path: Path) -> None:
-    def block(rows: slice) -> pd.DataFrame:
-        table = pd.DataFrame(features[rows]).add_prefix("h")
-        return pd.concat([pd.DataFrame({"id": ids[rows]}), table], axis=1)
+def _write_embeddings(
+    features: np.ndarray, places: np.ndarray, ids: np.ndarray, path: Path
+) -> None:
+    """`places` holds each id's row of features, or -1 if it could not be read."""
 
-    write_blocks(map(block, _blocks(features.shape)), path)
+    def block(rows: slice) -> pd.DataFrame:
+        values = np.where(places[rows, None] < 0, np.nan, features[places[rows]])
+        table = pd.DataFrame(values).add_prefix("h")
+        return pd.concat([pd.DataFrame({"id": ids[rows].tolist()}), table], axis=1)
+
+    write_blocks(map(block, _blocks((len(ids), features.shape[1]))), path)
     print(f"{features.shape[1]:,} columns of embeddings -> {path}")
 
 
@@ -170,7 +184,7 @@ def _read_files(given: argparse.Namespace, model: LabelModel) -> Reading:
     if model.encoding is not None:
         if given.undirected and not model.encoding.options.undirected:
             raise StillgraphError("the model reads edges as it was fitted; leave out --undirected")
-        return read(given.edges, given.nodes, given.graphs, Options(), model.encoding)
+        return read(given.edges, given.nodes, given.graphs, Options(), model.encoding, partly=True)
     if given.nodes or given.graphs or not holds_arrays(given.edges):
         raise StillgraphError(
             f"{given.model} was fitted on arrays, so it knows no columns; give one NPZ file, a TU "
@@ -199,4 +213,5 @@ def _check_outputs(given: argparse.Namespace) -> None:
             raise StillgraphError(f"{path} must end in .csv, .tsv or .parquet")
         if path.resolve() in taken:
             raise StillgraphError(f"{path} is an input or another output; choose another name")
+        check_prediction_file(path)
         taken.append(path.resolve())

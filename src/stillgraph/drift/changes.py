@@ -18,6 +18,7 @@ from stillgraph.tasks import Task
 _FEATURES, _SHAPE = 0, 1  # rows of `matching.signatures`
 _LEAST_REFERENCE = 20  # nodes, to measure the features' scale on
 _MOST_LOST = 0.2  # of the known nodes' neighbours
+_LARGEST_STAR = 10  # times the most neighbours that a fitted node has
 _MOST_LISTED = 100_000  # ids in `model.json`; more go among the arrays
 
 
@@ -162,15 +163,25 @@ class Changes:
         lost = (had - neighbour_counts(self.graph)[rows]).clip(0)
         return rows[lost > 0] if lost.sum() > _MOST_LOST * had.sum() else rows[:0]
 
-    def only_stars(self) -> bool:
-        """Whether most nodes have nothing beyond one node's neighbours, unlike the fitted ones."""
-        fitted = self.fitted
+    def stars(self) -> np.ndarray:
+        """The rows that have nothing beyond one node's neighbours, if most were so cut out."""
+        fitted, none = self.fitted, np.arange(0)
         if (share := fitted.profile.star_share if fitted.profile else 0.0) > 0.5:
-            return False
+            return none
         # A small component that the fitted graph had too is whole, and was not cut out of it.
         stars, rows = in_stars(self.graph), self.rows[self.known]
         stars[rows[self._signatures[_SHAPE, rows] == fitted.signatures[_SHAPE, self.known]]] = False
-        return bool(stars.mean() > (1 + share) / 2)
+        if stars.mean() <= (1 + share) / 2:
+            return none
+        # A whole graph with a hub is a star too. Its nodes lack no neighbours, or it is far larger.
+        counts = neighbour_counts(self.graph)[stars]
+        usual = fitted.profile.neighbours if fitted.profile else np.array([fitted.degree])
+        whole = np.median(counts) > np.median(usual) or counts.max() > _LARGEST_STAR * usual.max()
+        return none if whole else np.flatnonzero(stars)
+
+    def around(self, rows: np.ndarray) -> np.ndarray:
+        """These rows and their neighbours, in either direction."""
+        return np.union1d(rows, adjacency(self.graph, "undirected")[rows].indices)
 
     def apart(self) -> np.ndarray:
         """The rows of the new nodes that have no path to a known one."""

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stillgraph.drift.changes import Changes, FittedGraph
 from stillgraph.drift.profile import mean_degree
@@ -29,10 +30,21 @@ _UNLIKE_NEIGHBOURS = "neighbours' features are not related as they were in the f
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """What to warn of, and the rows whose predictions it makes worthless, if that is sure."""
+
+    warning: str
+    rows: np.ndarray = field(default_factory=lambda: np.arange(0))
+    cause: str = ""  # as it stands beside each of those rows
+    nearby: str = ""  # and beside the nodes around them, if they harm those
+
+
+@dataclass(frozen=True)
 class Guarded:
     predictor: Predictor  # the one that gave the scores, placed on this graph
     scores: np.ndarray
     changes: Changes
+    causes: dict[int, str] = field(default_factory=dict)  # of the rows not to be trusted
 
 
 @dataclass(frozen=True)
@@ -49,28 +61,50 @@ class Guard:
         if changes.unchanged:  # computing the scores again could round otherwise
             scores = self.predictor.finish_fitted(self.fitted.scores)
             return Guarded(placed, scores[changes.rows.argsort()], changes)
-        notes = list(_check_misplaced(changes))
-        first, scores, more, same = self._checked(placed.first_stage, changes, doubted=bool(notes))
+        doubts = list(_check_misplaced(changes))
+        first, scores, more, same = self._checked(placed.first_stage, changes, doubted=bool(doubts))
+        doubts += more
         used = placed.after(first)
         if used is not first and used.reads_labels and not (same and _mostly_known(changes)):
             used = first
-            more.append(
+            warning = (
                 "this graph is too new for the parts of the model that read the training labels, "
                 "so only its kernel model predicts, which may be less accurate and less well "
                 "calibrated; for new graphs, fit with --inductive, or with stable=True"
             )
-        if not self.carries_over and (apart := len(changes.apart())):
-            more.append(
-                f"{apart:,} new node(s) have no path to the fitted graph, and this model does "
+            doubts.append(Doubt(warning))
+        if not self.carries_over and len(apart := changes.apart()):
+            warning = (
+                f"{len(apart):,} new node(s) have no path to the fitted graph, and this model does "
                 "not carry over to new graphs; do not rely on their predictions"
             )
-        for note in notes + more:
-            warnings.warn(note, stacklevel=5)
-        return Guarded(used, used.finish(graph, scores), changes)
+            cause = "it has no path to the fitted graph; for such nodes, fit with --inductive"
+            doubts.append(Doubt(warning, apart, cause))
+        for doubt in doubts:
+            warnings.warn(doubt.warning, stacklevel=5)
+        causes = self._causes(doubts, changes, scores)
+        return Guarded(used, used.finish(graph, scores), changes, causes)
+
+    def _causes(self, doubts: list[Doubt], changes: Changes, scores: np.ndarray) -> dict[int, str]:
+        """A row's own cause comes before a neighbour's, and an earlier one before a later."""
+        causes: dict[int, str] = {}
+        for doubt in doubts:
+            causes = dict.fromkeys(doubt.rows.tolist(), doubt.cause) | causes
+        for doubt in doubts:
+            if doubt.nearby and self.predictor.reads_edges:
+                harmed = self._harmed_by(doubt.rows, changes, scores).tolist()
+                causes = dict.fromkeys(harmed, doubt.nearby) | causes
+        return causes
+
+    def _harmed_by(self, rows: np.ndarray, changes: Changes, scores: np.ndarray) -> np.ndarray:
+        """Their new neighbours, and the known nodes within two hops whose predictions changed."""
+        near, known = changes.around(rows), changes.rows[changes.known]
+        flipped = known[self.task.disagree(self.fitted.scores[changes.known], scores[known])]
+        return np.union1d(np.setdiff1d(near, known), np.intersect1d(changes.around(near), flipped))
 
     def _checked(
         self, first: Predictor, changes: Changes, doubted: bool
-    ) -> tuple[Predictor, np.ndarray, list[str], bool]:
+    ) -> tuple[Predictor, np.ndarray, list[Doubt], bool]:
         """The stored first stage or else a refitted one, its scores, what to warn of, and whether
         the known nodes are really the fitted ones."""
         states = first.features(changes.graph)
@@ -88,7 +122,9 @@ class Guard:
         if again.predictor is None or again.scores is None or (again.loss and holds):
             notes = list(self._check_stored_readout(changes, scores, again, flipped))
             return first, scores, notes, flipped <= _FEW_FLIPS
-        doubts = [*self._off_scale(changes, again.train), *_unlike_neighbours(changes)]
+        # A refit that scores as well as the first fit vouches for the known nodes.
+        vouched = np.arange(0) if again.weaker else changes.rows[known]
+        doubts = [*self._off_scale(changes, again.train), *_unlike_neighbours(changes, vouched)]
         # Good scores on the training nodes say nothing of the nodes that are in doubt.
         figures = "" if doubted or doubts else f" ({again.figures})"
         if again.weaker:
@@ -97,19 +133,21 @@ class Guard:
             self.predictor.reads_edges
             and 2 * (degree := mean_degree(changes.graph)) < self.fitted.degree
         ):
-            doubts.append(
+            warning = (
                 f"this graph's mean degree is {degree:.3g}, and the fitted one's was "
                 f"{self.fitted.degree:.3g}; check that it has all its edges"
             )
+            doubts.append(Doubt(warning))
         note = (
             f"on this changed graph the stored readout changes {100 * flipped:.0f} % of the known "
             f"nodes' predictions; refitted it on {again.account}{figures}"
         )
-        return again.predictor, again.scores, [*doubts, note, *filter(None, [again.loss])], True
+        doubts += [Doubt(warning) for warning in (note, again.loss) if warning]
+        return again.predictor, again.scores, doubts, True
 
     def _check_stored_readout(
         self, changes: Changes, scores: np.ndarray, again: Refit, flipped: float
-    ) -> Iterator[str]:
+    ) -> Iterator[Doubt]:
         """Refuse a graph that is not refitted on, or else yield the warnings for it."""
         graph, missing = changes.graph, list(self._missing_surroundings(changes))
         if not self.carries_over:
@@ -135,7 +173,7 @@ class Guard:
         yield from (causes := [*missing, *self._off_scale(changes, None)])
         if shifted and not causes:
             what = "mix of classes" if self.task.output == "class" else f"mean {self.task.output}"
-            yield (
+            yield Doubt(
                 "this graph's mean scores are far from the fitted one's; unless its "
                 f"{what} really is that different, do not rely on the predictions"
             )
@@ -153,18 +191,22 @@ class Guard:
         other_degree = abs(degree - self.fitted.degree) > _LIKE_DEGREE * self.fitted.degree
         return spread > _MOST_SPREAD * unit or (shifted and other_degree), shifted
 
-    def _off_scale(self, changes: Changes, learnt_from: np.ndarray | None) -> Iterator[str]:
+    def _off_scale(self, changes: Changes, learnt_from: np.ndarray | None) -> Iterator[Doubt]:
         rows = changes.off_scale(learnt_from)
         if not self.carries_over:  # those get a warning of their own
             rows = np.setdiff1d(rows, changes.apart())
         if len(rows):
-            yield (
+            warning = (
                 f"{changes.named(rows)} have features far off the scale that the model learnt "
                 "from; do not rely on their predictions or their neighbours', and check the "
                 "features' units"
             )
+            cause = "its features are far off the fitted scale; check their units"
+            yield Doubt(
+                warning, rows, cause, "a node near it has features far off the fitted scale"
+            )
 
-    def _missing_surroundings(self, changes: Changes) -> Iterator[str]:
+    def _missing_surroundings(self, changes: Changes) -> Iterator[Doubt]:
         if not self.predictor.reads_edges:
             return
         remedy = (
@@ -173,10 +215,13 @@ class Guard:
         )
         # Ids or features that another graph happens to have too say nothing about lost neighbours.
         same = 4 * changes.known.sum() >= changes.graph.nodes and changes.recognised()
+        cause = "the graph around it is cut off; send the whole graph"
         if same and len(cut := changes.cut_off()):
-            yield f"{changes.named(cut)} lack neighbours that they had when fitted; {remedy}"
-        elif changes.only_stars():
-            yield f"this graph's nodes come with no more than their direct neighbours; {remedy}"
+            warning = f"{changes.named(cut)} lack neighbours that they had when fitted; {remedy}"
+            yield Doubt(warning, cut, cause, cause)
+        elif len(stars := changes.stars()):
+            warning = f"this graph's nodes come with no more than their direct neighbours; {remedy}"
+            yield Doubt(warning, stars, cause)
 
 
 def surely_alike(fitted: FittedGraph, nodes: int, x: np.ndarray, flips: int) -> bool:
@@ -198,15 +243,16 @@ def _mostly_known(changes: Changes) -> bool:
     return bool(2 * changes.known.sum() >= changes.graph.nodes)
 
 
-def _check_misplaced(changes: Changes) -> Iterator[str]:
+def _check_misplaced(changes: Changes) -> Iterator[Doubt]:
     if len(rows := changes.misplaced()):
         cause = f"{changes.named(rows)} have the features that another node had when fitted"
         if len(rows) > _MOST_MISPLACED * changes.graph.nodes:
             raise StillgraphError(f"{cause}; {_CHECK_ORDER}, or fit on this graph")
-        yield f"{cause}; {_CHECK_ORDER}, or do not rely on their predictions"
+        warning = f"{cause}; {_CHECK_ORDER}, or do not rely on their predictions"
+        yield Doubt(warning, rows, "it has the features that another node had when fitted")
 
 
-def _check_failed_refit(changes: Changes, again: Refit) -> Iterator[str]:
+def _check_failed_refit(changes: Changes, again: Refit) -> Iterator[Doubt]:
     """The graph is either the fitted one with its parts mismatched, or a new one with old ids."""
     if any(_unlike_neighbours(changes)):
         raise StillgraphError(
@@ -214,12 +260,15 @@ def _check_failed_refit(changes: Changes, again: Refit) -> Iterator[str]:
             "this graph"
         )
     if changes.recognised() or (changes.by_ids and changes.similarity_kept is None):
-        yield (
+        yield Doubt(
             f"this graph is treated as a new one, because {again.account}; unless it is new, do "
             f"not rely on the predictions, and {_CHECK_ORDER}"
         )
 
 
-def _unlike_neighbours(changes: Changes) -> Iterator[str]:
+def _unlike_neighbours(changes: Changes, vouched: ArrayLike = ()) -> Iterator[Doubt]:
+    """It concerns all rows but the `vouched` ones."""
     if changes.similarity_kept is not None and changes.similarity_kept < _LEAST_SIMILARITY:
-        yield f"{_UNLIKE_NEIGHBOURS}; do not rely on the predictions, and {_CHECK_ORDER}"
+        warning = f"{_UNLIKE_NEIGHBOURS}; do not rely on the predictions, and {_CHECK_ORDER}"
+        rows = np.setdiff1d(np.arange(changes.graph.nodes), vouched)
+        yield Doubt(warning, rows, f"{_UNLIKE_NEIGHBOURS}; {_CHECK_ORDER}")

@@ -15,6 +15,7 @@ from stillgraph.graph.structure import Graph, Matrix
 
 _QUANTILES = (0, 0.01, 0.5, 0.99, 1)
 _MARGIN = 1.25  # a size is unusual if it is this factor beyond a quantile
+_NOTHING = 1e-6  # of the median size
 _BY_CHANCE = 1e-4  # how often a group of ordinary nodes may be called unusual
 _MOST_PAIRS, _MOST_CELLS = 4000, 2**23  # of edges and of their features, to measure similarity on
 _MOST_ROWS, _MOST_LINKS = 250_000, 2_000_000  # above twice these, a sample is measured
@@ -43,6 +44,9 @@ class Scale:
         """
         least, low, median, high, most = self.quantiles
         sizes, median = _sizes(x, self.scaler), np.where(median > 0, median, most + 1e-30)
+        # A row without values, or with only the usual ones, is in no wrong unit.
+        empty = (sizes < _NOTHING * median).any(axis=1, keepdims=True)
+        sizes = np.where(empty, np.maximum(sizes, median), sizes)
         far = (2 * sizes < least * least / median) | (sizes > 2 * most * most / median)
         unusual = ((sizes * _MARGIN < low) | (sizes > _MARGIN * high)).any(axis=1)
         chance = binom.sf(unusual.sum() - 1, len(sizes), min(1, 0.05 + 2 / self.rows))

@@ -1,6 +1,7 @@
 """What sets classifiers and regressors apart: the labels that they take, and what they predict."""
 
 import logging
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,7 @@ class Classifier(ClassifierMixin, LabelEstimator):
 
     class_weight: ClassWeight
     threshold: Threshold
+    positive: str | float | None
     _blanks = "NaN and None mean no label, and so does -1 beside any class but +1"
 
     def decision_function(self, data: DataLike) -> np.ndarray:
@@ -35,9 +37,9 @@ class Classifier(ClassifierMixin, LabelEstimator):
         Returns
         -------
         ndarray
-            [rows, classes]. For two classes it is [rows], and positive for the second. For a
-            multilabel problem it is [rows, labels], and positive where a label is predicted.
-            A `threshold` changes `predict`, but not these scores.
+            [rows, classes]. For two classes it is [rows], and above 0 where the second of
+            `classes_` scores higher. For a multilabel problem it is [rows, labels]. `predict`
+            departs from these scores for a `threshold`, and for a class that they misjudge.
         """
         scores = self._scores(data)
         if self._multilabel:
@@ -108,6 +110,11 @@ class Classifier(ClassifierMixin, LabelEstimator):
     def threshold_(self) -> float | None:
         return self._fitted.outputs.threshold
 
+    @property
+    def positive_(self) -> Hashable:
+        code = self._fitted.outputs.positive
+        return None if code is None else self.classes_.tolist()[code]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
@@ -148,8 +155,7 @@ class Classifier(ClassifierMixin, LabelEstimator):
         else:
             classes, labels = _class_numbers(labels, split)
             outputs = Outputs.of("classification", classes, self.class_weight)
-        outputs.check_threshold(self.threshold, labels[split.train])
-        return labels, outputs
+        return labels, outputs.seeking(self.positive, self.threshold, labels[split.train])
 
     def _score(
         self, given: Labels, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None

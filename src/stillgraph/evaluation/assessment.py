@@ -43,10 +43,17 @@ class System:
 
 
 def assess(
-    dataset: Dataset, split: Split, systems: Mapping[str, System], metrics: Iterable[Metric]
+    dataset: Dataset,
+    split: Split,
+    systems: Mapping[str, System],
+    metrics: Iterable[Metric],
+    task: Task | None = None,
 ) -> dict[str, dict[str, float]]:
-    """The test scores of each system and of a constant prediction, by metric."""
-    task, truth, metrics = dataset.task, dataset.labels[split.test], list(metrics)
+    """The test scores of each system and of a constant prediction, by metric.
+
+    A `task` replaces the dataset's, which does not know the positive class.
+    """
+    task, truth, metrics = task or dataset.task, dataset.labels[split.test], list(metrics)
     return {
         name: {m.name: task.score(m, truth, system.for_metric(m)) for m in metrics}
         for name, system in {**systems, task.baseline: _constant(dataset, split)}.items()
@@ -66,10 +73,10 @@ def assess_in_full(
     The scores are of all rows: the model's, and those of one that ignores the edges.
     """
     dataset, split = holdout.whole.dataset, holdout.split
-    task, truth, scores = dataset.task, dataset.labels[split.test], scores[split.test]
+    task, truth, scores = outputs.task, dataset.labels[split.test], scores[split.test]
     fitted = Split(np.union1d(split.train, split.val), test=split.test)
     systems, metric = _systems(outputs, scores, blind_scores[split.test]), task.metric(metric_name)
-    values = assess(dataset, fitted, systems, metrics_for(task.problem).values())
+    values = assess(dataset, fitted, systems, metrics_for(task.problem).values(), task)
     systems[task.baseline] = _constant(dataset, fitted)
     confidence, details = _confidence(task, outputs, truth, scores)
     once = np.ones((len(truth), 1))
@@ -94,6 +101,7 @@ def assess_in_full(
         "problem": task.problem,
         "metric": metric.name,
         "names": list(dataset.names),
+        "positive": None if outputs.positive is None else dataset.names[outputs.positive],
         "split": holdout.description,
         "rows": {"search": len(fitted.train), **sizes},
         "test": values,
@@ -110,12 +118,15 @@ def _constant(dataset: Dataset, split: Split) -> System:
 
 
 def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray) -> dict[str, System]:
-    decided, blind_decided = scores, blind
-    if outputs.threshold is not None:
-        # The baseline flags as many rows, so that a threshold is not mistaken for help from edges.
-        flags, margins = outputs.decided(scores), blind[:, 1] - blind[:, 0]
-        highest_unflagged = np.r_[-np.inf, np.sort(margins)][len(flags) - flags.sum()]
-        decided, blind_decided = map(outputs.task.targets, (flags, margins > highest_unflagged))
+    if not outputs.by_probability:
+        return {"model": System.of(scores), "graph_agnostic": System.of(blind)}
+    # The baseline flags as many rows, so that a threshold is not mistaken for help from edges.
+    decided = outputs.task.targets(outputs.decided(scores))
+    blind_decided, beyond = blind.copy(), np.abs(blind).max() + 1
+    for code in outputs.by_probability:
+        own = blind[:, code] if outputs.positive is None else blind[:, code] - blind[:, 1 - code]
+        highest_unflagged = np.r_[-np.inf, np.sort(own)][len(own) - int(decided[:, code].sum())]
+        blind_decided[:, code] = np.where(own > highest_unflagged, beyond, -beyond)
     return {"model": System(scores, decided), "graph_agnostic": System(blind, blind_decided)}
 
 
@@ -238,7 +249,7 @@ def _details(task: Task, truth: np.ndarray, system: System, names: list[str]) ->
             "confusion": diagnostics.confusion(truth, predicted, names),
         }
     else:
-        found = {"by_output": diagnostics.by_output(task, truth, system.scores)}
+        found = {"by_output": diagnostics.by_output(task, truth, system.scores, system.decided)}
     if task.problem == "regression":
         return found | {"residuals": diagnostics.residuals(truth, system.scores, names)}
     curves = diagnostics.precision_recall(task, truth, system.scores, names)

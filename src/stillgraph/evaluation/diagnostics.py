@@ -23,17 +23,16 @@ def by_class(task: Task, truth: np.ndarray, predicted: np.ndarray) -> Json:
     return {"precision": precision, "recall": recall, "f1": f1, "rows": list(map(int, rows))}
 
 
-def by_output(task: Task, truth: np.ndarray, scores: np.ndarray) -> Json:
+def by_output(task: Task, truth: np.ndarray, scores: np.ndarray, decided: np.ndarray) -> Json:
     """Each metric of each output alone, or None where it is not defined; and the known rows."""
-    single = replace(task, outputs=1)
-    pairs = list(zip(np.hsplit(truth, task.outputs), np.hsplit(scores, task.outputs), strict=True))
-    return {
-        name: [
-            single.score(metric, *pair) if single.can_score(metric, pair[0]) else None
-            for pair in pairs
+    single, found = replace(task, outputs=1), {}
+    for name, metric in metrics_for(task.problem).items():
+        columns = np.hsplit(scores if metric.ranking else decided, task.outputs)
+        found[name] = [
+            single.score(metric, own, column) if single.can_score(metric, own) else None
+            for own, column in zip(np.hsplit(truth, task.outputs), columns, strict=True)
         ]
-        for name, metric in metrics_for(task.problem).items()
-    } | {"rows": (~np.isnan(truth)).sum(axis=0).tolist()}
+    return found | {"rows": (~np.isnan(truth)).sum(axis=0).tolist()}
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, names: list[str]) -> Json:
@@ -47,11 +46,11 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, names: list[str]) -> Jso
 
 
 def precision_recall(task: Task, truth: np.ndarray, scores: np.ndarray, names: list[str]) -> Json:
-    """A curve for each of the commonest classes or labels. Of two classes, for the second."""
+    """A curve for each of the commonest classes or labels. Of two classes, for the positive."""
     targets, curves = task.targets(truth), {}
     outputs = _commonest((targets == 1).sum(axis=0), _MOST_CURVES)
-    if _is_binary(task):
-        outputs, scores = np.array([1]), scores - scores[:, :1]
+    if isinstance(task, Classification) and task.outputs == 2:
+        outputs, scores = np.array([task.positive]), scores - scores[:, ::-1]
     for output in outputs:
         known = ~np.isnan(targets[:, output])
         if (own := targets[known, output]).any():
@@ -86,8 +85,10 @@ def calibration_error(
 
 
 def calibration_curve(task: Task, truth: np.ndarray, probabilities: np.ndarray) -> Json:
-    """For each bin that is not empty. Of two classes it follows the second, which is sought."""
-    classes = np.ones(len(truth), int) if _is_binary(task) else probabilities.argmax(axis=1)
+    """For each bin that is not empty. Of two classes it follows the positive one."""
+    classes = probabilities.argmax(axis=1)
+    if isinstance(task, Classification) and task.outputs == 2:
+        classes = np.full(len(truth), task.positive)
     _, said, seen = _forecasts(task, truth, probabilities, classes)
     sums = [np.bincount(_bins(said, _CURVE_BINS), values) for values in (None, said, seen)]
     count, said, seen = (values[sums[0] > 0] for values in sums)
@@ -116,10 +117,6 @@ def bands(values: np.ndarray, most: int = 5) -> list[np.ndarray]:
     """The rows in up to `most` bands of like size and rising values. Equal values stay together."""
     ends = np.unique(np.quantile(values, np.arange(1, most + 1) / most, method="inverted_cdf"))
     return [np.flatnonzero(ends.searchsorted(values) == band) for band in range(len(ends))]
-
-
-def _is_binary(task: Task) -> bool:
-    return isinstance(task, Classification) and task.outputs == 2
 
 
 def _commonest(counts: np.ndarray, most: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -27,7 +27,7 @@ from stillgraph.models.catalog import PREDICTORS
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.saved_encoders import describe_encoder, state_of
 from stillgraph.persistence.stored_graph import StoredGraph
-from stillgraph.tasks import Task
+from stillgraph.tasks import Classification, Task
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Prediction:
     ids: Sequence[object]
     scores: np.ndarray  # [rows, outputs]
     subject: Callable[[np.ndarray], Subject]  # of the predictor that was used, given the ids
+    causes: Mapping[int, str] = field(default_factory=dict)  # of the rows not to be trusted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -95,6 +96,7 @@ class LabelModel(FittedModel):
             "params": settings,
             "encoder": describe_encoder(encoder),
             "classes": self.outputs.names,
+            "positive_": self.outputs.positive,
             "val_score_": self.validation.score,
             "val_accuracy_": self.validation.accuracy,
             "parts": dict(self.validation.parts),
@@ -128,7 +130,7 @@ class NodeModel(LabelModel):
         guard = Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
         found = guard.predict(graph, ids)
         explained = partial(of_nodes, found.predictor, found.changes, self.task)
-        return Prediction(ids or range(graph.nodes), found.scores, explained)
+        return Prediction(ids or range(graph.nodes), found.scores, explained, found.causes)
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()
@@ -164,12 +166,12 @@ def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin
     if isinstance(settings.get("class_weight"), list):
         settings["class_weight"] = dict(settings["class_weight"])
     names, calibration = np.array(content["classes"]), under("calibration", arrays)
-    outputs = Outputs.of(content["problem"], names, settings.get("class_weight"))
+    task = Outputs.of(content["problem"], names, settings.get("class_weight")).task
+    if isinstance(task, Classification) and task.outputs == 2:
+        task = replace(task, positive=content["positive_"])
     fields |= {
         "predictor": PREDICTORS[content["predictor"]].restored(encoder, content, arrays),
-        "outputs": Outputs(
-            outputs.task, names, Calibration.restore(calibration) if calibration else None
-        ),
+        "outputs": Outputs(task, names, Calibration.restore(calibration) if calibration else None),
         "validation": Validation(content["val_score_"], content["val_accuracy_"], content["parts"]),
         "sensitivity": content["sensitivity_"],
     }

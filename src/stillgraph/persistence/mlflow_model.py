@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from stillgraph.files import Json, write_bytes, write_text
+from stillgraph.files import Json
 from stillgraph.persistence.signature import example, signature
 
 if TYPE_CHECKING:
     from mlflow.models import Model
 
-LOADER = "stillgraph_model_loader"
+LOADER, DESCRIPTION = "stillgraph_model_loader", "MLmodel"
+BYTECODE = "code/__pycache__"  # a server leaves it
 _NOT_SHIPPED = ("cli", "conf", "experiments", "report", "__main__.py", "__pycache__")
 # What the shipped packages import. stillgraph itself is in no package index, so it is not named.
 _DEPENDENCIES = (
@@ -44,10 +45,10 @@ from stillgraph.serving.pyfunc import _load_pyfunc  # noqa: E402, F401
 _EXAMPLES = {"input_example.json", "serving_input_example.json"}
 
 
-def write_mlflow_files(folder: Path, content: Json) -> list[str]:
-    """Returns their names. A file that the folder's earlier `MLmodel` does not list is kept."""
+def mlflow_files(folder: Path, content: Json) -> dict[str, bytes]:
+    """To write to the folder. A file that its earlier `MLmodel` does not list is left out."""
     description, wanted = _package(content)
-    ours = _listed(folder / "MLmodel")
+    ours = listed_files(folder)
     changed = {name for name, data in wanted.items() if not _holds(folder / name, data)}
     foreign = {name for name in changed - ours if _is_taken(folder, name)}
     if foreign:
@@ -60,11 +61,7 @@ def write_mlflow_files(folder: Path, content: Json) -> list[str]:
     description.metadata = {"stillgraph_files": names}
     if foreign & _EXAMPLES:
         description.saved_input_example_info = None  # type: ignore[assignment]
-    # The list comes first, so that after a crash no file of ours is taken for the user's.
-    write_text(folder / "MLmodel", description.to_yaml())
-    for name in sorted(changed - foreign):
-        write_bytes(folder / name, wanted[name])
-    return ["MLmodel", *names]
+    return {DESCRIPTION: description.to_yaml().encode()} | {name: wanted[name] for name in names}
 
 
 def _package(content: Json) -> tuple["Model", dict[str, bytes]]:
@@ -96,15 +93,17 @@ def _package(content: Json) -> tuple["Model", dict[str, bytes]]:
         )
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-    del files["MLmodel"]
+    del files[DESCRIPTION]
     description.model_size_bytes = None  # MLflow has not seen the weights
     return description, files
 
 
-def _listed(description: Path) -> set[str]:
+def listed_files(folder: Path) -> set[str]:
+    """The description, and the files that it says we wrote."""
     with suppress(OSError, ValueError, yaml.YAMLError, LookupError, TypeError):
-        return set(yaml.safe_load(description.read_bytes())["metadata"]["stillgraph_files"])
-    return set()
+        listed = yaml.safe_load((folder / DESCRIPTION).read_bytes())["metadata"]["stillgraph_files"]
+        return {DESCRIPTION, *map(str, listed)}
+    return {DESCRIPTION}
 
 
 def _holds(path: Path, data: bytes) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -12,17 +13,8 @@ import safetensors.numpy
 from stillgraph import migrations
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
-from stillgraph.files import (
-    Json,
-    check_writable,
-    locked,
-    read_json,
-    remove_scratch,
-    write_bytes,
-    write_json,
-    write_text,
-)
-from stillgraph.persistence import mlflow_model
+from stillgraph.files import FORMATS, Json, check_writable, locked, read_json, write_bytes
+from stillgraph.persistence import folders, mlflow_model
 from stillgraph.persistence.saved_encoders import as_json
 
 INDEX = "model.json"
@@ -31,6 +23,7 @@ REMEDY = "copy the model's whole folder again, or fit it again"
 _EVALUATION_FORMAT = "stillgraph-evaluation/1"
 _LOADERS = (*migrations.FORMER_LOADERS, mlflow_model.LOADER.encode())
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
+_SCRATCH = f".*.{'[0-9a-f]' * 8}.part"
 
 
 def check_target(folder: Path) -> None:
@@ -70,25 +63,60 @@ def write_model(folder: Path, content: Json, arrays: Arrays) -> list[Path]:
     """Returns the files, relative to the folder."""
     check_target(folder)
     with sole_writer(folder):
-        return replace_model(folder, content, arrays)
+        files = model_files(folder, content, arrays)
+        replace_model(folder, files)
+    return list(map(Path, files))
 
 
-def replace_model(folder: Path, content: Json, arrays: Arrays, page: str = "") -> list[Path]:
-    """`write_model` for a caller that is the folder's `sole_writer`. `page` is the evaluation's."""
-    # The weights go under a new name and the index last, so a crash leaves the old model whole.
+def model_files(folder: Path, content: Json, arrays: Arrays, page: str = "") -> dict[str, bytes]:
+    """What to write to this folder, in which other programs' files stay. `page` is for a `fit`."""
     weights = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
     content = content | {"weights_sha256": hashlib.sha256(weights).hexdigest()}
     content = json.loads(json.dumps(content, default=as_json))
-    name = _weights_name(content)
-    remove_scratch(folder, _WEIGHTS)
-    write_bytes(folder / name, weights)
-    _remove_evaluation(folder)
-    write_json(folder / INDEX, "model", content | {"sha256": _checksum(content)})
-    shipped = mlflow_model.write_mlflow_files(folder, content)
-    for stale in set(folder.glob(_WEIGHTS)) - {folder / name}:
-        stale.unlink()
-    evaluation = _write_evaluation(folder, content.get("evaluation_"), page)
-    return [Path(file) for file in (name, INDEX, *shipped, *evaluation)]
+    index = _stamped(
+        f"stillgraph-model/{FORMATS['model']}", content | {"sha256": _checksum(content)}
+    )
+    files = {_weights_name(content): weights, INDEX: index}
+    files |= mlflow_model.mlflow_files(folder, content)
+    if content.get("evaluation_") and not foreign_evaluation(folder):
+        files[EVALUATION] = _stamped(_EVALUATION_FORMAT, content["evaluation_"])
+        files |= {PAGE: page.encode()} if page else {}
+    return files
+
+
+def own_files(folder: Path) -> list[str]:
+    """Those of the model that the folder holds."""
+    names = {INDEX, *mlflow_model.listed_files(folder), *(p.name for p in folder.glob(_WEIGHTS))}
+    names |= set() if foreign_evaluation(folder) else {EVALUATION, PAGE}
+    found = names.intersection(folders.entries(folder, names))  # the list may come from anyone
+    return sorted(name for name in found if (folder / name).is_file())
+
+
+def replace_model(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The caller must be the folder's `sole_writer`."""
+    old = own_files(folder)
+    for parent in {(folder / name).parent for name in files}:
+        for scratch in parent.glob(_SCRATCH):  # of a save that was killed
+            name = scratch.with_name(scratch.name[1:].rsplit(".", 2)[0]).relative_to(folder)
+            if name.as_posix() in {*files, EVALUATION, PAGE} or name.match(_WEIGHTS):
+                scratch.unlink()
+    if not folders.swap_in(folder, files, [*old, mlflow_model.BYTECODE]):
+        _replace_in_turn(folder, files, old)
+
+
+def _replace_in_turn(folder: Path, files: Mapping[str, bytes], old: list[str]) -> None:
+    """A kill leaves a model that loads, and nothing beside it that describes another one."""
+    weights, *others = files  # the weights have a new name, so the index alone makes the change
+    write_bytes(folder / weights, files[weights])
+    stale = [name for name in old if Path(name).match(_WEIGHTS) and name != weights]
+    # Each file goes before the one that shows it to be ours, and comes back after that one.
+    for name in sorted(old, key=lambda name: name in (EVALUATION, mlflow_model.DESCRIPTION)):
+        if name not in (INDEX, weights, *stale):
+            (folder / name).unlink()
+    for name in others:
+        write_bytes(folder / name, files[name])
+    for name in stale:
+        (folder / name).unlink()
 
 
 def foreign_evaluation(folder: Path) -> Path | None:
@@ -98,20 +126,8 @@ def foreign_evaluation(folder: Path) -> Path | None:
     return next((folder / name for name in (EVALUATION, PAGE) if (folder / name).exists()), None)
 
 
-def _remove_evaluation(folder: Path) -> None:
-    """It describes the model that is being replaced."""
-    for name in () if foreign_evaluation(folder) else (PAGE, EVALUATION):
-        (folder / name).unlink(missing_ok=True)
-
-
-def _write_evaluation(folder: Path, evaluation: Json | None, page: str) -> list[str]:
-    if not evaluation or foreign_evaluation(folder):
-        return []
-    stamped = json.dumps({"format": _EVALUATION_FORMAT} | evaluation, indent=2, allow_nan=False)
-    texts = {EVALUATION: f"{stamped}\n"} | ({PAGE: page} if page else {})
-    for name, text in texts.items():
-        write_text(folder / name, text)
-    return list(texts)
+def _stamped(kind: str, content: Json) -> bytes:
+    return (json.dumps({"format": kind} | content, indent=2, allow_nan=False) + "\n").encode()
 
 
 def read_model(folder: Path) -> tuple[Json, Arrays]:

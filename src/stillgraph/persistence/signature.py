@@ -16,6 +16,7 @@ from stillgraph.graph.structure import Graph
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
+ANY_NODE = "<the id of a fitted node>"  # the example names no real one
 _NEW = ("new node", "another new node")
 
 
@@ -59,7 +60,7 @@ def example(content: Json) -> Json:
     owner = (
         {encoding.options.graph_id or "graph_id": "a graph"} if content["task"] == "graph" else {}
     )
-    edge = {source: _NEW[0], target: known or _NEW[1]} | _cells(encoding.edge_columns)
+    edge = {source: _NEW[0], target: ANY_NODE if known else _NEW[1]} | _cells(encoding.edge_columns)
     edge |= {weight_name(encoding): 1.0} if encoding.weighted else {}
     nodes = [{name: new} | owner | _cells(columns) for new in _NEW[: 1 if known else 2]]
     prefix = "new_" if known else ""
@@ -125,12 +126,12 @@ def _outputs(content: Json) -> tuple[dict[str, str], dict[str, str]]:
             {prefix: "double"} | (each(prefix) if len(names) > 1 else {})
             for prefix in ("prediction", "lower", "upper")
         )
-        return {"id": "string"} | prediction, lower | upper
+        return {"id": "string"} | prediction, lower | upper | {"cause": "string"}
     if problem == "multilabel":
         decided = {"prediction": "string"} | each("prediction", "long")
-        return {"id": "string"} | decided | each("score"), each("probability")
+        return {"id": "string"} | decided | each("score"), each("probability") | {"cause": "string"}
     always = {"id": "string", "prediction": _type(names[0])} | each("score")
-    return always, each("probability") | {"set": "string"}
+    return always, each("probability") | {"set": "string", "cause": "string"}
 
 
 def _cells(columns: tuple[Column, ...]) -> Json:

@@ -60,8 +60,8 @@ def calibration(found: Json) -> Iterator[Drawing]:
     if curve := found.get("calibration", {}):
         event = "each label"
         if found["problem"] == "classification":
-            names = found["names"]
-            event = f"the class {names[1]!r}" if len(names) == 2 else "the most probable class"
+            positive = found["positive"]
+            event = "the most probable class" if positive is None else f"the class {positive!r}"
         yield _drawn(
             draw,
             f"The probability of {event}, against how often it was true. Calibrated probabilities "
@@ -78,7 +78,15 @@ def residuals(found: Json) -> Iterator[Drawing]:
                 half = widths[number] / 2
                 axes.axhspan(-half, half, color=style.SKY, alpha=0.2, linewidth=0)
             axes.axhline(0, color=style.GREY, linestyle=":")
-            axes.plot(points["predicted"], points["residual"], ".", color=style.BLUE, alpha=0.6)
+            # Cells in place of points, from which each row's label could be read off.
+            cells: Json = {
+                "gridsize": 20,
+                "mincnt": 1,
+                "vmin": -1,
+                "cmap": "Blues",
+                "linewidths": 0,
+            }
+            axes.hexbin(points["predicted"], points["residual"], **cells)
             axes.set(xlabel=f"predicted {_short(name)}", ylabel="true minus predicted")
 
         band = f" The band is the {100 * found['coverage']['wanted']:.0f} % interval." * bool(
@@ -86,8 +94,8 @@ def residuals(found: Json) -> Iterator[Drawing]:
         )
         yield _drawn(
             draw,
-            f"The errors of {len(points['residual']):,} test rows for {name!r}. A bend or a funnel "
-            f"shows where the model is biased or less sure.{band}",
+            f"The errors of {len(points['residual']):,} test rows for {name!r}. Darker cells hold "
+            f"more. A bend or a funnel shows where the model is biased or less sure.{band}",
         )
 
 

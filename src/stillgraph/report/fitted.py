@@ -25,7 +25,6 @@ _PARTS = {
     "trees": "trees that also read the graph",
     "blend": "their blend",
 }
-_TOLERATED_SHORTFALL = 0.03  # the rows that set the coverage were a sample too
 
 
 def describe_reading(reading: Reading) -> str:
@@ -159,18 +158,8 @@ def _few_groups(found: Json) -> list[str]:
     return ["The test rows come from too few groups to give their scores an interval."] * few
 
 
-def _overconfident(found: Json) -> list[str]:
-    ends = found["intervals"]["model"].get("coverage")
-    if not ends or ends[1] > found["coverage"]["wanted"] - _TOLERATED_SHORTFALL:
-        return []
-    return [
-        "The coverage falls clearly short, so the test rows are unlike those that the model learnt "
-        "from; expect it to be too sure of itself on new rows too."
-    ]
-
-
 def cautions(found: Json) -> list[str]:
-    checks = (_flattered, _few_groups, _overconfident, _thinly_tested, _mixed_scales)
+    checks = (_flattered, _few_groups, _thinly_tested, _mixed_scales)
     return [caution for check in checks for caution in check(found)]
 
 
@@ -200,10 +189,12 @@ def edges_verdict(found: Json) -> str:
 
 
 def describe_threshold(found: Json) -> str:
-    if found.get("threshold") is None:
+    if found["positive"] is None:
         return ""
-    name, threshold = found["names"][1], found["threshold"]
-    return f"The class {name!r} is predicted from a probability of {threshold:.3g}."
+    text = f"The positive class is {found['positive']!r}"
+    if found["threshold"] is not None:
+        text += f", which is predicted from a probability of {found['threshold']:.3g}"
+    return f"{text}."
 
 
 def describe_confidence(found: Json) -> str:
@@ -225,6 +216,8 @@ def describe_confidence(found: Json) -> str:
             f"The {100 * coverage['wanted']:.0f} % {kind} cover {shown('coverage', 100, 1, ' %')} "
             f"of the test {'rows' if kind == 'sets' else 'values'}{size}."
         )
+    if coverage.get("recalibrated"):
+        sentences.append(f"The saved model's {kind} were then calibrated on these rows' errors.")
     return " ".join(sentences)
 
 

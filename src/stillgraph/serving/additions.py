@@ -21,6 +21,7 @@ from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
 
+_LARGEST = 1e30
 NO_GRAPH = (
     "this model does not hold its fitted graph, since an earlier version saved it, its edges were "
     "changed after they were read, or it has over two million nodes; send the whole graph as "
@@ -96,8 +97,9 @@ def new_nodes(
         index = Index(ids.tolist(), range(first, first + len(ids)), known)
     width = sum(column.width for column in columns) or 1
     x = encode(table, columns) if len(table) else np.empty((0, width), np.float32)
-    if len(gaps := np.argwhere(np.isnan(x))):  # a model that was fitted on arrays fills no gap
-        raise StillgraphError(f"the node {ids[gaps[0, 0]]!r} lacks entry {gaps[0, 1]} of `x`")
+    if (huge := (np.abs(x) > _LARGEST).any(axis=1)).any():  # it would overflow in its neighbours
+        cause = f"the features of the node {ids[huge.argmax()]!r} are too large to compute with"
+        raise table.error(huge.argmax(), f"{cause}; correct them")
     return NewNodes(ids.tolist(), x, index)
 
 

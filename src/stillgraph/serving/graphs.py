@@ -14,7 +14,7 @@ from stillgraph.graph.validation import DataLike
 from stillgraph.persistence.label_models import LabelModel
 from stillgraph.persistence.signature import request_encoding
 from stillgraph.serving.request import Request, by_name
-from stillgraph.serving.table import prediction_table
+from stillgraph.serving.table import Lines, prediction_table
 
 
 class GraphAnswers:
@@ -28,11 +28,13 @@ class GraphAnswers:
         self.encoding = by_name(request_encoding(model.encoding, *described))
 
     def to_data(self, data: DataLike, params: Mapping[str, Any]) -> pd.DataFrame:
-        found = self.model.predict(data)
-        return prediction_table(self.model.outputs, found.ids, found.scores, params.get("coverage"))
+        lines = Lines.of(self.model.predict(data))
+        return prediction_table(self.model.outputs, lines, params.get("coverage"))
 
     def to_request(self, request: Request) -> pd.DataFrame:
-        return self.to_data(self._read(request).inputs(), request.given)
+        reading = self._read(request)
+        lines = Lines.of(self.model.predict(reading.inputs()), reading)
+        return prediction_table(self.model.outputs, lines, request.get("coverage"))
 
     def _read(self, request: Request) -> Reading:
         encoding, graphs = self.encoding, request.table("graphs")
@@ -41,7 +43,8 @@ class GraphAnswers:
                 raise StillgraphError(
                     f"this model takes molecules; send only `graphs`, with a column {smiles!r}"
                 )
-            return read(None, None, graphs, Options(), _with_any_graph_ids(encoding, graphs.names))
+            like = _with_any_graph_ids(encoding, graphs.names)
+            return read(None, None, graphs, Options(), like, partly=True)
         nodes = request.table("nodes", encoding.columns)
         if nodes is None or not request.has("edges"):
             raise StillgraphError("a whole graph needs `nodes` with a row for each, and `edges`")

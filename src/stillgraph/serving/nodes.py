@@ -12,9 +12,7 @@ from stillgraph.serving.enlarged import Enlarged
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.nearby import Nearby
 from stillgraph.serving.request import Request
-from stillgraph.serving.table import prediction_table
-
-_Answer = tuple[list[str], np.ndarray]  # ids and their scores
+from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
 
 
 class NodeAnswers(GraphAnswers):
@@ -29,12 +27,11 @@ class NodeAnswers(GraphAnswers):
 
     def to_request(self, request: Request) -> pd.DataFrame:
         model, coverage = self.model, request.get("coverage")
-        if coverage is not None:  # on no rows, to refuse it before the work
-            prediction_table(model.outputs, [], np.empty((0, model.task.outputs)), coverage)
-        ids, scores = self._of_whole(request) if request.is_whole() else self._of_fitted(request)
-        return prediction_table(model.outputs, ids, scores, coverage)
+        check_coverage_of(model.outputs, coverage)
+        lines = self._of_whole(request) if request.is_whole() else self._of_fitted(request)
+        return prediction_table(model.outputs, lines, coverage)
 
-    def _of_whole(self, request: Request) -> _Answer:
+    def _of_whole(self, request: Request) -> Lines:
         try:
             reading = self._read(request)
         except StillgraphError as error:
@@ -47,9 +44,9 @@ class NodeAnswers(GraphAnswers):
             ) from None
         ids, asked = reading.ids, request.ids("ids")
         rows = np.arange(len(ids)) if asked is None else Index(ids, range(len(ids))).require(asked)
-        return [ids[row] for row in rows], self.model.predict(reading.inputs()).scores[rows]
+        return Lines.of(self.model.predict(reading.inputs())).only(rows)
 
-    def _of_fitted(self, request: Request) -> _Answer:
+    def _of_fitted(self, request: Request) -> Lines:
         asked, encoding, count = request.ids("ids"), self.encoding, len(self._ids)
         table = request.table("new_nodes", encoding.columns)
         edges = NewEdges(request.edges("new_edges", encoding), encoding)
@@ -57,7 +54,7 @@ class NodeAnswers(GraphAnswers):
             if asked is None:
                 raise StillgraphError("the request asks for nothing; send `new_nodes` or `ids`")
             rows = self._index.require(asked)
-            return [self._ids[row] for row in rows], self._fitted_scores[rows]
+            return Lines.trusted([self._ids[row] for row in rows], self._fitted_scores[rows])
         if (kept := self.model.stored_graph) is None:
             raise StillgraphError(NO_GRAPH)
         named = pd.unique(edges.ends.T.ravel())
@@ -69,10 +66,9 @@ class NodeAnswers(GraphAnswers):
         else:
             rows = np.arange(count, len(ids)) if new.ids else pd.unique(added.ends.T.ravel())
         scores = self._nearby.scores(enlarged, rows) if self._nearby else None
-        if scores is None:
-            data = enlarged.data(ids if self.model.graph.ids else None)
-            scores = self.model.predict(data).scores[rows]
-        return [ids[row] for row in rows], scores
+        if scores is not None:
+            return Lines.trusted([ids[row] for row in rows], scores)
+        return Lines.of(self.model.predict(enlarged.data(ids))).only(rows)
 
     @cached_property
     def _fitted_scores(self) -> np.ndarray:

@@ -26,13 +26,25 @@ from stillgraph.serving.request import Request, is_json
 _ANSWERS: dict[str, Any] = {"node": NodeAnswers, "graph": GraphAnswers, "link": LinkAnswers}
 # The server answers on several threads, but warnings are collected for the whole process.
 _ONE_AT_A_TIME = threading.Lock()
+_LONGEST_END = 1000  # characters, of the start and the end of a message that quotes a long value
 
 
 class BadRequest(MlflowException, StillgraphError):
     """MLflow's server answers with the message only if the error is one of its own."""
 
     def __init__(self, message: str) -> None:
+        if len(message) > 2 * _LONGEST_END:
+            message = f"{message[:_LONGEST_END]} … {message[-_LONGEST_END:]}"
+        self._message = message
         super().__init__(message, BAD_REQUEST)
+
+    @property
+    def message(self) -> str:
+        return self._message
+
+    @message.setter
+    def message(self, _: str) -> None:
+        """The server would put the whole request before it."""
 
 
 class ServedModel:
@@ -62,7 +74,12 @@ class ServedModel:
         if not is_json(given):
             return answers.to_data(given, params)
         with collected_notes() as notes:
-            table = answers.to_request(Request.of(given, params, answers.keys))
+            request = Request.of(given, params, answers.keys)
+            table = answers.to_request(
+                request.with_any_node((self.model.request or {}).get("node"))
+            )
+        if "cause" in table:  # JSON has no NaN
+            table = table.astype(object).where(table.notna(), None)
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=2)
         return table.assign(notes="\n".join(notes.texts)) if notes.texts else table

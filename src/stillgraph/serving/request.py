@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from stillgraph.data.own.options import SOURCES, TARGETS
 from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.table import MOST_DECLARED, Table, check_cells, key, listing
 from stillgraph.errors import StillgraphError
-from stillgraph.persistence.signature import end_names, weight_name
+from stillgraph.persistence.signature import ANY_NODE, end_names, weight_name
 
 _SCALARS = (str, int, float, type(None), np.generic)
 _EXACT_UP_TO = 2**53  # a float holds every whole number below this
@@ -45,6 +46,20 @@ class Request:
             if value is not None and values.setdefault(name, value) != value:
                 raise StillgraphError(f"the inputs and the params differ in `{name}`; give it once")
         return cls(values)
+
+    def with_any_node(self, node: str | None) -> Self:
+        """With this fitted node where a new edge has the stand-in that the serving example uses."""
+        edges = self.get("new_edges")
+        if node is None or not isinstance(edges, list) or not all(type(e) is dict for e in edges):
+            return self
+        named = [
+            {
+                name: node if type(cell) is str and cell == ANY_NODE else cell
+                for name, cell in edge.items()
+            }
+            for edge in edges
+        ]
+        return replace(self, given=self.given | {"new_edges": named})
 
     def has(self, *names: str) -> bool:
         return any(name in self.given for name in names)
@@ -85,6 +100,9 @@ class Request:
             for row, vector in enumerate(table.columns[table.require("x")]):
                 if not isinstance(vector, list | tuple) or len(vector) != len(columns):
                     raise table.error(row, f"`x` must be a list of {len(columns)} number(s)")
+                for place, value in enumerate(vector):
+                    if not isinstance(value, Real) or value != value:  # such a model fills no gap
+                        raise table.error(row, f"`x` lacks entry {place}; give a number there")
         return table
 
     def edges(self, name: str, encoding: Encoding) -> Table:

@@ -1,27 +1,71 @@
 """The table of predictions that `stillgraph predict` writes and a served model returns."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from stillgraph.calibration.outputs import Outputs
+from stillgraph.data.own.reading import Reading
+from stillgraph.persistence.label_models import Prediction
 
 _Columns = dict[str, np.ndarray]
+_NULLABLE = {"i": "Int64", "u": "UInt64", "b": "boolean", "O": "string"}  # by NumPy's kind
 
 
-def prediction_table(
-    outputs: Outputs,
-    ids: Iterable[object],
-    scores: np.ndarray,
-    coverage: float | None = None,
-) -> pd.DataFrame:
-    """`id`, `prediction` and the columns of each output, and last those that `coverage` adds."""
+@dataclass(frozen=True)
+class Lines:
+    """What the table is made from, with an entry for each of its lines."""
+
+    ids: np.ndarray
+    scores: np.ndarray
+    causes: np.ndarray | None = None  # why each line is left blank, or ""; None if none is
+
+    @classmethod
+    def trusted(cls, ids: ArrayLike, scores: np.ndarray) -> Self:
+        return cls(np.array(ids, object), scores)
+
+    @classmethod
+    def of(cls, prediction: Prediction, reading: Reading | None = None) -> Self:
+        """A row of the `reading` that could not be read keeps its place."""
+        ids, scores = np.fromiter(prediction.ids, object), prediction.scores
+        causes = np.full(len(ids), "", object)
+        causes[list(prediction.causes)] = list(prediction.causes.values())
+        if reading and reading.unread:
+            places, ids = (
+                pd.Index(ids).get_indexer(reading.listed),
+                np.array(reading.listed, object),
+            )
+            scores, causes = scores[places], causes[places]
+            causes[places < 0] = [reading.unread[name] for name in ids[places < 0]]
+        return cls(ids, scores, causes if any(causes) else None)
+
+    def only(self, rows: slice | np.ndarray) -> Self:
+        causes = None if self.causes is None else self.causes[rows]
+        return type(self)(self.ids[rows], self.scores[rows], causes)
+
+
+def prediction_table(outputs: Outputs, lines: Lines, coverage: float | None = None) -> pd.DataFrame:
+    """`id`, `prediction`, each output's columns, those that `coverage` adds, and any `cause`."""
     if outputs.task.problem == "regression":
-        columns = _of_numbers(outputs, scores, coverage)
+        table = pd.DataFrame(_of_numbers(outputs, lines.scores, coverage))
     else:
-        columns = _of_classes(outputs, scores, coverage)
-    return pd.DataFrame({"id": list(ids), **columns})
+        table = pd.DataFrame(_of_classes(outputs, lines.scores, coverage))
+    if lines.causes is not None:
+        kinds = {name: _NULLABLE.get(own.kind, own) for name, own in table.dtypes.items()}
+        table = table.astype(kinds)
+        table.loc[lines.causes != ""] = None
+        table["cause"] = pd.Series(lines.causes, dtype="string").replace("", None)
+    table.insert(0, "id", lines.ids.tolist())
+    return table
+
+
+def check_coverage_of(outputs: Outputs, coverage: float | None) -> None:
+    """Refuse a coverage that the model cannot give, before any work is done."""
+    if coverage is not None:
+        prediction_table(outputs, Lines.trusted([], np.empty((0, outputs.task.outputs))), coverage)
 
 
 def _of_classes(outputs: Outputs, scores: np.ndarray, coverage: float | None) -> _Columns:
@@ -56,4 +100,12 @@ def _each(prefix: str, names: np.ndarray, values: np.ndarray) -> _Columns:
 
 
 def _listed(names: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return np.array([";".join(map(str, names[row])) for row in chosen])
+    texts = np.array([_quoted(str(name)) for name in names])
+    return np.array([";".join(texts[row]) for row in chosen])
+
+
+def _quoted(name: str) -> str:
+    """As in CSV, so that the one class `a;b` is not taken for two."""
+    if ";" in name or name.startswith('"'):
+        return '"' + name.replace('"', '""') + '"'
+    return name

@@ -29,6 +29,7 @@ class Classification(Task):
     prior_shifts = (0.0, 0.15, 0.3, 0.5)
 
     class_weight: str | tuple[float, ...] | None = None  # "balanced", or one for each class
+    positive: int = 1  # of two classes, the one that is sought
 
     @property
     def chance(self) -> float:
@@ -44,6 +45,10 @@ class Classification(Task):
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         return scores.argmax(axis=-1)
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        """Of two classes, by how much the positive one's score is higher."""
+        return scores[:, self.positive] - scores[:, 1 - self.positive]
 
     def loss(self, scores: np.ndarray, targets: np.ndarray) -> float:
         """The Brier score of the scores' softmax, over the classes that these rows have.
@@ -85,7 +90,7 @@ class Classification(Task):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if not metric.ranking:
             yield labels, self.decode(scores)
-        elif self.outputs == 2:  # as in scikit-learn, the second class is the positive one
-            yield labels == 1, scores[:, 1] - scores[:, 0]
+        elif self.outputs == 2:
+            yield labels == self.positive, self.margins(scores)
         else:
             yield from ((labels == code, scores[:, code]) for code in range(self.outputs))

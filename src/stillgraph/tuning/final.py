@@ -1,12 +1,13 @@
 """The last step of every path to a model: fit it, and keep all that its use will need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.holdout import Holdout
 from stillgraph.data.own.labels import typed
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
@@ -25,6 +26,7 @@ from stillgraph.persistence.signature import request_form
 from stillgraph.persistence.stored_graph import StoredGraph
 
 _MOST_STORED = 2_000_000  # nodes
+_TOLERATED_SHORTFALL = 0.03  # of the coverage; the rows that set it were a sample too
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,23 @@ def calibrated(outputs: Outputs, winner: Winner, settings: Json) -> Outputs:
     held_out, shifted = winner.held_out, winner.model.shifts_scores
     labels = winner.data.labels[held_out.rows]
     return outputs.calibrated(labels, held_out.scores, settings.get("threshold"), shifted)
+
+
+def following_drift(model: LabelModel, holdout: Holdout, test_scores: np.ndarray) -> LabelModel:
+    """With sets and intervals from the tested model's errors, if those tell most about new rows.
+
+    They do if the test rows are the latest, or if the earlier errors clearly failed to cover them.
+    """
+    found = model.evaluation
+    if found is None or "coverage" not in found:
+        return model
+    ends = found["intervals"]["model"].get("coverage")
+    short = bool(ends) and ends[1] < found["coverage"]["wanted"] - _TOLERATED_SHORTFALL
+    if not short and found["split"]["by"] != "time":
+        return model
+    labels = holdout.whole.dataset.labels[holdout.split.test]
+    found = found | {"coverage": found["coverage"] | {"recalibrated": True}}
+    return replace(model, outputs=model.outputs.following(labels, test_scores), evaluation=found)
 
 
 def output_names(dataset: Dataset, encoding: Encoding | None) -> np.ndarray:

@@ -52,6 +52,7 @@ class SearchOptions:
     seed: int = 0
     model: str = "auto"
     threshold: str | None = None
+    positive: str | float | None = None
 
     @classmethod
     def of(cls, problem: str, metric: str | None = None, **others: Any) -> "SearchOptions":
@@ -65,6 +66,7 @@ class SearchOptions:
         for flag, value in (
             ("--class-weight", options.class_weight),
             ("--threshold", options.threshold),
+            ("--positive", options.positive),
         ):
             if value is not None and problem != "classification":
                 raise StillgraphError(f"{flag} is for classes; leave it out for {problem}")
@@ -75,8 +77,8 @@ class SearchOptions:
     @property
     def settings(self) -> Json:
         """Those that are also an estimator's arguments."""
-        given = {name: getattr(self, name) for name in ("metric", "class_weight", "threshold")}
-        return {name: value for name, value in given.items() if value is not None}
+        names = ("metric", "class_weight", "threshold", "positive")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,9 @@ class _Searcher:
         self.reading, self.options, self.split = reading, options, split
         self.dataset, self.level = reading.dataset, reading.encoding.task
         names = output_names(self.dataset, reading.encoding)
-        self.outputs = Outputs.of(self.dataset.problem, names, options.class_weight)
-        self.outputs.check_threshold(options.threshold, self.dataset.labels[self.dataset.labelled])
+        outputs = Outputs.of(self.dataset.problem, names, options.class_weight)
+        labels = self.dataset.labels[self.dataset.labelled]
+        self.outputs = outputs.seeking(options.positive, options.threshold, labels)
         self.data = Labelled(self.dataset.inputs, self.dataset.labels, self.outputs.task)
         self.metric = self.outputs.task.metric(options.metric)
         self.whole = np.union1d(split.train, split.val)
@@ -217,7 +220,7 @@ class _Searcher:
         model = Auto(mixture, (1.0,), metric=options.metric, only_val=only_val, views=views)
         blind_scores = self._blind_scores(model, edgeless)
         winner = final = select([model], self.data, split, self.metric)
-        outputs, validation = calibrated(self.outputs, winner, options.settings), winner.validation
+        outputs, validation = self._calibrated(winner), winner.validation
         views.keep_only(winner.predictor.views)
         if len(split.val):
             model = replace(model, encoder=clone(winner.predictor.encoder), only_val=False)
@@ -251,9 +254,17 @@ class _Searcher:
 
     def _found(self, winner: Winner, blind_scores: np.ndarray) -> Found:
         predictor = winner.fit_on(self.whole).predictor(0)
-        outputs = calibrated(self.outputs, winner, self.options.settings)
+        outputs = self._calibrated(winner)
         scores = winner.first_scores(predictor)
         return Found(predictor, scores, outputs, winner.validation, blind_scores, self.trials)
+
+    def _calibrated(self, winner: Winner) -> Outputs:
+        """The errors on random folds would flatter where validation rows are given."""
+        outputs, held_out = calibrated(self.outputs, winner, self.options.settings), winner.held_out
+        if not len(self.split.val):
+            return outputs
+        val = np.isin(held_out.rows, self.split.val)
+        return outputs.following(self.data.labels[held_out.rows[val]], held_out.scores[val])
 
     def _scores(self, winner: Winner) -> np.ndarray:
         return winner.first_scores(winner.fit_on(self.whole).predictor(0))

@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
-from stillgraph.files import atomic, locked, remove_scratch
+from stillgraph.files import locked, remove_scratch
+from stillgraph.outputs import prediction_file
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def write_blocks(blocks: Iterable[pd.DataFrame], path: Path, digits: int = 7) ->
     suffix = path.suffix.lower()
     with locked(path.with_name(f".{path.name}.lock")):
         remove_scratch(path.parent, glob.escape(path.name))
-        with atomic(path) as scratch:
+        with prediction_file(path) as scratch:
             if suffix in (".parquet", ".pq"):
                 _write_parquet(iter(blocks), scratch)
             elif marked := _write_text(blocks, scratch, "\t" if suffix == ".tsv" else ",", digits):
