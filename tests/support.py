@@ -158,13 +158,13 @@ def by_column(metric, truth, predicted):
 
 def scramble_held_out_labels(monkeypatch):
     """From now on, `fit` finds the labels of its held-out rows shuffled."""
-    from stillgraph.cli import fit
+    from stillgraph.tuning import job
 
-    fit_and_test = fit.fit_and_test
+    fit_and_test = job.fit_and_test
 
     def scrambled(holdout, options):
         labels, test = holdout.whole.dataset.labels, holdout.split.test
         labels[test] = np.random.default_rng(0).permutation(labels[test])
         return fit_and_test(holdout, options)
 
-    monkeypatch.setattr(fit, "fit_and_test", scrambled)
+    monkeypatch.setattr(job, "fit_and_test", scrambled)

@@ -176,13 +176,16 @@ def test_the_baselines_and_hop_means_are_exported_with_probabilities_and_reasons
     assert ("column" in kinds, "neighbour" in kinds) == ("label" not in model, "boost" not in model)
 
     nodes, edges = pd.read_csv("nodes.csv"), pd.read_csv("edges.csv")
-    pd.concat([nodes[:1].assign(id="new"), nodes[::-1]]).to_csv("nodes.csv", index=False)
-    copied = edges[edges.source == "n0"].assign(source="new")
+    twin = nodes.id[then.row.iloc[0]]  # a test node, whose label no model holds
+    pd.concat([nodes[nodes.id == twin].assign(id="new"), nodes[::-1]]).to_csv(
+        "nodes.csv", index=False
+    )
+    copied = edges[(edges == twin).any(axis=1)].replace(twin, "new")
     pd.concat([edges, copied]).to_csv("edges.csv", index=False)
     cli(f"predict model {TABLES}")
     later = pd.read_csv("predictions.csv").set_index("id").prediction
     assert (later[first.id].to_numpy() == first.prediction).mean() > 0.97
-    assert later["new"] == later["n0"]
+    assert later["new"] == later[twin]
 
 
 def test_boosting_on_graphs_is_exported(cli):
