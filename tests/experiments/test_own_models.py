@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from matplotlib.image import imread
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from support import artifacts, mlflow_runs, read
@@ -14,7 +15,7 @@ from stillgraph.experiments.launching import several
 from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study.space import Space
 from stillgraph.experiments.study.trials import Row, Trials
-from stillgraph.serving.pyfunc import BadRequest
+from stillgraph.serving.pyfunc import ServedModel
 from stillgraph.tasks.metric import all_metrics
 
 HOPS = """
@@ -92,10 +93,10 @@ def test_a_model_whose_encoder_was_edited_is_refused(cli, refusal, user_module):
     with pytest.raises(StillgraphError, match="allow_edited_source=True"):
         load("model")
     with pytest.raises(StillgraphError, match="has changed"):
-        BadRequest("model")
+        ServedModel("model")
     assert "predictions ->" in cli(line, "--allow-edited-source")
     load("model", allow_edited_source=True).save("accepted")
-    BadRequest("accepted")
+    ServedModel("accepted")
 
 
 def test_a_selection_without_its_local_file_is_evaluated(cli, user_module):
@@ -118,7 +119,8 @@ def test_faulty_trials_fail_and_the_others_are_kept(cli, user_module):
 
 @pytest.mark.parametrize("launcher", ["parallel", "submitit_local"])
 def test_workers_import_the_encoder_that_a_users_file_names(cli, user_module, launcher):
-    user_module(HOPS, "far")  # joblib's workers outlive a test, and keep the modules of others
+    user_module(HOPS, "far")
+    get_reusable_executor().shutdown()  # joblib's workers outlive a test, and keep its folder
     Path("conf/model").mkdir(parents=True)
     Path("conf/model/hops.yaml").write_text(
         "defaults: [custom, _self_]\nname: hops\nencoder: far.Hops\ncolumns: 32\n"
