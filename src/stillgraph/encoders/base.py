@@ -1,14 +1,13 @@
 """The base class of all encoders."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from stillgraph import migrations
 from stillgraph.checks import check_integer
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
@@ -105,13 +104,14 @@ class Encoder(TransformerMixin, BaseEstimator, ABC):
 
 
 class BuiltinEncoder(Encoder):
-    """stillgraph's own encoders. They take any kind of graph, and check it and their settings."""
+    """stillgraph's own encoders. They take any kind of graph, and check it and their settings.
 
+    Each is a dataclass of its settings, and leaves `==` and `repr` to scikit-learn.
+    """
+
+    streams: ClassVar[bool] = False  # whether its `rows` are computed only when they are indexed
     random_state: int | np.random.RandomState | None
     n_features_in_: int
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrations.pickled_encoder(type(self), state))
 
     def fit_transform(self, data: DataLike, y: object = None) -> np.ndarray:
         inputs = self._inputs(data)
@@ -139,11 +139,15 @@ class BuiltinEncoder(Encoder):
         out[:] = features
         return out
 
-    @abstractmethod
-    def _transform(self, inputs: Inputs) -> np.ndarray: ...
+    def rows(self, inputs: Inputs, *, fit: bool = False) -> Any:
+        """`transform`, or with `fit`, `fit_transform`: an array, or what is indexed like one."""
+        return self.fit_transform(inputs) if fit else self.transform(inputs)
+
+    def check_params(self) -> None:
+        """Refuse settings that it cannot be fitted with."""
 
     @abstractmethod
-    def check_params(self) -> None: ...
+    def _transform(self, inputs: Inputs) -> np.ndarray: ...
 
     def _inputs(self, data: DataLike) -> Inputs:
         return as_graph(data) if self.level == "node" else as_graphs(data)
@@ -181,28 +185,3 @@ class TrainedEncoder(BuiltinEncoder):
             "a trained model cannot be fitted again here; use `stillgraph search` and then "
             "`stillgraph export`"
         )
-
-    def check_params(self) -> None:
-        """The model that trained it has checked them."""
-
-
-class LazyRows(Protocol):
-    """As much of a matrix as a streamed readout needs."""
-
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray: ...
-
-
-class StreamingEncoder(BuiltinEncoder):
-    """One whose features need not all be in memory at once."""
-
-    @abstractmethod
-    def rows(self, inputs: Inputs, *, fit: bool = False) -> LazyRows:
-        """`transform`, or with `fit`, `fit_transform`."""
-
-    def _transform(self, inputs: Inputs) -> np.ndarray:
-        return self.rows(inputs)[:]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from stillgraph.checks import check_integer
-from stillgraph.encoders.arrays import check_finite
+from stillgraph.encoders.arrays import Arrays, check_finite
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.pooling import Pooling
 from stillgraph.graph.structure import Graph
@@ -23,6 +23,7 @@ class PooledNetwork(Network[list[Graph]]):
     level = "graph"
     _overflow_remedy: str
     batch_nodes: int
+    weights_: list[np.ndarray]  # a matrix for each layer, unless a subclass saves others
 
     def fit(self, graphs: DataLike, y: object = None) -> Self:
         """Draw the weights for a sequence of PyG `Data`. Labels are not read."""
@@ -47,6 +48,13 @@ class PooledNetwork(Network[list[Graph]]):
 
     def _columns(self) -> int:
         return len(self._poolings()) * self._layers() * int(self.units)
+
+    def _weights(self) -> Arrays:
+        return {f"layer.{i}": layer for i, layer in enumerate(self.weights_)}
+
+    def _set_weights(self, arrays: Arrays) -> int:
+        self.weights_ = [arrays[f"layer.{i}"] for i in range(self._layers())]
+        return len(self.weights_[0])
 
     def _embed(self, graphs: list[Graph]) -> np.ndarray:
         return self._pooled(graphs, self._states)

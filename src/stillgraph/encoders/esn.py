@@ -1,7 +1,7 @@
 """The graph echo state network, for nodes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from torch import Tensor
 from stillgraph import migrations
 from stillgraph.checks import check_choice, check_flag, check_integer
 from stillgraph.encoders import recurrence, reservoirs
-from stillgraph.encoders.arrays import Arrays, check_finite
-from stillgraph.encoders.layers import Layer, Stack, check_reservoir, weight_count
+from stillgraph.encoders.arrays import check_finite
+from stillgraph.encoders.layers import Layer, Recurrent, Stack
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.products import operand, tanh_
 from stillgraph.encoders.scaling import Scaler, dense
@@ -33,7 +33,8 @@ class PlainReservoir:
     iterations: int
 
 
-class GraphESN(Network[Graph]):
+@dataclass(eq=False, repr=False)
+class GraphESN(Recurrent[Graph]):
     """Embed the nodes of one graph with a fixed random reservoir.
 
     From h = 0, each iteration sets
@@ -104,66 +105,35 @@ class GraphESN(Network[Graph]):
     (1797, 64)
     """
 
-    def __init__(
-        self,
-        units: int = 1024,
-        *,
-        reservoir: str = "block",
-        radius: float = 0.9,
-        input_scale: float = 0.1,
-        iterations: int = 30,
-        direction: str = "out",
-        bias: float = 0.0,
-        layers: int = 1,
-        layer_scale: float = 1.0,
-        normalize: str = "none",
-        own_features: bool = False,
-        hops: int = 0,
-        scaling: str = "none",
-        ensemble: int = 1,
-        random_state: int | np.random.RandomState | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.units = units
-        self.reservoir = reservoir
-        self.radius = radius
-        self.input_scale = input_scale
-        self.iterations = iterations
-        self.direction = direction
-        self.bias = bias
-        self.layers = layers
-        self.layer_scale = layer_scale
-        self.normalize = normalize
-        self.own_features = own_features
-        self.hops = hops
-        self.scaling = scaling
-        self.ensemble = ensemble
-        self.random_state = random_state
-        self.device = device
+    units: int = 1024
+    _: KW_ONLY
+    reservoir: str = "block"
+    radius: float = 0.9
+    input_scale: float = 0.1
+    iterations: int = 30
+    direction: str = "out"
+    bias: float = 0.0
+    layers: int = 1
+    layer_scale: float = 1.0
+    normalize: str = "none"
+    own_features: bool = False
+    hops: int = 0
+    scaling: str = "none"
+    ensemble: int = 1
+    random_state: int | np.random.RandomState | None = None
+    device: str = "cpu"
 
     @property
     def input_weights_(self) -> np.ndarray:
         return self._stack.layers[0].input_weights
 
-    @input_weights_.setter
-    def input_weights_(self, weights: np.ndarray) -> None:
-        self._stack.layers[0].input_weights = weights
-
     @property
     def bias_(self) -> np.ndarray:
         return self._stack.layers[0].bias
 
-    @bias_.setter
-    def bias_(self, bias: np.ndarray) -> None:
-        self._stack.layers[0].bias = bias
-
     @property
     def recurrent_weights_(self) -> np.ndarray:
         return self._stack.layers[0].recurrent_weights()
-
-    @property
-    def graph_radius_(self) -> float:
-        return self._stack.graph_radius
 
     @property
     def carries_over(self) -> bool:
@@ -190,7 +160,7 @@ class GraphESN(Network[Graph]):
         self._require_memory(graph, drawing=True)
         plain = self.normalize == "none"
         radius = spectral_radius(graph, self._directions()[0]) if plain else 1.0
-        self._stack = Stack.draw(self, graph.features, radius, seed)
+        self._draw_layers(graph.features, radius, seed)
 
     def transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
         return self._embed(self._scaled(self._fitted_inputs(inputs)), head)
@@ -202,14 +172,14 @@ class GraphESN(Network[Graph]):
         if head is not None:
             output[:, :done] = head
         for matrix in self._matrices(graph):
-            neighbours, x = recurrence.Neighbours(matrix, device), graph.compact_x
+            links, x = recurrence.Adjacency(matrix, device), graph.compact_x
             for layer in self._stack.layers:
                 states = output[:, start : start + len(layer.bias)]
                 for units, drive, mix in layer.parts(operand(x, device), device, done):
                     if mix is None:
                         tanh_(drive)
                     else:
-                        drive = recurrence.iterate(drive, neighbours, mix, self.iterations)
+                        drive = recurrence.iterate(drive, links, mix, self.iterations)
                     torch.from_numpy(states)[:, units] = drive
                 x, start = states, start + len(layer.bias)
         for features in self._beside(graph):
@@ -244,8 +214,8 @@ class GraphESN(Network[Graph]):
     def _matrices(self, graph: Graph) -> list[sp.csr_array]:
         return [normalised(adjacency(graph, way), self.normalize) for way in self._directions()]
 
-    def _check_own_params(self) -> None:
-        check_reservoir(self)
+    def check_params(self) -> None:
+        super().check_params()
         check_integer("iterations", self.iterations)
         check_choice("direction", self.direction, (*DIRECTIONS, "both"))
         check_choice("normalize", self.normalize, NORMALISATIONS)
@@ -257,13 +227,6 @@ class GraphESN(Network[Graph]):
         return int(
             ways * self.layers * self.units + (self.own_features + ways * self.hops) * features
         )
-
-    def _weights(self) -> Arrays:
-        return self._stack.arrays()
-
-    def _set_weights(self, arrays: Arrays) -> int:
-        self._stack = Stack.restore(self, arrays)
-        return self.input_weights_.shape[1]
 
     def shared_columns(self, other: Network) -> int:
         if self.reservoir != "block" or not isinstance(self.random_state, int):
@@ -282,7 +245,7 @@ class GraphESN(Network[Graph]):
         working += units * units * (self.reservoir in reservoirs.DENSE)
         working += part * graph.features + 2 * graph.edges.shape[1]
         host = graph.nodes * self._columns(graph.features)
-        host += drawing * weight_count(self, graph.features)
+        host += drawing * self._weight_count(graph.features)
         work = f"embedding {graph.nodes:,} nodes in {units:,} units"
         remedy = "lower units" + ("" if self.reservoir == "block" else ", or use reservoir 'block'")
         require_values(host, working, pick_device(self.device), work, remedy)

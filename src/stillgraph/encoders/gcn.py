@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.encoders.arrays import Arrays, uniform
+from stillgraph.encoders.arrays import uniform
 from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.products import CsrMatrix, operand, tanh_, tensor
-from stillgraph.graph.adjacency import gcn_normalised, side_by_side
+from stillgraph.graph.adjacency import gcn_normalised, joint_adjacency
 from stillgraph.graph.structure import Graph, stacked_features
 
 
+@dataclass(eq=False, repr=False)
 class RandomGCN(PooledNetwork):
     """Embed whole graphs with graph convolutions whose weights stay as drawn.
 
@@ -57,26 +59,15 @@ class RandomGCN(PooledNetwork):
 
     _overflow_remedy = "scale the features down, or lower gain"
 
-    def __init__(
-        self,
-        units: int = 500,
-        *,
-        layers: int = 4,
-        gain: float = 3.0,
-        batch_nodes: int = 4096,
-        scaling: str = "none",
-        ensemble: int = 1,
-        random_state: int | np.random.RandomState | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.units = units
-        self.layers = layers
-        self.gain = gain
-        self.batch_nodes = batch_nodes
-        self.scaling = scaling
-        self.ensemble = ensemble
-        self.random_state = random_state
-        self.device = device
+    units: int = 500
+    _: KW_ONLY
+    layers: int = 4
+    gain: float = 3.0
+    batch_nodes: int = 4096
+    scaling: str = "none"
+    ensemble: int = 1
+    random_state: int | np.random.RandomState | None = None
+    device: str = "cpu"
 
     def _draw(self, graphs: list[Graph], seed: int) -> None:
         self._require_memory(graphs, drawing=True)
@@ -88,13 +79,13 @@ class RandomGCN(PooledNetwork):
         ]
 
     def _states(self, batch: list[Graph], device: torch.device) -> Iterator[Tensor]:
-        smooth = CsrMatrix(gcn_normalised(side_by_side(batch)), device)
+        smooth = CsrMatrix(gcn_normalised(joint_adjacency(batch)), device)
         states = operand(stacked_features(batch), device)
         for layer in self.weights_:
             yield (states := tanh_(smooth @ (states @ tensor(layer, device))))
 
-    def _check_own_params(self) -> None:
-        check_integer("units", self.units)
+    def check_params(self) -> None:
+        super().check_params()
         check_integer("layers", self.layers)
         check_number("gain", self.gain, allow_zero=False)
 
@@ -106,10 +97,3 @@ class RandomGCN(PooledNetwork):
 
     def _weight_count(self, features: int) -> int:
         return int(self.units) * (features + (self._layers() - 1) * int(self.units))
-
-    def _weights(self) -> Arrays:
-        return {f"layer.{i}": layer for i, layer in enumerate(self.weights_)}
-
-    def _set_weights(self, arrays: Arrays) -> int:
-        self.weights_ = [arrays[f"layer.{i}"] for i in range(self.layers)]
-        return len(self.weights_[0])

@@ -1,6 +1,7 @@
 """The graph convolutional network with random weights, for nodes."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from torch import Tensor
@@ -14,6 +15,7 @@ from stillgraph.graph.structure import Graph
 from stillgraph.resources import pick_device, require_values
 
 
+@dataclass(eq=False, repr=False)
 class GCNRW(Network[Graph]):
     """Embed the nodes of one graph with Huang et al.'s GCN-RW.
 
@@ -45,26 +47,15 @@ class GCNRW(Network[Graph]):
     (1797, 64)
     """
 
-    def __init__(
-        self,
-        units: int = 1024,
-        *,
-        hops: int = 2,
-        input_scale: float = 1.0,
-        direction: str = "undirected",
-        scaling: str = "none",
-        ensemble: int = 1,
-        random_state: int | np.random.RandomState | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.units = units
-        self.hops = hops
-        self.input_scale = input_scale
-        self.direction = direction
-        self.scaling = scaling
-        self.ensemble = ensemble
-        self.random_state = random_state
-        self.device = device
+    units: int = 1024
+    _: KW_ONLY
+    hops: int = 2
+    input_scale: float = 1.0
+    direction: str = "undirected"
+    scaling: str = "none"
+    ensemble: int = 1
+    random_state: int | np.random.RandomState | None = None
+    device: str = "cpu"
 
     def _draw(self, graph: Graph, seed: int) -> None:
         self._require_memory(graph)
@@ -90,8 +81,8 @@ class GCNRW(Network[Graph]):
         for _ in range(self.hops):
             yield (states := smooth @ states)
 
-    def _check_own_params(self) -> None:
-        check_integer("units", self.units)
+    def check_params(self) -> None:
+        super().check_params()
         check_integer("hops", self.hops)
         check_number("input_scale", self.input_scale)
         check_choice("direction", self.direction, DIRECTIONS)

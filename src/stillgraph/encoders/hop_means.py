@@ -1,6 +1,6 @@
 """Means over a node's neighbourhoods, and a random layer on them, computed for rows on demand."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Self, cast
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.linalg.blas import sgemm
 
 from stillgraph.checks import check_flag, check_integer
 from stillgraph.encoders.arrays import Arrays, prefixed, under
-from stillgraph.encoders.base import StreamingEncoder
+from stillgraph.encoders.base import BuiltinEncoder
 from stillgraph.encoders.products import CsrMatrix
 from stillgraph.encoders.scaling import dense
 from stillgraph.encoders.spilling import allocate
@@ -27,7 +27,8 @@ _INPUTS = (1, 2, 4, 16, None)  # how many columns a unit reads; the units take t
 _GAIN = 1.5
 
 
-class HopMeans(StreamingEncoder):
+@dataclass(eq=False, repr=False)
+class HopMeans(BuiltinEncoder):
     """A node's features, their means over its neighbours, the means of those, and so on; its log
     degree; and a random tanh layer that reads all of these.
 
@@ -53,21 +54,14 @@ class HopMeans(StreamingEncoder):
     """
 
     reads_ranks = True
+    streams = True
 
-    def __init__(
-        self,
-        units: int = 256,
-        *,
-        hops: int = 3,
-        directed: bool = False,
-        width: int = 128,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.units = units
-        self.hops = hops
-        self.directed = directed
-        self.width = width
-        self.random_state = random_state
+    units: int = 256
+    _: KW_ONLY
+    hops: int = 3
+    directed: bool = False
+    width: int = 128
+    random_state: int | np.random.RandomState | None = None
 
     @property
     def reads_edges(self) -> bool:
@@ -107,6 +101,9 @@ class HopMeans(StreamingEncoder):
     def load_state(self, arrays: Arrays) -> None:
         self._arrays, self._scales = under("own", arrays), under("scales", arrays)
         self.n_features_in_ = int(arrays["features"][0])
+
+    def _transform(self, inputs: Inputs) -> np.ndarray:
+        return self.rows(inputs)[:]
 
     def _parts(self, graph: Graph) -> list[np.ndarray]:
         """Each has a row for every node: the features, each of the means, and the degrees."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,17 +11,8 @@ from torch import Tensor
 from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.encoders import recurrence, reservoirs
 from stillgraph.encoders.arrays import Arrays, derived_seed, joined, under, uniform
+from stillgraph.encoders.network import In, Network
 from stillgraph.encoders.products import Operand, tensor
-
-
-class ReservoirSettings(Protocol):
-    units: int
-    reservoir: str
-    layers: int
-    radius: float
-    input_scale: float
-    bias: float
-    layer_scale: float
 
 
 @dataclass
@@ -68,50 +58,60 @@ class Stack:
     layers: list[Layer]
     graph_radius: float
 
-    @classmethod
-    def draw(
-        cls, settings: ReservoirSettings, features: int, graph_radius: float, seed: int
-    ) -> "Stack":
-        units, gain = int(settings.units), float(settings.radius) / (graph_radius or 1.0)
-        shape, bound, layers = (units, features), settings.input_scale, []
-        for depth in range(settings.layers):
+
+class Recurrent(Network[In]):
+    """A network whose layers are reservoirs."""
+
+    reservoir: str
+    layers: int
+    radius: float
+    input_scale: float
+    bias: float
+    layer_scale: float
+
+    @property
+    def graph_radius_(self) -> float:
+        return self._stack.graph_radius
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_choice("reservoir", self.reservoir, reservoirs.DESIGNS)
+        check_integer("layers", self.layers)
+        for name in ("radius", "input_scale", "bias", "layer_scale"):
+            check_number(name, getattr(self, name))
+
+    def _draw_layers(self, features: int, graph_radius: float, seed: int) -> None:
+        units, gain = int(self.units), float(self.radius) / (graph_radius or 1.0)
+        shape, bound, layers = (units, features), self.input_scale, []
+        for depth in range(self.layers):
             own = derived_seed(seed, 3, depth) if depth else seed
             weights = uniform(shape, bound, np.random.default_rng([own, 1]))
-            bias = uniform((units,), settings.bias, np.random.default_rng([own, 2]))
-            blocks = reservoirs.diagonal_blocks(settings.reservoir, units, own)
-            layers.append(Layer(settings.reservoir, weights, bias, blocks, gain))
-            shape, bound = (units, units), settings.layer_scale * math.sqrt(3 / units)
-        return cls(layers, graph_radius)
+            bias = uniform((units,), self.bias, np.random.default_rng([own, 2]))
+            blocks = reservoirs.diagonal_blocks(self.reservoir, units, own)
+            layers.append(Layer(self.reservoir, weights, bias, blocks, gain))
+            shape, bound = (units, units), self.layer_scale * math.sqrt(3 / units)
+        self._stack = Stack(layers, graph_radius)
 
-    def arrays(self) -> Arrays:
+    def _weights(self) -> Arrays:
         first, *rest = (
             {"input": layer.input_weights, "bias": layer.bias}
             | {f"block.{i}": block for i, block in enumerate(layer.blocks)}
-            for layer in self.layers
+            for layer in self._stack.layers
         )
-        scales = np.array([self.graph_radius, self.layers[0].gain])
+        scales = np.array([self.graph_radius_, self._stack.layers[0].gain])
         return first | joined("above", rest) | {"scales": scales}
 
-    @classmethod
-    def restore(cls, settings: ReservoirSettings, arrays: Arrays) -> "Stack":
+    def _set_weights(self, arrays: Arrays) -> int:
         graph_radius, gain = arrays["scales"].tolist()
         layers = []
-        for own in [arrays, *(under(f"above.{i}", arrays) for i in range(settings.layers - 1))]:
+        for own in [arrays, *(under(f"above.{i}", arrays) for i in range(self.layers - 1))]:
             blocks = tuple(own[f"block.{i}"] for i in range(len(under("block", own))))
-            layers.append(Layer(settings.reservoir, own["input"], own["bias"], blocks, gain))
-        return cls(layers, graph_radius)
+            layers.append(Layer(self.reservoir, own["input"], own["bias"], blocks, gain))
+        self._stack = Stack(layers, graph_radius)
+        return arrays["input"].shape[1]
 
-
-def check_reservoir(settings: ReservoirSettings) -> None:
-    check_integer("units", settings.units)
-    check_choice("reservoir", settings.reservoir, reservoirs.DESIGNS)
-    check_integer("layers", settings.layers)
-    for name in ("radius", "input_scale", "bias", "layer_scale"):
-        check_number(name, getattr(settings, name))
-
-
-def weight_count(settings: ReservoirSettings, features: int) -> int:
-    """How many values drawing a stack holds at once, at most."""
-    units, dense = int(settings.units), settings.reservoir in reservoirs.DENSE
-    matrices = settings.layers - 1 + dense * (settings.layers + 2)
-    return units * (features + matrices * units)
+    def _weight_count(self, features: int) -> int:
+        """How many values drawing the layers holds at once, at most."""
+        units, dense = int(self.units), self.reservoir in reservoirs.DENSE
+        matrices = self.layers - 1 + dense * (self.layers + 2)
+        return units * (features + matrices * units)

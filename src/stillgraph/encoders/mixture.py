@@ -1,6 +1,7 @@
 """The encoder of `auto`: a weighted sum of kernels on views, as explicit features."""
 
 from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _JITTERS = (1e-4, 1e-3, 1e-2, 1e-1, 1)  # of the mean diagonal; the first is bel
 _CHUNK_ROWS = 4096
 
 
+@dataclass(eq=False, repr=False)
 class Mixture(BuiltinEncoder):
     """Features whose products are a weighted sum of kernels, by Nyström's method.
 
@@ -79,38 +81,21 @@ class Mixture(BuiltinEncoder):
 
     reads_ranks = True
 
-    def __init__(
-        self,
-        units: int = 1024,
-        *,
-        weights: dict[str, float] | None = None,
-        prior_shift: float = 0.0,
-        blend: dict[str, float] | None = None,
-        rounds: int = 5,
-        without: str = "",
-        stable: bool = False,
-        width: int = 4096,
-        search_rows: int = 1600,
-        landmarks: int = 10_000,
-        tree_rows: int = 50_000,
-        task: str = "node",
-        random_state: int | np.random.RandomState | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.units = units
-        self.weights = weights
-        self.prior_shift = prior_shift
-        self.blend = blend
-        self.rounds = rounds
-        self.without = without
-        self.stable = stable
-        self.width = width
-        self.search_rows = search_rows
-        self.landmarks = landmarks
-        self.tree_rows = tree_rows
-        self.task = task
-        self.random_state = random_state
-        self.device = device
+    units: int = 1024
+    _: KW_ONLY
+    weights: dict[str, float] | None = None
+    prior_shift: float = 0.0
+    blend: dict[str, float] | None = None
+    rounds: int = 5
+    without: str = ""
+    stable: bool = False
+    width: int = 4096
+    search_rows: int = 1600
+    landmarks: int = 10_000
+    tree_rows: int = 50_000
+    task: str = "node"
+    random_state: int | np.random.RandomState | None = None
+    device: str = "cpu"
 
     @property
     def level(self) -> str:  # type: ignore[override]

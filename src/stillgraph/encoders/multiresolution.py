@@ -1,6 +1,7 @@
 """The multi-resolution reservoir."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,14 +10,15 @@ from scipy.linalg import svdvals
 from torch import Tensor
 
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.encoders.arrays import Arrays, uniform
+from stillgraph.encoders.arrays import uniform
 from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.products import operand, tanh_, tensor
 from stillgraph.encoders.scaling import dense
-from stillgraph.graph.adjacency import normalised, side_by_side
+from stillgraph.graph.adjacency import joint_adjacency, normalised
 from stillgraph.graph.structure import Graph, stacked_features
 
 
+@dataclass(eq=False, repr=False)
 class MultiResolutionReservoir(PooledNetwork):
     """Embed whole graphs with the reservoir of Pasa, Navarin and Sperduti's MRGNN.
 
@@ -51,26 +53,15 @@ class MultiResolutionReservoir(PooledNetwork):
 
     _overflow_remedy = "scale the features down"
 
-    def __init__(
-        self,
-        units: int = 256,
-        *,
-        hops: int = 4,
-        operator: str = "adjacency",
-        batch_nodes: int = 4096,
-        scaling: str = "none",
-        ensemble: int = 1,
-        random_state: int | np.random.RandomState | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.units = units
-        self.hops = hops
-        self.operator = operator
-        self.batch_nodes = batch_nodes
-        self.scaling = scaling
-        self.ensemble = ensemble
-        self.random_state = random_state
-        self.device = device
+    units: int = 256
+    _: KW_ONLY
+    hops: int = 4
+    operator: str = "adjacency"
+    batch_nodes: int = 4096
+    scaling: str = "none"
+    ensemble: int = 1
+    random_state: int | np.random.RandomState | None = None
+    device: str = "cpu"
 
     def _draw(self, graphs: list[Graph], seed: int) -> None:
         self._require_memory(graphs, drawing=True)
@@ -79,7 +70,7 @@ class MultiResolutionReservoir(PooledNetwork):
         self.weights_ = [weights / svdvals(weights)[0] for weights in drawn]
 
     def _states(self, batch: list[Graph], device: torch.device) -> Iterator[Tensor]:
-        matrix = side_by_side(batch)
+        matrix = joint_adjacency(batch)
         if self.operator == "laplacian":
             matrix = sp.csr_array(sp.eye_array(matrix.shape[0]) - normalised(matrix, "symmetric"))
         step, hops = operand(matrix, device), [tensor(dense(stacked_features(batch)), device)]
@@ -88,8 +79,8 @@ class MultiResolutionReservoir(PooledNetwork):
                 hops.append(tanh_(step @ hops[-1]))
             yield torch.hstack(hops) @ tensor(weights, device)
 
-    def _check_own_params(self) -> None:
-        check_integer("units", self.units)
+    def check_params(self) -> None:
+        super().check_params()
         check_integer("hops", self.hops, least=0)
         check_choice("operator", self.operator, ("adjacency", "laplacian"))
 
@@ -101,10 +92,3 @@ class MultiResolutionReservoir(PooledNetwork):
 
     def _weight_count(self, features: int) -> int:
         return int(self.units) * features * self._layers() * (self._layers() + 1)
-
-    def _weights(self) -> Arrays:
-        return {f"layer.{i}": layer for i, layer in enumerate(self.weights_)}
-
-    def _set_weights(self, arrays: Arrays) -> int:
-        self.weights_ = [arrays[f"layer.{i}"] for i in range(self._layers())]
-        return len(self.weights_[0])

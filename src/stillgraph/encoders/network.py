@@ -54,7 +54,7 @@ class Network(BuiltinEncoder, Generic[In]):
         return first._trace(first._scaled(inputs))
 
     def check_params(self) -> None:
-        self._check_own_params()
+        check_integer("units", self.units)
         check_choice("scaling", self.scaling, SCALINGS)
         check_integer("ensemble", self.ensemble)
         pick_device(self.device)
@@ -91,9 +91,6 @@ class Network(BuiltinEncoder, Generic[In]):
     def transform_after(self, inputs: Inputs, head: np.ndarray) -> np.ndarray:
         """`transform`, given the leading columns that `shared_columns` counts."""
         return self.transform(inputs)
-
-    @abstractmethod
-    def _check_own_params(self) -> None: ...
 
     @abstractmethod
     def _columns(self) -> int:

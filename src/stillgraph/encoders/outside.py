@@ -1,11 +1,9 @@
 """Calling an encoder that may be the user's own, which takes PyTorch Geometric's `Data`."""
 
-from typing import cast
-
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from stillgraph.encoders.base import BuiltinEncoder, StreamingEncoder
+from stillgraph.encoders.base import BuiltinEncoder
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import Graph, Inputs, row_count
@@ -13,12 +11,10 @@ from stillgraph.graph.validation import DataLike, as_array
 
 
 def features_of(encoder: TransformerMixin, inputs: Inputs, *, fit: bool = False) -> np.ndarray:
-    """`transform`, or with `fit`, `fit_transform`. The result may be only `LazyRows`."""
-    if isinstance(encoder, StreamingEncoder):
-        return cast(np.ndarray, encoder.rows(inputs, fit=fit))
-    call = encoder.fit_transform if fit else encoder.transform
+    """`transform`, or with `fit`, `fit_transform`. One that `streams` gives rows on demand."""
     if isinstance(encoder, BuiltinEncoder):
-        return call(inputs)
+        return encoder.rows(inputs, fit=fit)
+    call = encoder.fit_transform if fit else encoder.transform
     features, rows = as_array(dense(call(_as_data(inputs)))), row_count(inputs)
     numbers = features.ndim == 2 and features.size and features.dtype.kind in "biuf"
     if not numbers or len(features) != rows:

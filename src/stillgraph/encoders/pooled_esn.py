@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -11,13 +11,12 @@ from torch import Tensor
 
 from stillgraph.checks import check_choice, check_integer, check_number
 from stillgraph.encoders import recurrence
-from stillgraph.encoders.arrays import Arrays
 from stillgraph.encoders.batched import PooledNetwork
-from stillgraph.encoders.layers import Stack, check_reservoir, weight_count
+from stillgraph.encoders.layers import Recurrent
 from stillgraph.encoders.pooling import POOLINGS
 from stillgraph.encoders.products import operand
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.adjacency import side_by_side
+from stillgraph.graph.adjacency import joint_adjacency
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph, stacked_features
 from stillgraph.graph.validation import DataLike
@@ -33,7 +32,8 @@ class Convergence:
     stability: float  # the largest of the graphs' spectral radii, times W's; below 1 is stable
 
 
-class PooledESN(PooledNetwork):
+@dataclass(eq=False, repr=False)
+class PooledESN(Recurrent[list[Graph]], PooledNetwork):
     """Embed whole graphs with reservoirs that run to their fixed point.
 
     From h = 0, each layer repeats
@@ -77,44 +77,22 @@ class PooledESN(PooledNetwork):
 
     _overflow_remedy = "scale the features down, or lower input_scale"
 
-    def __init__(
-        self,
-        units: int = 256,
-        *,
-        reservoir: str = "block",
-        radius: float = 0.9,
-        input_scale: float = 1.0,
-        bias: float = 0.0,
-        layers: int = 1,
-        layer_scale: float = 1.0,
-        pooling: str = "sum+mean+max",
-        tolerance: float = 1e-3,
-        iterations: int = 100,
-        batch_nodes: int = 4096,
-        scaling: str = "none",
-        ensemble: int = 1,
-        random_state: int | np.random.RandomState | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.units = units
-        self.reservoir = reservoir
-        self.radius = radius
-        self.input_scale = input_scale
-        self.bias = bias
-        self.layers = layers
-        self.layer_scale = layer_scale
-        self.pooling = pooling
-        self.tolerance = tolerance
-        self.iterations = iterations
-        self.batch_nodes = batch_nodes
-        self.scaling = scaling
-        self.ensemble = ensemble
-        self.random_state = random_state
-        self.device = device
-
-    @property
-    def graph_radius_(self) -> float:
-        return self._stack.graph_radius
+    units: int = 256
+    _: KW_ONLY
+    reservoir: str = "block"
+    radius: float = 0.9
+    input_scale: float = 1.0
+    bias: float = 0.0
+    layers: int = 1
+    layer_scale: float = 1.0
+    pooling: str = "sum+mean+max"
+    tolerance: float = 1e-3
+    iterations: int = 100
+    batch_nodes: int = 4096
+    scaling: str = "none"
+    ensemble: int = 1
+    random_state: int | np.random.RandomState | None = None
+    device: str = "cpu"
 
     def convergence(self, graphs: DataLike) -> Convergence:
         """How the iteration fares on a sequence of PyG `Data`."""
@@ -125,7 +103,7 @@ class PooledESN(PooledNetwork):
 
     def _draw(self, graphs: list[Graph], seed: int) -> None:
         self._require_memory(graphs, drawing=True)
-        self._stack = Stack.draw(self, graphs[0].features, _largest_radius(graphs), seed)
+        self._draw_layers(graphs[0].features, _largest_radius(graphs), seed)
 
     def _embed(self, graphs: list[Graph]) -> np.ndarray:
         runs = _Runs()
@@ -154,7 +132,8 @@ class PooledESN(PooledNetwork):
     def _states(
         self, batch: list[Graph], device: torch.device, runs: _Runs | None = None
     ) -> Iterator[Tensor]:
-        matrix, x = operand(side_by_side(batch), device), operand(stacked_features(batch), device)
+        matrix = operand(joint_adjacency(batch), device)
+        x = operand(stacked_features(batch), device)
         for layer in self._stack.layers:
             settled = [
                 recurrence.settle(drive, matrix, mix, self.tolerance, self.iterations)
@@ -164,8 +143,8 @@ class PooledESN(PooledNetwork):
                 runs += [run[1:] for run in settled]
             yield (x := torch.hstack([run[0] for run in settled]))
 
-    def _check_own_params(self) -> None:
-        check_reservoir(self)
+    def check_params(self) -> None:
+        super().check_params()
         if self.radius >= 1:
             raise StillgraphError(
                 f"radius must be below 1 for the states to have one fixed point, not {self.radius}"
@@ -180,16 +159,6 @@ class PooledESN(PooledNetwork):
 
     def _poolings(self) -> tuple[str, ...]:
         return tuple(str(self.pooling).split("+"))
-
-    def _weight_count(self, features: int) -> int:
-        return weight_count(self, features)
-
-    def _weights(self) -> Arrays:
-        return self._stack.arrays()
-
-    def _set_weights(self, arrays: Arrays) -> int:
-        self._stack = Stack.restore(self, arrays)
-        return arrays["input"].shape[1]
 
 
 def _largest_radius(graphs: list[Graph]) -> float:

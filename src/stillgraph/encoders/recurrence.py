@@ -28,7 +28,7 @@ def iterated_nodes(matrix: sp.csr_array) -> np.ndarray | None:
     return read if 0 < len(read) <= _PRUNE_UP_TO * matrix.shape[0] else None
 
 
-class Neighbours:
+class Adjacency:
     """An adjacency matrix on a device. A node that none reads from needs only the last step."""
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
@@ -69,22 +69,22 @@ def ring_mix(gain: float) -> Mix:
     return shift
 
 
-def iterate(drive: Tensor, neighbours: Neighbours, mix: Mix, iterations: int) -> Tensor:
+def iterate(drive: Tensor, links: Adjacency, mix: Mix, iterations: int) -> Tensor:
     """Apply h <- tanh(drive + mix(A h)) from h = 0. `drive` and h are [nodes, units].
 
-    The next call with these neighbours may overwrite the result.
+    The next call with these links may overwrite the result.
     """
     if iterations == 1:  # the first step meets only zeros
         return tanh_(drive)
-    if neighbours.large and isinstance(mix, MatrixMix) and drive.shape[1] == BLOCK_UNITS:
+    if links.large and isinstance(mix, MatrixMix) and drive.shape[1] == BLOCK_UNITS:
         weights = (mix.gain * mix.transposed).numpy()
-        return torch.from_numpy(neighbours.fused(drive.numpy(), weights, iterations))
-    earlier, last = neighbours.strips
-    pruned = drive if neighbours.iterated is None else drive[neighbours.iterated]
+        return torch.from_numpy(links.fused(drive.numpy(), weights, iterations))
+    earlier, last = links.strips
+    pruned = drive if links.iterated is None else drive[links.iterated]
     state, following = tanh_(pruned.clone()), torch.empty_like(pruned)
     for _ in range(iterations - 2):
         state, following = _step(pruned, earlier, mix, state, following), state
-    if neighbours.iterated is not None:
+    if links.iterated is not None:
         following = torch.empty_like(drive)
     return _step(drive, last, mix, state, following)
 

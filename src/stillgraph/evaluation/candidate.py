@@ -8,7 +8,6 @@ from stillgraph.checks import check_choice
 from stillgraph.data.dataset import Memo
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-from stillgraph.models.auto.model import Auto
 from stillgraph.models.base import Model
 from stillgraph.models.catalog import BASELINES, ENCODERS, model_for
 from stillgraph.models.custom import Custom, custom_encoder
@@ -77,12 +76,11 @@ class Candidate:
         if "device" in encoder.get_params():
             encoder.set_params(device=device)
         encoder.check_params()
-        model = model_for(
-            encoder, penalties, metric, per_sample=self.per_sample, spectrum=spectrum, memo=memo
-        )
+        options: Json = {"per_sample": self.per_sample, "spectrum": spectrum, "memo": memo}
+        model = model_for(encoder, penalties, metric, exact=True, **options)
         if self.per_sample and not model.readout.per_sample:
             raise StillgraphError("the penalties of auto are not per sample; use readout=auto")
-        return replace(model, exact=True) if isinstance(model, Auto) else model
+        return model
 
     def _baseline(
         self, seed: int, device: str, metric: str | None, pruning: Pruning | None

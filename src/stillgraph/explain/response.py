@@ -18,7 +18,7 @@ from sklearn.linear_model import Ridge
 
 from stillgraph.explain.columns import Columns
 from stillgraph.explain.scoring import Scorer
-from stillgraph.graph.adjacency import adjacency, normalised
+from stillgraph.graph.adjacency import adjacency, is_symmetric, normalised, without_loops
 from stillgraph.graph.hashing import mix
 from stillgraph.graph.structure import Graph
 
@@ -67,9 +67,8 @@ class Response:
         graph = self.columns.inputs
         if not isinstance(graph, Graph) or not self.scorer.predictor.reads_edges:
             return []
-        links = adjacency(graph, "out")
-        links = sp.csr_array(links - sp.diags_array(links.diagonal()), dtype=np.float32)
-        ways = [links, sp.csr_array(links.T)] if (links != links.T).nnz else [links]
+        links = without_loops(adjacency(graph, "out")).astype(np.float32)
+        ways = [links] if is_symmetric(links) else [links, sp.csr_array(links.T)]
         return [normalised(way, "mean") for way in ways]
 
     @cached_property

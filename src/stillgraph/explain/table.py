@@ -18,7 +18,7 @@ from stillgraph.explain.response import Response
 from stillgraph.explain.scoring import Scorer
 from stillgraph.explain.subject import Subject
 from stillgraph.explain.training import similar_rows
-from stillgraph.graph.structure import Graph
+from stillgraph.graph.structure import Graph, level_of
 from stillgraph.tasks import Task
 
 _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one prediction
@@ -120,10 +120,6 @@ class _Writer:
     explained: np.ndarray
     least: np.ndarray  # for each output, the effect that is worth a line
 
-    @property
-    def _level(self) -> str:
-        return "node" if isinstance(self.subject.scorer.inputs, Graph) else "graph"
-
     def of_inputs(self, effects: Effects) -> Iterator[_Line]:
         for output, wanted in enumerate(self.explained.T):
             for rows in effects.chunks(np.flatnonzero(wanted)):
@@ -143,7 +139,8 @@ class _Writer:
                 stacklevel=4,
             )
             return
-        kind, shown, start = f"similar {self._level}", self._shown(training.labels), 0
+        kind = f"similar {level_of(self.subject.scorer.inputs)}"
+        shown, start = self._shown(training.labels), 0
         for nearest, terms in similar_rows(features, training, *ridge, self.outputs.task):
             for row, output in np.argwhere(self.explained[start : start + len(nearest)]):
                 own = terms[row, :, output]
@@ -154,7 +151,7 @@ class _Writer:
             start += len(nearest)
 
     def _of_columns(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[_Line]:
-        sources, of_nodes = effects.columns.sources, self._level == "node"
+        sources, of_nodes = effects.columns.sources, isinstance(effects.columns.inputs, Graph)
         values = dense(effects.columns.x[rows]) if of_nodes else None
         weights = effects.of_features(rows, output).toarray()
         for i, both in enumerate(np.hstack(effects.of_columns(rows, output))):

@@ -26,6 +26,14 @@ def adjacency(graph: Graph, direction: str) -> sp.csr_array:
     return graph.memo[key]
 
 
+def is_symmetric(matrix: sp.csr_array) -> bool:
+    return not (matrix != matrix.T).nnz
+
+
+def without_loops(matrix: sp.csr_array) -> sp.csr_array:
+    return sp.csr_array(matrix - sp.diags_array(matrix.diagonal()))
+
+
 def normalised(matrix: sp.csr_array, kind: str) -> sp.csr_array:
     """`mean` divides by the row sums, and `symmetric` by the roots of the row and column sums."""
     if kind == "none":
@@ -46,7 +54,7 @@ def gcn_normalised(matrix: sp.csr_array) -> sp.csr_array:
     return sp.csr_array(scale @ matrix @ scale).sorted_indices()
 
 
-def side_by_side(graphs: Sequence[Graph]) -> sp.csr_array:
+def joint_adjacency(graphs: Sequence[Graph]) -> sp.csr_array:
     """One adjacency for many graphs. As in PyG's layers, targets read from sources."""
     if any(graph.weights is not None for graph in graphs):
         return sp.block_diag([adjacency(graph, "in") for graph in graphs], format="csr")

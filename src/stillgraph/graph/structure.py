@@ -59,6 +59,10 @@ Inputs: TypeAlias = Graph | list[Graph]
 LEVELS = ("node", "graph")
 
 
+def level_of(inputs: Inputs) -> str:
+    return "node" if isinstance(inputs, Graph) else "graph"
+
+
 def row_count(inputs: Inputs) -> int:
     return inputs.nodes if isinstance(inputs, Graph) else len(inputs)
 

@@ -7,7 +7,7 @@ from scipy.linalg import svd
 from scipy.linalg.blas import dgemm
 
 from stillgraph.checks import check_choice
-from stillgraph.measures.matrix import MatrixLike, as_matrix, standardised
+from stillgraph.measures.matrix import MatrixLike, finite_matrix, standardised
 from stillgraph.readout.conditioning import noise_floor
 
 BLOCK_ROWS = 1024
@@ -31,7 +31,7 @@ def renyi_entropy(
     normalized : Scale G to a density, which adds log det(2 pi S) / 2. H then depends on scale.
     """
     check_choice("covariance", covariance, ("diagonal", "full"))
-    points, _, lengths = standardised(as_matrix(states))
+    points, _, lengths = standardised(finite_matrix(states))
     rows = len(points)
     if not points.size:
         return 0.0

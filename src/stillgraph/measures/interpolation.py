@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg.blas import dgemm, dgemv
 
 from stillgraph.errors import StillgraphError
-from stillgraph.measures.matrix import MatrixLike, as_matrix, standardised
+from stillgraph.measures.matrix import MatrixLike, finite_matrix, standardised
 
 BLOCK_COLUMNS = 64
 # A unit column this close to the earlier ones' span adds only float32 rounding.
@@ -29,7 +29,7 @@ def interpolation_threshold(features: MatrixLike, labels: ArrayLike) -> Interpol
     Equal rows with different labels put 100 % out of reach. So with at least as many columns as
     rows, `width` is the least that comes within 0.001 of `ceiling`, the accuracy with them all.
     """
-    matrix, labels = as_matrix(features), np.asarray(labels)
+    matrix, labels = finite_matrix(features), np.asarray(labels)
     if labels.shape != (len(matrix),):
         raise StillgraphError(
             f"the features have {len(matrix)} rows, but the labels have shape {labels.shape}; "

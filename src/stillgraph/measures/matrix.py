@@ -9,18 +9,16 @@ from torch import Tensor
 
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.validation import as_array
 from stillgraph.resources import require_memory
 
 MatrixLike: TypeAlias = ArrayLike | Tensor | sp.sparray
 
 
-def as_matrix(features: MatrixLike) -> np.ndarray:
+def finite_matrix(features: MatrixLike) -> np.ndarray:
     """A finite [rows, columns] array from an array, a sparse matrix or a tensor on any device."""
-    if isinstance(features, Tensor):
-        features = features.detach().cpu().to_dense()
-        features = features.float() if features.element_size() < 4 else features
     try:
-        matrix = np.asarray(dense(features))
+        matrix = as_array(dense(features))
     except ValueError:
         raise StillgraphError("the rows of the features differ in length") from None
     if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "biuf":

@@ -12,7 +12,7 @@ from stillgraph.encoders.base import Encoder
 from stillgraph.encoders.network import Network
 from stillgraph.errors import StillgraphError
 from stillgraph.measures.entropy import renyi_entropy
-from stillgraph.measures.matrix import MatrixLike, as_matrix
+from stillgraph.measures.matrix import MatrixLike, finite_matrix
 from stillgraph.measures.spectrum import uncoupled_features
 
 
@@ -43,7 +43,7 @@ def smoothing_profile(
     check_integer("most_rows", most_rows)
 
     def measured(name: str, states: MatrixLike) -> Step:
-        matrix = as_matrix(states)
+        matrix = finite_matrix(states)
         if len(matrix) > most_rows:
             matrix = matrix[np.random.default_rng(0).permutation(len(matrix))[:most_rows]]
         return Step(name, renyi_entropy(matrix), uncoupled_features(matrix))

@@ -6,7 +6,7 @@ from scipy.linalg.blas import dsyrk
 
 from stillgraph.checks import check_number
 from stillgraph.errors import StillgraphError
-from stillgraph.measures.matrix import MatrixLike, as_matrix
+from stillgraph.measures.matrix import MatrixLike, finite_matrix
 from stillgraph.readout.conditioning import GramCondition, condition_of, non_zero
 from stillgraph.readout.scatter import CHUNK_ROWS
 from stillgraph.resources import require_memory
@@ -35,7 +35,7 @@ def gram_condition(features: MatrixLike) -> GramCondition:
 
 def _gram_eigenvalues(features: MatrixLike) -> np.ndarray:
     """Those of the smaller Gram matrix, ascending, up to a common factor."""
-    matrix = as_matrix(features)
+    matrix = finite_matrix(features)
     tall = matrix if len(matrix) >= matrix.shape[1] else matrix.T
     size, peak = tall.shape[1], max(float(tall.max()), -float(tall.min())) or 1.0
     work = f"a Gram matrix of size {size:,}"

@@ -11,7 +11,6 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.data.splits import Split
 from stillgraph.encoders.arrays import Arrays
-from stillgraph.encoders.base import StreamingEncoder
 from stillgraph.encoders.esn import PlainReservoir
 from stillgraph.encoders.outside import features_of
 from stillgraph.encoders.views.view import View
@@ -41,6 +40,7 @@ class Predictor(ABC):
 
     kind: ClassVar[str]  # its name in a saved model
     refits: ClassVar[bool] = False  # whether it has a `refitter`
+    reads_features: ClassVar[bool] = True
     encoder: TransformerMixin  # fitted
 
     def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
@@ -73,10 +73,6 @@ class Predictor(ABC):
         return getattr(self.encoder, "reads_edges", True)
 
     @property
-    def reads_features(self) -> bool:
-        return True
-
-    @property
     def reads_labels(self) -> bool:
         """Whether it holds training labels, and so must know where their nodes are."""
         return False
@@ -89,7 +85,7 @@ class Predictor(ABC):
     @property
     def streams(self) -> bool:
         """Whether it is for very large graphs. It then has no recurrence, and holds no features."""
-        return isinstance(self.encoder, StreamingEncoder)
+        return getattr(self.encoder, "streams", False)
 
     # Stages
 
@@ -224,6 +220,8 @@ class Model(ABC):
     """The defaults suit a model with one variant, which is fitted from scratch each time."""
 
     tunes_itself: ClassVar[bool] = False  # whether `prepared` chose settings by held-out scores
+    shifts_scores: bool = False  # whether they favour small classes, for the sake of a metric
+    held_out: HeldOut | None = None  # of the `completed` predictor, if preparing it gave any
 
     @property
     def variants(self) -> int:
@@ -233,11 +231,6 @@ class Model(ABC):
     @property
     def cheap(self) -> bool:
         """Whether further fits, as on folds, cost little once it is `prepared`."""
-        return False
-
-    @property
-    def shifts_scores(self) -> bool:
-        """Whether its scores favour small classes on purpose, for the sake of a metric."""
         return False
 
     @property
@@ -267,11 +260,6 @@ class Model(ABC):
     def completed(self, predictor: Predictor) -> Predictor:
         """Its predictor for the split that it was `prepared` on, with any second stage."""
         return predictor
-
-    @property
-    def held_out(self) -> HeldOut | None:
-        """Those of the `completed` predictor, if preparing it gave any."""
-        return None
 
     def details(self, fitted: Fitted, inputs: Inputs, split: Split) -> Details | None:
         """They read the test rows, so they are for a model that has been chosen."""

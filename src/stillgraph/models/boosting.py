@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from stillgraph.data.splits import Split
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.encoders.base import TrainedEncoder
 from stillgraph.encoders.scaling import dense
-from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count
+from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count, level_of
 from stillgraph.models.base import Direct, Fit, Fitted, Model, Stopwatch
 from stillgraph.models.boosted import Boosted
 from stillgraph.resources import require_memory
@@ -45,7 +45,6 @@ class Boosting(Model):
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, table = Stopwatch(), _table(inputs)
-        level = "node" if isinstance(inputs, Graph) else "graph"
 
         def fitted(split: Split) -> Fitted:
             # No tree can use a column with fewer non-zero values than a leaf has rows.
@@ -55,7 +54,8 @@ class Boosting(Model):
             x, rows = dense(table[:, useful]), np.r_[split.train, split.val]
             stops = np.arange(len(rows)) >= len(split.train)
             boosted = Boosted.fit(x[rows], targets[rows], stops, task, partial(self._booster, task))
-            trees = TreesOnFeatures(level).holding(boosted, useful, feature_count(inputs))
+            trees = TreesOnFeatures(level_of(inputs))
+            trees.hold(boosted, useful, feature_count(inputs))
             return Fitted.of(Direct(trees), boosted.predict(x))
 
         found = side_by_side(fitted, splits)
@@ -79,17 +79,16 @@ class Boosting(Model):
         )
 
 
+@dataclass(eq=False, repr=False)
 class TreesOnFeatures(TrainedEncoder):
     """The fitted trees."""
 
     reads_edges = False
 
-    def __init__(self, task: str) -> None:
-        self.task = task
+    task: str
 
-    def holding(self, boosted: Boosted, columns: np.ndarray, features: int) -> Self:
+    def hold(self, boosted: Boosted, columns: np.ndarray, features: int) -> None:
         self._boosted, self._columns, self.n_features_in_ = boosted, columns, features
-        return self
 
     def state(self) -> Arrays:
         sizes = np.array([self.n_features_in_, len(self._boosted.parts)])
@@ -97,7 +96,7 @@ class TreesOnFeatures(TrainedEncoder):
 
     def load_state(self, arrays: Arrays) -> None:
         features, parts = arrays["sizes"].tolist()
-        self.holding(Boosted.restore(arrays, "all", parts), arrays["columns"], features)
+        self.hold(Boosted.restore(arrays, "all", parts), arrays["columns"], features)
 
     def _transform(self, inputs: Inputs) -> np.ndarray:
         return self._boosted.predict(dense(_table(inputs)[:, self._columns]))

@@ -42,8 +42,13 @@ PREDICTORS: dict[str, type[Predictor]] = {
 
 
 def model_for(
-    encoder: TransformerMixin, penalties: tuple[float, ...], metric: str | None, **options: Any
+    encoder: TransformerMixin,
+    penalties: tuple[float, ...],
+    metric: str | None,
+    exact: bool = False,
+    **options: Any,
 ) -> Untrained:
-    """`auto` optimises the metric. `options` are the other fields of `Untrained`."""
-    model = Untrained(encoder, penalties, **options)
-    return Auto(**vars(model), metric=metric) if isinstance(encoder, Mixture) else model
+    """`metric` and `exact` are for `Auto`. `options` are the other fields of `Untrained`."""
+    if isinstance(encoder, Mixture):
+        return Auto(encoder, penalties, metric=metric, exact=exact, **options)
+    return Untrained(encoder, penalties, **options)

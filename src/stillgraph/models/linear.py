@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -67,6 +67,7 @@ class Linear(Predictor):
 class Encoded(Model):
     """A readout on features that are already computed, and so may be fitted again and again."""
 
+    gives: ClassVar[type[Linear]] = Linear
     encoder: TransformerMixin  # fitted
     features: np.ndarray  # or rows that are computed on demand
     readout: Ridge
@@ -96,14 +97,11 @@ class Encoded(Model):
         if few and isinstance(self.features, np.ndarray):
             scorers = [own.__getitem__ for own in scores_of(paths, self.features)]
         fitted = [
-            Fitted(scorer, partial(self._variant, path), path=path)
+            Fitted(scorer, partial(self._predictor, path), path=path)
             for scorer, path in zip(scorers, paths, strict=True)
         ]
         watch.lap("readout")
         return Fit(fitted, watch.seconds, self.encoder, self.features)
 
-    def _variant(self, path: RidgePath, variant: int) -> Predictor:
-        return self._predictor(self.only(variant).readout, path.only(variant))
-
-    def _predictor(self, readout: Ridge, path: RidgePath) -> Predictor:
-        return Linear(self.encoder, readout, path)
+    def _predictor(self, path: RidgePath, variant: int) -> Predictor:
+        return self.gives(self.encoder, self.only(variant).readout, path.only(variant))

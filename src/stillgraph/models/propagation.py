@@ -29,6 +29,9 @@ class LabelPropagation(Model):
     Zhou, Bousquet, Lal, Weston and Schölkopf, "Learning with Local and Global Consistency", 2003.
     """
 
+    level = "node"
+    cheap = True
+
     alpha: float = 0.9
     iterations: int = 50
     direction: str = "undirected"
@@ -39,14 +42,6 @@ class LabelPropagation(Model):
             raise StillgraphError(f"model.alpha must be below 1, not {self.alpha}")
         check_integer("model.iterations", self.iterations)
         check_choice("model.direction", self.direction, DIRECTIONS)
-
-    @property
-    def level(self) -> str:
-        return "node"
-
-    @property
-    def cheap(self) -> bool:
-        return True
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, fitted, graph = Stopwatch(), [], cast(Graph, inputs)
@@ -61,16 +56,16 @@ class LabelPropagation(Model):
         return Fit(fitted, watch.seconds)
 
 
+@dataclass(eq=False, repr=False)
 class SpreadLabels(TrainedEncoder):
     """The training targets on one graph's nodes, and their diffusion."""
 
     task = "node"
     carries_over = False
 
-    def __init__(self, alpha: float, iterations: int, direction: str) -> None:
-        self.alpha = alpha
-        self.iterations = iterations
-        self.direction = direction
+    alpha: float
+    iterations: int
+    direction: str
 
     def holding(self, labels: np.ndarray, means: np.ndarray, features: int) -> Self:
         """`labels` is [nodes, outputs], with NaN for all that is not known."""
@@ -90,15 +85,9 @@ class SpreadLabels(TrainedEncoder):
 class Propagated(Direct):
     kind = "propagated"
     refits = True
+    reads_features = False
+    reads_labels = True
     encoder: SpreadLabels
-
-    @property
-    def reads_features(self) -> bool:
-        return False
-
-    @property
-    def reads_labels(self) -> bool:
-        return True
 
     def placed(self, places: np.ndarray, nodes: int) -> Predictor:
         own, kept = self.encoder, places >= 0

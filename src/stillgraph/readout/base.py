@@ -1,9 +1,7 @@
 """What all readouts share."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -11,39 +9,6 @@ from stillgraph.checks import check_number
 from stillgraph.errors import StillgraphError
 
 Penalties = float | Sequence[float] | np.ndarray
-
-
-class Path(Protocol):
-    """A fitted readout for each penalty."""
-
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        """[rows, penalties, outputs]"""
-
-
-@dataclass(frozen=True)
-class Readout(ABC):
-    """A solver with its settings.
-
-    A penalty pulls every score towards its output's mean, which favours large classes. To offset
-    that, each score is lowered by `prior_shift` times that mean. Sample weights take its place.
-    """
-
-    penalties: tuple[float, ...]  # as `check_penalties` orders them
-    prior_shift: float = 0.0
-
-    @abstractmethod
-    def fit(
-        self,
-        features: np.ndarray,
-        targets: np.ndarray,
-        trains: Sequence[np.ndarray],
-        sample_weight: Sequence[np.ndarray | None] | None = None,
-    ) -> Sequence[Path]:
-        """Fit one path for each set of distinct training rows. No other row is read.
-
-        `targets` is [rows, outputs], and each output is fitted on the training rows where it is not
-        NaN. `sample_weight` holds, for each of `trains`, a weight for each of its rows or None.
-        """
 
 
 @dataclass(frozen=True)

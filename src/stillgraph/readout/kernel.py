@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from stillgraph.errors import StillgraphError
-from stillgraph.readout.base import Readout, parts_by_gaps
+from stillgraph.readout.base import parts_by_gaps
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,12 @@ class KernelPath:
 
 
 @dataclass(frozen=True)
-class KernelRidge(Readout):
-    """As scikit-learn's `KernelRidge` on a centred kernel. Its features are a Gram matrix."""
+class KernelRidge:
+    """As scikit-learn's `KernelRidge` on a centred kernel, with the arguments of our `Ridge`. Its
+    features are a Gram matrix."""
+
+    penalties: tuple[float, ...]
+    prior_shift: float = 0.0
 
     def fit(
         self,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.blas import dgemm
 
-from stillgraph.readout.base import Part, Readout, parts_by_gaps
+from stillgraph.readout.base import Part, parts_by_gaps
 from stillgraph.readout.conditioning import EPS, GramCondition
 from stillgraph.readout.lapack import blas, product
 from stillgraph.readout.scatter import CHUNK_ROWS, Scatter, scatters
@@ -15,6 +15,8 @@ from stillgraph.resources import require_memory
 from stillgraph.threads import blas_side_by_side
 
 _SIDE_BY_SIDE_FROM = 2**19  # features of all training rows; fewer do not repay starting threads
+
+_Solution = tuple[np.ndarray, np.ndarray, GramCondition | None]  # mean, weights, condition
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,15 @@ def scores_of(
 
 
 @dataclass(frozen=True)
-class Ridge(Readout):
-    """As scikit-learn's `StandardScaler` followed by its `Ridge`."""
+class Ridge:
+    """As scikit-learn's `StandardScaler` followed by its `Ridge`.
 
+    A penalty pulls every score towards its output's mean, which favours large classes. To offset
+    that, each score is lowered by `prior_shift` times that mean. Sample weights take its place.
+    """
+
+    penalties: tuple[float, ...]  # as `check_penalties` orders them
+    prior_shift: float = 0.0
     per_sample: bool = False  # whether a penalty is `alpha` over the number of rows, or `alpha`
     standardise: bool = True
     members: int = 1  # this many equal parts of the columns are fitted alone, and then averaged
@@ -72,6 +80,11 @@ class Ridge(Readout):
         trains: Sequence[np.ndarray],
         sample_weight: Sequence[np.ndarray | None] | None = None,
     ) -> list[RidgePath]:
+        """Fit one path for each set of distinct training rows. No other row is read.
+
+        `targets` is [rows, outputs], and each output is fitted on the training rows where it is not
+        NaN. `sample_weight` holds, for each of `trains`, a weight for each of its rows or None.
+        """
         weights = sample_weight or [None] * len(trains)
         parts = [parts_by_gaps(targets, *pair) for pair in zip(trains, weights, strict=True)]
         if self.members == 1:
@@ -97,7 +110,7 @@ class Ridge(Readout):
         def prior_of(part: Part) -> np.ndarray:
             return np.average(part.of(targets), axis=0, weights=part.weights)
 
-        def in_memory(part: Part) -> _Solved:
+        def in_memory(part: Part) -> _Solution:
             centred = part.of(targets) - prior_of(part)
             return self._in_memory(features[part.rows], centred, part.weights)
 
@@ -107,7 +120,7 @@ class Ridge(Readout):
         held = [part for part in every if not streamed(part)]
         rows = max((len(part.rows) for part in held), default=0)
         if rows * width < _SIDE_BY_SIDE_FROM:
-            duals: Iterator[_Solved] = map(in_memory, held)
+            duals: Iterator[_Solution] = map(in_memory, held)
         else:
             duals = iter(blas_side_by_side(in_memory, held, _bytes_in_memory(rows, width)))
         for split in parts:
@@ -132,7 +145,7 @@ class Ridge(Readout):
 
     def _streamed(
         self, features: np.ndarray, targets: np.ndarray, part: Part, scatter: Scatter
-    ) -> "_Solved":
+    ) -> _Solution:
         """`scatter` is of the part's rows without their weights, which the scale ignores."""
         count, width = len(part.rows), features.shape[1]
         scale = self._scale(scatter.matrix.diagonal(), scatter.mean[:width], count)
@@ -147,7 +160,7 @@ class Ridge(Readout):
 
     def _in_memory(
         self, train: np.ndarray, targets: np.ndarray, sample_weight: np.ndarray | None
-    ) -> "_Solved":
+    ) -> _Solution:
         design, (rows, width) = train.astype(np.float64, order="C"), train.shape
         mean = design.mean(axis=0)
         design -= mean
@@ -172,9 +185,6 @@ class Ridge(Readout):
         deviation = np.sqrt(squares / count)
         varies = deviation > count * EPS * np.abs(mean)
         return np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-
-
-_Solved = tuple[np.ndarray, np.ndarray, GramCondition | None]  # mean, weights, condition
 
 
 def require_readout_memory(rows: int, width: int, splits: int, held: int = 0) -> None:

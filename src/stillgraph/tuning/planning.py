@@ -14,7 +14,7 @@ from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.encoders.hop_means import HopMeans
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.files import Json
-from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.adjacency import adjacency, is_symmetric
 from stillgraph.readout.base import parts_by_gaps
 
 # For nodes they are per sample, and for graphs they are scikit-learn's `alpha`.
@@ -57,7 +57,6 @@ def plan(
     encoders = (
         _graph_encoders(seed) if task == "graph" else _node_encoders(dataset, inductive, seed)
     )
-
     solves = _solves(dataset)
 
     def seconds(units: int, embeddings: int, readouts: int) -> float:
@@ -65,17 +64,14 @@ def plan(
         if width * len(dataset.labels) > _MOST_VALUES:
             return np.inf
         readout = solves * _readout_seconds(train, width)
-        return _MARGIN * (embeddings * _embedding_seconds(dataset, units) + readouts * readout)
-
-    def widest(widths: tuple[int, ...], share: float, embeddings: int, readouts: int) -> int:
-        fitting = [w for w in widths if seconds(w, embeddings, readouts) <= share * budget]
-        return max(fitting, default=widths[0])
+        return embeddings * _embedding_seconds(dataset, units) + readouts * readout
 
     count = len(encoders)
-    narrow = widest(_WIDTHS[task][:4], 0.35, count, count * folds)
-    count = max(1, min(count, int(0.35 * budget / seconds(narrow, 1, folds))))
+    narrow = _largest(_WIDTHS[task][:4], 0.35 * budget, lambda w: seconds(w, count, count * folds))
+    count = max(1, min(count, int(0.35 * budget / (_MARGIN * seconds(narrow, 1, folds)))))
     # The confirmed ones and the baseline; then the final fit, which embeds twice.
-    wide = widest(_WIDTHS[task], 0.65, CONFIRMED + 3, (CONFIRMED + 1) * folds + 4)
+    fits = CONFIRMED + 3, (CONFIRMED + 1) * folds + 4
+    wide = _largest(_WIDTHS[task], 0.65 * budget, lambda units: seconds(units, *fits))
     return Plan([e.set_params(units=narrow) for e in encoders[:count]], max(narrow, wide))
 
 
@@ -84,21 +80,18 @@ def plan_auto(
 ) -> Mixture:
     """The largest mixture that the budget allows."""
     rows, graph, nodes = len(dataset.labels), dataset.whole, dataset.starts is None
-
     solves = _solves(dataset)
-
-    def most(sizes: Sequence[int], share: float, seconds: Callable[[int], float]) -> int:
-        return max((s for s in sizes if _MARGIN * seconds(s) <= share * budget), default=sizes[0])
 
     def fitting(sizes: Sequence[int], columns: int) -> Sequence[int]:
         return [size for size in sizes if size * columns * rows <= _MOST_VALUES] or sizes[:1]
 
-    widths = fitting(_WIDTHS["graph"], 4 if nodes else 42)
-    units = most(
-        widths, 0.35, lambda units: (5 if nodes else 8) * _embedding_seconds(dataset, units)
-    )
+    def embedding(units: int) -> float:
+        return (5 if nodes else 8) * _embedding_seconds(dataset, units)
+
+    units = _largest(fitting(_WIDTHS["graph"], 4 if nodes else 42), 0.35 * budget, embedding)
     spread = nodes * (4e-7 * graph.nodes + 1e-8 * graph.edges.shape[1]) / 4
-    width = most(fitting(_WIDTHS["node"], 8), 0.15, lambda w: min(w, graph.features) * spread)
+    widths = fitting(_WIDTHS["node"], 8)
+    width = _largest(widths, 0.15 * budget, lambda width: min(width, graph.features) * spread)
     columns = min(width, graph.features) + units * (1 if nodes else 4)
 
     def searching(size: int) -> float:
@@ -114,8 +107,8 @@ def plan_auto(
         units,
         stable=inductive,
         width=width,
-        search_rows=most((200, 400, 600, 800, 1200, 1600), 0.25, searching),
-        landmarks=most(fitting(range(256, 4097, 256), 1), 0.5, anchoring),
+        search_rows=_largest((200, 400, 600, 800, 1200, 1600), 0.25 * budget, searching),
+        landmarks=_largest(fitting(range(256, 4097, 256), 1), 0.5 * budget, anchoring),
         task="node" if nodes else "graph",
         random_state=seed,
         **(_plan_stacking(dataset, train, 0.4 * budget) if nodes else {}),
@@ -139,8 +132,7 @@ def plan_hops(dataset: Dataset, train: int, budget: float, seed: int) -> HopMean
         fitting = solves * train * width * (width / 6e10 + 5e-9)
         return 3 * (fitting + graph.nodes * (units * columns / 6e10 + 5e-9 * width))
 
-    affordable = [units for units in _WIDTHS["node"] if _MARGIN * seconds(units) <= 0.5 * budget]
-    return encoder.set_params(units=max(affordable, default=0))
+    return encoder.set_params(units=_largest((0, *_WIDTHS["node"]), 0.5 * budget, seconds))
 
 
 def can_mix(dataset: Dataset, budget: float) -> bool:
@@ -172,6 +164,11 @@ def _plan_stacking(dataset: Dataset, train: int, seconds: float) -> Json:
     return {"tree_rows": sizes[-1], "rounds": min(5, max(1, rounds))}
 
 
+def _largest(sizes: Sequence[int], limit: float, seconds: Callable[[int], float]) -> int:
+    """The largest of the sizes that takes at most `limit` seconds, or else the first."""
+    return max((size for size in sizes if _MARGIN * seconds(size) <= limit), default=sizes[0])
+
+
 def _solves(dataset: Dataset) -> int:
     """A readout is solved once for each pattern of gaps among the targets."""
     return len(parts_by_gaps(dataset.task.targets(dataset.labels), dataset.labelled, None))
@@ -188,7 +185,7 @@ def _graph_encoders(seed: int) -> list[Network]:
 
 def _node_encoders(dataset: Dataset, inductive: bool, seed: int) -> list[Network]:
     links, x = adjacency(dataset.whole, "out"), dataset.whole.x
-    directions = ("undirected", "out", "in") if (links != links.T).nnz else ("out",)
+    directions = ("out",) if is_symmetric(links) else ("undirected", "out", "in")
     length = float(np.sqrt(np.einsum("nf,nf->", x, x, dtype=np.float64) / len(x))) or 1.0
     return [
         GraphESN(

@@ -18,6 +18,7 @@ class Criterion:
 
     task: Task
     metric: Metric
+    only_val: bool = False  # whether the training rows may not judge
 
     def __call__(self, scores: np.ndarray, targets: np.ndarray) -> float:
         # NumPy sums over a row's few outputs many times faster if each output is contiguous.

@@ -18,7 +18,7 @@ from stillgraph.encoders.views.view import View, by_view
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.auto.reuse import digest_of
-from stillgraph.models.base import Breakdown, Fit, Fitted, Model, Predictor
+from stillgraph.models.base import Breakdown, Fit, Fitted, Model
 from stillgraph.models.linear import Encoded, Linear
 from stillgraph.readout.kernel import KernelRidge
 from stillgraph.readout.ridge import Ridge, RidgePath
@@ -80,6 +80,7 @@ class OnLandmarks(Encoded):
     """Solves each readout once. The second stage needs one on the training rows and one on each
     of their folds, and `select` then asks for two of them again."""
 
+    gives = Kernel
     encoder: Mixture
     solved: dict[tuple[object, ...], Fitted] = field(default_factory=dict)
 
@@ -109,6 +110,3 @@ class OnLandmarks(Encoded):
         (path,) = solver.fit(self.features[rows] @ factor.T, targets[rows], [np.arange(len(rows))])
         weights = np.tensordot(factor.T, path.duals.astype(np.float64), axes=1)
         return RidgePath(self.readout.penalties, weights, path.intercept)
-
-    def _predictor(self, readout: Ridge, path: RidgePath) -> Predictor:
-        return Kernel(self.encoder, readout, path)

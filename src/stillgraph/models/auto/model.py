@@ -18,8 +18,9 @@ from stillgraph.models.auto.criterion import Criterion
 from stillgraph.models.auto.kernel import Kernel, OnLandmarks, kernel_readout
 from stillgraph.models.auto.reuse import Kept, Scored, kept_for
 from stillgraph.models.auto.search import choose_mixture
-from stillgraph.models.auto.stacking.fitting import Stacked, fit_stack
+from stillgraph.models.auto.stacking.fitting import fit_stack
 from stillgraph.models.auto.stacking.predictor import TwoStages
+from stillgraph.models.auto.stacking.stack import Stack
 from stillgraph.models.base import Fit, Fitted, HeldOut, Predictor, Stopwatch
 from stillgraph.models.linear import Encoded
 from stillgraph.models.untrained import Untrained
@@ -36,26 +37,16 @@ class Mixed(OnLandmarks):
     """The kernel's features for one split, and all else that `auto` fitted for that split."""
 
     tunes_itself = True
-    stacked: Stacked | None = None  # if a second stage was tried
+    stack: Stack | None = None  # if a second stage was tried
+    held_out: HeldOut | None = None  # likewise
     exact: RidgePath | None = None
-    shifted: bool = False
-
-    @property
-    def shifts_scores(self) -> bool:
-        return self.shifted
+    shifts_scores: bool = False
 
     def completed(self, predictor: Predictor) -> Predictor:
+        first = cast(Kernel, predictor)
         if self.exact is not None:
-            path = self.exact.only(self.exact.penalties.index(predictor.penalty))
-            predictor = replace(cast(Kernel, predictor), path=path)
-        if self.stacked and self.stacked.stack.blend:
-            return TwoStages.of(predictor, self.stacked.stack)
-        return predictor
-
-    @property
-    def held_out(self) -> HeldOut | None:
-        found = self.stacked
-        return HeldOut(found.rows, found.held_out, found.alone) if found else None
+            first = replace(first, path=self.exact.only(self.exact.penalties.index(first.penalty)))
+        return TwoStages.of(first, self.stack) if self.stack and self.stack.blend else first
 
 
 @dataclass(frozen=True)
@@ -75,42 +66,33 @@ class Auto(Untrained):
     def prepared(self, inputs: Inputs, targets: np.ndarray, split: Split, task: Task) -> Mixed:
         grams = self.views or Grams(self.encoder.context(inputs))
         model = self._with_weights(grams, targets, split, task)
-        encoded, stacked = Mixed.of(model.encoder, grams, split.train, model.readout), None
+        mixed = Mixed.of(model.encoder, grams, split.train, model.readout)
         few = len(split.train) <= self.encoder.landmarks
         if self._stacks:
-            _, stacked = model._stacked(grams, targets, split, task, None if few else encoded)
-        exact = encoded.exact_path(targets) if few and self.exact else None
-        shifted = self._criterion(task).shifts_by_metric
-        return replace(encoded, stacked=stacked, exact=exact, shifted=shifted)
+            _, stack, held_out = model._stacked(grams, targets, split, task, None if few else mixed)
+            mixed = replace(mixed, stack=stack, held_out=held_out)
+        exact = mixed.exact_path(targets) if few and self.exact else None
+        return replace(mixed, exact=exact, shifts_scores=self._criterion(task).shifts_by_metric)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, kept, fitted = Stopwatch(), self._kept(inputs), []
         settings = self.penalties, self.metric, self.only_val, task
+
+        def predictor(chosen: Json, split: Split, variant: int) -> Predictor:
+            """A fit keeps only scores, since a study seldom needs more."""
+            model = replace(self, encoder=clone(self.encoder).set_params(**chosen), exact=True)
+            mixed = model.prepared(inputs, targets, split, task)
+            (first,) = mixed.fit(inputs, targets, [split], task).splits
+            return mixed.completed(first.predictor(variant))
+
         for split in splits:
             key = kept.key(self.encoder, settings, targets, split) if self.encoder.weights else ""
             if (scored := kept.fits.get(key)) is None:
                 mixture, scored = self._scored(kept.grams, targets, split, task, watch)
                 kept.add(kept.key(mixture, settings, targets, split), scored)
             scores, chosen = scored
-            predictor = partial(self._predictor, chosen, inputs, targets, split, task)
-            fitted.append(Fitted(scores.__getitem__, predictor, chosen))
+            fitted.append(Fitted(scores.__getitem__, partial(predictor, chosen, split), chosen))
         return Fit(fitted, dict.fromkeys(("embed", "mix", "readout"), 0.0) | watch.seconds)
-
-    def _predictor(
-        self,
-        chosen: Json,
-        inputs: Inputs,
-        targets: np.ndarray,
-        split: Split,
-        task: Task,
-        variant: int,
-    ) -> Predictor:
-        """A fit keeps only scores, since a study seldom needs more."""
-        model = replace(self, encoder=clone(self.encoder).set_params(**chosen), exact=True)
-        mixed = model.prepared(inputs, targets, split, task)
-        return mixed.completed(
-            mixed.fit(inputs, targets, [split], task).splits[0].predictor(variant)
-        )
 
     @property
     def _stacks(self) -> bool:
@@ -120,7 +102,7 @@ class Auto(Untrained):
         return bool(wanted) and mixture.task == "node" and not mixture.leaves_out("stacking")
 
     def _criterion(self, task: Task) -> Criterion:
-        return Criterion(task, task.metric(self.metric or task.default_metric))
+        return Criterion(task, task.metric(self.metric or task.default_metric), self.only_val)
 
     def _kept(self, inputs: Inputs) -> Kept:
         if self.views:
@@ -144,8 +126,8 @@ class Auto(Untrained):
         )
         keys = ["weights", "prior_shift"]
         if self._stacks:
-            scores, stacked = model._stacked(grams, targets, split, task, encoded)
-            scores = stacked.stack.kernel_share * scores + stacked.stack.rest[:, None]
+            scores, stack, _ = model._stacked(grams, targets, split, task, encoded)
+            scores = stack.kernel_share * scores + stack.rest[:, None]
             keys += ["blend", "rounds"]
         else:
             (scores,) = model._scores(grams, targets, [split.train], task, encoded)
@@ -157,13 +139,13 @@ class Auto(Untrained):
         if mixture.prior_shift and not any(task.prior_shifts):
             raise StillgraphError(f"prior_shift is for classes; leave it at 0 for {task.problem}")
         if not mixture.weights:
-            judges = self._criterion(task), self.only_val
-            mixture.set_params(**choose_mixture(mixture, grams, targets, split, *judges))
+            chosen = choose_mixture(mixture, grams, targets, split, self._criterion(task))
+            mixture.set_params(**chosen)
         return replace(self, encoder=mixture)
 
     def _stacked(
         self, grams: Grams, targets: np.ndarray, split: Split, task: Task, encoded: Encoded | None
-    ) -> tuple[np.ndarray, Stacked]:
+    ) -> tuple[np.ndarray, Stack, HeldOut]:
         """The kernel model's scores and the second stage, whose choices go to the encoder."""
         whole = []
 
@@ -172,10 +154,10 @@ class Auto(Untrained):
             whole.append(tables[0])
             return [table[:, len(self.penalties) // 2] for table in tables]
 
-        judges = self._criterion(task), self.only_val
-        stacked = fit_stack(self.encoder, grams, first, targets, split, *judges)
-        self.encoder.set_params(blend=stacked.stack.blend, rounds=len(stacked.stack.rounds))
-        return whole[0], stacked
+        criterion = self._criterion(task)
+        stack, held_out = fit_stack(self.encoder, grams, first, targets, split, criterion)
+        self.encoder.set_params(blend=stack.blend, rounds=len(stack.rounds))
+        return whole[0], stack, held_out
 
     def _scores(
         self,

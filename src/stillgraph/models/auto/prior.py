@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from stillgraph.encoders.views.context import Context
-from stillgraph.graph.adjacency import adjacency, normalised
+from stillgraph.graph.adjacency import adjacency, normalised, without_loops
 
 _COMPONENTS, _SAMPLE = 16, 5000
 _ALIKE_ABOVE = 0.2  # citation graphs have 0.3 to 0.6, and graphs of web pages 0 to 0.15
@@ -28,10 +28,7 @@ def featureless(context: Context) -> bool:
 
 def neighbours_are_alike(context: Context) -> bool:
     """Whether a node's main components go with the mean of its neighbours'."""
-    links = adjacency(context.graph, "undirected")
-    if links.diagonal().any():
-        links = links.copy()
-        links.setdiag(0)
+    links = without_loops(adjacency(context.graph, "undirected"))
     values = context.shared(components) - context.shared(components).mean(axis=0)
     linked = links.sum(axis=1) > 0
     own, around = values[linked], (normalised(links, "mean") @ values)[linked]

@@ -15,24 +15,19 @@ _ROUNDS = 8
 
 
 def choose_mixture(
-    mixture: Mixture,
-    grams: Grams,
-    targets: np.ndarray,
-    split: Split,
-    criterion: Criterion,
-    only_val: bool = False,
+    mixture: Mixture, grams: Grams, targets: np.ndarray, split: Split, criterion: Criterion
 ) -> Json:
     """`weights` and `prior_shift`, from the targets of the training and validation rows alone."""
     rng = np.random.default_rng(0)
     most, shuffled = mixture.search_rows, rng.permutation(split.train)
-    surplus = shuffled[:0] if only_val else shuffled[most:]  # these training rows validate too
+    surplus = shuffled[:0] if criterion.only_val else shuffled[most:]  # these validate too
     spare = np.r_[rng.permutation(split.val), surplus]
     train, val = np.sort(shuffled[:most]), np.sort(spare[:most])
     rows, terms = np.r_[train, val], mixture.candidate_terms(grams.context)
     work = f"mixing {len(terms)} kernels on {len(rows):,} rows"
     require_memory(4 * (len(terms) + 4) * len(rows) * len(train), work, "lower search_rows")
     kernels = {term.name: kernel for term, kernel in grams.each(terms, rows, train)}
-    judged = slice(len(train) if only_val else 0, None)
+    judged = slice(len(train) if criterion.only_val else 0, None)
     error_of = HeldOutError(targets[rows], len(train), lambda s, t: criterion(s[judged], t[judged]))
     rounds = 1 if mixture.leaves_out("mixing") else _ROUNDS
     margin, prior = least_gain(len(rows[judged])), first_term(grams.context)

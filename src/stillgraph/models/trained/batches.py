@@ -1,6 +1,6 @@
 """A graph, or some of many graphs, as the tensors that a network takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,8 @@ from stillgraph.encoders.products import CsrMatrix, tensor
 from stillgraph.encoders.scaling import dense
 from stillgraph.graph.adjacency import adjacency, gcn_normalised, normalised
 from stillgraph.graph.structure import Graph, Inputs, Matrix, stacked_features
+
+_SCORED_AT_ONCE = 256  # graphs
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,15 @@ class Batch:
         nodes = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
         links = self.links[nodes][:, nodes]
         return Batch(self.features[nodes], links, sizes, self.weighted, self.device)
+
+    def in_parts(self, rows: np.ndarray | None = None) -> Iterator["Batch"]:
+        """These graphs, or all, a few at a time. The nodes of one graph are never parted."""
+        if self.sizes is None:
+            yield self
+            return
+        rows = np.arange(self.rows) if rows is None else rows
+        for start in range(0, len(rows), _SCORED_AT_ONCE):
+            yield self.graphs(rows[start : start + _SCORED_AT_ONCE])
 
     @cached_property
     def x(self) -> Tensor:

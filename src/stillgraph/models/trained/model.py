@@ -1,7 +1,7 @@
 """Train a network on each split, and keep the epoch with the best validation score."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -15,10 +15,10 @@ from stillgraph.encoders.products import tensor
 from stillgraph.encoders.scaling import Scaler
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.graph.structure import Inputs, feature_count, level_of
 from stillgraph.models.base import Curve, Direct, Fit, Fitted, Model, Stopwatch
 from stillgraph.models.trained.batches import Batch
-from stillgraph.models.trained.network import TrainedNetwork, in_parts
+from stillgraph.models.trained.network import TrainedNetwork
 from stillgraph.models.trained.settings import Training, split_params
 from stillgraph.seeding import seeded
 from stillgraph.tasks import Task
@@ -59,61 +59,48 @@ class Trained(Model):
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, scaler = Stopwatch(), Scaler.fit(self.settings.scaling, inputs)
-        level = "node" if isinstance(inputs, Graph) else "graph"
+        level = level_of(inputs)
         fitted, curves, failures, whole = [], [], [], None
         for number, split in enumerate(splits):
             network = TrainedNetwork(self.kind, self.params, level, task.problem, self.device)
             shift, scale = _standard_units(targets[split.train], task)
             with seeded(self.seed):  # afresh, so that a split's result does not depend on others
-                network.start(inputs, scaler, shift, scale)
+                network.start(feature_count(inputs), scaler, shift, scale)
                 whole = whole or network.batch(inputs)
                 lessons = tensor(((targets - shift) / scale).astype(np.float32), whole.device)
-                validate = self._validator(network, whole, targets, split.val, task)
                 try:
-                    curve = self._train(network, whole, lessons, split, number, validate, task)
+                    curve = self._train(network, whole, lessons, targets, split, number, task)
                 except Diverged as failure:
                     failures.append(failure)
                     if self.pruning is None or len(failures) == len(splits):
                         raise
                     curve = Curve(loss=[], val=[], pruned=True)
             curves.append(curve)
-            parts = [whole] if level == "node" else in_parts(whole, range(whole.rows))
-            scores = network.scores(parts) if curve["val"] else np.zeros(targets.shape)
+            scores = network.scores(whole.in_parts()) if curve["val"] else np.zeros(targets.shape)
             fitted.append(Fitted.of(Direct(network), scores, curve))
             if len(curves) < len(splits) and self.pruning and self.pruning.stops_trial(curves):
                 break
         watch.lap("train")
         return Fit(fitted, watch.seconds)
 
-    def _validator(
-        self,
-        network: TrainedNetwork,
-        whole: Batch,
-        targets: np.ndarray,
-        val: np.ndarray,
-        task: Task,
-    ) -> Callable[[], float]:
-        metric, labels = task.metric(self.metric or task.default_metric), task.labels(targets[val])
-        parts = [whole] if whole.sizes is None else list(in_parts(whole, val))
-
-        def validate() -> float:
-            scores = network.scores(parts)[val if whole.sizes is None else slice(None)]
-            return task.score(metric, labels, scores) if np.isfinite(scores).all() else math.nan
-
-        return validate
-
     def _train(
         self,
         network: TrainedNetwork,
         whole: Batch,
-        targets: Tensor,
+        lessons: Tensor,  # the targets in standard units
+        targets: np.ndarray,
         split: Split,
         number: int,
-        validate: Callable[[], float],
         task: Task,
     ) -> Curve:
         settings, module = self.settings, network.module_
         metric = task.metric(self.metric or task.default_metric)
+        labels, parts = task.labels(targets[split.val]), list(whole.in_parts(split.val))
+
+        def validate() -> float:
+            scores = network.scores(parts)[split.val if whole.sizes is None else slice(None)]
+            return task.score(metric, labels, scores) if np.isfinite(scores).all() else math.nan
+
         optimiser = torch.optim.Adam(
             module.parameters(),
             settings.learning_rate,
@@ -125,7 +112,7 @@ class Trained(Model):
             module.train()
             total = 0.0
             for out, rows in _passes(module, whole, split.train, settings.batch_size):
-                loss = _loss(task.problem, out, targets[rows])
+                loss = _loss(task.problem, out, lessons[rows])
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()

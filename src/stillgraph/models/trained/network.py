@@ -1,7 +1,7 @@
 """A trained network as an encoder, so that it is saved and loaded like the others."""
 
-from collections.abc import Iterable, Iterator
-from typing import Self
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -12,32 +12,38 @@ from stillgraph.encoders.base import TrainedEncoder
 from stillgraph.encoders.products import tensor
 from stillgraph.encoders.scaling import Scaler
 from stillgraph.files import Json
-from stillgraph.graph.structure import Inputs, feature_count
+from stillgraph.graph.structure import Inputs
 from stillgraph.models.trained.batches import Batch
 from stillgraph.models.trained.settings import OwnModule, Stacked, split_params
 from stillgraph.resources import pick_device
 
-_SCORED_AT_ONCE = 256  # graphs
 
-
+@dataclass(eq=False, repr=False)
 class TrainedNetwork(TrainedEncoder):
     """Its features are its final scores: probabilities, or for regression the predictions.
 
     `kind` is one of `LAYERS`, or `torch`. `params` holds the config's other keys.
     """
 
-    def __init__(
-        self, kind: str, params: Json, task: str, problem: str, device: str = "cpu"
-    ) -> None:
-        self.kind = kind
-        self.params = params
-        self.task = task
-        self.problem = problem
-        self.device = device
+    kind: str
+    params: Json
+    task: str
+    problem: str
+    device: str = "cpu"
 
-    def start(self, inputs: Inputs, scaler: Scaler, shift: np.ndarray, scale: np.ndarray) -> Self:
+    def start(self, features: int, scaler: Scaler, shift: np.ndarray, scale: np.ndarray) -> None:
         """Draw the initial weights. A regression's predictions are `shift + scale * output`."""
-        return self._start(feature_count(inputs), scaler, shift, scale)
+        from stillgraph.models.trained.modules import Stack, Wrapped  # PyG is slow to import
+
+        settings, arguments = split_params(self.kind, self.params)
+        module: torch.nn.Module
+        if isinstance(settings, OwnModule):
+            module = Wrapped(settings, arguments, features, len(shift))
+        else:
+            assert isinstance(settings, Stacked)
+            module = Stack(self.kind, settings, features, len(shift), self.task)
+        self.module_, self.n_features_in_ = module.to(pick_device(self.device)), features
+        self._scaler, self._shift, self._scale = scaler, shift, scale
 
     def batch(self, inputs: Inputs) -> Batch:
         direction = split_params(self.kind, self.params)[0].direction
@@ -59,32 +65,9 @@ class TrainedNetwork(TrainedEncoder):
 
     def load_state(self, arrays: Arrays) -> None:
         scaler = Scaler(split_params(self.kind, self.params)[0].scaling, under("scaling", arrays))
-        self._start(int(arrays["features"][0]), scaler, arrays["shift"], arrays["scale"])
+        self.start(int(arrays["features"][0]), scaler, arrays["shift"], arrays["scale"])
         weights = under("module", arrays).items()
         self.module_.load_state_dict({k: tensor(v, torch.device("cpu")) for k, v in weights})
 
-    def _start(self, features: int, scaler: Scaler, shift: np.ndarray, scale: np.ndarray) -> Self:
-        from stillgraph.models.trained.modules import Stack, Wrapped  # PyG is slow to import
-
-        settings, arguments = split_params(self.kind, self.params)
-        module: torch.nn.Module
-        if isinstance(settings, OwnModule):
-            module = Wrapped(settings, arguments, features, len(shift))
-        else:
-            assert isinstance(settings, Stacked)
-            module = Stack(self.kind, settings, features, len(shift), self.task)
-        self.module_, self.n_features_in_ = module.to(pick_device(self.device)), features
-        self._scaler, self._shift, self._scale = scaler, shift, scale
-        return self
-
     def _transform(self, inputs: Inputs) -> np.ndarray:
-        whole = self.batch(inputs)
-        return self.scores([whole] if whole.sizes is None else in_parts(whole, range(whole.rows)))
-
-    def check_params(self) -> None:
-        split_params(self.kind, self.params)
-
-
-def in_parts(whole: Batch, graphs: np.ndarray | range) -> Iterator[Batch]:
-    for start in range(0, len(graphs), _SCORED_AT_ONCE):
-        yield whole.graphs(np.asarray(graphs[start : start + _SCORED_AT_ONCE]))
+        return self.scores(self.batch(inputs).in_parts())

@@ -6,7 +6,7 @@ import numpy as np
 
 from stillgraph.encoders.views.context import Context
 from stillgraph.encoders.views.view import View
-from stillgraph.graph.adjacency import adjacency, normalised
+from stillgraph.graph.adjacency import adjacency, is_symmetric, normalised
 
 _KERNELS = {1: ("linear", "gaussian", "narrow_laplacian"), 2: ("gaussian", "narrow_laplacian")}
 
@@ -16,8 +16,7 @@ def neighbour_means(context: Context, direction: str, hops: int) -> np.ndarray:
 
 
 def is_directed(context: Context) -> bool:
-    links = adjacency(context.graph, "out")
-    return bool((links != links.T).nnz)
+    return not is_symmetric(adjacency(context.graph, "out"))
 
 
 def is_distinct(context: Context, direction: str) -> bool:

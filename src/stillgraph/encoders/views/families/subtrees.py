@@ -10,7 +10,7 @@ from stillgraph.encoders.scaling import binary_columns, unit_rows
 from stillgraph.encoders.views.context import Context
 from stillgraph.encoders.views.view import View
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.adjacency import side_by_side
+from stillgraph.graph.adjacency import joint_adjacency
 from stillgraph.graph.hashing import mix, row_hashes
 from stillgraph.graph.structure import Graph, stacked_features
 
@@ -43,7 +43,7 @@ def colours_by_depth(context: Context) -> list[sp.csr_array]:
 
 def _messages(graphs: list[Graph]) -> Callable[[np.ndarray], np.ndarray]:
     """From the nodes' colours to a hash of the multiset of each one's neighbours' colours."""
-    links = side_by_side(graphs).astype(bool).astype(np.uint64)
+    links = joint_adjacency(graphs).astype(bool).astype(np.uint64)
     return lambda colours: links @ mix(~colours)
 
 

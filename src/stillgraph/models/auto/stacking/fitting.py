@@ -14,6 +14,7 @@ from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
 from stillgraph.models.auto.stacking.boosting import boost
 from stillgraph.models.auto.stacking.evidence import forget_labels
 from stillgraph.models.auto.stacking.stack import Design, Stack, Stage, Versions
+from stillgraph.models.base import HeldOut
 from stillgraph.models.boosted import Boosted
 from stillgraph.resources import require_memory
 from stillgraph.threads import side_by_side, threads_for
@@ -27,14 +28,6 @@ _FEW_IN_A_CLASS = 20
 _STACK_FROM = 0.75  # the trees' share, from which another round is tried
 
 
-@dataclass(frozen=True)
-class Stacked:
-    stack: Stack
-    rows: np.ndarray  # the training and validation rows that were judged
-    held_out: np.ndarray  # their scores, none of which rests on the row's own label
-    alone: dict[str, float]  # the metric there of each part that was tried, and of the `blend`
-
-
 def fit_stack(
     mixture: Mixture,
     grams: Grams,
@@ -42,11 +35,13 @@ def fit_stack(
     targets: np.ndarray,
     split: Split,
     criterion: Criterion,
-    only_val: bool = False,
-) -> Stacked:
-    """With `mixture.blend`, its shares and `rounds` hold. Without, they are chosen."""
+) -> tuple[Stack, HeldOut]:
+    """With `mixture.blend`, its shares and `rounds` hold. Without, they are chosen.
+
+    The held-out scores are of the training and validation rows that judged.
+    """
     stage = cross_fitted(mixture, grams, first, targets, split.train, criterion)
-    rows = split.val if only_val else np.r_[split.train, split.val]
+    rows = split.val if criterion.only_val else np.r_[split.train, split.val]
     blender = _Blender(mixture, stage, criterion, rows, targets[rows])
     blender.choose() if mixture.blend is None else blender.follow(mixture.blend)
     return blender.finished()
@@ -122,7 +117,7 @@ class _Blender:
         if not mixture.leaves_out("trees") and (stage.design.edges or not tabular):
             self._offer_trees()
 
-    def finished(self) -> Stacked:
+    def finished(self) -> tuple[Stack, HeldOut]:
         stage, criterion, scores = self.stage, self.criterion, self._blended()
         blend = {part: share for part, share in self.shares.items() if part != "kernel"}
         if stage.own:  # with no share left, they still give the later trees a column
@@ -135,12 +130,9 @@ class _Blender:
         state = {k: v for k, v in stage.grams.context.state.items() if "network." not in k}
         fitted = (self.rounds, stage.versions, state, scores, stage.own)
         stack = Stack(stage.design, blend, shift, *fitted)
-        return Stacked(
-            stack.on(stage, self.tables.get("trees", stage.first)),
-            self.rows,
-            scores,
-            {k: criterion.value(v, self.truth) for k, v in (alone | {"blend": scores}).items()},
-        )
+        values = {k: criterion.value(v, self.truth) for k, v in (alone | {"blend": scores}).items()}
+        trees = self.tables.get("trees", stage.first)
+        return stack.on(stage, trees), HeldOut(self.rows, scores, values)
 
     def _offer(self, part: str, assumed: float) -> None:
         """The part gets the assumed share, unless another is clearly better."""

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.encoders.views.context import Context
-from stillgraph.graph.adjacency import adjacency, normalised
+from stillgraph.graph.adjacency import adjacency, is_symmetric, normalised, without_loops
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +16,7 @@ class Neighbours:
 
     @classmethod
     def of(cls, context: Context, direction: str) -> "Neighbours":
-        links = adjacency(context.graph, direction).astype(np.float32)
-        return cls(sp.csr_array(links - sp.diags_array(links.diagonal())))
+        return cls(without_loops(adjacency(context.graph, direction).astype(np.float32)))
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -62,5 +61,5 @@ def either_way(context: Context) -> Neighbours:
 def by_direction(context: Context) -> list[Neighbours]:
     """Along the edges, and if the fitted graph was directed also against them."""
     out = Neighbours.of(context, "out")
-    directed = context.fitted("directed", lambda: np.array([(out.links != out.links.T).nnz > 0]))
+    directed = context.fitted("directed", lambda: np.array([not is_symmetric(out.links)]))
     return [out, out.reverse] if directed[0] else [out]

@@ -1,6 +1,6 @@
 """The kernel model of `auto`, followed by its second stage."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self, cast
@@ -9,35 +9,25 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from stillgraph.encoders.arrays import Arrays, prefixed, under
-from stillgraph.encoders.views.view import View
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.auto.kernel import Kernel
 from stillgraph.models.auto.stacking.stack import Stack
 from stillgraph.models.base import Breakdown, Predictor
-from stillgraph.readout.ridge import Ridge, RidgePath
 
 
 @dataclass(frozen=True, eq=False)
-class TwoStages(Predictor):
+class TwoStages(Kernel):
     kind = "two_stages"
-    first: Kernel
     stack: Stack
     places: np.ndarray  # each fitted node's row in the graph that is to be scored, or -1
 
     @classmethod
-    def of(cls, first: Predictor, stack: Stack) -> Self:
-        return cls(cast(Kernel, first), stack, np.arange(len(stack.rest)))
-
-    @property
-    def encoder(self) -> TransformerMixin:
-        return self.first.encoder
-
-    def read(self, features: np.ndarray) -> np.ndarray:
-        return self.first.read(features)
+    def of(cls, first: Kernel, stack: Stack) -> Self:
+        return cls(first.encoder, first.readout, first.path, stack, np.arange(len(stack.rest)))
 
     def state(self) -> tuple[Json, Arrays]:
-        content, arrays = self.first.state()
+        content, arrays = super().state()
         content["stack"], stacked = self.stack.stored()
         return content, arrays | prefixed("stack", stacked)
 
@@ -47,12 +37,8 @@ class TwoStages(Predictor):
         return cls.of(Kernel.restored(encoder, content, arrays), stack)
 
     @property
-    def penalty(self) -> float:
-        return self.first.penalty
-
-    @property
     def reads_edges(self) -> bool:
-        return self.stack.design.edges or self.first.reads_edges
+        return self.stack.design.edges or super().reads_edges
 
     @property
     def reads_labels(self) -> bool:
@@ -60,13 +46,13 @@ class TwoStages(Predictor):
 
     @property
     def first_stage(self) -> Predictor:
-        return self.first
+        return Kernel(self.encoder, self.readout, self.path)
 
     def after(self, first_stage: Predictor) -> Predictor:
-        return replace(self, first=cast(Kernel, first_stage))
+        return replace(self.of(cast(Kernel, first_stage), self.stack), places=self.places)
 
     def finish(self, inputs: Inputs, first: np.ndarray) -> np.ndarray:
-        return self.stack.scores(self.first.grams(inputs), first, self.places)
+        return self.stack.scores(self.grams(inputs), first, self.places)
 
     def finish_fitted(self, first: np.ndarray) -> np.ndarray:
         return self.stack.fitted(first)
@@ -75,13 +61,9 @@ class TwoStages(Predictor):
         return replace(self, places=np.where(self.places < 0, -1, places[self.places]))
 
     def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
-        grams = self.first.grams(inputs)
+        grams = self.grams(inputs)
         finish = partial(self.stack.scores, grams, rows=self.places)
-        return replace(self.first.breakdown_of(grams, without), finish=finish)
-
-    @property
-    def views(self) -> Sequence[View]:
-        return self.first.views
+        return replace(self.breakdown_of(grams, without), finish=finish)
 
     @property
     def blend(self) -> Mapping[str, float]:
@@ -91,7 +73,3 @@ class TwoStages(Predictor):
         if not self.reads_labels:
             return None
         return np.nan_to_num(self.stack.versions.moved(self.places, nodes).labels)
-
-    @property
-    def ridge(self) -> tuple[Ridge, RidgePath]:
-        return self.first.ridge
