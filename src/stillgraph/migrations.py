@@ -82,12 +82,6 @@ def offer_moved_classes() -> None:
             setattr(module, name, getattr(import_module(home), present))
 
 
-def pickled_encoder(kind: type, state: Json) -> Json:
-    """An argument that the constructor has gained since gets its default."""
-    arguments = inspect.signature(kind).parameters.values()
-    return {one.name: one.default for one in arguments if one.default is not one.empty} | state
-
-
 def pickled_reservoir(state: Json, stack: Callable[..., Any], layer: Callable[..., Any]) -> Json:
     if "_gain" in state:  # from before there were layers
         drawn = (state.pop(name) for name in ("input_weights_", "bias_", "_blocks", "_gain"))
@@ -100,10 +94,11 @@ def pickled_estimator(kind: Any, state: Json, restore: Callable[[Json, Json, Any
 
     `restore` takes the content and arrays of a saved model, and its fitted encoder.
     """
-    state = pickled_encoder(kind, state)
+    arguments = inspect.signature(kind).parameters  # one that is new since gets its default
+    state = {name: one.default for name, one in arguments.items()} | state
     if "_path" not in state:
         return state
-    params = {name: state[name] for name in inspect.signature(kind).parameters}
+    params = {name: state[name] for name in arguments}
     encoder, path, encoding = state["encoder_"], state["_path"], state.get("encoding_")
     problem = "multilabel" if state.get("_multilabel") else "classification"
     content = {name: state.get(name) for name in _SCALARS} | {

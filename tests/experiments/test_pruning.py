@@ -9,8 +9,8 @@ from support import mlflow_runs, random_graph, read
 
 from stillgraph import StillgraphError
 from stillgraph.data.splits import Split
-from stillgraph.evaluation.selection import TrialRecord, choose
 from stillgraph.evaluation.trial import run_trial
+from stillgraph.evaluation.trial_records import TrialRecord, choose
 from stillgraph.experiments.study.pruning import MedianPruning
 from stillgraph.experiments.tracking.store import open_store
 from stillgraph.graph.validation import as_graph

@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
-from stillgraph.evaluation.selection import TrialRecord, choose, nominees
+from stillgraph.evaluation.trial_records import TrialRecord, choose, nominees
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.study import studies
 

@@ -14,7 +14,7 @@ from omegaconf import OmegaConf
 from servers import wait_for
 from support import TINY, mlflow_runs, read
 
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.trial_records import TrialRecord
 from stillgraph.experiments import _compat
 from stillgraph.experiments.launching import cluster, refits, workers
 

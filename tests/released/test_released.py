@@ -12,7 +12,7 @@ import pytest
 from support import RELEASED, artifacts, mlflow_runs, read
 
 from stillgraph import load, load_dataset, read_graph
-from stillgraph.evaluation.selection import choose
+from stillgraph.evaluation.trial_records import choose
 from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study.studies import outcome_of
 

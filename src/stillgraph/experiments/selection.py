@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
-from stillgraph.evaluation.selection import Choice
+from stillgraph.evaluation.trial_records import Choice
 from stillgraph.files import Json, read_json, write_json
 from stillgraph.outputs import check_replaceable
 

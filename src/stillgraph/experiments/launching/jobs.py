@@ -14,8 +14,8 @@ from omegaconf import DictConfig
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
-from stillgraph.evaluation.selection import TrialRecord
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
+from stillgraph.evaluation.trial_records import TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.refits import Refit, refit
 from stillgraph.experiments.launching.workers import (

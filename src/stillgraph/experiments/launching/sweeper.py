@@ -14,7 +14,7 @@ from omegaconf import DictConfig, read_write
 from stillgraph.checks import check_integer
 from stillgraph.data.benchmarks.catalog import link_keys
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.trial_records import TrialRecord
 from stillgraph.experiments import provenance, results, selection
 from stillgraph.experiments.launching.composing import TrialConfigs
 from stillgraph.experiments.launching.jobs import evaluate_selection, trial_job

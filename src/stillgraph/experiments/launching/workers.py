@@ -20,7 +20,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig
 
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.trial_records import TrialRecord
 from stillgraph.experiments.launching.cluster import WorkerDied, run_jobs
 from stillgraph.experiments.settings import Settings
 from stillgraph.files import read_json, write_json

@@ -3,7 +3,7 @@
 import optuna
 from optuna.trial import FrozenTrial
 
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.trial_records import TrialRecord
 
 
 def first_with_its_point(trials: list[FrozenTrial]) -> dict[int, int]:

@@ -8,7 +8,7 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.selection import Choice, TrialRecord, choose, nominees
+from stillgraph.evaluation.trial_records import Choice, TrialRecord, choose, nominees
 from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import confirmation, studies

@@ -13,7 +13,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.trial_records import TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study._compat import reopened, suggest

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from stillgraph.evaluation.selection import Choice
+from stillgraph.evaluation.trial_records import Choice
 from stillgraph.files import Json
 
 

@@ -15,7 +15,7 @@ import yaml
 
 from stillgraph.addresses import without_passwords
 from stillgraph.evaluation.scoring import ByPart, Evaluation
-from stillgraph.evaluation.selection import Choice, TrialRecord
+from stillgraph.evaluation.trial_records import Choice, TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.selection import Study
 from stillgraph.experiments.settings import Settings
