@@ -7,8 +7,9 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock
 
@@ -16,6 +17,7 @@ from stillgraph import migrations
 from stillgraph.errors import StillgraphError
 
 Json = dict[str, Any]
+Record = TypeVar("Record")
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -118,7 +120,8 @@ def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -
         content = json.loads(path.read_bytes())
         name, version = content.pop("format").split("/")
         newer = int(version) > FORMATS[kind]
-        content = migrations.stored_json(kind, int(version), content)
+        if not newer:
+            content = migrations.stored_json(kind, int(version), content)
     except FileNotFoundError:
         raise StillgraphError(f"{path} does not exist; {remedy}") from None
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -128,3 +131,24 @@ def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -
     if name != f"stillgraph-{kind}" or any(key not in content for key in needs):
         raise StillgraphError(f"{path} is damaged, or is not a {kind} file; {remedy}")
     return content
+
+
+def save_record(path: Path, kind: str, record: Any) -> None:
+    """Write a dataclass. A field that is at its default of None is left out."""
+    optional = {key.name for key in fields(record) if key.default is None}
+    content = asdict(record).items()
+    write_json(path, kind, {k: v for k, v in content if v is not None or k not in optional})
+
+
+def load_record(path: Path, kind: str, record: type[Record], remedy: str) -> Record:
+    """Read what `save_record` wrote, and check the type of every field."""
+    return parsed(record, read_json(path, kind, remedy), path, remedy)
+
+
+def parsed(record: type[Record], content: Json, path: Path, remedy: str) -> Record:
+    from pydantic import TypeAdapter, ValidationError  # slow to import, and seldom needed
+
+    try:
+        return TypeAdapter(record).validate_python(content)
+    except ValidationError:
+        raise StillgraphError(f"{path} is damaged; {remedy}") from None

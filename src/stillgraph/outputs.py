@@ -8,11 +8,11 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from stillgraph.errors import StillgraphError
-from stillgraph.files import locked, read_json, write_bytes, write_json
+from stillgraph.files import load_record, locked, save_record, write_bytes
 
 LEDGER = ".stillgraph-files.json"
 ANOTHER_FOLDER = "choose another folder"
@@ -45,6 +45,11 @@ _MAIN_FILES = {
 class _Entry:
     command: str | None  # None if the file was found beside a main file: it is never removed
     sha256: list[str]  # during a write, both the old content's and the new one's
+
+
+@dataclass(frozen=True)
+class _Ledger:
+    files: dict[str, _Entry]
 
 
 def check_replaceable(folder: Path, names: Iterable[str], remedy: str = ANOTHER_FOLDER) -> None:
@@ -135,15 +140,10 @@ def _read_ledger(folder: Path) -> dict[str, _Entry]:
     path = folder / LEDGER
     if not os.path.lexists(path):
         return _beside_main_files(folder)
-    stored = read_json(path, "files", "delete it", ("files",))["files"]
-    try:
-        ledger = {name: _Entry(**entry) for name, entry in stored.items()}
-        sums = [sha256 for entry in ledger.values() for sha256 in entry.sha256]
-        if "\0" not in "".join([*ledger, *sums]):  # joining also proves them all to be text
-            return ledger
-    except (AttributeError, TypeError):
-        pass
-    raise StillgraphError(f"{path} is damaged; delete it")
+    ledger = load_record(path, "files", _Ledger, "delete it").files
+    if any("\0" in name for name in ledger):
+        raise StillgraphError(f"{path} is damaged; delete it")
+    return ledger
 
 
 def _beside_main_files(folder: Path) -> dict[str, _Entry]:
@@ -159,5 +159,4 @@ def _beside_main_files(folder: Path) -> dict[str, _Entry]:
 
 def _write_ledger(folder: Path, ledger: Mapping[str, _Entry]) -> None:
     if ledger or (folder / LEDGER).exists():  # stamped files need none
-        files = {name: asdict(ledger[name]) for name in sorted(ledger)}
-        write_json(folder / LEDGER, "files", {"files": files})
+        save_record(folder / LEDGER, "files", _Ledger(dict(sorted(ledger.items()))))

@@ -12,9 +12,10 @@ from servers import PASSWORD, pgbouncer, postgres, wait_for
 from support import STILLGRAPH, TINY, composed, mlflow_runs, read, shell
 
 from stillgraph import StillgraphError
-from stillgraph.addresses import without_passwords
+from stillgraph.addresses import concealed, without_passwords
 from stillgraph.experiments.launching import jobs
-from stillgraph.experiments.study import passwords, storage, studies
+from stillgraph.experiments.overrides import STORAGE
+from stillgraph.experiments.study import storage, studies
 
 SEARCH = f"search {TINY} n_seeds=1 hydra.sweep.dir=out"
 
@@ -188,7 +189,7 @@ def test_any_password_is_left_out(password):
 
 def test_an_address_without_a_password_is_kept():
     for address in ("sqlite:///a@b.db", "http://host:5000/a", "postgresql://me@host:1/db"):
-        assert passwords.hide_password(address) == address
+        assert concealed(address, STORAGE) == address
     assert without_passwords("x://h/d?password=p&a=1") == "x://h/d?a=1"
 
 

@@ -67,7 +67,8 @@ def _results_of(source: str) -> list[Result]:
     from stillgraph.experiments.tracking.recorded import download_result  # it imports MLflow
 
     with tempfile.TemporaryDirectory() as scratch, explained_store_errors():
-        return [replace(read_result(download_result(source, Path(scratch))), folder=source)]
+        download_result(source, Path(scratch))
+        return [replace(read_result(Path(scratch)), folder=source)]
 
 
 def _check_alike(groups: list[Group]) -> None:

@@ -9,6 +9,7 @@ from stillgraph.experiments.launching.jobs import evaluate_selection
 from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.stored import Gate
 from stillgraph.files import check_writable
+from stillgraph.outputs import ANOTHER_OUT
 
 
 def main(arguments: list[str]) -> None:
@@ -25,6 +26,6 @@ def main(arguments: list[str]) -> None:
     gate = Gate(options.imports, options.data_dir)
     selection = gate.admit_selection(load_selection(options.search))
     folder = options.out or options.search
-    check_writable(folder, "choose another folder with --out")
+    check_writable(folder, ANOTHER_OUT)
     with explained_store_errors():
         evaluate_selection(selection, folder)

@@ -36,7 +36,12 @@ def main(arguments: list[str]) -> None:
         if given.register is not None and stored is not None:
             with tempfile.TemporaryDirectory() as scratch:  # so that a refusal replaces nothing
                 saving.write_model(Path(scratch), *content)
-                _refuse_if_it_differs(Path(scratch), benchmark, split, stored)
+                difference = _difference(Path(scratch), benchmark, split, stored)
+            if difference:
+                raise StillgraphError(
+                    f"the model is neither saved nor registered: {difference} Run the study again, "
+                    "or leave out --register"
+                )
         with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
             files = saving.replace_model(given.out, *content)
             print(
@@ -48,16 +53,6 @@ def main(arguments: list[str]) -> None:
         print_uri(run)
         if given.register is not None:
             print(f"Registered: {register(outbox, run, given.register)}")
-
-
-def _refuse_if_it_differs(
-    folder: Path, benchmark: Benchmark, split: int, stored: Predictions
-) -> None:
-    if difference := _difference(folder, benchmark, split, stored):
-        raise StillgraphError(
-            f"the model is neither saved nor registered: {difference} Run the study again, or "
-            "leave out --register"
-        )
 
 
 def _agreement(folder: Path, benchmark: Benchmark, split: int, stored: Predictions | None) -> str:

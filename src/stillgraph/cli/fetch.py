@@ -1,13 +1,25 @@
 """`stillgraph fetch`"""
 
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import fetch, raw_dir
 from stillgraph.experiments.workspace import in_a_copy, workspace
-from stillgraph.files import write_json
+from stillgraph.files import save_record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    graphs: int
+    nodes: int
+    edges: int
+    features: int
+    classes: int | None = None
+    targets: int | None = None  # in place of classes
+    content: str  # its hash
 
 
 def parse(arguments: list[str]) -> tuple[list[DatasetSpec], Path]:
@@ -24,7 +36,8 @@ def main(arguments: list[str]) -> None:
             _copy_downloads(spec, data_dir)
         dataset, folder = fetch(spec, data_dir), raw_dir(spec, data_dir)
         counts = dataset.counts
-        write_json(folder / "manifest.json", "manifest", counts | {"content": dataset.fingerprint})
+        manifest = Manifest(**counts, content=dataset.fingerprint)
+        save_record(folder / "manifest.json", "manifest", manifest)
         if spec.task == "node":
             del counts["graphs"]
         sizes = ", ".join(f"{count:,} {what}" for what, count in counts.items())

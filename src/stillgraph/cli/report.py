@@ -7,11 +7,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import yaml
-
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import link_folders
+from stillgraph.experiments.records import RESULT
+from stillgraph.experiments.stages import listed_studies
 from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
 from stillgraph.files import check_writable
@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> None:
     linked = [] if options.from_mlflow or options.params else link_folders(folders)
     table = results_table(linked) if linked else None
     links = table_files(table) if table else {}
-    if table and not any(any(folder.rglob("result.json")) for folder in folders):
+    if table and not any(any(folder.rglob(RESULT)) for folder in folders):
         write_files(options.out, links, "report", ANOTHER_OUT)
         _show_links(table, len(linked), options.out)
         with explained_store_errors("--experiment"):
@@ -62,7 +62,7 @@ def main(arguments: list[str]) -> None:
     check_replaceable(options.out, [PAGE, *links], ANOTHER_OUT)
     results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
     for folder in options.folders:
-        if not any(folder.rglob("result.json")) and not link_folders([folder]):
+        if not any(folder.rglob(RESULT)) and not link_folders([folder]):
             log.warning("There is no result.json under %s", folder)
     findings = Findings(_listed(results, options.params) if options.params else results)
     files = write_report(findings, options.out, links)
@@ -96,17 +96,9 @@ def _thresholds(findings: Findings) -> dict[str, float]:
 
 def _listed(rows: list[Result], path: Path) -> list[Result]:
     """The rows in the file's order. DVC leaves the results of removed stages behind."""
-    try:
-        params = yaml.safe_load(path.read_bytes())
-        tasks = [params[task] for task in ("node", "graph")]
-        wanted = [(d, m) for task in tasks for d in task["datasets"] for m in task["models"]]
-    except (yaml.YAMLError, KeyError, TypeError):
-        raise StillgraphError(
-            f"{path} must list datasets and models under node and graph"
-        ) from None
     kept = (
         row
-        for dataset, model in wanted
+        for dataset, model in listed_studies(path)
         for row in rows
         # A model's config file, which names the stage's folder, may give the model another name.
         if (row.dataset, row.model) == (dataset, model)

@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     add_import_flag(parser)
     given = parser.parse_args(arguments)
     folder = given.out or Path("outputs", time.strftime("rerun_%Y-%m-%d_%H-%M-%S"))
-    check_writable(folder, "choose another folder with --out")
+    check_writable(folder, ANOTHER_OUT)
     check_replaceable(folder, FILES, ANOTHER_OUT)
     with explained_store_errors():
         found = rerun(given.run_id, folder, Gate(given.imports, given.data_dir))

@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import yaml
-
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.stages import Stage, read_stages, refuse_passwords, shell_words
-from stillgraph.files import Json
+from stillgraph.experiments.stages import (
+    Stage,
+    listed_studies,
+    read_params,
+    read_stages,
+    refuse_passwords,
+    shell_words,
+)
 
 if TYPE_CHECKING:
     from stillgraph.experiments.fingerprints import Fingerprint, Fingerprinter
@@ -28,12 +32,12 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     params = options.pipeline.with_name("params.yaml")
     if options.step == "fingerprints":
-        overrides = str(_read_params(params).get("overrides", ""))
+        overrides = str(read_params(params).get("overrides", ""))
         write_fingerprints(options.folder, read_stages(options.pipeline), overrides)
     else:
         from stillgraph.report.overview import write_overview  # matplotlib is slow to import
 
-        write_overview(options.folder, _studies(params))
+        write_overview(options.folder, listed_studies(params))
 
 
 def write_fingerprints(folder: Path, stages: list[Stage], overrides: str) -> None:
@@ -85,25 +89,6 @@ def _write(file: Path, text: str) -> None:
     """DVC deletes the folder before each run, so a file that is cut short is never read."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
-
-
-def _read_params(path: Path) -> Json:
-    try:
-        return dict(yaml.safe_load(path.read_bytes()))
-    except (yaml.YAMLError, TypeError, ValueError):
-        raise StillgraphError(f"{path} is not valid YAML with a key on each line") from None
-
-
-def _studies(path: Path) -> list[tuple[str, str]]:
-    """Each study's dataset and model."""
-    params = _read_params(path)
-    try:
-        tasks = [params[task] for task in ("node", "graph")]
-        return [(d, m) for task in tasks for d in task["datasets"] for m in task["models"]]
-    except (KeyError, TypeError):
-        raise StillgraphError(
-            f"{path} must list datasets and models under node and graph"
-        ) from None
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 from stillgraph.checks import check_number
 from stillgraph.cli.imports import add_import_flag
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.records import RESULT
 from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.verifying.checks import Verifier, result_folders
 from stillgraph.report.formats import markdown
@@ -31,10 +32,9 @@ def main(arguments: list[str]) -> None:
     _verify(list(found.values()), Verifier(Gate(given.imports, given.data_dir)))
     if reference is None and given.record is None:
         return
-    paths = [folder / "result.json" for folder in found.values()]
-    results = [read_result(path) for path in paths if path.exists()]
-    if len(results) < len(paths):
-        print(f"{len(paths) - len(results)} result(s) have no result.json, and so no reference")
+    results = [read_result(folder) for folder in found.values() if (folder / RESULT).exists()]
+    if len(results) < len(found):
+        print(f"{len(found) - len(results)} result(s) have no result.json, and so no reference")
     if reference is not None:
         _compare(results, reference, given.against, given.tolerance)
     if given.record is not None:

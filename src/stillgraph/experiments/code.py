@@ -47,7 +47,6 @@ MODULES = {
         "experiments.provenance",
         "experiments.sqlite",
         "experiments.study.advisory",
-        "experiments.study.passwords",
         "experiments.study.plots",
         "experiments.study.storage",
         "experiments.tracking",

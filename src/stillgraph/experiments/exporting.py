@@ -1,6 +1,6 @@
 """From the folder of a search, an evaluation or a run to the fitted model of one split."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +21,11 @@ from stillgraph.evaluation.selecting import Labelled
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.experiments import selection
 from stillgraph.experiments.overrides import concealed_command
+from stillgraph.experiments.records import PREDICTIONS, RESULT, StoredResult, load_result
 from stillgraph.experiments.settings import Settings, read_benchmark
 from stillgraph.experiments.stored import Gate, concealed_candidate, concealed_config
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
-from stillgraph.files import Json, read_json
+from stillgraph.files import Json
 from stillgraph.models.links.model import LinkBoosting
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks import Task
@@ -44,12 +45,12 @@ class Selected:
     candidates: list[Candidate]  # one for each split, with the first seed's penalty alone
     data_fingerprint: str
     command: str
-    result: Json | None  # result.json, if the models have been scored
+    result: StoredResult | None  # if the models have been scored
 
     @property
     def threads(self) -> int | None:
         """The bits of a chaotic reservoir depend on them."""
-        return self.result["threads"] if self.result else self.settings["threads"]
+        return self.result.threads if self.result else self.settings["threads"]
 
     @property
     def spec(self) -> DatasetSpec:
@@ -75,7 +76,7 @@ class Selected:
 
     def predictions(self, split: int) -> Predictions | None:
         """Those of the first seed, if they are stored."""
-        if self.result is None or not (path := self.folder / "predictions.csv").exists():
+        if self.result is None or not (path := self.folder / PREDICTIONS).exists():
             return None
         return read_predictions(path).of(split, self.settings["seed"])
 
@@ -98,33 +99,31 @@ def read_dataset(folder: Path, gate: Gate) -> Dataset:
 
 
 def _read(folder: Path) -> Selected:
-    path = folder / "result.json"
-    searched = (folder / selection.FILE).exists()
-    result = None if searched and not path.exists() else read_json(path, "result", _REMEDY)
     try:
-        if searched:
-            return _of_search(folder, result)
-        assert result is not None
-        if result["protocol"] == "rerun":
-            raise StillgraphError(f"{folder} is a rerun, which stores no choices; {_REMEDY}")
-        about = (result["data_fingerprint"], result["command"], result)
-        return Selected(folder, Settings(result["config"]), _candidates(result), *about)
+        return _of_search(folder) if (folder / selection.FILE).exists() else _of_result(folder)
     except (AttributeError, LookupError, TypeError):
-        raise StillgraphError(f"{path} is damaged; {_REMEDY}") from None
+        raise StillgraphError(f"{folder / RESULT} is damaged; {_REMEDY}") from None
 
 
-def _of_search(folder: Path, result: Json | None) -> Selected:
+def _of_result(folder: Path) -> Selected:
+    result = load_result(folder, _REMEDY)
+    if result.protocol == "rerun":
+        raise StillgraphError(f"{folder} is a rerun, which stores no choices; {_REMEDY}")
+    about = (result.data_fingerprint, result.command, result)
+    return Selected(folder, Settings(result.config), _candidates(result), *about)
+
+
+def _of_search(folder: Path) -> Selected:
     chosen = selection.load_selection(folder)
-    candidates = [choice.candidate for choice in chosen.choices]
+    result = load_result(folder, _REMEDY) if (folder / RESULT).exists() else None
     # An earlier search may have left its scores in the same folder.
     if result and (
-        _work(result["config"]) != _work(chosen.config)
-        or masked([choice["candidate"] for choice in result.get("choices", [])])
-        != masked(list(map(asdict, candidates)))
+        _work(result.config) != _work(chosen.config)
+        or masked(list(map(vars, result.chosen))) != masked(list(map(vars, chosen.candidates)))
     ):
         result = None
     about = (chosen.data_fingerprint, chosen.command, result)
-    return Selected(folder, Settings(chosen.config), candidates, *about)
+    return Selected(folder, Settings(chosen.config), chosen.candidates, *about)
 
 
 def _work(config: Json) -> Json:
@@ -132,14 +131,14 @@ def _work(config: Json) -> Json:
     return concealed_config(config) | {"data_dir": None}
 
 
-def _candidates(result: Json) -> list[Candidate]:
-    if result["study"]:
-        return [Candidate(**choice["candidate"]) for choice in result["choices"]]
-    tried, penalties = Candidate.from_config(result["config"]), result["penalties"]
-    mixtures = result.get("mixtures") or [{}] * len(penalties)
+def _candidates(result: StoredResult) -> list[Candidate]:
+    if result.study:
+        return [Candidate(**vars(stored)) for stored in result.chosen]
+    tried = Candidate.from_config(result.config)
+    mixtures = result.mixtures or [{}] * len(result.penalties)
     return [
         replace(tried, params=tried.params | mixture, penalties=(by_seed[0],))
-        for mixture, by_seed in zip(mixtures, penalties, strict=True)
+        for mixture, by_seed in zip(mixtures, result.penalties, strict=True)
     ]
 
 

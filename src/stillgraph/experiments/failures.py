@@ -1,5 +1,6 @@
 """What the MLflow and Optuna stores raise, and how it is put to the user."""
 
+import errno
 import re
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,10 @@ def store_errors(*modules: str) -> tuple[type[Exception], ...]:
     """The errors of the stores, or only of these modules, without the time to import any."""
     loaded = [name for name in modules or _STORE_ERRORS if sys.modules.get(name)]
     return tuple(getattr(sys.modules[name], _STORE_ERRORS[name]) for name in loaded)
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def missing_driver(setting: str, error: ImportError) -> StillgraphError:

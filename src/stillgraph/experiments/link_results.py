@@ -9,7 +9,8 @@ import pandas as pd
 
 from stillgraph import migrations
 from stillgraph.errors import StillgraphError
-from stillgraph.files import Json, atomic, read_json, write_json
+from stillgraph.experiments.records import METRICS, Header, LinkResult, load_summary
+from stillgraph.files import Json, atomic, load_record, save_record
 from stillgraph.tasks.details import Details, mean_scores
 from stillgraph.tasks.metrics.links import Contest
 
@@ -17,7 +18,9 @@ RESULT, SCORES = FILES = ("links.json", "pairs.csv")
 _REMEDY = "run that model again"
 
 
-def save_details(folder: Path, details: dict[tuple[int, int], Details], about: Json) -> None:
+def save_details(
+    folder: Path, details: dict[tuple[int, int], Details], header: Header, metric: str
+) -> None:
     """`details` are by split and seed."""
     tables, by_split = [], dict[int, list[Json]]()
     for (split, seed), own in details.items():
@@ -25,7 +28,8 @@ def save_details(folder: Path, details: dict[tuple[int, int], Details], about: J
         by_split.setdefault(split, []).append(own.scores)
     with atomic(folder / SCORES) as scratch:
         pd.concat(tables).to_csv(scratch, index=False, lineterminator="\n")
-    write_json(folder / RESULT, "links", about | {"splits": list(map(_mean, by_split.values()))})
+    means = list(map(_mean, by_split.values()))
+    save_record(folder / RESULT, "links", LinkResult(**vars(header), metric=metric, splits=means))
 
 
 def _mean(values: list) -> Any:
@@ -47,8 +51,8 @@ def link_folders(roots: list[Path]) -> list[Path]:
     return list({folder.resolve(): folder for folder in ours}.values())
 
 
-def read_link_result(folder: Path) -> Json:
-    return read_json(folder / RESULT, "links", _REMEDY, ("dataset", "metric", "splits", "config"))
+def read_link_result(folder: Path) -> LinkResult:
+    return load_record(folder / RESULT, "links", LinkResult, _REMEDY)
 
 
 def verify_link_result(folder: Path) -> tuple[int, int]:
@@ -57,15 +61,14 @@ def verify_link_result(folder: Path) -> tuple[int, int]:
     try:
         table = pd.read_csv(folder / SCORES, engine="pyarrow")  # which reads floats exactly
         table = migrations.link_pairs(table)
-        for number, by_part in enumerate(stored["splits"]):
+        for number, by_part in enumerate(stored.splits):
             for part, by_system in by_part.items():
                 rows = table[(table["split"] == number) & (table["part"] == part)]
                 for system, stated in by_system.items():
                     found = _mean([_scored(own, system) for _, own in rows.groupby("seed")])
                     place = f"{folder / RESULT}, {system} on {part} of split {number}"
                     count += _compared(found, stated, place) * (part == "test")
-        summary = folder / "metrics.json"
-        _compared(_summary(stored), read_json(summary, "metrics", _REMEDY), str(summary))
+        _compared(_summary(stored), load_summary(folder, _REMEDY).numbers, str(folder / METRICS))
     except StillgraphError:
         raise
     except (OSError, AttributeError, LookupError, TypeError, ValueError):
@@ -81,14 +84,14 @@ def _scored(rows: pd.DataFrame, system: str) -> dict[str, float]:
     return Contest(rows["linked"].to_numpy(), rows[system].to_numpy(float)).metrics()
 
 
-def _summary(stored: Json) -> dict[str, float]:
-    means, metric = mean_scores(stored["splits"]), stored["metric"]
-    deviation = float(np.std([split["test"]["model"][metric] for split in stored["splits"]]))
+def _summary(stored: LinkResult) -> dict[str, float]:
+    means, metric = mean_scores(stored.splits), stored.metric
+    deviation = float(np.std([split["test"]["model"][metric] for split in stored.splits]))
     scores = {f"{part}_score": means[f"{part}_{metric}"] for part in ("val", "test")}
     return means | scores | {"test_std": deviation}
 
 
-def _compared(found: dict[str, float], stored: Json, place: str) -> int:
+def _compared(found: dict[str, float], stored: dict[str, float], place: str) -> int:
     for name, value in found.items():
         if not math.isclose(value, stored[name], rel_tol=1e-9, abs_tol=1e-12):
             raise StillgraphError(

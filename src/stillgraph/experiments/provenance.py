@@ -99,8 +99,9 @@ def model_fingerprint(candidate: Candidate, own_files: str | None) -> str:
     return code_fingerprint()[:32] + hashed(parts)[:32]
 
 
-def source(data_fingerprint: str, code: str) -> str:
-    return hashed([data_fingerprint, code, computing_versions()])
+def source(data_fingerprint: str, code: str, recorded: Mapping[str, str] | None = None) -> str:
+    """With the versions that are installed, or with the `recorded` ones."""
+    return hashed([data_fingerprint, code, computing_versions(recorded)])
 
 
 def hashed(content: object) -> str:

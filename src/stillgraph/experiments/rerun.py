@@ -9,20 +9,21 @@ from pathlib import Path
 import yaml
 from mlflow import MlflowClient
 from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
 
+from stillgraph import migrations
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import selection
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.refits import refit
 from stillgraph.experiments.overrides import concealed_command
+from stillgraph.experiments.records import load_result
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.study.assignment import Assignment
-from stillgraph.experiments.tracking.store import open_store
+from stillgraph.experiments.tracking.store import find_run, open_store
 from stillgraph.experiments.tracking.tracker import CONFIG, tracking, trial_metrics
-from stillgraph.files import FORMATS, read_json
+from stillgraph.files import FORMATS
 from stillgraph.resources import threads_per_job
 
 _TRIALS = ("trial", "confirmation")
@@ -70,14 +71,9 @@ def rerun(run_id: str, folder: Path, gate: Gate) -> Comparison:
                 splits = len(settings.benchmark().splits)
                 if candidates and len(candidates) != splits:
                     raise StillgraphError("the dataset no longer has the study's number of splits")
-                about = {
-                    "protocol": "rerun",
-                    "study": None,
-                    "command": f"stillgraph rerun {run_id}",
-                }
                 chosen = candidates or [settings.candidate] * splits
-                done = refit(settings, chosen)
-                jobs.store_scores(settings, again, entry.name, done, folder, about)
+                done, command = refit(settings, chosen), f"stillgraph rerun {run_id}"
+                jobs.store_scores(settings, again, entry.name, done, folder, "rerun", command)
 
     then, now = run.data.tags, tracker.tags
     versions = sorted(key for key in then.keys() | now.keys() if key.startswith("version."))
@@ -95,15 +91,11 @@ def rerun(run_id: str, folder: Path, gate: Gate) -> Comparison:
 
 
 def _recorded(client: MlflowClient, run_id: str) -> Run:
-    try:
-        run = client.get_run(run_id)
-    except MlflowException as error:
-        if error.get_http_status_code() not in (400, 404):
-            raise
+    if (run := find_run(client, run_id)) is None:
         raise StillgraphError(
             f"there is no run {run_id!r}; copy its Run ID from the MLflow UI, and check "
             "MLFLOW_TRACKING_URI"
-        ) from None
+        )
     tags = run.data.tags
     version = tags.get("format", "").removeprefix("stillgraph-tracking/")
     if version.isdigit() and int(version) > FORMATS["tracking"]:
@@ -119,7 +111,7 @@ def _recorded(client: MlflowClient, run_id: str) -> Run:
             f"run {run_id} was pruned against earlier trials, so it cannot be repeated alone; "
             "give its study, or search with search.prune=false"
         )
-    if not {"val_score", "val_accuracy"} & run.data.metrics.keys():
+    if "val_score" not in migrations.named_scores(run.data.metrics):
         raise StillgraphError(
             f"run {run_id} has no scores to compare with; finish or evaluate it first"
         )
@@ -131,13 +123,14 @@ def _stored_work(
 ) -> tuple[Settings, list[Candidate], int | None]:
     """The settings, a study's model for each split, and the thread count, on which bits depend."""
     remedy = "the run's artifacts are missing; keep mlartifacts/ beside mlflow.db"
-    tags, threads = run.data.tags, run.data.tags.get("threads", "")
-    if tags["kind"] not in _TRIALS:
-        threads = str(read_json(folder / "result.json", "result", remedy, ("threads",))["threads"])
-    count = int(threads) if threads.isdigit() else None
+    tags = run.data.tags
+    if tags["kind"] in _TRIALS:
+        count = int(tags["threads"]) if tags.get("threads", "").isdigit() else None
+    else:
+        count = load_result(folder, remedy).threads
     if tags["kind"] == "study":
         chosen = gate.admit_selection(selection.load_selection(folder))
-        return Settings(chosen.config), [choice.candidate for choice in chosen.choices], count
+        return Settings(chosen.config), chosen.candidates, count
     try:
         settings = Settings(gate.admit(yaml.safe_load((folder / CONFIG).read_bytes())))
         settings.check()

@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.selection import Choice
-from stillgraph.files import Json, read_json, write_json
+from stillgraph.experiments.records import Study
+from stillgraph.files import Json, load_record, parsed, read_json, save_record, write_json
 from stillgraph.outputs import check_replaceable
 
 FILE = "selection.json"
@@ -25,15 +25,6 @@ SEARCH_FILES = (
 
 
 @dataclass(frozen=True)
-class Study:
-    id: str  # unique, even among studies of one name in different databases
-    name: str
-    space: dict[str, str]  # each searched key and its range
-    n_trials: int
-    confirm: dict[str, int] | None  # how many of the best trials ran again, and how wide
-
-
-@dataclass(frozen=True)
 class Selection:
     study: Study
     config: Json
@@ -42,35 +33,41 @@ class Selection:
     command: str
     cpu_seconds: float | None = None  # of all the trials
 
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [choice.candidate for choice in self.choices]
+
+
+@dataclass(frozen=True)
+class _Local:
+    study: str  # its name
+    id: str
+    cpu_seconds: float | None
+
 
 def save_selection(folder: Path, selection: Selection) -> None:
     check_replaceable(folder, SEARCH_FILES)
     content = asdict(selection)
-    local = {"id": content["study"].pop("id"), "cpu_seconds": content.pop("cpu_seconds")}
-    write_json(folder / LOCAL_FILE, "search", {"study": selection.study.name} | local)
+    local = _Local(selection.study.name, content["study"].pop("id"), content.pop("cpu_seconds"))
+    save_record(folder / LOCAL_FILE, "search", local)
     write_json(folder / FILE, "selection", content)
 
 
 def load_selection(folder: Path) -> Selection:
-    remedy = "give the folder of a finished `stillgraph search`"
-    stored = read_json(folder / FILE, "selection", remedy)
-    try:
-        choices = [
-            Choice(**choice | {"candidate": Candidate(**choice["candidate"])})
-            for choice in stored["choices"]
-        ]
-        local = _local(folder / LOCAL_FILE, stored["study"]["name"])
-        study = Study(**{"id": local["id"]} | stored["study"])  # versions 1 and 2 hold the id
-        selection = Selection(**stored, cpu_seconds=local["cpu_seconds"])
-        return replace(selection, study=study, choices=choices)
-    except (KeyError, TypeError):
-        raise StillgraphError(f"{folder / FILE} is damaged; run the search again") from None
+    stored = read_json(
+        folder / FILE, "selection", "give the folder of a finished `stillgraph search`"
+    )
+    selection = parsed(Selection, stored, folder / FILE, "run the search again")
+    local = _local(folder / LOCAL_FILE, selection.study.name)
+    study = replace(selection.study, id=selection.study.id or local.id)
+    return replace(selection, study=study, cpu_seconds=local.cpu_seconds)
 
 
-def _local(path: Path, study: str) -> Json:
+def _local(path: Path, study: str) -> _Local:
     """A selection that came from another clone has no such file, or that of another study."""
-    if path.exists():
-        stored = read_json(path, "search", "delete it", ("study", "id", "cpu_seconds"))
-        if stored["study"] == study:
-            return stored
-    return {"id": hashlib.sha256(study.encode()).hexdigest()[:32], "cpu_seconds": None}
+    if (
+        path.exists()
+        and (stored := load_record(path, "search", _Local, "delete it")).study == study
+    ):
+        return stored
+    return _Local(study, hashlib.sha256(study.encode()).hexdigest()[:32], None)

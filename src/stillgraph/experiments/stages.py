@@ -5,9 +5,12 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.overrides import holds_password
+from stillgraph.files import Json
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,24 @@ def refuse_passwords(text: str) -> None:
             "params.yaml holds a password, which DVC would copy to dvc.lock; put the address in "
             "an environment variable instead, such as STILLGRAPH_STORAGE for Optuna's storage"
         )
+
+
+def read_params(path: Path) -> Json:
+    try:
+        return dict(yaml.safe_load(path.read_bytes()))
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise StillgraphError(f"{path} is not valid YAML with a key on each line") from None
+
+
+def listed_studies(path: Path) -> list[tuple[str, str]]:
+    """The dataset and model of each study in a params.yaml."""
+    try:
+        tasks = [read_params(path)[task] for task in ("node", "graph")]
+        return [(d, m) for task in tasks for d in task["datasets"] for m in task["models"]]
+    except (KeyError, TypeError):
+        raise StillgraphError(
+            f"{path} must list datasets and models under node and graph"
+        ) from None
 
 
 def read_stages(pipeline: Path) -> list[Stage]:

@@ -77,7 +77,7 @@ class Gate:
             raise _damaged(error) from None
 
     def admit_selection(self, selection: Selection) -> Selection:
-        config = self.admit(selection.config, [choice.candidate for choice in selection.choices])
+        config = self.admit(selection.config, selection.candidates)
         choices = [
             replace(choice, candidate=concealed_candidate(choice.candidate))
             for choice in selection.choices

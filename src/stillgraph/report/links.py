@@ -33,15 +33,15 @@ def _rows(folder: Path) -> list[list[str]]:
     result = read_link_result(folder)
 
     def cell(system: str, name: str) -> str:
-        values = [split["test"][system].get(name) for split in result["splits"]]
+        values = [split["test"][system].get(name) for split in result.splits]
         return "" if None in values else spread(100 * np.array(values, float))
 
     try:
-        chosen = [choice["candidate"]["params"] for choice in result.get("choices", [])]
-        rounds = sorted({params["rounds"] for params in chosen or [result["config"]["model"]]})
+        chosen = [candidate.params for candidate in result.chosen]
+        rounds = sorted({params["rounds"] for params in chosen or [result.config["model"]]})
         names = SYSTEMS | {"model": f"links, {' or '.join(map(str, rounds))} trees"}
         return [
-            [str(result["dataset"]), title, *(cell(system, name) for name in _TABLED)]
+            [result.dataset, title, *(cell(system, name) for name in _TABLED)]
             for system, title in names.items()
         ]
     except (AttributeError, KeyError, TypeError, ValueError):

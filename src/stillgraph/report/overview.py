@@ -22,7 +22,7 @@ def write_overview(folder: Path, studies: list[tuple[str, str]]) -> None:
     scores, images = {}, {}
     for dataset, model in studies:
         name = f"{dataset}-{model}"
-        result = read_result(folder / "test" / name / "result.json")
+        result = read_result(folder / "test" / name)
         by_dataset.setdefault(dataset, {})[model] = result
         scores[name] = {
             f"test_{result.metric.name}": float(result.test.mean()) / result.metric.scale

@@ -9,11 +9,13 @@ import numpy as np
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.link_results import link_folders
-from stillgraph.files import Json, read_json
+from stillgraph.experiments.records import RESULT, Scores, Step, StoredResult, load_result
+from stillgraph.files import Json
 from stillgraph.measures import MOST_ROWS
 from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import Metric, all_metrics
 
+_REMEDY = "run or evaluate that model again"
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
 _PLAIN_GESN = {"layers": 1, "normalize": "none", "own_features": False, "hops": 0}
 # An entropy H this near to log n is at its ceiling: exp(H), the effective number of distinct rows,
@@ -70,7 +72,7 @@ class Result:
     seed: int = 0  # the first
     dataset_config: Json = field(default_factory=dict)
     weights: list[dict[str, float]] = field(default_factory=list)  # of `auto`, for each split
-    profile: list[Json] = field(default_factory=list)  # a name and measures for each step
+    profile: list[Step] = field(default_factory=list)
     metric: Metric = field(default_factory=lambda: all_metrics()["accuracy"])
     cost: Cost = Cost()
     n_rows: int = 0  # the dataset's nodes or graphs; 0 if unknown
@@ -138,55 +140,22 @@ class Result:
         return math.nan if np.isnan(values).all() else float(np.nanmedian(values))
 
 
-def read_result(path: Path) -> Result:
-    remedy = "run or evaluate that model again"
-    stored = read_json(path, "result", remedy)
-    name = str(stored.get("metric"))
-    if (metric := all_metrics().get(name)) is None:
+def read_result(folder: Path) -> Result:
+    stored = load_result(folder, _REMEDY)
+    if (metric := all_metrics().get(stored.metric)) is None:
         raise StillgraphError(
-            f"{path} has the metric {name!r}, which this stillgraph does not know"
+            f"{folder / RESULT} has the metric {stored.metric!r}, which this stillgraph does not "
+            "know"
         )
     try:
-        config, study, scores = stored["config"], stored["study"], _means(stored["scores"], metric)
-        splits = len(scores["test"])
-        chosen = [choice["candidate"]["params"] for choice in stored["choices"]] if study else []
-        result = Result(
-            **{key: str(stored[key]) for key in _TEXTS},
-            budget=str(config["search"]["budget"]) if study else "",
-            trials=int(study["n_trials"]) if study else 1,
-            seeds=len(stored["seeds"]),
-            published_splits=config["dataset"]["splits"] == "published",
-            baseline=metric.scale * float(stored["baseline_score"]),
-            metric=metric,
-            scores=scores,
-            unpenalised=_means(stored["unpenalised"], metric) if stored["unpenalised"] else {},
-            test_std_seeds=metric.scale * float(stored["metrics"]["test_std_seeds"]),
-            measures={name: np.array(v, float) for name, v in stored["measures"].items()},
-            params=chosen or [config["model"]] * splits,
-            rows={part: float(np.mean(stored["rows"][part])) for part in PARTS},
-            commit=stored["git"]["commit"][:10] + "+" * (stored["git"]["dirty"] == "true"),
-            folder=path.parent.as_posix(),
-            first_seed={
-                p: metric.scale * np.array(stored["scores"][p], float)[:, 0] for p in PARTS
-            },
-            cost=_cost(stored),
-            n_rows=_row_count(stored),
-            settings=_settings(stored),
-            seed=int(stored["seeds"][0]),
-            dataset_config=dict(config["dataset"]),
-            weights=[
-                {k: float(v) for k, v in m["weights"].items()} for m in stored.get("mixtures", [])
-            ],
-            profile=[
-                {key: kind(step[key]) for key, kind in _STEP.items()}
-                for step in stored.get("smoothing_profile", [])
-            ],
-        )
-        arrays = [*scores.values(), *result.unpenalised.values(), *result.measures.values()]
-        if any(array.shape != (splits,) for array in [*arrays, result.param("units")]):
+        result = _as_shown(stored, metric, folder)
+        arrays = [*result.scores.values(), *result.unpenalised.values(), *result.measures.values()]
+        if any(array.shape != result.test.shape for array in [*arrays, result.param("units")]):
             raise ValueError
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise StillgraphError(f"{path} is damaged; {remedy}") from None
+        if not 0 <= result.cost.seconds < math.inf:
+            raise ValueError
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise StillgraphError(f"{folder / RESULT} is damaged; {_REMEDY}") from None
     return result
 
 
@@ -197,7 +166,7 @@ def default_folders() -> list[Path]:
 
 def collect(folders: list[Path]) -> list[Result]:
     """Every result in or below the folders."""
-    paths = [path for folder in folders for path in sorted(folder.rglob("result.json"))]
+    paths = [path for folder in folders for path in sorted(folder.rglob(RESULT))]
     if not paths and link_folders(folders):
         raise StillgraphError(
             f"the link results under {', '.join(map(str, folders))} have no result.json, so only "
@@ -208,37 +177,46 @@ def collect(folders: list[Path]) -> list[Result]:
             f"there is no result.json under {', '.join(map(str, folders))}; "
             "name the folder of a `run` or a `search`, or run `dvc repro`"
         )
-    return [read_result(path) for path in {path.resolve(): path for path in paths}.values()]
+    return [read_result(path.parent) for path in {path.resolve(): path for path in paths}.values()]
 
 
-_STEP = {"name": str, "entropy": float, "uncoupled_features": int}
-_TEXTS = ("dataset", "model", "reservoir", "protocol", "data_fingerprint", "command")
-
-
-def _cost(stored: Json) -> Cost:
-    cpu = stored.get("cpu_seconds") or {}
-    search, refits = (None if cpu.get(k) is None else float(cpu[k]) for k in ("search", "refits"))
-    cost = Cost(search, refits, float(sum(stored["seconds"].values())))
-    if not 0 <= cost.seconds < math.inf:
-        raise ValueError
-    return cost
-
-
-def _row_count(stored: Json) -> int:
-    dataset = stored["config"]["dataset"]
-    counted = (dataset.get("counts") or {}).get(f"{dataset.get('task')}s")
-    return int(stored.get("n_rows") or counted or 0)
-
-
-def _settings(stored: Json) -> Json:
-    config = stored["config"]
+def _as_shown(stored: StoredResult, metric: Metric, folder: Path) -> Result:
+    config, study, cpu = stored.config, stored.study, stored.cpu_seconds
     readout = {f"readout.{key}": value for key, value in (config.get("readout") or {}).items()}
-    space = (stored["study"] or {}).get("space", {})
-    searched = {key.removeprefix("model."): value for key, value in space.items()}
-    return config["model"] | readout | searched
+    searched = {key.removeprefix("model."): v for key, v in study.space.items()} if study else {}
+    return Result(
+        dataset=stored.dataset,
+        model=stored.model,
+        reservoir=stored.reservoir,
+        protocol=stored.protocol,
+        budget=str(config["search"]["budget"]) if study else "",
+        trials=study.n_trials if study else 1,
+        seeds=len(stored.seeds),
+        published_splits=config["dataset"]["splits"] == "published",
+        baseline=metric.scale * stored.baseline_score,
+        scores=_means(stored.scores, metric),
+        unpenalised=_means(stored.unpenalised, metric) if stored.unpenalised else {},
+        test_std_seeds=metric.scale * stored.metrics["test_std_seeds"],
+        measures={name: np.array(values, float) for name, values in stored.measures.items()},
+        params=[c.params for c in stored.chosen] or [config["model"]] * len(stored.scores["test"]),
+        rows={part: float(np.mean(stored.rows[part])) for part in PARTS},
+        data_fingerprint=stored.data_fingerprint,
+        commit=stored.git["commit"][:10] + "+" * (stored.git["dirty"] == "true"),
+        command=stored.command,
+        folder=folder.as_posix(),
+        first_seed={part: metric.scale * np.array(stored.scores[part])[:, 0] for part in PARTS},
+        seed=stored.seeds[0],
+        dataset_config=dict(config["dataset"]),
+        weights=[{k: float(v) for k, v in m["weights"].items()} for m in stored.mixtures],
+        profile=stored.smoothing_profile,
+        metric=metric,
+        cost=Cost(cpu.search, cpu.refits, sum(stored.seconds.values())),
+        n_rows=stored.n_rows,
+        settings=config["model"] | readout | searched,
+    )
 
 
-def _means(by_part: Json, metric: Metric) -> dict[str, np.ndarray]:
+def _means(by_part: Scores, metric: Metric) -> dict[str, np.ndarray]:
     tables = {part: np.array(by_part[part], float) for part in PARTS}
     limit = 1 if metric.percent else np.finfo(float).max
     if not all(table.size and (np.abs(table) <= limit).all() for table in tables.values()):

@@ -107,17 +107,8 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
     """The full table, for programs to read."""
     counts = ["trials", "seeds", "splits", "units"]
     scores = ["majority", "val_mean", "test_mean", "test_std", "test_std_seeds"]
-    header = [
-        *_NAMES,
-        *counts,
-        *scores,
-        "published_mean",
-        "published_std",
-        "commit",
-        "command",
-        "metric",
-        *_TIMES,
-    ]
+    about = ["published_mean", "published_std", "commit", "command", "metric"]
+    header = [*_NAMES, *counts, *scores, *about, *_TIMES]
     rows = []
     for result in results:
         test, val = result.test, result.scores["val"]
@@ -130,12 +121,10 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
         rows.append(
             [
                 *_cells(result, [*_NAMES, "trials", "seeds"]),
-                *(
-                    str(len(test)),
-                    span(result.param("units")),
-                    *(f"{v:.2f}" if result.metric.percent else f"{v:.5g}" for v in measured),
-                ),
-                *(*map(str, paper or ("", "")), result.commit, result.command, result.metric.name),
+                *(str(len(test)), span(result.param("units"))),
+                *(f"{v:.2f}" if result.metric.percent else f"{v:.5g}" for v in measured),
+                *map(str, paper or ("", "")),
+                *(result.commit, result.command, result.metric.name),
                 *_times(result),
             ]
         )

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
-from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.evaluation.selection import Choice, TrialRecord
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.refits import Refit, refit
@@ -24,12 +24,20 @@ from stillgraph.experiments.launching.workers import (
     launcher_workers,
 )
 from stillgraph.experiments.overrides import concealed_override
+from stillgraph.experiments.records import (
+    CpuSeconds,
+    Header,
+    StoredCandidate,
+    StoredChoice,
+    load_result,
+    load_summary,
+)
 from stillgraph.experiments.results import files_of, save_evaluation
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
-from stillgraph.files import Json, read_json
+from stillgraph.files import Json
 from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -60,9 +68,8 @@ def run_job(config: DictConfig) -> float:
             return Resumed(stored)
         with tracker.running(tracker.run_entry(name)) as run:
             # With one configuration, each split chooses only its own penalty.
-            about = {"protocol": "strict", "study": None, "command": provenance.command(hydra)}
-            done = refit(settings, candidates, _parallel_jobs())
-            return store_scores(settings, run, name, done, folder, about)
+            done, command = refit(settings, candidates, _parallel_jobs()), provenance.command(hydra)
+            return store_scores(settings, run, name, done, folder, "strict", command)
 
 
 def trial_job(
@@ -127,16 +134,11 @@ def evaluate_selection(
             "run the search again"
         )
     check_replaceable(folder, files_of(settings.problem))
-    about = {
-        "protocol": settings["search"]["protocol"],
-        "study": asdict(selection.study),
-        "command": selection.command,
-        "choices": [asdict(choice) for choice in selection.choices],
-    }
-    candidates = [choice.candidate for choice in selection.choices]
     with tracking(settings) as tracker, tracker.study(selection.study, selection.choices) as run:
-        done = fit(settings, candidates)
-        store_scores(settings, run, settings.title, done, folder, about, selection.cpu_seconds)
+        done, protocol = fit(settings, selection.candidates), settings["search"]["protocol"]
+        store_scores(
+            settings, run, settings.title, done, folder, protocol, selection.command, selection
+        )
 
 
 def store_scores(
@@ -145,72 +147,72 @@ def store_scores(
     name: str,
     done: Refit,
     folder: Path,
-    about: Json,
-    searched: float | None = 0.0,
+    protocol: str,
+    command: str,
+    selection: Selection | None = None,
 ) -> float:
-    """Write the result's files, add them to the run, and return the validation score.
-
-    `searched` is the CPU time of the study's trials, or None if it is not known.
-    """
+    """Write the result's files, add them to the run, and return the validation score."""
     benchmark, result = settings.benchmark(), done.evaluation
     reservoirs = {str(candidate.params.get("reservoir", "")) for candidate in done.candidates}
-    header = {
-        "dataset": settings["dataset"]["name"],
-        "model": settings.model_name,
-        "reservoir": "+".join(sorted(reservoirs)),
-        **_identity(settings),
-        "rows": {p: [len(getattr(s, p)) for s in benchmark.splits] for p in PARTS},
-        "n_rows": len(benchmark.dataset.labels),
-        "cpu_seconds": {"search": searched, "refits": result.cpu_seconds},
-        "threads": done.threads,
-        "git": provenance.git_state(),
-        "mlflow_run": run.id,
-        "mlflow_tags": run.entry.identity,
-    }
+    header = Header(
+        dataset=settings["dataset"]["name"],
+        model=settings.model_name,
+        reservoir="+".join(sorted(reservoirs)),
+        config=settings.values,
+        data_fingerprint=benchmark.fingerprint,
+        code_fingerprint=settings.code_fingerprint,
+        versions=provenance.versions(),
+        rows={p: [len(getattr(s, p)) for s in benchmark.splits] for p in PARTS},
+        n_rows=len(benchmark.dataset.labels),
+        cpu_seconds=CpuSeconds(selection.cpu_seconds if selection else 0.0, result.cpu_seconds),
+        threads=done.threads,
+        git=provenance.git_state(),
+        mlflow_run=run.id,
+        mlflow_tags=run.entry.identity,
+        protocol=protocol,
+        study=selection.study if selection else None,
+        command=command,
+        choices=list(map(_stored_choice, selection.choices)) if selection else None,
+    )
     files = files_of(settings.problem)
     check_replaceable(folder, files)
     _note_replaced(folder, header)
-    save_evaluation(folder, result, header | about)
+    save_evaluation(folder, result, header)
     run.add_evaluation(result, {file: folder / file for file in files})
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     log.info("%s: %s -> %s", name, result, shown)
     return result.metrics["val_score"]
 
 
-def _note_replaced(folder: Path, new: Json) -> None:
+def _stored_choice(choice: Choice) -> StoredChoice:
+    candidate = StoredCandidate(**vars(choice.candidate))
+    return StoredChoice(choice.trial, candidate, choice.val_accuracy, choice.val_score)
+
+
+def _note_replaced(folder: Path, new: Header) -> None:
     """Repeating a command replaces its own result without a word."""
-    keys = ("dataset", "model", "code_fingerprint")
+    subject = attrgetter("dataset", "model", "code_fingerprint")
     with suppress(StillgraphError):
-        old = read_json(folder / "result.json", "result", "", keys)
-        if any(old[key] != new[key] for key in keys):
+        if subject(old := load_result(folder, "")) != subject(new):
             log.warning(
                 "%s held a result of another model, dataset or source (%s on %s), which this one "
                 "replaces; its MLflow run %s still has it",
-                *(folder, old["model"], old["dataset"], old.get("mlflow_run")),
+                *(folder, old.model, old.dataset, old.mlflow_run),
             )
-
-
-def _identity(settings: Settings) -> Json:
-    return {
-        "config": settings.values,
-        "data_fingerprint": settings.benchmark().fingerprint,
-        "code_fingerprint": settings.code_fingerprint,
-        "versions": provenance.versions(),
-    }
 
 
 def _stored_score(tracker: Tracker, folder: Path) -> float | None:
     """The validation score in a folder, if the same work is whole there and in MLflow."""
     try:
-        metrics = read_json(folder / "metrics.json", "metrics", "", ("val_score",))
-        result = read_json(folder / "result.json", "result", "", ("mlflow_tags",))
+        summary, old = load_summary(folder, ""), load_result(folder, "")
     except StillgraphError:
         return None
-    now = _identity(tracker.settings) | {"versions": provenance.computing_versions()}
-    then = result | {"versions": provenance.computing_versions(result.get("versions", {}))}
-    same = all(then.get(key) == value for key, value in now.items())
-    whole = same and all((folder / file).exists() for file in files_of(tracker.settings.problem))
-    return metrics["val_score"] if whole and tracker.is_finished(result["mlflow_tags"]) else None
+    settings = tracker.settings
+    source = provenance.source(old.data_fingerprint, old.code_fingerprint, old.versions)
+    same = old.config == settings.values and source == settings.source
+    whole = same and all((folder / file).exists() for file in files_of(settings.problem))
+    finished = whole and old.mlflow_tags and tracker.is_finished(old.mlflow_tags)
+    return summary.numbers.get("val_score") if finished else None
 
 
 def _parallel_jobs() -> int:

@@ -11,6 +11,7 @@ from typing import Any
 from hydra_plugins.hydra_submitit_launcher.submitit_launcher import BaseSubmititLauncher
 from omegaconf import DictConfig, read_write
 
+from stillgraph.addresses import concealed
 from stillgraph.checks import check_integer
 from stillgraph.data.benchmarks.catalog import link_keys
 from stillgraph.errors import StillgraphError
@@ -20,8 +21,10 @@ from stillgraph.experiments.launching.composing import TrialConfigs
 from stillgraph.experiments.launching.jobs import evaluate_selection, trial_job
 from stillgraph.experiments.launching.refits import refit_in_a_job
 from stillgraph.experiments.launching.workers import launcher_kind, run_trials
+from stillgraph.experiments.overrides import STORAGE
+from stillgraph.experiments.records import Study
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.study import passwords, plots, studies
+from stillgraph.experiments.study import plots, studies
 from stillgraph.experiments.study._compat import OptunaSweeperImpl, directions
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.study.driver import Driver
@@ -77,9 +80,8 @@ class StudySweeper(OptunaSweeperImpl):
         name = studies.study_name(settings, self.study_name, identity)
         opened = studies.open_study(name, self.storage, settings.metric.direction)
         with opened as held, tracking(settings) as tracker:
-            about = selection.Study(
-                held.study.user_attrs["id"], name, space.ranges, self.n_trials, confirm
-            )
+            study_id = held.study.user_attrs["id"]
+            about = Study(name, space.ranges, self.n_trials, confirm, id=study_id)
             log.info("%s: %s", settings.title, _size(settings, about, sampling.blind))
             with tracker.study(about) as parent:
                 limits = (self.n_trials, self.n_jobs, self.max_failure_rate)
@@ -125,11 +127,11 @@ class StudySweeper(OptunaSweeperImpl):
 
     def _hide_password(self) -> None:
         """One from the environment or a file. Each job composes its config afresh, and dumps it."""
-        if self.storage and (public := passwords.hide_password(self.storage)) != self.storage:
+        if self.storage and (public := concealed(self.storage, STORAGE)) != self.storage:
             hydra = self.config.hydra
             with read_write(hydra):
                 hydra.sweeper.storage = public
-                hydra.overrides.hydra.append(f"{passwords.KEY}='{public}'")
+                hydra.overrides.hydra.append(f"{STORAGE}='{public}'")
 
     def _check_own_keys(self) -> None:
         check_integer("hydra.sweeper.n_trials", self.n_trials)
@@ -161,7 +163,7 @@ def _describe(trials: Trials, settings: Settings, folder: Path, parent: OpenRun)
         )
 
 
-def _size(settings: Settings, study: selection.Study, blind: int | None) -> str:
+def _size(settings: Settings, study: Study, blind: int | None) -> str:
     benchmark, wide = settings.benchmark(), study.confirm
     units = None if "model.units" in study.space else settings["model"].get("units")
     again = f", then the best {wide['best']} at {wide['units']}" if wide else ""

@@ -1,9 +1,6 @@
 """How many jobs a launcher runs at once, and what becomes of a batch of trials."""
 
-import errno
-import hashlib
 import io
-import json
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, chdir, redirect_stderr
@@ -21,13 +18,13 @@ from omegaconf import DictConfig
 
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import TrialRecord
+from stillgraph.experiments.failures import is_disk_full
 from stillgraph.experiments.launching.cluster import WorkerDied, run_jobs
+from stillgraph.experiments.provenance import hashed
 from stillgraph.experiments.settings import Settings
 from stillgraph.files import read_json, write_json
 
 HydraSettings = HydraConf | DictConfig
-
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def in_the_workspace() -> AbstractContextManager[None]:
@@ -123,7 +120,7 @@ def _outcome(returned: JobReturn) -> TrialRecord | str | WorkerDied:
     except StillgraphError as error:
         return str(error)
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in _DISK_FULL:
+        if is_disk_full(error):
             raise  # no fault of the trial's, which a rerun takes up again
         return f"{type(error).__name__}: {error}"
     scores = [score for split in (*record.train, *record.val) for score in split]
@@ -135,8 +132,7 @@ class TrialCheckpoint:
     killed meanwhile would otherwise lose it."""
 
     def __init__(self, settings: Settings, splits: list[int] | None) -> None:
-        work = [settings.values, settings.source, splits]
-        key = hashlib.sha256(json.dumps(work, sort_keys=True).encode()).hexdigest()[:32]
+        key = hashed([settings.values, settings.source, splits])[:32]
         self._path = Path(".stillgraph/trials", f"{key}.json")
 
     def load(self) -> TrialRecord | None:

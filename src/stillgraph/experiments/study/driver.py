@@ -11,7 +11,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selection import Choice, TrialRecord, choose, nominees
 from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.study import confirmation, studies
+from stillgraph.experiments.study import studies
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.study.pruning import MedianPruning
 from stillgraph.experiments.study.sampling import Sampling
@@ -126,8 +126,8 @@ class Driver:
         """Run each nominated point wide, once, and only for the splits that nominated it."""
         study, tracker, units = self.held.study, self.tracker, confirm.units
         among = nominees(records, confirm.best, tracker.settings["search"]["protocol"])
-        trials, outcomes = study.get_trials(deepcopy=False), confirmation.stored_outcomes(study)
-        first = confirmation.first_with_its_point(trials[: self.n_trials])
+        trials, outcomes = study.get_trials(deepcopy=False), studies.wide_outcomes(study)
+        first = studies.first_with_its_point(trials[: self.n_trials])
         wanted: dict[int, set[int]] = {}
         for split, nominated in enumerate(among):
             for number in nominated:
@@ -151,7 +151,7 @@ class Driver:
             for outcome, n in zip(returned, batch, strict=True):
                 new = n not in outcomes
                 outcomes[n], done = outcome, done + 1
-                confirmation.store_outcome(study, n, outcome)
+                studies.store_wide_outcome(study, n, outcome)
                 tracker.log_trial(self.parent, n, names[n], outcome, "confirmation", new=new)
                 left = progress.finish([units] * len(batch)) if n == batch[-1] else ""
                 log.info(
@@ -168,8 +168,8 @@ class Driver:
     def _mark_winners(self, choices: list[Choice]) -> None:
         """Tag the chosen trials and their wide runs, and untag those that a resume has beaten."""
         study, tracker = self.held.study, self.tracker
-        trials, wide = study.get_trials(deepcopy=False), confirmation.stored_outcomes(study)
-        first, chosen = confirmation.first_with_its_point(trials), [c.trial for c in choices]
+        trials, wide = study.get_trials(deepcopy=False), studies.wide_outcomes(study)
+        first, chosen = studies.first_with_its_point(trials), [c.trial for c in choices]
         marked = sorted({*study.user_attrs.get("marked", ()), *chosen})
         study.set_user_attr("marked", marked)
         for n in marked:

@@ -16,8 +16,8 @@ from stillgraph.addresses import revealed
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import sqlite
 from stillgraph.experiments.failures import cause_of, missing_driver
+from stillgraph.experiments.overrides import STORAGE
 from stillgraph.experiments.study.advisory import AdvisoryLock
-from stillgraph.experiments.study.passwords import KEY
 from stillgraph.experiments.workspace import in_a_copy, workspace
 from stillgraph.files import Json, atomic
 
@@ -46,7 +46,7 @@ def claimed(address: str | None, study: str) -> Iterator[Claim]:
         with _server_claim(address, study) as claim:
             yield claim
     elif "://" not in address:
-        raise StillgraphError(f"{KEY} must be {_FORMS}")
+        raise StillgraphError(f"{STORAGE} must be {_FORMS}")
     else:
         file = sqlite.sqlite_path(address)
         folder = file.parent if file else workspace()
@@ -58,7 +58,7 @@ def claimed(address: str | None, study: str) -> Iterator[Claim]:
 
 def _journal(path: Path) -> JournalStorage:
     try:
-        return JournalStorage(_Journal(path))
+        return JournalStorage(JournalFileBackend(str(path), _MendingLock(path)))  # type: ignore[arg-type]
     except (ValueError, KeyError, TypeError) as error:
         raise sqlite.damaged(path, "Optuna", cause_of(error)) from None
 
@@ -83,9 +83,11 @@ def _explained_address() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise missing_driver(KEY, error) from None
+        raise missing_driver(STORAGE, error) from None
     except (ValueError, RuntimeError) as error:  # a bad port or option, or another version's tables
-        raise StillgraphError(f"Optuna cannot use {KEY}: {cause_of(error)}; use {_FORMS}") from None
+        raise StillgraphError(
+            f"Optuna cannot use {STORAGE}: {cause_of(error)}; use {_FORMS}"
+        ) from None
 
 
 def _busy(study: str) -> StillgraphError:
@@ -129,14 +131,9 @@ def _server_claim(address: str, study: str) -> Iterator[Claim]:
         yield Claim(storage, lock)
 
 
-class _Journal(JournalFileBackend):
-    """Optuna's journal, made to survive a writer that dies or runs out of disk in mid-line."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(str(path), _MendingLock(path))  # type: ignore[arg-type]
-
-
 class _MendingLock:
+    """Lets Optuna's journal survive a writer that dies or runs out of disk in mid-line."""
+
     def __init__(self, journal: Path) -> None:
         self._journal = journal
         self._lock = FileLock(journal.parent / _LOCKS / f"{journal.name}.lock")

@@ -1,7 +1,5 @@
-"""Optuna studies in storage: their names and their trials' records."""
+"""Optuna studies in storage: their names, their trials' records, and the best trials' wide runs."""
 
-import hashlib
-import json
 import logging
 import uuid
 from collections.abc import Iterator
@@ -35,7 +33,7 @@ def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
         "versions": provenance.computing_versions(),
         **identity,
     }
-    sha = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    sha = provenance.hashed(content)
     title = prefix or settings.title.replace(" ", "-")
     return f"{title[:480]}-{sha[:12]}"  # Optuna's tables hold 512 characters
 
@@ -116,3 +114,23 @@ def outcome_of(trial: FrozenTrial) -> TrialRecord | str:
     if trial.state in (TrialState.COMPLETE, TrialState.PRUNED):
         return TrialRecord(**trial.user_attrs["record"])
     return trial.user_attrs.get("error", "no cause was recorded")
+
+
+def first_with_its_point(trials: list[FrozenTrial]) -> dict[int, int]:
+    """For each trial, the earliest with the same values. Their wide run has that one's number."""
+    earliest: dict[str, int] = {}
+    return {t.number: earliest.setdefault(repr(sorted(t.params.items())), t.number) for t in trials}
+
+
+def wide_outcomes(study: optuna.Study) -> dict[int, TrialRecord | str]:
+    """They are the study's attributes and not its trials, which would steer the sampler."""
+    return {
+        int(key.partition("/")[2]): value if isinstance(value, str) else TrialRecord(**value)
+        for key, value in study.user_attrs.items()
+        if key.startswith("confirmed/")
+    }
+
+
+def store_wide_outcome(study: optuna.Study, number: int, outcome: TrialRecord | str) -> None:
+    value = outcome if isinstance(outcome, str) else vars(outcome)
+    study.set_user_attr(f"confirmed/{number}", value)

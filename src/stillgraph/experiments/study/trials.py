@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
-from stillgraph.experiments.study import confirmation, studies
+from stillgraph.experiments.study import studies
 from stillgraph.experiments.study.space import Space
 from stillgraph.files import Json
 from stillgraph.tasks.metric import Metric
@@ -45,7 +45,7 @@ class Trials:
         metric: Metric,
     ) -> "Trials":
         """`owners` has an entry for each trial, as `Row.split`."""
-        rows, wide = [], confirmation.stored_outcomes(study).values()
+        rows, wide = [], studies.wide_outcomes(study).values()
         for trial, owner in zip(study.get_trials(deepcopy=False), owners, strict=False):
             record = studies.outcome_of(trial)
             if isinstance(record, str):

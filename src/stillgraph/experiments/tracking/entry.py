@@ -1,8 +1,7 @@
 """The state of one MLflow run, as plain data."""
 
 import time
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,3 @@ class Entry:
     parent: "Entry | None" = None
     curves: dict[str, list[float]] = field(default_factory=dict)  # metrics, by step from 1
     dataset: dict[str, str] | None = None  # the run's input, as the fields of MLflow's `Dataset`
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Entry":
-        return replace(cls(**stored), parent=stored["parent"] and cls.from_json(stored["parent"]))

@@ -71,7 +71,7 @@ def _other_store(entries: list[Path]) -> str | None:
     """The store of a job's entries, unless it is the current one."""
     for path in entries:
         with suppress(StillgraphError):  # sending it will report the damage
-            store = records.read_entry(path)[0]
+            store = records.read_entry(path).store
             return None if store == records.current_store() else store
     return None
 
@@ -79,7 +79,7 @@ def _other_store(entries: list[Path]) -> str | None:
 def _close_run(courier: Courier, job: Path, sent: Sent) -> bool:
     """Mark a dead job's run as killed. Returns whether that is settled."""
     try:
-        closed = courier.close_dead(records.read_entry(job / IF_KILLED)[1])
+        closed = courier.close_dead(records.read_entry(job / IF_KILLED).entry)
     except Exception as error:
         if records.affects_all_records(error):
             raise

@@ -3,16 +3,13 @@
 import logging
 from pathlib import Path
 
-from mlflow.exceptions import MlflowException
-
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.failures import status_of
+from stillgraph.experiments.records import RESULT
 from stillgraph.experiments.tracking.delivery import FILES_MISSING
-from stillgraph.experiments.tracking.store import all_runs, open_store
+from stillgraph.experiments.tracking.store import all_runs, find_run, open_store
+from stillgraph.migrations import named_scores
 
 log = logging.getLogger(__name__)
-
-_SCORED = {"test_score", "test_accuracy"}  # runs of the first release have only the accuracy
 
 
 def download_results(name: str, folder: Path) -> None:
@@ -25,7 +22,7 @@ def download_results(name: str, folder: Path) -> None:
         for run in (
             all_runs(client, experiment.experiment_id, {"kind": kind}) if experiment else ()
         )
-        if run.info.status == "FINISHED" and _SCORED & run.data.metrics.keys()
+        if run.info.status == "FINISHED" and "test_score" in named_scores(run.data.metrics)
     ]
     runs = [run.info.run_id for run in scored if FILES_MISSING not in run.data.tags]
     if len(runs) < len(scored):
@@ -42,28 +39,24 @@ def download_results(name: str, folder: Path) -> None:
     for run in runs:
         target = folder / Path(run).name
         target.mkdir()
-        client.download_artifacts(run, "result.json", str(target))
+        client.download_artifacts(run, RESULT, str(target))
 
 
-def download_result(run_id: str, folder: Path) -> Path:
-    """Put one run's result.json in the folder, and return its path."""
+def download_result(run_id: str, folder: Path) -> None:
+    """Put one run's result.json in the folder."""
     client = open_store()
-    try:
-        run = client.get_run(run_id)
-    except MlflowException as error:
-        if status_of(error) not in (400, 404):
-            raise
+    if (run := find_run(client, run_id)) is None:
         raise StillgraphError(
             f"{run_id} is neither a folder nor an MLflow run; check MLFLOW_TRACKING_URI"
-        ) from None
+        )
     if FILES_MISSING in run.data.tags:
         raise StillgraphError(
             f"the files of the run {run_id} have not reached MLflow; run `stillgraph sync` where "
             "it was computed"
         )
-    if "result.json" not in [file.path for file in client.list_artifacts(run_id)]:
+    if RESULT not in [file.path for file in client.list_artifacts(run_id)]:
         raise StillgraphError(
             f"the MLflow run {run_id} has no result.json; give the id of a finished `run` or of "
             "an evaluated study, and not that of a trial"
         )
-    return Path(client.download_artifacts(run_id, "result.json", str(folder)))
+    client.download_artifacts(run_id, RESULT, str(folder))

@@ -1,22 +1,20 @@
 """A record for MLflow on disk: a folder with an entry and its files, and one attempt to send it."""
 
-import errno
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
 from stillgraph.addresses import without_passwords
-from stillgraph.errors import StillgraphError
-from stillgraph.experiments.failures import cause_of, store_errors
+from stillgraph.experiments.failures import cause_of, is_disk_full, store_errors
 from stillgraph.experiments.sqlite import sqlite_path
 from stillgraph.experiments.tracking.delivery import Courier
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.store import given_uri, store_answers
-from stillgraph.files import read_json, write_json
+from stillgraph.files import load_record, save_record
 
 # Both are relative to the workspace.
 OUTBOX = Path(".stillgraph/outbox")  # holds <job>/<number>/, and <job>.lock while the job lives
@@ -28,6 +26,12 @@ class Refused(Exception):
     """The store is there, but this record did not get in. Others still may."""
 
 
+@dataclass(frozen=True)
+class StoredEntry:
+    store: str  # the one that it is meant for
+    entry: Entry
+
+
 def write_record(folder: Path, entry: Entry, files: Mapping[str, Path | str]) -> None:
     """Each file is a path, or a text."""
     for name, source in files.items():
@@ -36,16 +40,11 @@ def write_record(folder: Path, entry: Entry, files: Mapping[str, Path | str]) ->
 
 
 def write_entry(path: Path, entry: Entry) -> None:
-    write_json(path, "outbox", {"store": current_store(), "entry": asdict(entry)})
+    save_record(path, "outbox", StoredEntry(current_store(), entry))
 
 
-def read_entry(path: Path) -> tuple[str, Entry]:
-    """The store that the entry is meant for, and the entry."""
-    stored = read_json(path, "outbox", "delete its folder")
-    try:
-        return stored["store"], Entry.from_json(stored["entry"])
-    except (KeyError, TypeError):
-        raise StillgraphError(f"{path} is damaged; delete its folder") from None
+def read_entry(path: Path) -> StoredEntry:
+    return load_record(path, "outbox", StoredEntry, "delete its folder")
 
 
 def current_store() -> str:
@@ -58,7 +57,9 @@ def send(courier: Courier, folder: Path, *, new: bool = False, late: bool = Fals
     A record that is `Refused` moves to `REFUSED`. One that meets an outage stays where it is.
     """
     try:
-        run = courier.deliver(read_entry(folder / ENTRY)[1], folder / "files", new=new, late=late)
+        run = courier.deliver(
+            read_entry(folder / ENTRY).entry, folder / "files", new=new, late=late
+        )
     except Exception as error:  # each of MLflow's artifact stores raises errors of its own
         if affects_all_records(error):
             raise
@@ -77,7 +78,7 @@ def affects_all_records(error: Exception) -> bool:
     The status cannot tell: MLflow gives 400 for a passing database error, and 500 for an artifact
     folder that it may never write to. So the store is asked whether it still answers.
     """
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if is_disk_full(error):
         return True
     if isinstance(error, MlflowException) and sqlite_path(given_uri()):
         return error.error_code == "TEMPORARILY_UNAVAILABLE"  # the file is busy, or cannot grow

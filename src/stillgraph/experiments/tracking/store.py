@@ -101,6 +101,15 @@ def store_answers() -> bool:
     return True
 
 
+def find_run(client: MlflowClient, run_id: str) -> Run | None:
+    try:
+        return client.get_run(run_id)
+    except MlflowException as error:
+        if status_of(error) not in (400, 404):
+            raise
+        return None
+
+
 def all_runs(client: MlflowClient, experiment: str, tags: dict[str, str]) -> Iterator[Run]:
     """The runs that have these tags, newest first."""
     query, token = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items()), None

@@ -17,7 +17,7 @@ from stillgraph.addresses import without_passwords
 from stillgraph.evaluation.scoring import ByPart, Evaluation
 from stillgraph.evaluation.selection import Choice, TrialRecord
 from stillgraph.experiments import provenance
-from stillgraph.experiments.selection import Study
+from stillgraph.experiments.records import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.selected import selected_config, selected_tags

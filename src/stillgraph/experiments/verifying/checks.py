@@ -14,18 +14,26 @@ from stillgraph.data.benchmarks.catalog import link_keys, problem_of
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments import link_results
+from stillgraph.experiments.records import (
+    METRICS,
+    PREDICTIONS,
+    RESULT,
+    StoredResult,
+    Summary,
+    load_result,
+    load_summary,
+)
 from stillgraph.experiments.results import FILES, checksum
 from stillgraph.experiments.stored import Gate
 from stillgraph.experiments.verifying.local_data import NotAtHand, local_benchmark
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
-from stillgraph.files import Json, read_json
 from stillgraph.tasks import TASKS
 from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import Metric, find_metric
 
 _REMEDY = "restore it, or evaluate that model again"
 # How each of a result's files begins, which tells them from other programs' files of those names.
-_OPENINGS = {"metrics.json": b'"stillgraph-metrics/', "predictions.csv": b"split,seed,row,"}
+_OPENINGS = {METRICS: b'"stillgraph-metrics/', PREDICTIONS: b"split,seed,row,"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Verified:
 def result_folders(root: Path) -> list[Path]:
     """The folders at or below `root` that hold any of a result's files."""
     root = root.parent if root.name in FILES and root.is_file() else root
-    found = {path.parent for path in root.rglob("result.json")}
+    found = {path.parent for path in root.rglob(RESULT)}
     found |= set(link_results.link_folders([root]))
     for name, opening in _OPENINGS.items():
         for path in filter(Path.is_file, root.rglob(name)):
@@ -58,12 +66,11 @@ class Verifier:
         )
 
     def verify(self, folder: Path) -> Verified:
-        path = folder / "result.json"
+        path = folder / RESULT
         if not path.exists() and (folder / link_results.RESULT).exists():
             return _verify_pairs(folder)
-        stored = read_json(path, "result", _REMEDY)
-        summary = read_json(folder / "metrics.json", "metrics", _REMEDY)
-        predictions = read_predictions(folder / "predictions.csv")
+        stored, summary = load_result(folder, _REMEDY), load_summary(folder, _REMEDY)
+        predictions = read_predictions(folder / PREDICTIONS)
         try:
             result = _Result(path, stored, predictions)
             done = self._verify(result, summary)
@@ -76,12 +83,12 @@ class Verifier:
             ) from None
         return _verify_pairs(folder, *done.unchecked) if result.problem == LINKS else done
 
-    def _verify(self, result: "_Result", summary: Json) -> Verified:
-        config, unchecked = result.stored["config"], []
+    def _verify(self, result: "_Result", summary: Summary) -> Verified:
+        config, unchecked = result.stored.config, []
         data = {key: config[key] for key in ("dataset", "data_dir")} | {"links": link_keys(config)}
         result.check_lines()
         try:
-            benchmark = self._benchmark(json.dumps(data), result.stored["data_fingerprint"])
+            benchmark = self._benchmark(json.dumps(data), result.stored.data_fingerprint)
         except StillgraphError as error:
             raise StillgraphError(f"{result.path}: its data cannot be read: {error}") from None
         except NotAtHand as cause:
@@ -91,8 +98,8 @@ class Verifier:
         result.check_counts()
         count = result.check_scores()
         result.check_summary(summary)
-        if "predictions_sha256" in result.stored:
-            result.check_checksums()
+        if checksums := result.stored.predictions_sha256:
+            result.check_checksums(checksums)
         else:
             unchecked.append("changes that keep every score, since result.json has no checksums")
         return Verified(count, len(result.predictions.table), unchecked)
@@ -104,11 +111,11 @@ def _verify_pairs(folder: Path, *unchecked: str) -> Verified:
 
 
 class _Result:
-    def __init__(self, path: Path, stored: Json, predictions: Predictions) -> None:
+    def __init__(self, path: Path, stored: StoredResult, predictions: Predictions) -> None:
         self.path, self.stored, self.predictions = path, stored, predictions
-        self.problem = problem_of(stored["config"])
-        self.metric = find_metric(stored["metric"], self.problem)
-        self.seeds, self.sizes = stored["seeds"], stored["rows"]["test"]
+        self.problem = problem_of(stored.config)
+        self.metric = find_metric(stored.metric, self.problem)
+        self.seeds, self.sizes = stored.seeds, stored.rows["test"]
 
     def _parts(self) -> Iterator[tuple[int, int, Predictions]]:
         """The split, the seed's place among the seeds, and their lines."""
@@ -121,7 +128,7 @@ class _Result:
     def _recorded(self) -> dict[str, Metric]:
         """The metrics by their key in result.json."""
         recorded = {"scores": self.metric}
-        if self.problem == "classification" or "accuracy" in self.stored:
+        if self.problem == "classification" or self.stored.accuracy:
             recorded["accuracy"] = find_metric("accuracy", self.problem)
         return recorded
 
@@ -139,9 +146,9 @@ class _Result:
             lines.refuse(decoded != predicted, "the prediction does not follow from the scores")
 
     def check_data(self, benchmark: Benchmark) -> None:
-        if benchmark.fingerprint != self.stored["data_fingerprint"]:
+        if benchmark.fingerprint != self.stored.data_fingerprint:
             raise StillgraphError(
-                f"{self.path}, data_fingerprint: the data or splits of {self.stored['dataset']} "
+                f"{self.path}, data_fingerprint: the data or splits of {self.stored.dataset} "
                 "here are not those of this result; give those with --data-dir"
             )
         if (sizes := [len(split.test) for split in benchmark.splits]) != self.sizes:
@@ -160,7 +167,8 @@ class _Result:
             name = "baseline_score" if key == "scores" else "majority_accuracy"
             pairs = zip(benchmark.splits, constants, strict=True)
             found = float(np.mean([task.score(metric, labels[s.test], c) for s, c in pairs]))
-            _check_number(self.path, name, self.stored.get(name, found), found, "the data give")
+            if (stated := getattr(self.stored, name)) is not None:
+                _check_number(self.path, name, stated, found, "the data give")
 
     def check_counts(self) -> None:
         for split, column, lines in self._parts():
@@ -173,10 +181,10 @@ class _Result:
     def check_scores(self) -> int:
         shape, recorded = (len(self.sizes), len(self.seeds)), self._recorded()
         for key in recorded:
-            if np.shape(self.stored[key]["test"]) != shape:
+            if np.shape(getattr(self.stored, key)["test"]) != shape:
                 raise StillgraphError(f"{self.path}, {key}.test: its shape is not {list(shape)}")
         for (split, column, lines), (key, metric) in product(self._parts(), recorded.items()):
-            found, stated = lines.score(metric, self.problem), self.stored[key]["test"]
+            found, stated = lines.score(metric, self.problem), getattr(self.stored, key)["test"]
             if not _equal(found, stated[split][column]):
                 raise StillgraphError(
                     f"{self._place(split, column)}: the predictions give {metric.name} "
@@ -184,28 +192,27 @@ class _Result:
                 )
         return math.prod(shape) * len({metric.name for metric in recorded.values()})
 
-    def check_summary(self, summary: Json) -> None:
+    def check_summary(self, summary: Summary) -> None:
         """The means and deviations, from the scores of the splits and seeds."""
-        test, own = np.array(self.stored["scores"]["test"]), self.stored["metrics"]
+        test, own = np.array(self.stored.scores["test"]), self.stored.metrics
         expected = {"test_std": test.mean(axis=1).std(), "test_std_seeds": test.mean(axis=0).std()}
         names = [(metric.name, key) for key, metric in self._recorded().items()]
-        if {"test_score", "val_score"} & {*own, *summary}:  # the earliest results have neither
-            names.append(("score", "scores"))
+        names.append(("score", "scores"))
         for part, (name, key) in product(("test", "val"), names):
-            expected[f"{part}_{name}"] = np.mean(self.stored[key][part])
-        beside = self.path.with_name("metrics.json")
+            expected[f"{part}_{name}"] = np.mean(getattr(self.stored, key)[part])
+        beside = self.path.with_name(METRICS)
         for name, value in expected.items():
-            for path, stated in ((self.path, own), (beside, summary)):
+            for path, stated in ((self.path, own), (beside, summary.numbers)):
                 _check_number(path, name, stated.get(name), float(value), "the splits' scores give")
-        for name, value in (own | {"metric": self.metric.name}).items():
-            if summary.get(name, value) != value:
+        for name, value in Summary(own, self.metric.name).flat.items():
+            if (given := summary.flat.get(name, value)) != value:
                 raise StillgraphError(
-                    f"{beside}, {name}: it is {summary[name]!r}, but result.json has {value!r}"
+                    f"{beside}, {name}: it is {given!r}, but result.json has {value!r}"
                 )
 
-    def check_checksums(self) -> None:
+    def check_checksums(self, checksums: list[list[str]]) -> None:
         for split, column, lines in self._parts():
-            if checksum(lines.table) != self.stored["predictions_sha256"][split][column]:
+            if checksum(lines.table) != checksums[split][column]:
                 raise StillgraphError(
                     f"{self._place(split, column)}: lines {lines.table.index[0]} to "
                     f"{lines.table.index[-1]} have changed; their checksum is not result.json's"

@@ -36,7 +36,7 @@ def smoothing_figures(findings: Findings) -> Iterator[Plot]:
         for result, look in zip(results, cycle(style.DESIGN_STYLES.values())):
             steps, label = range(1, len(result.profile) + 1), _label(result, results)
             for axes, name in zip(panels, _MEASURES, strict=True):
-                values = [step[name] for step in result.profile]
+                values = [getattr(step, name) for step in result.profile]
                 axes.plot(steps, values, linewidth=1.2, markersize=3, label=label, **look)
         panels[0].axhline(_ceiling(results[0]), color=style.GREY, lw=0.8, ls=":")
         for axes, name in zip(panels, _MEASURES.values(), strict=True):
@@ -45,7 +45,7 @@ def smoothing_figures(findings: Findings) -> Iterator[Plot]:
             axes.grid(axis="y", color="#e5e5e5")
         panels[0].set_title(f"{title(dataset)}, {model}", parse_math=False)
         panels[0].legend()
-        panels[1].set_xlabel(results[0].profile[-1]["name"].split()[-2])
+        panels[1].set_xlabel(results[0].profile[-1].name.split()[-2])
         panels[1].xaxis.set_major_locator(MaxNLocator(integer=True))
     yield rendered("smoothing", _CAPTION, figure)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stillgraph.data.splits import PARTS
 from stillgraph.report import entropy
-from stillgraph.report.formats import Table, median_of, span, spread
+from stillgraph.report.formats import Table, counted, median_of, span, spread
 from stillgraph.report.papers import published
 from stillgraph.report.papers.claims import Verdict
 from stillgraph.report.papers.findings import (
@@ -25,10 +25,7 @@ def conditions(results: Iterable[Result]) -> str:
     groups = defaultdict(list)
     for result in results:
         budget = f"{result.budget} budget, " if result.budget else ""
-        counts = ", ".join(
-            f"{count} {what}{'s' * (count > 1)}"
-            for count, what in ((len(result.test), "split"), (result.seeds, "seed"))
-        )
+        counts = f"{counted(len(result.test), 'split')}, {counted(result.seeds, 'seed')}"
         groups[f"{budget}{result.protocol} protocol, {counts}"].append(result.design)
     return " ".join(
         f"For {', '.join(dict.fromkeys(names))}: {how}." for how, names in groups.items()
