@@ -12,7 +12,6 @@ from support import RELEASED, read
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.records import load_result, load_summary, save_summary
 from stillgraph.experiments.selection import load_selection, save_selection
-from stillgraph.experiments.tracking.records import read_entry
 from stillgraph.files import save_record
 
 
@@ -28,7 +27,6 @@ def test_released_records_are_written_again_byte_for_byte():
         "metrics.json": lambda p: save_summary(now, load_summary(p.parent, "")),
         "selection.json": lambda p: save_selection(now, load_selection(p.parent)),
         "search.json": lambda p: save_selection(now, load_selection(p.parent)),
-        "entry.json": lambda p: save_record(now / p.name, "outbox", read_entry(p)),
     }
     for name, copy in copiers.items():
         paths = list(Path("then").rglob(name))

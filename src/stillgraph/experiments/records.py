@@ -95,7 +95,7 @@ class StoredResult(Header):
     scores: Scores
     penalties: list[list[float]]
     unpenalised: Scores  # empty if penalty 0 was not tried
-    measures: dict[str, list[float | None]]  # for each split
+    measures: dict[str, list[int | float | None]]  # for each split; a count stays whole
     mixtures: list[Json]  # for each split, the settings that `auto` chose
     smoothing_profile: list[Step]
     predictions_sha256: list[list[str]] | None
