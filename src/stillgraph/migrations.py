@@ -39,17 +39,47 @@ _LINK_FIELDS = {
     "declared_sides": "_sides",
 }
 _SCALARS = ("penalty_", "val_accuracy_", "val_score_", "sensitivity_", "evaluation_")
+# The keys that result.json and links.json have gained, each with what its absence meant.
+_LATER_RESULT_KEYS: Json = {
+    "cpu_seconds": {"search": None, "refits": None},
+    "mlflow_tags": {},
+    "mixtures": [],
+    "smoothing_profile": [],
+    "predictions_sha256": None,
+}
+_LATER_LINK_KEYS: Json = {
+    "model": "links",
+    "reservoir": "",
+    "rows": {},
+    "n_rows": 0,
+    "threads": None,
+    "mlflow_run": None,
+    "protocol": "strict",
+    "study": None,
+}
 
 
 def stored_json(kind: str, version: int, content: Json) -> Json:
     """The content of a JSON file of this kind. A model's is left to `saved_model`."""
     if kind == "result" and version == 1:  # it knows only the accuracy
-        scores = {"scores": "accuracy", "baseline_score": "majority_accuracy"}
-        return content | {"metric": "accuracy"} | {new: content.get(scores[new]) for new in scores}
-    if kind == "selection" and version == 1:
-        for choice in content["choices"]:
-            choice["val_score"] = choice["val_accuracy"]
-    return content
+        scores = {"scores": content["accuracy"], "baseline_score": content["majority_accuracy"]}
+        content |= scores | {"metric": "accuracy", "metrics": named_scores(content["metrics"])}
+    if kind == "metrics" and "metric" not in content:
+        return named_scores(content) | {"metric": "accuracy"}
+    if kind in ("result", "selection"):
+        for choice in content.get("choices", ()):
+            choice.setdefault("val_score", choice["val_accuracy"])
+    if kind == "result":
+        dataset = content["config"]["dataset"]
+        rows = (dataset.get("counts") or {}).get(f"{dataset.get('task')}s", 0)
+        return _LATER_RESULT_KEYS | {"n_rows": rows} | content
+    return _LATER_RESULT_KEYS | _LATER_LINK_KEYS | content if kind == "links" else content
+
+
+def named_scores(metrics: Json) -> Json:
+    """Of a file or an MLflow run. The first release named its scores only after the accuracy."""
+    parts = [part for part in ("val", "test") if f"{part}_accuracy" in metrics]
+    return {f"{part}_score": metrics[f"{part}_accuracy"] for part in parts} | metrics
 
 
 def link_pairs(table: Any) -> Any:

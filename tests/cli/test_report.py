@@ -54,7 +54,7 @@ def test_real_sweeps_become_figures_and_all_is_logged(cli):
 
 
 def test_a_search_and_a_run_are_compared_and_reported_with_no_argument(cli, refusal):
-    cli(f"search {TINY} hydra.sweeper.n_trials=1 n_seeds=1")
+    cli(f"search {TINY} hydra.sweeper.n_trials=1 n_seeds=1 search.protocol=shared")
     cli(f"run {TINY} model.radius=9 hydra.run.dir=results/plain")
     printed = cli("compare")
     assert "strict for gesn (no search); shared for gesn (quick budget)" in " ".join(

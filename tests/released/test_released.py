@@ -125,7 +125,10 @@ def test_splits_and_the_manifest_still_fit_their_data(cli):
 
 @pytest.mark.parametrize("line", [line for line in SEEDED if "model=auto" not in line])
 def test_a_seeded_run_gives_the_released_accuracy(cli, line):
-    cli(f"{line} dataset.n_splits=2 hydra.run.dir=out")
+    # The protocol and ranges that a search had by default.
+    then = "search.protocol=shared model.radius=tag(log,interval(0.1,50.0))"
+    then += " model.input_scale=tag(log,interval(0.001,1.0))"
+    cli(f"{line} {then * line.startswith('search')} dataset.n_splits=2 hydra.run.dir=out")
     # MRGNN's features are nearly collinear, so another CPU moves the release's own scores too.
     tolerance = 0.012 if "mrgnn" in line else ONE_ROW
     for part, scores in read("out/result.json")["accuracy"].items():

@@ -22,7 +22,7 @@ def log_export(
     files: list[Path],
 ) -> str | None:
     """Returns the run's id, or None if the record waits in the outbox."""
-    settings, result = selected.settings, selected.result or {}
+    settings, result = selected.settings, selected.result
     params = {"dataset": settings["dataset"]["name"], "model": settings.model_name}
     params |= {"metric": settings.metric.name, "split": split, "seed": settings["seed"]}
     params |= {f"model.{key}": value for key, value in selected.candidate(split).params.items()}
@@ -31,7 +31,7 @@ def log_export(
         outbox.experiment,
         f"export {settings.title}, split {split}",
         new_identity("export"),
-        code_tags() | tags | ({"export_of": run} if (run := result.get("mlflow_run")) else {}),
+        code_tags() | tags | ({"export_of": run} if result and (run := result.mlflow_run) else {}),
         {key: str(value)[:6000] for key, value in params.items() if value not in (None, "")},
         {key: float(value) for key, value in model.metrics.items() if value is not None},
     )
