@@ -13,6 +13,9 @@ Json = dict[str, Any]
 # The loaders that a released model's MLmodel may name. estimators/pyfunc.py is kept for them.
 FORMER_LOADERS = (b"stillgraph.estimators.pyfunc",)
 
+# How TfidfVectorizer found the words of a released model's text columns.
+RELEASED_WORDS = {"strip_accents": "unicode"}
+
 # The classes that released pickles name and that have moved: former module, name, present place.
 _MOVED_CLASSES = {
     "estimators.calibration": {"Calibration": "calibration.fitting.Calibration"},

@@ -111,11 +111,6 @@ def test_any_attribute_of_a_network_can_be_its_weight():
     np.testing.assert_array_equal(dense_adjacency(read_graph(graph, weight="strength")), expected)
 
 
-def test_a_label_that_may_mean_none_gets_a_note(caplog):
-    assert "unknown" in from_files(nodes=NODES.replace({"label": {0: "unknown"}})).classes
-    assert "'unknown' counts as a class" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

@@ -204,7 +204,7 @@ def test_what_is_wrong_or_ambiguous_is_named(nodes, edges, cause):
 
 
 def test_nothing_is_dropped_or_filled_silently(caplog):
-    nodes = "Title\nid,n,kind,topic\n# note\na,1,x,NA\nb,NA,,u\nTotal,4,X,U\n"
+    nodes = "Title\nid,n,kind,topic\n# note\na,1,x,NaN\nb,NA,,u\nTotal,4,X,U\n"
     data = read(nodes, "source,target,year\na,b,1\na,b,2\n")
     assert data.x[1, :3].tolist() == [0, 0, 0]  # the mean, and no category
     for note in (
@@ -213,17 +213,17 @@ def test_nothing_is_dropped_or_filled_silently(caplog):
         "2 value(s) in 'n', 'kind'",
         "'year'",
         "1 repeated",
-        "'NA' counts",
+        "'NaN' counts",
         "'x' and 'X' count",
         "line 5: 'u' and 'U' count",
         "line 6: 'Total' counts",
     ):
         assert note in caplog.text
-    assert read(nodes, "a b\n", unlabelled="NA").y.tolist() == [-1, 1, 0]
+    assert read(nodes, "a b\n", unlabelled="NaN").y.tolist() == [-1, 1, 0]
 
 
 def test_labels_that_mean_none():
-    assert read("id,topic\na,1\nb,NA\nc,-1\nd,2\n", "a b\n").y.tolist() == [1, -1, 0, 2]
+    assert read("id,topic\na,1\nb,NA\nc,-1\nd,2\n", "a b\n").y.tolist() == [0, -1, -1, 1]
     assert read("id,topic\na,EU\nb,NA\nc,NaN\n", "a b\n").y.tolist() == [0, 1, -1]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options
+from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options, parsed
 from stillgraph.cli.storing import add_upload_flag, for_mlflow, print_uri, saved
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
@@ -28,7 +28,7 @@ _OF_LINKS: Any = (describe_links, describe_link_fit, link_page)
 
 def main(arguments: list[str]) -> None:
     parser = _parser()
-    given = parser.parse_args(arguments)
+    given = parsed(parser, arguments)
     if given.edges is None and not given.smiles:
         parser.error("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)

@@ -4,6 +4,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from stillgraph import user_code
 from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.inputs import add_files
+from stillgraph.cli.inputs import add_files, parsed
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
 from stillgraph.cli.unused_labels import unused_labels
 from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
@@ -42,6 +43,10 @@ def main(arguments: list[str]) -> None:
             user_code.find(path, "--import")
     with _warnings_as_notes():
         model = load_model(given.model, allow_edited_source=given.allow_edited_source)
+    if model.encoding is not None:
+        model = replace(model, encoding=model.encoding.for_text_in(given.encoding))
+    if given.schema and model.encoding:
+        given.schema.check(model.encoding, fitted=True)
     if isinstance(model, LinkModel):
         return predict_links(given, model)
     assert isinstance(model, LabelModel)
@@ -170,7 +175,7 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
         "--undirected", action="store_true", help="every edge of an NPZ file runs both ways"
     )
     add_link_flags(parser)
-    given = parser.parse_args(arguments)
+    given = parsed(parser, arguments)
     if not (given.dataset or given.edges or given.graphs):
         parser.error("give --edges or --data, --dataset, or for molecules --graphs")
     if given.dataset and (given.edges or given.nodes or given.graphs or given.undirected):

@@ -150,7 +150,7 @@ class LabelEstimator(Estimator, ABC):
         """The labels with any marker of a gap resolved, judging by these rows or else by all."""
         return given
 
-    def _to_score(self, given: Labels) -> Labels:
+    def _to_score(self, given: Labels, rows: np.ndarray | None) -> Labels:
         """The labels with any marker of a gap resolved, as suits the fitted model."""
         return given
 
@@ -169,7 +169,7 @@ class LabelEstimator(Estimator, ABC):
         columns = 1 if outputs.task.problem == "classification" else outputs.task.outputs
         if outputs.task.problem != "classification":
             given = given.in_order_of(outputs.names.tolist())
-        given = self._to_score(given)
+        given = self._to_score(given, rows)
         labels, labelled = self._label_rows(given)
         if not len(rows := labelled if rows is None else np.intersect1d(rows, labelled)):
             raise StillgraphError(

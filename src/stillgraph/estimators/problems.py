@@ -129,14 +129,18 @@ class Classifier(ClassifierMixin, LabelEstimator):
         return decided if self._multilabel else self.classes_[decided]
 
     def _to_fit(self, given: Labels, rows: np.ndarray | None) -> Labels:
-        if given.signs_only(rows):
+        if given.has_signs(rows):
             return _with_signs(given)
+        if not given.carried:
+            given.check_minus_one(rows)
         if rows is None and (count := int(given.minus_ones().sum())):
             log.warning("%d label(s) of -1 count as no label; if -1 is a class, rename it", count)
         return given.without(given.minus_ones())
 
-    def _to_score(self, given: Labels) -> Labels:
-        signs = given.signs_only(None) if self._multilabel else -1 in self.classes_.tolist()
+    def _to_score(self, given: Labels, rows: np.ndarray | None) -> Labels:
+        signs = given.has_signs(None) if self._multilabel else -1 in self.classes_.tolist()
+        if not signs:
+            given.check_minus_one(rows)
         return _with_signs(given) if signs else given.without(given.minus_ones())
 
     def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.data.own.content import ARCHIVE_ERRORS
+from stillgraph.data.own.labels import minus_one
 from stillgraph.data.own.table import MOST_DECLARED, Table, Tables, check_cells, listing
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
@@ -180,7 +181,8 @@ def from_arrays(
 
 def _label_columns(source: str, labels: np.ndarray, problem: str) -> dict[str, np.ndarray]:
     if problem != "regression" and labels.dtype.kind in "if":
-        if set(labels.ravel().tolist()) != {-1, 1}:  # -1 marks no label, except beside +1 alone
+        found = np.unique(labels[~np.isnan(labels)])
+        if -1 not in found or minus_one(found) != "class":  # integers cannot mark a gap otherwise
             if problem == "multilabel" and (negative := (labels < 0).sum()):
                 log.warning("%s: %d negative label(s) count as unknown", source, negative)
             labels = np.where(labels < 0, np.nan, labels)

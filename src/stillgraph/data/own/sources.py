@@ -26,7 +26,8 @@ from stillgraph.data.own.frames import (
 from stillgraph.data.own.joining import fitting_id_column, joined, with_header_settled
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns, expected_edges
-from stillgraph.data.own.matrices import Adjacency, as_matrix, from_matrix
+from stillgraph.data.own.long_labels import with_labels_gathered
+from stillgraph.data.own.matrices import SIDES, Adjacency, as_matrix, from_matrix
 from stillgraph.data.own.molecules import from_smiles
 from stillgraph.data.own.options import LABELS, NODE_IDS, Options
 from stillgraph.data.own.resolving import numbered_pairs
@@ -59,6 +60,7 @@ def open_tables(
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
     require_room(_parquet_files(sources), _parquet_files([edges]))
     node_tables = [_open_table(source, "nodes", expected, options.encoding) for source in sources]
+    node_tables = [with_labels_gathered(t, id_column(t, options), options) for t in node_tables]
     if whole := _whole_graph(edges, options):
         if graphs is not None:
             raise StillgraphError(f"{whole.edges.source} holds whole graphs; give no table of them")
@@ -71,12 +73,11 @@ def open_tables(
             owners = graph_column(tables.nodes, options)
             ids = set() if owners is None else set(map(meaning, tables.nodes.distinct(owners)[0]))
             table = _open_table(graphs, "graphs", expected, options.encoding)
+            table = with_labels_gathered(table, graph_column(table, options) or 0, options)
             tables = replace(tables, graphs=with_header_settled(table, ids))
 
     kept = [
-        *options.ignore,
-        *options.categorical,
-        *options.text,
+        *(name for name, role in options.declared if role != "number"),
         *(c.name for c in (like.columns if like else ())),
     ]
     if options.problem == "classification" or (options.problem == "multilabel" and not whole):
@@ -179,7 +180,8 @@ def _open_edges(source: Source, options: Options, node_tables: list[Table]) -> T
     found = _table_or_text(source, "edges", expected, options.encoding)
     if isinstance(found, str):
         found = open_edge_text(found, Path(str(source)), options, is_id)
-    if isinstance(found, Adjacency) or options.source is not None or found.two_sided:
+    named = options.source not in (None, *SIDES)  # as the ends of a matrix are not
+    if isinstance(found, Adjacency) or named or found.two_sided:
         return found
     if expected_edges(options, None).is_header(found.names):
         return found

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 MOST_CELLS = 2_000_000_000
 MOST_DECLARED = 200_000_000  # where a few bytes can stand for any number of values
 _NEO4J = re.compile(
-    r"([^:,;|\t]*):(ID|START_ID|END_ID|LABEL|int|long|float|double|boolean|string)(\[]|\(\S*\))?",
+    r"([^:,;|\t]*):(ID|START_ID|END_ID|LABEL|int|long|float|double|boolean|string|token|token_seq)(\[]|\(\S*\))?",
     re.IGNORECASE,
 )
 _NEO4J_ROLES = {"ID": "id", "START_ID": "source", "END_ID": "target", "LABEL": "label"}
