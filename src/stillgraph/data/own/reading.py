@@ -1,9 +1,9 @@
 """From a user's input to a graph, with its ids, labels and encoding."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -46,6 +46,8 @@ class Reading:
     ids: list[str]  # of the nodes, or of the graphs
     encoding: Encoding
     edge_rows: EdgeRows | None = None
+    unread: Mapping[str, str] = field(default_factory=dict)  # the cause, by id; not among `ids`
+    listed: Sequence[str] = ()  # if any row is unread, all ids in the input's order
 
     def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
         """The graph, or the list of graphs, as an estimator takes it."""
@@ -77,8 +79,12 @@ def read(
     like: Encoding | None = None,
     *,
     to_fit: bool = False,
+    partly: bool = False,
 ) -> Reading:
-    """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt."""
+    """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt.
+
+    With `partly`, molecules that cannot be read become `unread`, and are not refused.
+    """
     options = like.options if like else settled(options)
     with within_memory():
         tables = open_tables(edges, nodes, graphs, options, like)
