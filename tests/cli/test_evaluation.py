@@ -170,7 +170,8 @@ def test_groups_take_away_what_a_random_split_memorises(cli, searched):
     nodes = pd.DataFrame(rng.normal(size=(50, 8))[house]).add_prefix("x")
     nodes = nodes.assign(id=ROWS, house=house, y=rng.normal(size=50)[house], seen="2024-05-01")
     write(pd.DataFrame({"source": ROWS, "target": 6 * house}), nodes)
-    assert "'seen' holds dates, but the split ignores time" in cli(f"{FIT} --problem regression")
+    printed = cli(f"{FIT} --problem regression --random-split")
+    assert "'seen' holds dates, but the split ignores time" in printed
     assert read("model/evaluation.json")["test"]["model"]["r2"] > 0.9
     cli(f"{FIT} --problem regression --group-column house")
     found = read("model/evaluation.json")

@@ -146,7 +146,7 @@ def test_a_model_of_graphs_takes_a_tu_folder_as_the_benchmark_read_it(cli, monke
     monkeypatch.setenv("STILLGRAPH_MIRROR", str(Path("mirror").absolute()))
     source = "{tu:{url:unused,files:{R.zip:null}}}"
     rings = f"dataset=files dataset.reader=tu dataset.task=graph +dataset.sources={source}"
-    rings += " dataset.n_splits=2"
+    rings += " dataset.n_splits=2 dataset.splits=stratified"
     cli(f"run {rings} model={model} model.units=8 metric=roc_auc hydra.run.dir=run")
     assert AGREES in cli("export run --split 1")
     cli("predict model --data rings")

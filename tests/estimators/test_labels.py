@@ -158,13 +158,16 @@ def test_classes_that_a_file_gives_as_numbers_stay_numbers(data):
 
 
 @pytest.mark.parametrize(("kind", "y"), PROBLEMS)
-def test_training_on_the_nodes_that_a_mask_holds_out_gets_a_warning(data, kind, y):
+def test_the_graphs_own_masks_say_which_nodes_train_and_validate(data, kind, y):
+    def same_fit(**named):
+        own, plain = kind(ESN).fit(data, y), kind(ESN).fit(data, y, **named)
+        assert own.val_score_ == plain.val_score_
+        np.testing.assert_array_equal(outputs(own, data), outputs(plain, data))
+
     data.test_mask = torch.tensor(~KNOWN)
-    with pytest.warns(UserWarning, match=r"data.test_mask, .* train=data.train_mask,"):
-        kind(ESN).fit(data, y)
-    kind(ESN).fit(data, y, train=range(30))
-    kind(ESN).fit(data, np.where(KNOWN, y.T, np.nan).T)
-    data.val_mask = data.pop("test_mask")[:, None]
-    with pytest.warns(UserWarning, match=r"data.val_mask, .* train=data.train_mask\[:, 0\]"):
-        kind(ESN).fit(data, y)
-    kind(ESN).fit(data, y, val=~KNOWN)
+    same_fit(train=KNOWN)
+    val, train = np.arange(30) % 3 == 1, (np.arange(30) % 3 == 2) & (np.arange(30) > 5)
+    data.val_mask = torch.tensor(np.column_stack([val, ~val]))
+    same_fit(train=KNOWN & ~val, val=val)
+    data.train_mask = torch.tensor(train | ~KNOWN)  # even so, no test node trains
+    same_fit(train=train, val=val)

@@ -156,7 +156,7 @@ def changed_copy(data):
 @pytest.mark.parametrize("kind", ["gesn", "auto"])
 def test_the_guard_refits_on_a_changed_graph_and_refuses_other_nodes(data_root, problem, kind):
     data = load_dataset("digits_knn", data_root)
-    del data.val_mask, data.test_mask
+    del data.train_mask, data.val_mask, data.test_mask
     data.node_id, y, rest = list(range(1797)), targets_of(data, problem), np.arange(900, 1797)
     encoder = GraphESN(256, radius=20, input_scale=0.3, random_state=0)
     if kind == "auto":

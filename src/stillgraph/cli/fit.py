@@ -7,6 +7,7 @@ from typing import Any
 from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options, parsed
 from stillgraph.cli.storing import add_upload_flag, for_mlflow, print_uri, saved
+from stillgraph.data.own.molecule_files import is_molecule_file
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
@@ -29,7 +30,7 @@ _OF_LINKS: Any = (describe_links, describe_link_fit, link_page)
 def main(arguments: list[str]) -> None:
     parser = _parser()
     given = parsed(parser, arguments)
-    if given.edges is None and not given.smiles:
+    if given.edges is None and not given.smiles and not is_molecule_file(given.graphs):
         parser.error("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)

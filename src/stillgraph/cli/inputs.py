@@ -54,7 +54,8 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         "--graphs",
         type=Path,
         metavar="PATH",
-        help="a table of graph labels, to predict for whole graphs; or of molecules",
+        help="a table of graph labels, to predict for whole graphs; or of molecules, which may be "
+        "a .smi or SDF file",
     )
     files.add_argument(
         "--schema",
@@ -125,7 +126,10 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
 
 
 def add_split(parser: argparse.ArgumentParser) -> None:
-    split = parser.add_argument_group("split (by one of three columns; default: at random)")
+    split = parser.add_argument_group(
+        "split (default: by a column of parts, or of times; or else at random, with copies and "
+        "scaffolds kept together)"
+    )
     for flag, meaning in {
         "--split-column": "says train, val or test for each row (for links, edge); val is optional",
         "--time-column": "dates or numbers; the model is validated and tested on the latest rows",

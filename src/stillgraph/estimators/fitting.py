@@ -21,9 +21,10 @@ def fit(
         Files, data frames or a graph, as for `read_graph`.
     **options
         Those of `read_graph`, such as `label` and `schema`; `split_column`, `time_column`,
-        `group_column` and `edge_time_column`, which choose the held-out rows; and `model`,
-        `budget`, `metric`, `class_weight`, `threshold`, `inductive` and `seed`. Each means what
-        the command's flag of that name does. `problem="links"` gives a `LinkPredictor`.
+        `group_column`, `edge_time_column` and `random_split`, which choose the held-out rows;
+        and `model`, `budget`, `metric`, `class_weight`, `threshold`, `inductive` and `seed`. Each
+        means what the command's flag of that name does. `problem="links"` gives a
+        `LinkPredictor`.
 
     Returns
     -------

@@ -96,6 +96,9 @@ def assess_in_full(
                 deviations = own[key] - statistics[name][key](once[some])
                 own[key] = values[name][key] + factor * deviations
     independent = isinstance(task, Classification) and holdout.groups is None
+    intervals = _intervals(values, draws, len(truth) if independent else None)
+    if not independent and intervals["model"].get("accuracy") == [1, 1]:  # no resample can err
+        intervals["model"]["accuracy"] = _wilson(1, len(set(units)))
     sizes = {part: len(rows) for part, rows in split.parts.items()}
     return {
         "problem": task.problem,
@@ -105,7 +108,7 @@ def assess_in_full(
         "split": holdout.description,
         "rows": {"search": len(fitted.train), **sizes},
         "test": values,
-        "intervals": _intervals(values, draws, len(truth) if independent else None),
+        "intervals": intervals,
         "edges": _gain_from_edges(metric, values, draws),
         "by_degree": _by_degree(task, metric, truth, systems, _degrees(holdout)),
         **details,

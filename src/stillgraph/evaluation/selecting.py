@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stillgraph.data.splits import Split
+from stillgraph.data.splits import Split, folds_of
 from stillgraph.evaluation.trial import recorded_metrics, run_trial, visible_labels
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Fitted, HeldOut, Model, Predictor
@@ -25,8 +25,10 @@ class Labelled:
     labels: np.ndarray
     task: Task
 
-    def folds(self, rows: np.ndarray, seed: int = 0) -> list[Split]:
-        return [Split(*fold) for fold in self.task.folds(self.labels, rows, seed)]
+    def folds(
+        self, rows: np.ndarray, seed: int = 0, groups: np.ndarray | None = None
+    ) -> list[Split]:
+        return folds_of(self.task, self.labels, rows, seed, groups)
 
     def fit(self, model: Model, splits: Sequence[Split]) -> list[Fitted]:
         return run_trial(model, self.inputs, self.labels, splits, self.task).fit.splits
@@ -88,7 +90,7 @@ class Winner:
         train, val = self.split.train, self.split.val
         folds = []
         if self.model.cheap and len(val) < _ENOUGH_VAL and len(train) > 1:
-            folds = self.data.folds(train)
+            folds = self.data.folds(train, groups=self.split.groups)
             counts = len(val) + np.cumsum([len(fold.val) for fold in folds])
             folds = folds[: counts.searchsorted(_ENOUGH_ROWS) + 1]
         pairs = zip(self.data.fit(self.model, folds) if folds else (), folds, strict=True)
@@ -149,7 +151,7 @@ def _tried(
     if folds is None and len(split.val):
         folds = [split]
     elif folds is None:
-        folds = data.folds(split.train) if model.variants > 1 else []
+        folds = data.folds(split.train, groups=split.groups) if model.variants > 1 else []
     if not folds:
         return Winner(model, data, split, metric, Validation(), [])
     splits = [*folds, *([] if also_on is None else [Split(also_on)])]

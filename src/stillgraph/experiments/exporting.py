@@ -10,10 +10,10 @@ from stillgraph.addresses import masked
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.data.benchmarks.catalog import DatasetSpec, link_keys
 from stillgraph.data.benchmarks.links import fetch_graph
+from stillgraph.data.benchmarks.own_files import read_own_files
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.data.dataset import Dataset
-from stillgraph.data.own.options import Options
-from stillgraph.data.own.reading import Reading, read
+from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
@@ -174,6 +174,5 @@ def differing_rows(task: Task, scores: np.ndarray, stored: Predictions) -> int:
 
 
 def _reading(spec: DatasetSpec) -> Reading:
-    options = Options.of({"label": spec.label, "problem": spec.problem} | spec.options)
     with without_notes():
-        return read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True)
+        return read_own_files(spec)[0]

@@ -103,7 +103,7 @@ class Fingerprinter:
         """A packaged dataset needs none, since its config pins its files."""
         if spec.reader not in ("files", "pyg"):
             return []
-        own_splits = spec.reader == "pyg" and spec.splits in ("default", "published")
+        own_splits = spec.splits in ("default", "published")
         key = provenance.hashed([_without(asdict(spec), _DESCRIBING + _SPLITTING), own_splits])
         if key not in self._contents:
             # A temporary experiment lets a loader download into the real workspace.

@@ -228,7 +228,11 @@ def describe_split(found: Json, level: str) -> str:
         "split": "as {column!r} says",
         "time": "by the time in {column!r}",
         "group": "by the groups in {column!r}",
+        "copies": "with copies kept together",
+        "scaffold": "by scaffold",
+        "molecule": "with the rows of each molecule kept together",
     }[split["by"]].format_map(split)
+    how += f", since {split['why']}" if "why" in split else ""
     val = f", {rows['val']:,} to validate" * bool(rows["val"])
     text = f"The labelled {level}s were split {how}: {rows['train']:,} to train{val} and "
     text += f"{rows['test']:,} to test."
@@ -240,6 +244,10 @@ def describe_split(found: Json, level: str) -> str:
                 f"{split['end']}, with {edges['tested']:,} of the {edges['all']:,} edges"
             )
         text += "."
+    if split.get("copies"):
+        text += (
+            f" {split['copies']:,} later row(s) are copies of earlier ones, and were not scored."
+        )
     return text
 
 
@@ -262,7 +270,7 @@ def describe_fit(model: LabelModel) -> str:
         [
             f"Chose {chosen(model)} in {found['seconds']:.0f} s.",
             *map(terminal, filter(None, [parts_table(model)])),
-            *[describe_split(found, kind)] * (found["split"]["by"] != "random"),
+            describe_split(found, kind),
             f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
             *map(terminal, tables),
             "\n".join(filter(None, summary)),

@@ -140,7 +140,9 @@ class _Searcher:
             raise StillgraphError(
                 f"--model {options.model} cannot label {self.level}s; leave it out"
             )
-        folds = [split] if len(split.val) else self.data.folds(self.whole, options.seed)
+        folds = (
+            [split] if len(split.val) else self.data.folds(self.whole, options.seed, split.groups)
+        )
         folds = folds[:1] if len(self.whole) > _ONE_FOLD_ABOVE else folds
 
         def best_of(encoders: Sequence[Network], until: float, data: Labelled) -> Winner:
@@ -190,6 +192,8 @@ class _Searcher:
         )
         if len(split.val):
             split = Split(split.train, np.sort(rng.permutation(split.val)[:_MOST_HELD]))
+        elif split.is_grouped:
+            split = data.folds(split.train, self.options.seed, split.groups)[0]
         else:
             dealt = task.shuffled(data.labels, split.train, rng)
             held = np.arange(len(dealt)) % max(5, -(-len(dealt) // _MOST_HELD)) == 1
@@ -225,7 +229,7 @@ class _Searcher:
         if len(split.val):
             model = replace(model, encoder=clone(winner.predictor.encoder), only_val=False)
             del winner, final
-            final = select([model], self.data, Split(self.whole), self.metric)
+            final = select([model], self.data, Split(self.whole, groups=split.groups), self.metric)
         forget_labels(views.context)
         self.trials += 2
         scores = final.first_scores(final.predictor)

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from stillgraph.data.own.content import ARCHIVE_ERRORS
 from stillgraph.data.own.labels import minus_one
 from stillgraph.data.own.table import MOST_DECLARED, Table, Tables, check_cells, listing
+from stillgraph.data.splits import PARTS
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import GraphLike, as_matrix, edges_of, note_unused_attributes
@@ -27,6 +28,7 @@ _ARRAYS = {
     "label": ("y", "node_labels", "labels"),
     "id": ("node_id", "ids"),
     "graph": ("batch",),
+    **{f"{part}_mask": (f"{part}_mask", f"{part}_masks") for part in PARTS},
 }
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
 # The prefixes under which the datasets of Bojchevski, Shchur and others store CSR matrices.
@@ -142,7 +144,10 @@ def from_arrays(
             array = array.astype(
                 {"b": np.uint8, "U": object, "S": object}.get(array.dtype.kind, array.dtype)
             )
-            arrays[role] = array.T if name == "edges" else array
+            array = array.T if name == "edges" or name.endswith("masks") else array
+            arrays[role] = array[:, 0] if "mask" in role and array.ndim == 2 else array
+    # Of several splits, the first is followed. The masks belong to whatever has the labels.
+    masks = {role: arrays.pop(role) for role in list(arrays) if "mask" in role}
     edges = arrays.pop("edges", np.empty(0))
     edges = edges.T if edges.ndim == 2 and len(edges) != 2 else edges
     weights = arrays.pop("weight", None)
@@ -157,6 +162,8 @@ def from_arrays(
         )
     labelled = _label_columns(source, arrays.pop("label"), problem) if "label" in arrays else {}
     labels = next(iter(labelled.values()), None)
+    rows = () if labels is None else labels.shape
+    masks = {role: mask for role, mask in masks.items() if mask.shape == rows}  # not of edges
     per_node = [*arrays.values(), *([] if labels is None or "graph" in arrays else [labels])]
     sizes = {len(np.atleast_1d(array)) for array in per_node} | ({count} if count else set())
     if len(sizes) > 1 or any(array.ndim != 1 + (role == "x") for role, array in arrays.items()):
@@ -173,9 +180,9 @@ def from_arrays(
     links = dict(zip(("source", "target"), edges, strict=True))
     links |= {} if weights is None else {"weight": weights}
     if "graph" not in arrays:
-        return Tables(_table(source, links), _table(source, columns | labelled))
+        return Tables(_table(source, links), _table(source, columns | labelled | masks))
     numbers = np.unique(arrays["graph"]) if labels is None else np.arange(len(labels))
-    graphs = _table(source, {"graph": numbers} | labelled)
+    graphs = _table(source, {"graph": numbers} | labelled | masks)
     return Tables(_table(source, links), _table(source, columns), graphs)
 
 

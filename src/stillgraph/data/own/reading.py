@@ -16,6 +16,8 @@ from stillgraph.data.own.encoding import Encoding, encode
 from stillgraph.data.own.kinds import Role
 from stillgraph.data.own.labels import check_learnable, read_labels, typed
 from stillgraph.data.own.links import EdgeColumns
+from stillgraph.data.own.molecule_files import is_molecule_file
+from stillgraph.data.own.molecules import Molecules
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled, resolve, unique_index
 from stillgraph.data.own.roles import (
@@ -47,7 +49,7 @@ class Reading:
     encoding: Encoding
     edge_rows: EdgeRows | None = None
     unread: Mapping[str, str] = field(default_factory=dict)  # the cause, by id; not among `ids`
-    listed: Sequence[str] = ()  # if any row is unread, all ids in the input's order
+    listed: Sequence[str] = ()  # of molecules, all ids in the input's order
 
     def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
         """The graph, or the list of graphs, as an estimator takes it."""
@@ -85,14 +87,16 @@ def read(
 
     With `partly`, molecules that cannot be read become `unread`, and are not refused.
     """
-    options = like.options if like else settled(options)
+    options = like.options if like else settled(options, edges, graphs)
     with within_memory():
         tables = open_tables(edges, nodes, graphs, options, like)
-        return read_tables(tables, options, like, to_fit=to_fit)
+        return read_tables(tables, options, like, to_fit=to_fit, partly=partly)
 
 
-def settled(options: Options) -> Options:
+def settled(options: Options, *sources: Source) -> Options:
     """The rows of a table of molecules are graphs, so its `id` names a graph."""
+    if not options.smiles and any(map(is_molecule_file, sources)):
+        options = replace(options, smiles="smiles")
     if options.smiles and options.id:
         return replace(options, id=None, graph_id=options.graph_id or options.id)
     return options
@@ -109,9 +113,15 @@ def within_memory() -> Iterator[None]:
 
 
 def read_tables(
-    tables: Tables, options: Options, like: Encoding | None = None, *, to_fit: bool = False
+    tables: Tables,
+    options: Options,
+    like: Encoding | None = None,
+    *,
+    to_fit: bool = False,
+    partly: bool = False,
 ) -> Reading:
     """The rows of the labelled table keep their numbers. Any that it lacks come after them."""
+    unread = tables.set_aside(partly) if isinstance(tables, Molecules) else ({}, ())
     task = _task(tables, options, like)
     column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
     links = EdgeColumns(tables.edges, options, task == "graph", tables.nodes.texts(column))
@@ -165,7 +175,9 @@ def read_tables(
     )
     # Otherwise the graph and the options tell all that further edges would be merged with.
     needed = of_edges.summaries or (rows.undirected and (weighted or not options.undirected))
-    return Reading(dataset, list(ids), encoding, rows if needed and task == "node" else None)
+    return Reading(
+        dataset, list(ids), encoding, rows if needed and task == "node" else None, *unread
+    )
 
 
 def _check_last_row(nodes: Table, ids: int, linked: bool) -> None:

@@ -28,6 +28,7 @@ from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.links import EdgeColumns, expected_edges
 from stillgraph.data.own.long_labels import with_labels_gathered
 from stillgraph.data.own.matrices import SIDES, Adjacency, as_matrix, from_matrix
+from stillgraph.data.own.molecule_files import is_molecule_file, read_molecule_file
 from stillgraph.data.own.molecules import from_smiles
 from stillgraph.data.own.options import LABELS, NODE_IDS, Options
 from stillgraph.data.own.resolving import numbered_pairs
@@ -52,7 +53,7 @@ def open_tables(
 ) -> Tables:
     expected = expected_nodes(options)
     if options.smiles:
-        return _molecules(edges, nodes, graphs, options)
+        return _molecules(edges, nodes, graphs, options, like)
     if edges is None:
         raise StillgraphError("give the edges, or for molecules, `graphs` and its column `smiles`")
     if is_matrix(edges) and is_matrix(nodes):
@@ -91,16 +92,22 @@ def open_tables(
     )
 
 
-def _molecules(edges: Source, nodes: Source, graphs: Source, options: Options) -> Tables:
+def _molecules(
+    edges: Source, nodes: Source, graphs: Source, options: Options, like: Encoding | None
+) -> Tables:
     given = [source for source in (edges, graphs) if source is not None]
     if len(given) != 1 or nodes is not None:
         raise StillgraphError(
             "molecules come from their SMILES strings; give their one table as `graphs`, and no "
             "edges or nodes"
         )
+    if is_molecule_file(given[0]):
+        return from_smiles(read_molecule_file(_file(given[0], "molecules"), options), options, like)
     wanted = key(str(options.smiles))
     expected = Expected(lambda row: wanted in (key(cell.strip()) for cell in row))
-    return from_smiles(_open_table(given[0], "molecules", expected, options.encoding), options)
+    return from_smiles(
+        _open_table(given[0], "molecules", expected, options.encoding), options, like
+    )
 
 
 def _file(source: Source, what: str) -> Path:

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from sklearn.base import clone
 
-from stillgraph.data.splits import Split
+from stillgraph.data.splits import Split, folds_of
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.errors import StillgraphError
@@ -139,8 +139,13 @@ class Auto(Untrained):
         if mixture.prior_shift and not any(task.prior_shifts):
             raise StillgraphError(f"prior_shift is for classes; leave it at 0 for {task.problem}")
         if not mixture.weights:
-            chosen = choose_mixture(mixture, grams, targets, split, self._criterion(task))
-            mixture.set_params(**chosen)
+            criterion = self._criterion(task)
+            if split.is_grouped:  # leaving out one row would leave its copy
+                criterion = replace(criterion, only_val=True)
+                if not len(split.val):
+                    fold = folds_of(task, task.labels(targets), split.train, groups=split.groups)[0]
+                    split = replace(split, train=fold.train, val=fold.val)
+            mixture.set_params(**choose_mixture(mixture, grams, targets, split, criterion))
         return replace(self, encoder=mixture)
 
     def _stacked(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stillgraph.data.splits import Split
+from stillgraph.data.splits import Split, folds_of
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.models.auto.criterion import Criterion, least_gain
@@ -40,7 +40,7 @@ def fit_stack(
 
     The held-out scores are of the training and validation rows that judged.
     """
-    stage = cross_fitted(mixture, grams, first, targets, split.train, criterion)
+    stage = cross_fitted(mixture, grams, first, targets, split.train, criterion, split.groups)
     rows = split.val if criterion.only_val else np.r_[split.train, split.val]
     blender = _Blender(mixture, stage, criterion, rows, targets[rows])
     blender.choose() if mixture.blend is None else blender.follow(mixture.blend)
@@ -54,6 +54,7 @@ def cross_fitted(
     targets: np.ndarray,
     train: np.ndarray,
     criterion: Criterion,
+    groups: np.ndarray | None = None,
 ) -> Stage:
     """Only the targets of the training rows are read."""
     forget_labels(grams.context)
@@ -63,10 +64,11 @@ def cross_fitted(
         units = np.where(own.ptp(axis=0).filled(0) > 0, own.std(axis=0).filled(1), 1)
     labels, fold = np.full(targets.shape, np.nan), np.full(len(targets), -1)
     labels[train] = (targets[train] - means) / units
-    folds = task.folds(task.labels(targets[train]), np.arange(len(train)))
-    for number, (_, held) in enumerate(folds):
-        fold[train[held]] = number
-    whole, *others = first([train, *(train[kept] for kept, _ in folds)])
+    groups = None if groups is None else groups[train]
+    folds = folds_of(task, task.labels(targets[train]), np.arange(len(train)), groups=groups)
+    for number, part in enumerate(folds):
+        fold[train[part.val]] = number
+    whole, *others = first([train, *(train[part.train] for part in folds)])
     offsets = np.array([(scores - whole) / units for scores in others], np.float32)
     edges = not mixture.leaves_out("aggregates")
     reads_labels = edges and not (mixture.stable or mixture.leaves_out("labels"))
