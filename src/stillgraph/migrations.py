@@ -1,6 +1,7 @@
 """All that reads what earlier releases stored. Each function gives the present form."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -41,6 +42,14 @@ _LINK_FIELDS = {
     "ids": "_node_ids",
     "declared_sides": "_sides",
 }
+# The headers of what `predict` wrote before it kept a ledger. Anyone may write `id,prediction`.
+_PREDICT_HEADER = re.compile(
+    rb'id,prediction(,"?(prediction_|score_|probability_)[^,]*|,(lower|upper)(_[^,]*)?|,set)+'
+    rb"|id,output,kind,name,value,effect"
+    rb"|id(,h\d+)+"
+    rb"|source,target,score,(rank|linked)"
+)
+_SECOND_CLASS = 1  # up to model/3, it was always the positive one
 _SCALARS = ("penalty_", "val_accuracy_", "val_score_", "sensitivity_", "evaluation_")
 # The keys that result.json and links.json have gained, each with what its absence meant.
 _LATER_RESULT_KEYS: Json = {
@@ -90,9 +99,16 @@ def link_pairs(table: Any) -> Any:
     return table if "seed" in table else table.assign(seed=0)
 
 
+def is_predict_header(line: bytes) -> bool:
+    """Whether a released `predict` began a CSV or TSV file so. Spreadsheets end lines in CRLF."""
+    header = line.removesuffix(b"\n").replace(b"\t", b",")
+    return b"\r" not in header and bool(_PREDICT_HEADER.fullmatch(header))
+
+
 def saved_model(content: Json, arrays: Json) -> tuple[Json, Json]:
     """A model's folder, after its checksums have been checked."""
     content = {"problem": "classification", "parts": {}, "request": None} | content
+    content.setdefault("positive_", _SECOND_CLASS)
     if "graph.codes" in arrays:  # model/1
         arrays["graph.labels"] = arrays.pop("graph.codes")
     if "predictor" not in content and "encoder" in content:  # up to model/3
@@ -139,6 +155,7 @@ def pickled_estimator(kind: Any, state: Json, restore: Callable[[Json, Json, Any
         "problem": "regression" if "targets_" in state else problem,
         "params": params,
         "classes": state.get("targets_", state.get("classes_")),
+        "positive_": _SECOND_CLASS,
         "encoding": encoding and asdict(encoding),
         "parts": dict(state.get("parts_", {})),
         "request": state.get("_request"),

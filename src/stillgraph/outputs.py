@@ -7,18 +7,27 @@ folder holds its SHA-256.
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from stillgraph import migrations
 from stillgraph.errors import StillgraphError
-from stillgraph.files import load_record, locked, save_record, write_bytes
+from stillgraph.files import (
+    atomic,
+    load_record,
+    locked,
+    save_record,
+    write_bytes,
+)
 
 LEDGER = ".stillgraph-files.json"
 ANOTHER_FOLDER = "choose another folder"
 ANOTHER_OUT = "choose another folder with --out"
 
-_OPENING_BYTES = 1024
+_PREDICT = "predict"
+_OPENING_BYTES, _HEADER_BYTES = 1024, 2**20
 _JSON_STAMP = re.compile(rb'\{\s*"format":\s*"stillgraph-\w+/\d+"')
 _CSV_HEADERS = {
     "pairs.csv": b"split,part,source,target,linked,",
@@ -89,6 +98,34 @@ def write_files(
             if _is_listed(folder, name, old[name]):
                 (folder / name).unlink()
         _write_ledger(folder, {name: old[name] for name in old.keys() - earlier} | new)
+
+
+def check_prediction_file(path: Path) -> None:
+    """`predict` replaces only its own files, since it could not make a study's results again."""
+    if not os.path.lexists(path) or (path.is_file() and not path.stat().st_size):
+        return
+    entry = _read_ledger(path.parent).get(path.name)
+    if entry is None and path.is_file():
+        with path.open("rb") as file:
+            if migrations.is_predict_header(file.readline(_HEADER_BYTES)):
+                return
+    if not (entry and entry.command == _PREDICT and _is_listed(path.parent, path.name, entry)):
+        raise StillgraphError(
+            f"{path} is in the way: `predict` has no record of writing it, or it has been changed "
+            "since; move it, or choose another name"
+        )
+
+
+@contextmanager
+def prediction_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces the file, and is entered in its folder's ledger."""
+    with atomic(path) as scratch:
+        yield scratch
+        with locked(path.with_name(f"{LEDGER}.lock")):
+            check_prediction_file(path)
+            # The ledger comes first and claims both versions, as in `write_files`.
+            entry = _Entry(_PREDICT, [_sha256(file) for file in (path, scratch) if file.exists()])
+            _write_ledger(path.parent, _read_ledger(path.parent) | {path.name: entry})
 
 
 def _obstacle(folder: Path, name: str) -> Path:

@@ -151,9 +151,9 @@ def test_nothing_after_the_cut_off_reaches_the_tested_model(cli, searched):
 def test_classes_keep_their_meaning_where_text_and_numbers_sort_differently(cli, searched):
     edges, nodes = tables()
     write(edges, nodes.assign(time=ROWS, label=10 - nodes.label))
-    printed = cli(f"{FIT} --time-column time --threshold 0.9")
+    printed = cli(f"{FIT} --time-column time --threshold 0.9 --positive 9")
     assert re.search(rf"^9 .* {nodes.label[240:].sum()}$", printed, re.MULTILINE)
-    assert "The class '9' is predicted from" in printed
+    assert "The positive class is '9', which is predicted from" in printed
     assert searched[0].outputs.names.tolist() == load("model").classes_.tolist()
 
 

@@ -173,8 +173,9 @@ def test_a_full_disk_or_a_kill_leaves_no_stray_file(name, workspace):
         yield pd.DataFrame({"id": ["a"]})
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Path(name).write_text("earlier")
+    writing.write_table(pd.DataFrame({"id": ["earlier"]}), Path(name))
+    earlier = Path(name).read_bytes()
     Path(f".{name}.0123abcd.part").write_text("of a killed run")
     with pytest.raises(OSError, match="No space"):
         writing.write_blocks(blocks(), Path(name))
-    assert {path.name: path.read_text() for path in workspace.glob("*p.*")} == {name: "earlier"}
+    assert {path.name: path.read_bytes() for path in workspace.glob("*p.*")} == {name: earlier}

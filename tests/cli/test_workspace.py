@@ -55,15 +55,15 @@ def check_saved():
 
 
 def test_a_second_save_waits_for_the_first(monkeypatch):
-    write, second = saving.write_json, threading.Thread(target=save, args=(2,))
+    write, second = saving.replace_model, threading.Thread(target=save, args=(2,))
 
     def pausing(*arguments):
-        if second.ident is None:  # the first has written its weights, but not its index
+        if second.ident is None:  # the first holds the lock, but has written nothing
             second.start()
             second.join(0.5)
         write(*arguments)
 
-    monkeypatch.setattr(saving, "write_json", pausing)
+    monkeypatch.setattr(saving, "replace_model", pausing)
     save(1)
     second.join()
     assert check_saved() == 2

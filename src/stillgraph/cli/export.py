@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.storing import print_uri
+from stillgraph.cli.storing import add_upload_flag, for_mlflow, print_uri, saved
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
@@ -32,25 +32,24 @@ def main(arguments: list[str]) -> None:
         limited_threads(threads_per_job(selected.threads, 1)),
     ):
         model = fit_split(selected, benchmark, split)
-        content = model.stored()
         if given.register is not None and stored is not None:
             with tempfile.TemporaryDirectory() as scratch:  # so that a refusal replaces nothing
-                saving.write_model(Path(scratch), *content)
+                model.save(Path(scratch))
                 difference = _difference(Path(scratch), benchmark, split, stored)
             if difference:
                 raise StillgraphError(
                     f"the model is neither saved nor registered: {difference} Run the study again, "
                     "or leave out --register"
                 )
-        with saving.sole_writer(given.out):  # until MLflow's record has this model's own files
-            files = saving.replace_model(given.out, *content)
+        with saved(model, given.out) as files:
             print(
                 f"{selected.settings.title}, split {split}, seed {selected.settings['seed']}, "
                 f"fitted on {len(benchmark.splits[split].train):,} training rows -> {given.out}"
             )
             print(_agreement(given.out, benchmark, split, stored))
-            run = log_export(outbox, model, selected, split, given.out, files)
-        print_uri(run)
+            sent = for_mlflow(files, given.upload_model or given.register is not None)
+            run = log_export(outbox, model, selected, split, given.out, sent)
+        print_uri(run, sent)
         if given.register is not None:
             print(f"Registered: {register(outbox, run, given.register)}")
 
@@ -82,7 +81,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("folder", type=Path, help="of a `search`, an `evaluate` or a `run`")
     parser.add_argument("--split", type=int, default=0, help="counted from 0 (default: 0)")
     parser.add_argument("--out", type=Path, default=Path("model"), help="default: model")
-    parser.add_argument("--register", metavar="NAME", help="add it to MLflow's model registry")
+    parser.add_argument("--register", metavar="NAME", help="upload it to MLflow's model registry")
+    add_upload_flag(parser)
     parser.add_argument("--experiment", help="MLflow's (default: the study's own)")
     parser.add_argument("--data-dir", type=Path, help="default: the study's own")
     add_import_flag(parser)

@@ -166,9 +166,10 @@ class Rows:
         x -= self.shift
         x *= self.factor
         if not np.isfinite(x).all():
+            largest = np.abs(self.parts[0]).max(axis=1).argmax()  # the others only average it
             raise StillgraphError(
-                f"the features at or near node {rows[np.isfinite(x).all(axis=1).argmin()]}, "
-                "counting from 0, are too large to compute with; correct them"
+                f"the features of node {largest}, counting from 0, are too large to compute with; "
+                "correct them"
             )
         if not len(self.bias) or not len(rows):
             return np.pad(x, ((0, 0), (0, len(self.bias))))

@@ -22,9 +22,9 @@ def fit(
     **options
         Those of `read_graph`, such as `label` and `schema`; `split_column`, `time_column`,
         `group_column`, `edge_time_column` and `random_split`, which choose the held-out rows;
-        and `model`, `budget`, `metric`, `class_weight`, `threshold`, `inductive` and `seed`. Each
-        means what the command's flag of that name does. `problem="links"` gives a
-        `LinkPredictor`.
+        and `model`, `budget`, `metric`, `class_weight`, `threshold`, `positive`, `inductive` and
+        `seed`. Each means what the command's flag of that name does.
+        `problem="links"` gives a `LinkPredictor`.
 
     Returns
     -------

@@ -91,9 +91,11 @@ class GraphClassifier(GraphEstimator, Classifier):
     class_weight : "balanced" or dict, optional
         As in scikit-learn. A multilabel problem takes none.
     threshold : str or float, optional
-        For two classes, the probability from which the second is predicted. Give it as a number,
+        For two classes, the probability from which the positive is predicted. Give a number,
         or have it chosen on held-out rows: for the best `f1`, `macro_f1`, `balanced_accuracy` or
         `accuracy`, or to reach a share, as in "precision=0.9" or "recall=0.8".
+    positive : class, optional
+        Of two classes, the one that is sought: by default 1 or True, and else the rarer one.
 
     Attributes
     ----------
@@ -103,6 +105,8 @@ class GraphClassifier(GraphEstimator, Classifier):
         The chosen penalty.
     classes_ : ndarray
         The classes of the training rows, or the names of a multilabel problem's columns.
+    positive_ : class or None
+        Of two classes, the positive one.
     threshold_ : float or None
         The probability that `threshold` led to.
     val_score_, val_accuracy_ : float or None
@@ -130,12 +134,14 @@ class GraphClassifier(GraphEstimator, Classifier):
         metric: str = "accuracy",
         class_weight: ClassWeight = None,
         threshold: Threshold = None,
+        positive: str | float | None = None,
     ) -> None:
         self.encoder = encoder
         self.penalties = penalties
         self.metric = metric
         self.class_weight = class_weight
         self.threshold = threshold
+        self.positive = positive
 
 
 class GraphRegressor(GraphEstimator, Regressor):

@@ -15,6 +15,7 @@ from stillgraph.tasks.metric import Metric
 
 _ENOUGH_VAL = 500  # validation rows resemble new rows best, so this many are used alone
 _ENOUGH_ROWS = 2000  # folds of the training rows are added until there are this many
+_ENOUGH_OF_A_KIND = 30  # and until the rarest class or label has about this many
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ class Winner:
         if self.model.cheap and len(val) < _ENOUGH_VAL and len(train) > 1:
             folds = self.data.folds(train, groups=self.split.groups)
             counts = len(val) + np.cumsum([len(fold.val) for fold in folds])
-            folds = folds[: counts.searchsorted(_ENOUGH_ROWS) + 1]
+            strata = self.data.task.strata(self.data.labels[train])
+            rarest = np.unique(strata, return_counts=True)[1].min() / len(train)
+            folds = folds[: counts.searchsorted(max(_ENOUGH_ROWS, _ENOUGH_OF_A_KIND / rarest)) + 1]
         pairs = zip(self.data.fit(self.model, folds) if folds else (), folds, strict=True)
         scores = [self.fit_on(train).scores(val), *(own.scores(fold.val) for own, fold in pairs)]
         rows = np.concatenate([val, *(fold.val for fold in folds)])

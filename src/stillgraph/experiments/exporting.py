@@ -160,7 +160,8 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
     )
     fitted = fit_model(model, data, split, outputs, {"metric": metric}, origin)
     again = {"encoder": clone(fitted.predictor.encoder), "penalties": fitted.predictor.penalty}
-    return replace(fitted, settings=fitted.settings | again)
+    outputs = fitted.outputs.deciding_by_scores()  # as the study did
+    return replace(fitted, outputs=outputs, settings=fitted.settings | again)
 
 
 def differing_rows(task: Task, scores: np.ndarray, stored: Predictions) -> int:

@@ -28,6 +28,7 @@ _NOT_FOR_LINKS = {
     "unlabelled": "no labels are read",
     **dict.fromkeys(("graphs", "graph_id", "smiles"), "links are predicted in one graph"),
     **dict.fromkeys(("class_weight", "threshold"), "pairs are ranked, and get no class"),
+    "positive": "pairs are ranked, and get no class",
     "group_column": "the edges are split at random, by --split-column or by --time-column",
     "edge_time_column": "--time-column itself names a column of the edges",
 }

@@ -21,7 +21,7 @@ from stillgraph.graph.structure import Graph
 from stillgraph.models.catalog import model_for
 from stillgraph.persistence.label_models import LabelModel
 from stillgraph.tuning import planning
-from stillgraph.tuning.final import Origin, fit_model, output_names
+from stillgraph.tuning.final import Origin, fit_model, following_drift, output_names
 from stillgraph.tuning.searching import Found, SearchOptions, search
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def fit_and_test(holdout: Holdout, options: SearchOptions) -> LabelModel:
     found = search(seen, options, split)
     rows = f"{len(holdout.split.test):,}"
     log.log(level, "Testing on %s rows, after %.0f s", rows, monotonic() - started)
-    evaluation = _tested(found, seen, holdout, options, started)
+    evaluation, test_scores = _tested(found, seen, holdout, options, started)
     found = replace(
         found, first_scores=np.empty(0), blind_scores=np.empty(0)
     )  # gigabytes, if large
@@ -54,12 +54,13 @@ def fit_and_test(holdout: Holdout, options: SearchOptions) -> LabelModel:
     model = _refit(found, holdout, options)
     _check_reach(model.carries_over, model.sensitivity, options)
     seconds = monotonic() - started
-    return replace(model, evaluation=evaluation | {"trials": found.trials, "seconds": seconds})
+    model = replace(model, evaluation=evaluation | {"trials": found.trials, "seconds": seconds})
+    return following_drift(model, holdout, test_scores)
 
 
 def _tested(
     found: Found, seen: Reading, holdout: Holdout, options: SearchOptions, started: float
-) -> Json:
+) -> tuple[Json, np.ndarray]:
     predictor, first, dataset = found.predictor, found.first_scores, seen.dataset
     sensitivity = sensitivity_of(predictor, dataset.inputs, first, dataset.labelled, dataset.task)
     stable = carries_over(predictor, sensitivity, seen.encoding.task)
@@ -70,7 +71,8 @@ def _tested(
     evaluation = assess_in_full(*scored, holdout, options.metric, options.seed)
     seconds = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - started))
     explained = (holdout.tested_on, seen.encoding, scores, holdout.split.test)
-    return evaluation | {"reasons": overall_reasons(predictor, *explained, stable, seconds)}
+    evaluation["reasons"] = overall_reasons(predictor, *explained, stable, seconds)
+    return evaluation, scores[holdout.split.test]
 
 
 def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel:
