@@ -105,6 +105,12 @@ def is_predict_header(line: bytes) -> bool:
     return b"\r" not in header and bool(_PREDICT_HEADER.fullmatch(header))
 
 
+def link_seeds(ids: list[str] | None, by_row: Any) -> Any:
+    """Released models of links made a node's random numbers from its id, if it had one."""
+    pandas = import_module("pandas")
+    return by_row if ids is None else pandas.util.hash_array(pandas.Index(ids, object).to_numpy())
+
+
 def saved_model(content: Json, arrays: Json) -> tuple[Json, Json]:
     """A model's folder, after its checksums have been checked."""
     content = {"problem": "classification", "parts": {}, "request": None} | content

@@ -1,6 +1,7 @@
 """What commit 86c4cb6 stored still opens, and what it computed has not moved.
 
-Only the commands and the documented interface are used, but for the fixture `few_nodes_are_many`.
+Only the commands and the documented interface are used, but for the fixtures that stand for
+large graphs and for the former random numbers of links.
 """
 
 import importlib.util
@@ -8,6 +9,7 @@ import pickle
 import shutil
 import sys
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from released import cases_86c4cb6 as cases
 from support import RELEASED, read
 
 from stillgraph import load, read_graph
+from stillgraph.data.link_dataset import LinkInput
 
 SEEDED = read(RELEASED / "86c4cb6/seeded.json")
 MODELS = SEEDED["models"]  # each one's table of labels
@@ -54,6 +57,18 @@ def _released(workspace, unpacked, monkeypatch):
 @pytest.fixture
 def few_nodes_are_many(monkeypatch):
     monkeypatch.setattr("stillgraph.tuning.planning.HOPS_FROM", cases.HOPS_FROM)
+
+
+@pytest.fixture
+def seeds_from_ids(monkeypatch):
+    """A new model of links draws a node's random numbers by its row. Nothing else has moved."""
+    by_row = LinkInput.links
+
+    def by_id(given, *arguments, **options):
+        seeds = pd.util.hash_array(np.array(given.ids, object))
+        return replace(by_row(given, *arguments, **options), seeds=seeds)
+
+    monkeypatch.setattr(LinkInput, "links", by_id)
 
 
 def tracking():
@@ -206,17 +221,20 @@ def check_run(now, then):
     check(now["scores"], then["scores"], tolerance=ONE_ROW)
 
 
+@pytest.mark.usefixtures("seeds_from_ids")
 @pytest.mark.parametrize("name", cases.RUNS)
 def test_a_seeded_run_gives_the_released_predictions(cli, name, tmp_path):
     cli(f"run {cases.RUNS[name]} hydra.run.dir={tmp_path}/out")
     check_run(cases.scored_by_run(tmp_path / "out"), SEEDED[f"run {name}"])
 
 
+@pytest.mark.usefixtures("seeds_from_ids")
 @pytest.mark.parametrize("name", cases.IN_PYTHON)
 def test_a_seeded_estimator_gives_the_released_scores(name):
     check(cases.fitted_in_python(name), SEEDED[f"python {name}"])
 
 
+@pytest.mark.usefixtures("seeds_from_ids")
 @pytest.mark.parametrize("name", cases.FITS)
 def test_fit_chooses_and_predicts_as_released(cli, name, request, tmp_path, caplog):
     if "hops" in name:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from sklearn.base import clone
@@ -26,6 +27,7 @@ from stillgraph.experiments.settings import Settings, read_benchmark
 from stillgraph.experiments.stored import Gate, concealed_candidate, concealed_config
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json
+from stillgraph.graph.links import PairGraph
 from stillgraph.models.links.model import LinkBoosting
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks import Task
@@ -150,9 +152,8 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
     model = candidate.build(settings["seed"], settings["device"], metric=metric)
     if isinstance(model, LinkBoosting):
         with without_notes():
-            given = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
-        links = given.links(model.directed, model.bipartite)
-        return fit_link_model(model, given, links, split.edges)
+            given, _ = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
+        return fit_link_model(model, given, cast(PairGraph, dataset.whole).links, split.edges)
     origin = Origin.of(_reading(spec)) if spec.reader == "files" else Origin(dataset.inputs)
     outputs = Outputs.of(dataset.problem, output_names(dataset, origin.encoding))
     data = Labelled(

@@ -151,7 +151,9 @@ class Settings:
 def _for_links(values: Json) -> Json:
     """The dataset without what holds only for its labels, and a metric that suits its size."""
     title = values["dataset"]["title"]
-    own: Json = {"splits": "random", "published": {}, "title": title and f"{title} links"}
+    own: Json = {"published": {}, "title": title and f"{title} links"}
+    if values["dataset"]["reader"] != "files":  # whose edges may have parts or times
+        own["splits"] = "random"
     values = values | {"dataset": values["dataset"] | own}
     benchmark = Settings(values).benchmark()
     non_links = int((benchmark.dataset.labels[benchmark.splits[0].test] == 0).sum())

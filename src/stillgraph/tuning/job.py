@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 
 from stillgraph.checks import check_integer
@@ -24,8 +24,7 @@ log = logging.getLogger(__name__)
 
 # The options that do not apply to links, each with the reason.
 _NOT_FOR_LINKS = {
-    "label": "the edges are what is predicted (to hide a node column, use --ignore)",
-    "unlabelled": "no labels are read",
+    "unlabelled": "every row of the edge table is a link or a non-link",
     **dict.fromkeys(("graphs", "graph_id", "smiles"), "links are predicted in one graph"),
     **dict.fromkeys(("class_weight", "threshold"), "pairs are ranked, and get no class"),
     "positive": "pairs are ranked, and get no class",
@@ -69,8 +68,7 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
         _check_for_links(options | {"graphs": graphs})
         by, seed = SplitBy(**columns), given.get("seed", SearchOptions.seed)
         check_integer("--seed", seed, least=0)
-        plain = replace(reading, problem=Options.problem)  # its tables are read with no task
-        held = read_link_holdout(edges, nodes, plain, by, bipartite)
+        held = read_link_holdout(edges, nodes, reading, by, bipartite)
         test = LinkTest(held, bipartite, given.get("metric"), seed)
         settings = asdict(held.reading.encoding.options) | asdict(by)
         settings |= {"problem": LINKS, "seed": seed, "metric": test.metric}

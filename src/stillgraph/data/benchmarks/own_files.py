@@ -1,6 +1,8 @@
 """A user's files as a dataset, with the splits that `stillgraph fit` would make of them."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 
 import numpy as np
@@ -37,7 +39,9 @@ def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
     if drawn or by.random_split:
         reading, splits = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True), []
     else:
-        holdout = _holdout(spec, options, by)
+        with naming_keys():
+            files = (spec.edges, spec.nodes, spec.graphs)
+            holdout = read_holdout(*files, options, by, spec.split_seed)
         reading, splits = holdout.whole, _splits(holdout, spec)
     if (task := reading.encoding.task) != spec.task:
         raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
@@ -53,12 +57,15 @@ def split_keys(options: Json) -> tuple[Json, parts.SplitBy]:
     return rest, parts.SplitBy(**columns, random_split=at_random)
 
 
-def _holdout(spec: DatasetSpec, options: Options, by: parts.SplitBy) -> Holdout:
+@contextmanager
+def naming_keys() -> Iterator[None]:
     """A refusal names the keys of the config in place of the flags of `fit`."""
     try:
-        return read_holdout(spec.edges, spec.nodes, spec.graphs, options, by, spec.split_seed)
+        yield
     except StillgraphError as error:
         message = str(error).replace("--random-split", "--random-split=true")
+        message = message.replace("--no-bipartite", "model.bipartite=false")
+        message = message.replace("--bipartite", "model.bipartite=true")
         for key in _KEYS:
             message = message.replace(f"--{key.replace('_', '-')}", f"+dataset.options.{key}")
         raise type(error)(message) from None
