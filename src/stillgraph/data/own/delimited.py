@@ -61,7 +61,7 @@ def _parsed(body: str, source: str, layout: Layout) -> tuple[pa.Table, np.ndarra
     """The cells as text, and each row's line."""
     names, odd = numbered_names(layout.width), dict[int, str]()
     content = f"\n{body}\n\n".encode()  # an open quote would swallow the last, empty row
-    breaks = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    breaks = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
     check_cells(source, (breaks - 3 + bool(body)) * layout.width)
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -149,7 +149,7 @@ def _check_marked_rows(table: Table, text: str) -> None:
     marked = np.flatnonzero(pc.starts_with(table.columns[0], "#")) if "#" in text else np.arange(0)
     if 0 < 2 * len(marked) < len(table):
         lines = text.split("\n")
-        for row in marked:
+        for row in marked.tolist():
             if lines[table.line(row) - 1].startswith("#"):
                 cause = f"{table.texts(0)[row]!r} may start a row or a comment; put it in quotes"
                 raise table.error(row, f"{cause} if it is a value, or a space after the # if not")

@@ -27,15 +27,14 @@ _PAIRED = re.compile(r"(\D{2,}?)[ _.-]?(1|a|0)(\D*)\n\1[ _.-]?(?!\2)[2b1]\3", re
 
 
 def open_edge_text(
-    text: str, path: Path, options: Options, is_id: Callable[[str], bool] | None
+    text: str, name: str, options: Options, is_id: Callable[[str], bool] | None
 ) -> Table | Adjacency:
     """`is_id` tells whether a text names a node, if there is a table of them."""
-    name = str(path)
     if (matrix := parse_matrix_market(text, name)) is not None:
         return matrix
     if (graph := networks.parse_edge_list(text, name)) is not None:
         return networks.edge_table(graph, name)
-    if inner_suffix(path) == ".adjlist" or _is_adjacency_list(text, is_id):
+    if inner_suffix(Path(name)) == ".adjlist" or _is_adjacency_list(text, is_id):
         log.warning("%s: took each line for a node and the targets of its edges", name)
         return _listed(text, name)
     try:

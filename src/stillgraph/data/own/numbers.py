@@ -1,7 +1,5 @@
 """A table's column as numbers, or as dates."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -18,17 +16,17 @@ _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-_DATE = re.compile(
-    rf"""(?: \d{{4}}[./-]\d\d?[./-]\d\d? | \d{{8}}(?=T) | \d{{4}}[/-](?:0[1-9]|1[0-2])$
-    | \d\d?[./-]\ ?\d\d?[./-]\ ?\d{{4}} | \d\d?/\d\d?/\d\d | [0-3]\d\.[01]\d\.\d\d
-    | (?:0?[1-9]|1[0-2])/(?:19|20)\d\d$ | \d{{4}}-?Q[1-4]$ | \d\d?-{_MONTH}-\d\d
-    | (?:[a-z]{{3,9}},?\ )?  # a weekday
-      (?: \d\d?(?:st|nd|rd|th)?[ ./-]*{_MONTH} | {_MONTH}\.?\ +\d\d?(?:st|nd|rd|th)? )
-      (?:\ [\d:]{{8}}(?:\ \S+)?)? [ ,./-]*\d{{4}}
-    | {_MONTH}[ -]\d{{4}}$ | \d{{4}}[ /-]{_MONTH}[ /-]\d\d?
-    ) (?:$|(?:T|,?\ +)\d)""",
-    re.IGNORECASE | re.VERBOSE,
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DAYS = (
+    r"\d{4}[./-]\d\d?[./-]\d\d?",
+    r"\d\d?[./-] ?\d\d?[./-] ?\d{4}",
+    rf"\d\d?/\d\d?/\d\d|[0-3]\d\.[01]\d\.\d\d|\d\d?-{_MONTH}-\d\d",  # with a short year
+    rf"\d{{4}}[ /-]{_MONTH}[ /-]\d\d?",
+    # A weekday may come first, and the time may come before the year.
+    rf"([a-z]+,? )?({_DAY}[ ./-]*{_MONTH}|{_MONTH}\.? +{_DAY})( [\d:]{{8}}( \S+)?)?[ ,./-]*\d{{4}}",
 )
+_PERIODS = rf"\d{{4}}([/-](0[1-9]|1[0-2])|-?q[1-4])|((0?[1-9]|1[0-2])/|{_MONTH}[ -])(19|20)\d\d"
+_DATE = rf"({'|'.join(_DAYS)})((t|,? +)\d.*)?|\d{{8}}t\d.*|{_PERIODS}"
 
 
 def _number(decimal: str, thousands: str) -> str:
@@ -69,20 +67,21 @@ def numbers(
 
 def is_dates(table: Table, column: int) -> bool:
     """Whether at least half of the values that are present look like dates."""
-    values, codes = table.distinct(column)
-    dated = np.array([bool(_DATE.match(value)) for value in values], bool)[codes].sum()
-    return 2 * dated >= np.array([v.lower() not in MISSING for v in values], bool)[codes].sum() > 0
+    texts, codes = _tidied(table, column)
+    present = (~texts.isin(MISSING)).to_numpy()[codes].sum()
+    return 2 * _are(texts, _DATE)[codes].sum() >= present > 0
 
 
 def days(table: Table, column: int) -> np.ndarray:
     """Since 1970 in UTC, with NaN for a missing date. A month counts as its first day."""
-    values, codes = table.distinct(column)
-    texts = pd.Series(values, dtype="string[pyarrow]")
-    missing = texts.str.lower().isin(MISSING).to_numpy()
-    texts = _year_first(table, column, texts.str.replace(r" *(UTC|GMT)", "", regex=True))
-    dated = np.array([bool(_DATE.match(value)) or value.isdigit() for value in values], bool)
-    parsed = pd.to_datetime(texts.where(dated, ""), errors="coerce", utc=True, format="mixed")
-    if (bad := parsed.isna().to_numpy() & ~missing).any():
+    texts, codes = _tidied(table, column)
+    missing, dated = texts.isin(MISSING).to_numpy(), _are(texts, rf"{_DATE}|\d{{8}}")
+    texts = texts.str.upper().str.replace(r" *(UTC|GMT)", "", regex=True)
+    if _are(texts, rf"{_DAY_AND_MONTH}.*").any():
+        texts = _year_first(table, column, texts)
+    written = texts.where(dated, "").to_numpy(object)
+    parsed = pd.to_datetime(written, errors="coerce", utc=True, format="mixed", cache=False)
+    if (bad := parsed.isna() & ~missing).any():
         cause = "is no date; write it as in 2024-12-31, or leave it blank"
         raise _refusal(table, column, bad, "column", cause)
     return ((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)[codes]

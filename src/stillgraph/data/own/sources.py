@@ -176,9 +176,8 @@ def _open_edges(source: Source, options: Options, node_tables: list[Table]) -> T
         return from_matrix(str(source), arrays.read_matrix_file(Path(source)))
     is_id = _id_test(node_tables[0], options) if node_tables else None
     expected = expected_edges(options, is_id)
-    found = _table_or_text(source, "edges", expected, options.encoding)
-    if isinstance(found, str):
-        found = open_edge_text(found, Path(str(source)), options, is_id)
+    given = _table_or_text(source, "edges", expected, options.encoding)
+    found = open_edge_text(given, str(source), options, is_id) if isinstance(given, str) else given
     if isinstance(found, Adjacency) or options.source is not None or found.two_sided:
         return found
     if expected_edges(options, None).is_header(found.names):
