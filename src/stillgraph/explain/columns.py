@@ -70,7 +70,8 @@ def _unscaled(column: Column, feature: float, dated: bool, narrowed: bool = Fals
     candidates = (0.0, *(float(f"{value:.{digits}g}") for digits in range(1, 18)))
     shortest = next(number for number in candidates if abs(number - value) <= blur / 2)
     if blur > 1 and shortest:  # its last digits are lost, so no zeros may stand for them
-        return np.format_float_scientific(shortest, trim="-")
+        known = np.floor(np.log10(abs(value))) - np.ceil(np.log10(blur))
+        return f"{value:.{max(0, int(known))}e}"
     return f"{shortest:.15g}"
 
 

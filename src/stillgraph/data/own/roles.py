@@ -10,7 +10,7 @@ from stillgraph.data.own.encoding import Column, Encoding, columns_for
 from stillgraph.data.own.kinds import Role, feature_roles, is_unnamed
 from stillgraph.data.own.layout import Expected
 from stillgraph.data.own.options import GRAPH_IDS, LABELS, NODE_IDS, Options
-from stillgraph.data.own.table import Table, Tables, key, keys, listing, numbered_names
+from stillgraph.data.own.table import Table, Tables, key, keys, listing
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,8 @@ class Roles:
 def expected_nodes(options: Options) -> Expected:
     given = [name for name in (options.id, *options.label_names, options.graph_id) if name]
     names = {*NODE_IDS, *GRAPH_IDS, "label", *map(key, given)}
-    return Expected(lambda row: any(keys(cell.strip()) & names for cell in row))
+    bare = bool(re.fullmatch(r"column \d+", options.id or ""))  # only such a table has that name
+    return Expected(lambda row: any(keys(cell.strip()) & names for cell in row), lambda _: bare)
 
 
 def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | None) -> Roles:
@@ -72,9 +73,6 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
 
 
 def id_column(nodes: Table, options: Options) -> int:
-    numbered = numbered_names(len(nodes.names)) if nodes.header_line else []
-    if options.id in numbered and options.id not in nodes.names:  # its header may yet prove a row
-        return numbered.index(options.id)
     found = nodes.find(options.id, NODE_IDS)
     second = graph_column(nodes, options) == 0 and len(nodes.names) > 1
     return int(second) if found is None else found
