@@ -20,7 +20,7 @@ NODES = pd.DataFrame(
         "name": [f"Ann{i}" for i in ROWS],
         "no": ["yes", "no", "no", "yes"] * 10,
         "zone": ROWS % 3,
-        "year": ROWS**2 % 37,
+        "spend": ROWS**2 % 37,
         "likes": ["tea;art", "art", "tea", "art;golf", "golf"] * 8,
         "v": [f"[{i % 7}, {i % 11}]" for i in ROWS],
         "label": ["in", "out"] * 20,
@@ -61,7 +61,7 @@ def assert_round_trip(cli, **arguments):
 
 
 def test_every_column_has_its_role(cli):
-    printed = cli("inspect data --categorical zone --ignore year")
+    printed = cli("inspect data --categorical zone --ignore spend")
     assert yaml.safe_load(printed)["tables"] == {
         "nodes": {
             "file": "data/nodes.csv",
@@ -73,7 +73,7 @@ def test_every_column_has_its_role(cli):
                 "likes": "tags",
                 "v": "vector",
             },
-            "ignore": ["name", "year"],
+            "ignore": ["name", "spend"],
         },
         "edges": {
             "file": "data/edges.csv",
@@ -82,15 +82,15 @@ def test_every_column_has_its_role(cli):
         },
     }
     assert "# 'name' is ignored, since its texts seldom repeat." in printed
-    assert cli("inspect data/nodes.csv data/edges.csv --categorical zone --ignore year") == printed
+    assert cli("inspect data/nodes.csv data/edges.csv --categorical zone --ignore spend") == printed
 
 
 @pytest.mark.parametrize(
     "options",
     [
         {},
-        {"time_column": "year", "undirected": True},
-        {"group_column": "year", "edge_features": "none"},
+        {"time_column": "spend", "undirected": True},
+        {"group_column": "spend", "edge_features": "none"},
         {"random_split": True, "label": "zone", "problem": "regression"},
         {"label": "likes", "problem": "multilabel", "source": "to", "target": "from"},
     ],
@@ -102,7 +102,7 @@ def test_a_schema_of_nodes_says_what_the_flags_did(cli, options):
 def test_other_kinds_of_input(cli):
     nx.write_graphml(nx.karate_club_graph(), "club.graphml")
     assert_round_trip(cli, edges="club.graphml", label="club")
-    NODES[["member", "year", "label"]].to_csv("bare.txt", index=False, header=False)
+    NODES[["member", "spend", "label"]].to_csv("bare.txt", index=False, header=False)
     assert_round_trip(cli, edges="data/edges.csv", nodes="bare.txt")
     owners = pd.DataFrame({"graph": ROWS // 2, "id": ROWS, "size": ROWS**2})
     owners.to_csv("n.csv", index=False)
@@ -146,7 +146,7 @@ def test_later_files_may_have_another_encoding():
 def test_an_edit_changes_the_role_and_a_flag_beats_it():
     Path("s.yaml").write_text(TABLES % ", columns: {zone: category, label: label}, ignore: [no]")
     roles = {own.column: own.role for own in read_graph(schema="s.yaml").encoding.roles}
-    assert (roles["zone"], roles["no"], roles["year"]) == ("category", "ignore", "number")
+    assert (roles["zone"], roles["no"], roles["spend"]) == ("category", "ignore", "number")
     data = read_graph(schema="s.yaml", label="zone")
     assert data.classes == ["0", "1", "2"]
     assert "label" not in [column.name for column in data.encoding.columns]
@@ -154,7 +154,7 @@ def test_an_edit_changes_the_role_and_a_flag_beats_it():
 
 def test_files_with_no_labels_still_get_a_schema(cli):
     NODES.rename(columns={"label": "state"}).to_csv("data/nodes.csv", index=False)
-    printed = cli("inspect data --ignore year")
+    printed = cli("inspect data --ignore spend")
     Path("s.yaml").write_text(printed.replace("state: category", "state: label"))
     assert read_graph(schema="s.yaml").classes == ["in", "out"]
 

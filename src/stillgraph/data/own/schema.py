@@ -96,7 +96,7 @@ def without_split(given: Json) -> Json:
     if (schema := given.get("schema")) is None:
         return given
     columns = {*(given.get(name) for name in SPLIT_COLUMNS), *(schema.split or ())[1:]}
-    ignore = [*given["ignore"], *sorted(columns - {None, "none"})]
+    ignore = [*given["ignore"], *sorted(map(str, columns - {None, "none"}))]
     return {name: given[name] for name in given if name not in (*SPLIT_COLUMNS, "random_split")} | {
         "ignore": ignore
     }
@@ -133,7 +133,8 @@ def _parts(form: SchemaForm) -> dict[str, TableForm]:
 
 
 def _roles(part: str, table: TableForm) -> list[Role]:
-    pairs = [*table.columns.items(), *((name, "ignore") for name in table.ignore)]
+    pairs: list[tuple[str, str]] = list(table.columns.items())
+    pairs += [(name, "ignore") for name in table.ignore]
     if table.key is not None:
         pairs.append((table.key, "ignore" if part == "edges" else "key"))
     if part == "nodes":

@@ -88,7 +88,8 @@ def load_form(path: Path) -> SchemaForm:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         place = ".".join(map(str, fault["loc"]))
         if fault["type"] == "extra_forbidden":
-            form = {1: SchemaForm, 2: SplitForm}.get(len(fault["loc"]), TableForm)
+            by_depth: dict[int, type[_Form]] = {1: SchemaForm, 2: SplitForm, 3: TableForm}
+            form = by_depth[len(fault["loc"])]
             known = ", ".join(form.model_fields)
             raise StillgraphError(f"{path}: unknown key {place!r}; choose among {known}") from None
         cause = "it should be a mapping" if fault["type"] == "model_type" else fault["msg"]
