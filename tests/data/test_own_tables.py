@@ -174,7 +174,11 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(in_nodes, start, le
         (NODES + "x,big,red,tea\n", EDGES, "line 6: 'big' in the numeric column 'size'"),
         (NODES + "x,$5,red,tea\n", EDGES, "line 6: '$5' in the numeric column"),
         (NODES + "x,1e99,red,tea\n", EDGES, "line 6: 'size' is infinite"),
-        ('id,size,topic\nx,"1,234",a\n', "x x\n", "line 2: '1,234' in the numeric column 'size' may"),
+        (
+            'id,size,topic\nx,"1,234",a\n',
+            "x x\n",
+            "line 2: '1,234' in the numeric column 'size' may",
+        ),
         ("id;a;b;topic\nx;1,5;1.234;a\n", "x x\n", "decimals or thousands"),
         (
             NODES.encode("cp1252"),

@@ -7,6 +7,7 @@ from stillgraph.data.own.table import Table, is_numbers
 from stillgraph.errors import StillgraphError
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
+_PROBED = 2000  # rows
 _GAPS = " '\u00a0\u2009\u202f\u2019"  # what may part thousands, beside a point or a comma
 # Such as $5 or 12 %: meant as numbers, so never to be taken for categories.
 _DRESSED = rf"[(+-]?[$€£¥]?[{_GAPS}]?-?[0-9][0-9.,{_GAPS}]*[%$€£¥)]?"
@@ -66,21 +67,24 @@ def numbers(
 
 
 def is_dates(table: Table, column: int) -> bool:
-    """Whether at least half of the values that are present look like dates."""
+    """Whether at least half of the values that are present look like dates, in a sample."""
     texts, codes = _tidied(table, column)
-    present = (~texts.isin(MISSING)).to_numpy()[codes].sum()
-    return 2 * _are(texts, _DATE)[codes].sum() >= present > 0
+    present = codes[~texts.isin(MISSING).to_numpy()[codes]]
+    sample = texts.take(present[:: len(present) // _PROBED + 1])
+    return 2 * _are(sample, _DATE).sum() >= len(sample) > 0
 
 
 def days(table: Table, column: int) -> np.ndarray:
     """Since 1970 in UTC, with NaN for a missing date. A month counts as its first day."""
     texts, codes = _tidied(table, column)
-    missing, dated = texts.isin(MISSING).to_numpy(), _are(texts, rf"{_DATE}|\d{{8}}")
-    texts = texts.str.upper().str.replace(r" *(UTC|GMT)", "", regex=True)
-    if _are(texts, rf"{_DAY_AND_MONTH}.*").any():
-        texts = _year_first(table, column, texts)
-    written = texts.where(dated, "").to_numpy(object)
-    parsed = pd.to_datetime(written, errors="coerce", utc=True, format="mixed", cache=False)
+    missing = texts.isin(MISSING).to_numpy()
+    written = table.distinct(column)[0]
+    parsed = pd.to_datetime(written, errors="coerce", utc=True, format="ISO8601", cache=False)
+    if not (_are(texts, r"\d{4}-.*") & parsed.notna() | missing).all():
+        texts = texts.where(_are(texts, rf"{_DATE}|\d{{8}}"), "")  # pandas would read "now" too
+        texts = _year_first(table, column, texts.str.replace(r" *(utc|gmt)", "", regex=True))
+        written = texts.str.upper().to_numpy(object)
+        parsed = pd.to_datetime(written, errors="coerce", utc=True, format="mixed", cache=False)
     if (bad := parsed.isna() & ~missing).any():
         cause = "is no date; write it as in 2024-12-31, or leave it blank"
         raise _refusal(table, column, bad, "column", cause)

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 MOST_CELLS = 2_000_000_000
 MOST_DECLARED = 200_000_000  # where a few bytes can stand for any number of values
+_PROBED = 100  # rows
 _NEO4J = re.compile(
     r"([^:,;|\t]*):(ID|START_ID|END_ID|LABEL|int|long|float|double|boolean|string)(\[]|\(\S*\))?",
     re.IGNORECASE,
@@ -245,6 +246,8 @@ def natural(text: str) -> tuple[list[int | str], str]:
 
 
 def _arrow_floats(texts: "pa.ChunkedArray | pa.Array") -> np.ndarray | None:
+    if len(texts) > _PROBED and _arrow_floats(texts[:_PROBED]) is None:
+        return None  # Arrow would try every value before it gives up
     with suppress(pa.ArrowInvalid):
         return np.asarray(texts.cast(pa.float64()))
     with suppress(pa.ArrowInvalid):
