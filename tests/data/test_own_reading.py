@@ -225,5 +225,5 @@ def test_times_in_different_units_are_brought_to_one(of_rows, of_edges):
 
 
 def test_times_that_cannot_be_compared():
-    with pytest.raises(StillgraphError, match="'t' holds other numbers, but the time column"):
+    with pytest.raises(StillgraphError, match="'t' holds numbers, but the time column"):
         edge_times(table_of(t=[2020, 2021]), 0, Times.of(table_of(t=[1.6e9, 1.7e9]), 0))

@@ -127,7 +127,7 @@ def edge_times(table: Table, column: int, of_rows: Times) -> np.ndarray:
     if own and other:
         values = values / (own // other) if own >= other else values * (other // own)
     elif (own or other) and not blank.all() and not _overlap(times, of_rows):
-        kinds = ["dates or Unix times" if unit else "other numbers" for unit in (own, other)]
+        kinds = ["dates or Unix times" if unit else "numbers" for unit in (own, other)]
         raise StillgraphError(
             f"{table.source}: {name!r} holds {kinds[0]}, but the time column holds {kinds[1]}; "
             "write both alike, or give --edge-time-column another column or none"
