@@ -97,7 +97,7 @@ def test_the_lock_holds_and_is_released_behind_pgbouncer(cli, server):
         with studies.open_study("pooled", pooled, "maximize"):
             assert is_busy(pooled, "pooled")
         assert not lock_holders(server)
-        assert "[3/3]" in cli(f"{SEARCH} hydra.sweeper.n_trials=3 seed=7 {storage.KEY}={pooled}")
+        assert "[3/3]" in cli(f"{SEARCH} hydra.sweeper.n_trials=3 seed=7 {STORAGE}={pooled}")
 
 
 @pytest.mark.parametrize(("seed", "rival"), [(11, None), (12, "stays"), (13, "leaves")])
@@ -106,7 +106,7 @@ def test_a_lost_lock_is_taken_again_unless_a_second_driver_got_in(
     cli, refusal, server, monkeypatch, seed, rival
 ):
     name = f"lost-{seed}"
-    line = f"{SEARCH} hydra.sweeper.n_trials=2 seed={seed} {storage.KEY}={server}"
+    line = f"{SEARCH} hydra.sweeper.n_trials=2 seed={seed} {STORAGE}={server}"
     fit, busy, rivals = jobs.fit_trial, [], ExitStack()
 
     def losing_the_lock(*arguments):
@@ -143,12 +143,12 @@ def test_long_names_fit_mlflows_tables_in_postgresql(cli, refusal, server, monke
     assert run.data.tags["full_name"].endswith(f"{penalties}]")
     assert "has 300 characters" in refusal(f"run {TINY} mlflow_experiment={'x' * 300}")
     name = f"hydra.sweeper.study_name={'x' * 600}"
-    assert "[1/1]" in cli(f"{SEARCH} hydra.sweeper.n_trials=1 {storage.KEY}={server} {name}")
+    assert "[1/1]" in cli(f"{SEARCH} hydra.sweeper.n_trials=1 {STORAGE}={server} {name}")
 
 
 def test_postgresql_without_the_extra_names_it(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    assert ".[postgres]" in refusal(f"{SEARCH} {storage.KEY}=postgresql://me@127.0.0.1:1/db")
+    assert ".[postgres]" in refusal(f"{SEARCH} {STORAGE}=postgresql://me@127.0.0.1:1/db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "postgresql+psycopg://me@127.0.0.1:1/db")
     assert ".[postgres]" in refusal(f"run {TINY}")
 

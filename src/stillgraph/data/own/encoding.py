@@ -117,9 +117,7 @@ class Encoding:
 
     def for_text_in(self, encoding: str | None) -> "Encoding":
         """For later files that may be saved in another encoding than the fitted ones."""
-        if encoding is None:
-            return self
-        return replace(self, options=replace(self.options, encoding=encoding))
+        return replace(self, options=replace(self.options, encoding=encoding or Options.encoding))
 
     def gives_the_features_of(self, other: "Encoding") -> bool:
         return self is other or self._essence == other._essence

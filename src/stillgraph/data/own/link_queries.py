@@ -8,7 +8,7 @@ from stillgraph.data.own.link_reading import LinkReading
 from stillgraph.data.own.links import EdgeColumns, expected_edges
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled
-from stillgraph.data.own.sources import Source, _open_table
+from stillgraph.data.own.sources import Source, open_table
 from stillgraph.data.own.spelling import meaning
 from stillgraph.data.own.table import Table, key, listing
 from stillgraph.errors import StillgraphError
@@ -32,7 +32,7 @@ def read_pairs(reading: LinkReading, source: Source) -> np.ndarray:
     def is_id(text: str) -> bool:
         return meaning(text) in known or text.removeprefix("'") in known
 
-    table = _open_table(source, "pairs", expected_edges(Options(), is_id), encoding)
+    table = open_table(source, "pairs", expected_edges(Options(), is_id), encoding)
     ends = _ends(reading, table)
     pairs = np.array([reading.rows_of(filled(table, own), end) for end, own in enumerate(ends)])
     if (pairs < 0).any():

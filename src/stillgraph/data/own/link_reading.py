@@ -23,7 +23,7 @@ from stillgraph.data.own.parts import SplitBy, default_split
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.resolving import filled, resolve
 from stillgraph.data.own.roles import id_column, listed_roles, note_unused
-from stillgraph.data.own.sources import Source, _open_table, open_tables
+from stillgraph.data.own.sources import Source, open_table, open_tables
 from stillgraph.data.own.spelling import respelt, shortest_spellings
 from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.data.own.times import time_columns
@@ -256,7 +256,7 @@ def _node_tables(nodes: Source, names: Sequence[str], encoding: str) -> list[Tab
     wanted = {"id", *map(key, names)}
     expected = Expected(lambda row: any(key(cell.strip()) in wanted for cell in row))
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
-    return [_open_table(source, "nodes", expected, encoding) for source in sources]
+    return [open_table(source, "nodes", expected, encoding) for source in sources]
 
 
 def _by_side(edges: Source, nodes: Source, options: Options, like: Encoding | None) -> LinkReading:

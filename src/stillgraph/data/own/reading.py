@@ -122,6 +122,11 @@ def read_tables(
 ) -> Reading:
     """The rows of the labelled table keep their numbers. Any that it lacks come after them."""
     unread = tables.set_aside(partly) if isinstance(tables, Molecules) else ({}, ())
+    if tables.edges.two_sided:
+        raise StillgraphError(
+            f"{tables.edges.source} links users to items, which have ids of their own; set "
+            "`problem` to links, or give a square matrix or a table of edges"
+        )
     task = _task(tables, options, like)
     column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
     links = EdgeColumns(tables.edges, options, task == "graph", tables.nodes.texts(column))

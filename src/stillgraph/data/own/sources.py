@@ -60,7 +60,7 @@ def open_tables(
         return arrays.from_adjacency(edges, nodes)
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
     require_room(_parquet_files(sources), _parquet_files([edges]))
-    node_tables = [_open_table(source, "nodes", expected, options.encoding) for source in sources]
+    node_tables = [open_table(source, "nodes", expected, options.encoding) for source in sources]
     node_tables = [with_labels_gathered(t, id_column(t, options), options) for t in node_tables]
     if whole := _whole_graph(edges, options):
         if graphs is not None:
@@ -73,7 +73,7 @@ def open_tables(
         if graphs is not None:
             owners = graph_column(tables.nodes, options)
             ids = set() if owners is None else set(map(meaning, tables.nodes.distinct(owners)[0]))
-            table = _open_table(graphs, "graphs", expected, options.encoding)
+            table = open_table(graphs, "graphs", expected, options.encoding)
             table = with_labels_gathered(table, graph_column(table, options) or 0, options)
             tables = replace(tables, graphs=with_header_settled(table, ids))
 
@@ -105,9 +105,7 @@ def _molecules(
         return from_smiles(read_molecule_file(_file(given[0], "molecules"), options), options, like)
     wanted = key(str(options.smiles))
     expected = Expected(lambda row: wanted in (key(cell.strip()) for cell in row))
-    return from_smiles(
-        _open_table(given[0], "molecules", expected, options.encoding), options, like
-    )
+    return from_smiles(open_table(given[0], "molecules", expected, options.encoding), options, like)
 
 
 def _file(source: Source, what: str) -> Path:
@@ -123,7 +121,7 @@ def _parquet_files(sources: list[Source]) -> list[Path]:
     return [path for path in paths if path.exists() and is_parquet(path)]
 
 
-def _open_table(source: Source, what: str, expected: Expected, encoding: str = "utf-8") -> Table:
+def open_table(source: Source, what: str, expected: Expected, encoding: str = "utf-8") -> Table:
     found = _table_or_text(source, what, expected, encoding)
     return parse_table(found, str(source), expected) if isinstance(found, str) else found
 

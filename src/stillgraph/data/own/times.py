@@ -70,9 +70,15 @@ def time_columns(table: Table) -> list[int]:
         if (values := table.floats(column)) is None or np.isnan(values).all():
             continue
         named = keys(name).intersection(_TIME_NAMES) or _TIME_WORD.search(name)
-        if named or _epoch_units_a_day(values, _RECENT) or _are_compact_dates(values):
+        if named or _look_like_unix_times(values) or _are_compact_dates(values):
             found.add(column)
     return sorted(found)
+
+
+def _look_like_unix_times(values: np.ndarray) -> bool:
+    """Large numbers that would all lie within one hour are rather measurements with an offset."""
+    per_day = _epoch_units_a_day(values, _RECENT)
+    return per_day is not None and np.nanmax(values) - np.nanmin(values) > per_day / 24
 
 
 def _epoch_units_a_day(values: np.ndarray, span: tuple[int, int]) -> int | None:
