@@ -15,7 +15,7 @@ from stillgraph import StillgraphError
 from stillgraph.addresses import concealed, without_passwords
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.overrides import STORAGE
-from stillgraph.experiments.study import storage, studies
+from stillgraph.experiments.study import studies
 
 SEARCH = f"search {TINY} n_seeds=1 hydra.sweep.dir=out"
 
