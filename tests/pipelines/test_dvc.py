@@ -14,12 +14,12 @@ import yaml
 from servers import kill_tree
 from support import artifacts, fresh_clone, mlflow_runs, read, shell
 
+pytestmark = pytest.mark.system
+
 SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1 dataset.n_splits=2"
 HOPS = """
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-
-pytestmark = pytest.mark.system
 
 
 class Hops(TransformerMixin, BaseEstimator):
