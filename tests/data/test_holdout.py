@@ -145,7 +145,7 @@ def test_graphs_are_split_by_their_own_table():
         (
             DAYS,
             {"time_column": "c", "edges": RING.assign(ts=ROWS)},
-            "'ts' holds other numbers, but",
+            "'ts' holds numbers, but",
         ),
     ],
 )

@@ -33,4 +33,5 @@ def test_trials_get_the_configs_that_hydra_would_compose(cli, monkeypatch, searc
     cli(search)
     assert len(ours) == 12
     assert ours == dumps()
-    assert (len(composed) - 2 * count == 3) == reused
+    # Eight of the nine points that check the ranges are copies, and so are all four trials.
+    assert (len(composed) - 2 * count == 12) == reused

@@ -49,7 +49,7 @@ class Settings:
             raise StillgraphError(
                 f"{key} is missing; give it as in {key}={example}, or in its file in conf/"
             ) from None
-        check_keys(values, OmegaConf.to_yaml(config))
+        check_keys(values, str(config))
         del values["model"]["budgets"]
         values = concealed(values, "")  # those that an interpolation has just brought in
         values["dataset"]["splits"] = DatasetSpec.from_dict(values["dataset"]).splits

@@ -49,20 +49,21 @@ class StudySweeper(OptunaSweeperImpl):
         self._check_own_keys()
         self._hide_password()
         space = build_space(self.config, arguments)
-        settings = self._settings(space, {})
+        configs = TrialConfigs(self.hydra_context.config_loader, space.distributions)
+        settings = self._settings(configs, space, {})
         if directions(self) != [settings.metric.direction]:
             raise StillgraphError(
                 f"a search must {settings.metric.direction} {settings.metric.name}; "
                 "leave hydra.sweeper.direction alone"
             )
+        of_links = link_keys(settings.values)
         for point in space.extremes():  # a bad range fails now, and not trial by trial
-            if link_keys(self._settings(space, point).values) != link_keys(settings.values):
+            if link_keys(self._settings(configs, space, point).values) != of_links:
                 raise StillgraphError(
                     "model.directed and model.bipartite change the data, so a study cannot search "
                     "them; run one search for each value"
                 )
         if launcher_kind(self.config.hydra) == "basic":  # the others compose in their workers
-            configs = TrialConfigs(self.hydra_context.config_loader, space.distributions)
             self.launcher.hydra_context = replace(self.hydra_context, config_loader=configs)
         sampling = self._sampling(settings, space)
 
@@ -71,8 +72,10 @@ class StudySweeper(OptunaSweeperImpl):
         scores = results.files_of(settings.problem) if settings["search"]["evaluate"] else ()
         check_replaceable(folder, [*selection.SEARCH_FILES, *scores], remedy)
         settings.check_data()
-        space = space.for_size(settings.benchmark().dataset.counts["nodes"])
-        settings = self._settings(space, {})
+        sized = space.for_size(settings.benchmark().dataset.counts["nodes"])
+        if sized.fixed != space.fixed:
+            settings = self._settings(configs, sized, {})
+        space = sized
         fingerprint = settings.benchmark().fingerprint
         confirm = asdict(space.confirm) if space.confirm else None
         identity: Json = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
@@ -141,9 +144,8 @@ class StudySweeper(OptunaSweeperImpl):
                 "hydra.sweeper.custom_search_space is not supported; use hydra.sweeper.params"
             )
 
-    def _settings(self, space: Space, params: Json) -> Settings:
-        loader = self.hydra_context.config_loader
-        config = loader.load_sweep_config(self.config, space.overrides(params))
+    def _settings(self, configs: TrialConfigs, space: Space, params: Json) -> Settings:
+        config = configs.load_sweep_config(self.config, space.overrides(params))
         return Settings.from_config(config, runs_here=launcher_kind(self.config.hydra) != "slurm")
 
 
