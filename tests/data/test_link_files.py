@@ -208,7 +208,7 @@ def test_the_default_split_scores_at_chance_where_a_random_one_flatters(form):
     edges["test_mask" if form == "masks" else "when"] = {
         "masks": turn >= 16,
         "dates": (pd.Timestamp("2024-01-01") + pd.to_timedelta(turn, "D")).astype(str),
-        "epoch": 1_700_000_000_000 + 60_000 * turn,
+        "epoch": 1_700_000_000_000 + 3_600_000 * turn,
         "parts": np.where(turn < 16, "train", "test"),
     }[form]
     test = prepared(saved(edges, header=form != "epoch"))
