@@ -64,6 +64,7 @@ def _keep_a_copy(folder: Path) -> None:
         copies = list((store.parent / ARTIFACTS).glob("*/artifacts/model"))
     for copy in copies:
         if not copy.samefile(folder) and filecmp.cmpfiles(folder, copy, needed, False)[0] == needed:
+            print(f"The earlier model in {folder} stays in MLflow, at {copy}")
             return
     name = f"{folder.resolve().name}-{hashlib.sha256(index).hexdigest()[:12]}"
     if not (target := workspace() / REPLACED / name).exists():

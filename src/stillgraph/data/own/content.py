@@ -28,8 +28,9 @@ ARCHIVE_ERRORS = (
     ValueError,
 )
 _AS_TEXT = (
-    "name its encoding with --encoding, such as cp1252 or utf-16-le. If it is no text, save it as "
-    "CSV, xlsx or Parquet, and compress it at most once, as .gz, .bz2, .xz or .zip"
+    "name its encoding with --encoding, such as cp1252, cp1251 or utf-16-le; `predict` needs the "
+    "flag too. If it is no text, save it as CSV, xlsx or Parquet, and compress it at most once, "
+    "as .gz, .bz2, .xz or .zip"
 )
 _OPENERS: dict[str, Callable[[Path], IO[bytes] | gzip.GzipFile]] = {
     ".gz": gzip.open,

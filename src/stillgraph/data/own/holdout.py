@@ -30,7 +30,7 @@ _LEAST_SCAFFOLDS = 5  # one for each fold
 # Why a split was made, where no flag named its column.
 _ASKED = "--random-split asks for it"
 _MARKED = "that column marks the parts"
-_TIMED = "that column gives the rows' times, and new rows come later"
+_TIMED = "that column gives the rows' times, and new rows come later (if not, give --random-split)"
 _SCAFFOLDS = "molecules of one scaffold give each other away"
 _SERIES = "there are too few scaffolds to hold some out"
 _PLAIN = "they have no column of parts or of times, and no copies"

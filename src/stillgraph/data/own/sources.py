@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -58,6 +58,8 @@ def open_tables(
         raise StillgraphError("give the edges, or for molecules, `graphs` and its column `smiles`")
     if is_matrix(edges) and is_matrix(nodes):
         return arrays.from_adjacency(edges, nodes)
+    if nodes is None and _is_workbook(edges) and "nodes" in map(key, sheets_as_text(Path(edges))):
+        nodes = edges
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
     require_room(_parquet_files(sources), _parquet_files([edges]))
     node_tables = [open_table(source, "nodes", expected, options.encoding) for source in sources]
@@ -138,10 +140,15 @@ def _table_or_text(source: Source, what: str, expected: Expected, encoding: str)
     path = _file(source, what)
     if is_parquet(path):
         return from_parquet(path)
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if _is_workbook(path):
         return _from_workbook(path, what, expected)
     text = read_text(path, encoding)
     return from_json_lines(text, str(path)) or text
+
+
+def _is_workbook(source: Source) -> TypeGuard[str | Path]:
+    path = Path(source) if isinstance(source, str | Path) else Path()
+    return path.suffix.lower() in (".xlsx", ".xlsm") and path.is_file()
 
 
 def _from_workbook(path: Path, what: str, expected: Expected) -> Table:

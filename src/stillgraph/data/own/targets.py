@@ -91,7 +91,7 @@ def _flags(table: Table, column: int, unlabelled: str | None) -> np.ndarray:
                 "or if it means no label, say so under `unlabelled`",
             )
         meanings[text] = flag
-    return np.array([meanings[text] for text in texts])
+    return np.array([meanings[text] for text in texts], np.float64)
 
 
 def _tags(

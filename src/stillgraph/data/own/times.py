@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _TIME_NAMES = ("time", "timestamp", "ts", "date", "datetime", "createdat", "timestep", "year")
 _TIME_WORD = re.compile(r"(?i:timestamp|[\W_](date|ts)$)|[a-z]Date$")
+_BIRTH = re.compile(r"birth|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE)  # an age, and no event
 _REMEDY = "write times as numbers, or as dates such as 2024-12-31"
 _PROBED = 1000  # rows
 _DAY, _PER_SECOND = 86_400, (1, 10**3, 10**6, 10**9)
@@ -72,7 +73,7 @@ def time_columns(table: Table) -> list[int]:
         named = keys(name).intersection(_TIME_NAMES) or _TIME_WORD.search(name)
         if named or _look_like_unix_times(values) or _are_compact_dates(values):
             found.add(column)
-    return sorted(found)
+    return sorted(column for column in found if not _BIRTH.search(table.names[column]))
 
 
 def _look_like_unix_times(values: np.ndarray) -> bool:
