@@ -72,6 +72,19 @@ def test_json_lines_keep_their_text_and_their_lines():
         edges_in("e.json", text + '{"u": 1,\n')
 
 
+def test_a_workbook_gives_its_sheet_of_nodes_too():
+    with pd.ExcelWriter("e.xlsx") as book:
+        pd.DataFrame({"id": ["a", "b"], "age": [3, 4]}).to_excel(
+            book, sheet_name="Nodes", index=False
+        )
+        pd.DataFrame({"u": ["a"], "v": ["b"]}).to_excel(book, sheet_name="Edges", index=False)
+    tables = open_tables("e.xlsx", None, None, Options(), None)
+    assert (rows_of(tables.nodes), rows_of(tables.edges)) == (
+        [("a", "3"), ("b", "4")],
+        [("a", "b")],
+    )
+
+
 def test_a_workbook_with_two_sheets_that_fit_is_refused():
     with pd.ExcelWriter("e.xlsx") as book:
         for name in ("May", "June"):
@@ -207,9 +220,11 @@ def test_what_is_no_date(text):
 
 def test_the_columns_that_give_times():
     table = table_of(
-        seen=[1.6e12, 1.7e12], price=[5, 1.6e9], year=[1, 2], born=["2020-01-01", ""], update=[1, 2]
+        seen=[1.6e12, 1.7e12], price=[5, 1.6e9], year=[1, 2], paid=["2020-01-01", ""], update=[1, 2]
     )
     assert (time_columns(table), date_columns(table)) == ([0, 2, 3], [3])
+    table = table_of(date_of_birth=["1980-01-01", "1990-01-01"], offset=[1.7e9, 1.7e9 + 100])
+    assert (time_columns(table), date_columns(table)) == ([], [0])
 
 
 @pytest.mark.parametrize("of_edges", [1, 10**3, 10**6, 10**9, "dates"])

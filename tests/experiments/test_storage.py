@@ -196,7 +196,7 @@ def test_an_address_without_a_password_is_kept():
 def test_a_journal_that_ends_in_half_a_line_goes_on(cli):
     line = f"{SEARCH} hydra.sweeper.storage=journal:///log"
     cli(f"{line} hydra.sweeper.n_trials=2")
-    os.truncate("log", Path("log").stat().st_size - 20)
+    os.truncate("log", Path("log").read_bytes().rindex(b'"datetime_complete"'))
     assert "1 already done" in cli(f"{line} hydra.sweeper.n_trials=3")
     assert "3 already done" in cli(f"{line} hydra.sweeper.n_trials=3")
 

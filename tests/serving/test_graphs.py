@@ -47,8 +47,8 @@ def test_molecules_come_as_smiles(cli):
     assert unnamed.id.tolist() == ["1", "2"]
     np.testing.assert_allclose(unnamed.prediction, expected.prediction[:2], atol=1e-4)
     assert served.ask(**served.model.input_example).id.tolist() == ["ethanol"]
-    assert "row 2: the SMILES string 'C(' cannot" in served.refusal(
-        {"graphs": {"formula": ["C", "C("]}}
-    )
+    partly = served.ask(graphs={"formula": ["C", "C("]})
+    assert partly.prediction.isna().tolist() == [False, True]
+    assert "'C(' cannot" in partly.cause[1]
     assert "is no table" in served.refusal({"graphs": "molecules.csv"})
     assert "takes molecules" in served.refusal({})

@@ -29,9 +29,10 @@ def add_upload_flag(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def saved(model: FittedModel, folder: Path, page: str = "") -> Iterator[list[Path]]:
     """Yields the model's files. No other process replaces them until MLflow has recorded them."""
+    stored = model.stored()  # a model that cannot be saved leaves no folder
     with saving.sole_writer(folder):
         saving.check_target(folder)
-        files = saving.model_files(folder, *model.stored(), page)
+        files = saving.model_files(folder, *stored, page)
         if files[saving.INDEX] != saving.read_index(folder):
             _keep_a_copy(folder)
         saving.replace_model(folder, files)

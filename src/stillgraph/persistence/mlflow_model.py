@@ -28,7 +28,8 @@ _NOT_SHIPPED = ("cli", "conf", "experiments", "report", "__main__.py", "__pycach
 _DEPENDENCIES = (
     *("filelock", "joblib", "mlflow", "networkx", "numpy", "pandas", "pooch", "psutil", "pyarrow"),
     *("pyyaml", "requests", "safetensors", "scikit-learn", "scipy", "threadpoolctl", "torch"),
-    *("torch-geometric", "tqdm", "numba", "llvmlite"),
+    *("torch-geometric", "tqdm", "numba", "llvmlite", "openpyxl", "pydantic", "regex"),
+    "webencodings",
 )
 _LOADER_SOURCE = '''\
 """MLflow's way into this model: the installed stillgraph, or else the copy beside this file."""
