@@ -33,10 +33,10 @@ beyond: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/beyond/dvc.yaml
 
 test: install
-	$(PYTEST) -m "not system"
+	$(PYTEST) -m "not slow"
 
 test-all: test
-	$(PYTEST) -m system
+	$(PYTEST) -m slow
 
 lint: install
 	$(BIN)/ruff check

@@ -32,6 +32,7 @@ def test_both_readers_read_every_row(reader):
     assert reading.read_tables(0, 2100, reader)["rows"] == 2100
 
 
+@pytest.mark.slow
 def test_the_overhead_is_what_is_left_of_each_trial():
     seconds = overheads(3)
     assert len(seconds) == 3

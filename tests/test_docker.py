@@ -38,7 +38,7 @@ def test_each_index_gets_its_lines_as_text(run_studies):
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_signal_stops_the_search_and_leaves_one_try_at_a_sync(tmp_path, sent, status):
     stub = tmp_path / "stillgraph"
     stub.write_text(

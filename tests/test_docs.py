@@ -51,6 +51,7 @@ def test_docstrings_name_every_parameter_and_their_examples_hold(public):
     assert (failed, tried > 0) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_metric_a_view_and_a_dataset_are_one_file_each(tmp_path):
     clone, page = fresh_clone(tmp_path / "clone"), (REPO / "docs/development.md").read_text()
     files = re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL)

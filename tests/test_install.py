@@ -8,7 +8,7 @@ from support import TINY, fresh_clone, mlflow_runs, read, shell
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-@pytest.mark.system
+@pytest.mark.slow
 def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
     clone, home = fresh_clone(tmp_path / "clone"), tmp_path / "venv"
     venv.create(home)
@@ -37,6 +37,7 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
     assert mlflow_runs("run")[0].data.tags["mlflow.source.git.commit"] == commit
 
 
+@pytest.mark.slow
 def test_the_library_loads_no_experiment_tools():
     tools = "{'hydra', 'omegaconf', 'optuna', 'mlflow'}"
     script = f"import sys; from stillgraph import *; print(sorted({tools} & sys.modules.keys()))"

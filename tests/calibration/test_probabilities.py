@@ -225,6 +225,7 @@ def test_a_model_without_held_out_scores_still_predicts(cli, refusal):
 
 
 @pytest.mark.parametrize("model", ["gesn model.units=32", "mlp model.epochs=30"])
+@pytest.mark.slow
 def test_an_exported_model_is_calibrated(cli, model):
     line = f"search dataset=digits_knn dataset.n_splits=1 model={model} n_seeds=1"
     cli(f"{line} hydra.sweeper.n_trials=1 hydra.sweep.dir=study")

@@ -208,6 +208,7 @@ def test_a_threshold_that_cannot_apply_and_a_foreign_evaluation_are_refused(refu
     assert "another program's" in refusal(f"{FIT} --out .")
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_risky_accounts(cli):
     truth, queue = follow(cli, "tutorial-accounts.md"), pd.read_csv("queue.csv")
     assert queue.id.min() >= 1300

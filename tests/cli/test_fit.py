@@ -132,6 +132,7 @@ def test_the_same_files_are_a_hydra_dataset(cli, refusal, blanks):
     assert "dataset.edges is not set" in refusal("run dataset=files")
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs():
     page = (REPO / "docs/tutorial.md").read_text()
     script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
@@ -142,6 +143,7 @@ def test_the_tutorial_runs():
     assert (table.prediction[blank] == truth[blank]).mean() > 0.95
 
 
+@pytest.mark.slow
 def test_cora_with_string_ids_and_blank_labels(cli, mirror, data_root):
     truth = export(load_dataset("cora", data_root))
     cli(f"fit {FILES} --label topic")
@@ -149,6 +151,7 @@ def test_cora_with_string_ids_and_blank_labels(cli, mirror, data_root):
     assert accuracy_on(truth) >= 0.83
 
 
+@pytest.mark.slow
 def test_enzymes_as_a_tu_folder_and_as_tables(cli, mirror, data_root):
     graphs = load_dataset("enzymes", data_root)
     zipfile.ZipFile(data_root / "raw/enzymes/ENZYMES.zip").extractall("tu")

@@ -59,6 +59,7 @@ def columns(table, kind):
         ("multilabel", "macro_f1", "gesn"),
     ],
 )
+@pytest.mark.slow
 def test_a_search_selects_records_and_reports_by_its_metric(cli, write, problem, metric, model):
     given = f"metric={metric}" if metric in ("r2", "macro_f1") else ""  # the others are defaults
     line = f"search {dataset(problem, write(problem))} model={model} {SMALL[model]} {given}"
@@ -118,6 +119,7 @@ def test_a_metric_that_falls_as_models_improve_confirms_the_lowest(cli, write):
 
 @pytest.mark.parametrize("model", SMALL)
 @pytest.mark.parametrize("problem", ["regression", "multilabel"])
+@pytest.mark.slow
 def test_strict_is_blind_to_a_splits_test_labels(cli, write, scramble_test_labels, problem, model):
     line = f"search {dataset(problem, write(problem))} model={model} {SMALL[model]} n_seeds=1"
     line += " search.protocol=strict hydra.sweeper.n_trials=3 hydra.sweep.dir="
@@ -241,6 +243,7 @@ def test_fit_names_what_does_not_suit_the_problem(refusal, write):
         ("tox21 model=ugcn model.units=16", "roc_auc", 0.7, 1),
     ],
 )
+@pytest.mark.slow
 def test_each_further_dataset_is_learnt(cli, mirror, data_root, line, metric, low, high):
     cli(f"run dataset={line} dataset.n_splits=1 data_dir={data_root} hydra.run.dir=out")
     stored = read("out/metrics.json")

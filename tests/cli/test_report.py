@@ -6,6 +6,7 @@ import pytest
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
 
 
+@pytest.mark.slow
 def test_the_table_holds_the_results(cli, refusal):
     assert "there is no result.json" in refusal("report")
     cli(f"run {TINY} hydra.run.dir=results/a")
@@ -36,6 +37,7 @@ def test_the_table_holds_the_results(cli, refusal):
     assert "results/b/result.json is damaged" in refusal("report")
 
 
+@pytest.mark.slow
 def test_real_sweeps_become_figures_and_all_is_logged(cli):
     graphs = "dataset=digits_pixels dataset.n_splits=2 model=ugcn model.units=4,32,160"
     cli(f"run -m {graphs} measures=[gram_condition] hydra.sweep.dir=results/graphs")

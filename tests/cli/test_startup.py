@@ -62,6 +62,7 @@ def endless_run():
             kill_tree(process)
 
 
+@pytest.mark.slow
 def test_a_run_is_recorded_in_full_without_importing_what_it_does_not_need(mirror):
     modules = imported_by("run dataset=wisconsin model.units=64 hydra.run.dir=out")
     assert not modules & {"optuna", "torch_geometric", "matplotlib"}
@@ -83,10 +84,12 @@ def test_a_run_is_recorded_in_full_without_importing_what_it_does_not_need(mirro
         ("sync", "torch optuna matplotlib"),
     ],
 )
+@pytest.mark.slow
 def test_other_commands_start_without_what_they_do_not_need(command, unneeded):
     assert not imported_by(f"{command} --help") & set(unneeded.split())
 
 
+@pytest.mark.slow
 def test_an_outage_is_noted_in_the_jobs_log_and_the_record_is_kept(cli):
     away = f"+hydra.job.env_set.MLFLOW_TRACKING_URI=http://127.0.0.1:{free_port()}"
     done = finished(f"run {TINY} hydra.run.dir=out {away}")
@@ -96,7 +99,7 @@ def test_an_outage_is_noted_in_the_jobs_log_and_the_record_is_kept(cli):
     assert [run.info.status for run in mlflow_runs("run")] == ["FINISHED"]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_killed_run_is_closed_by_sync(cli):
     with endless_run() as process:
         process.kill()
@@ -105,7 +108,7 @@ def test_a_killed_run_is_closed_by_sync(cli):
     assert [run.info.status for run in mlflow_runs("run")] == ["KILLED"]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_ctrl_c_is_recorded():
     with endless_run() as process:
         os.killpg(process.pid, signal.SIGINT)

@@ -33,7 +33,7 @@ def test_a_replaced_model_is_kept_unless_the_local_store_has_it(cli):
     assert load("model").evaluation_ != earlier[1]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_server_gets_the_scores_and_the_page_and_the_model_only_on_request(
     cli, monkeypatch, tmp_path, empty_store
 ):

@@ -7,7 +7,7 @@ import requests
 from support import STILLGRAPH, TINY
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_the_link_leads_to_the_runs_on_loopback_only(cli):
     cli(f"run {TINY}")
     with socket.create_server(("127.0.0.1", 0)) as spare:

@@ -244,6 +244,7 @@ def test_bad_references_are_refused(refusal):
     assert "needs a reference" in refusal("verify results --tolerance 1")
 
 
+@pytest.mark.slow
 def test_a_published_study_matches_its_row(cli, mirror):
     cli("search dataset=wisconsin model=auto search=standard search.protocol=strict n_seeds=1")
     assert "1 score(s) are within the tolerance" in cli("verify outputs --against published")

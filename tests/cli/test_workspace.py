@@ -105,6 +105,7 @@ def test_a_damaged_index_is_named_and_replaced(damage):
         save(3)
 
 
+@pytest.mark.slow
 def test_fit_saves_its_model_when_nobody_reads_its_output():
     reader, writer = os.pipe()
     os.close(reader)
@@ -169,6 +170,7 @@ def test_a_damaged_store_is_named_before_the_work(refusal, no_work, workspace, d
         assert f"{workspace}/mlflow.db is damaged" in refusal(line)
 
 
+@pytest.mark.slow
 def test_other_unusable_stores_are_one_message(refusal, no_work, monkeypatch):
     Path("journal").write_text("These are\nmy notes.\n")
     for address, cause in {
@@ -196,6 +198,7 @@ def test_other_unusable_stores_are_one_message(refusal, no_work, monkeypatch):
         ("plain", "sqlite:///mlflow.db?timeout=30"),
     ],
 )
+@pytest.mark.slow
 def test_the_stores_stay_in_a_workspace_of_any_name(cli, workspace, monkeypatch, folder, address):
     here = workspace / "parent" / folder
     here.mkdir(parents=True)

@@ -72,6 +72,7 @@ for name in sys.argv[1:]:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space, as Linux counts it")
+@pytest.mark.slow
 def test_bombs_are_refused_with_half_a_gigabyte_to_spare():
     Path("big.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**22) * 128)  # 2 GiB
     with (

@@ -122,6 +122,7 @@ def test_signatures_are_part_of_the_stored_format():
     ]
 
 
+@pytest.mark.slow
 def test_chameleon_at_radius_50_survives_saving_threads_order_and_edges(mirror, data_root):
     data = load_dataset("chameleon", data_root)
     esn = GraphESN(2048, radius=50, input_scale=0.01, random_state=0)

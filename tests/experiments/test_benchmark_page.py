@@ -5,11 +5,13 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from support import REPO, mlflow_runs
 
 SHORT = "dataset=digits_knn dataset.n_splits=3 n_seeds=1 measures=[] hydra.sweeper.n_trials=1"
 
 
+@pytest.mark.slow
 def test_the_page(cli, user_module):
     page = (REPO / "docs/benchmark.md").read_text()
     files = dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL))

@@ -20,6 +20,7 @@ def dumps():
         ("readout.penalties=[1.0],[0.1,10.0]", False),
     ],
 )
+@pytest.mark.slow
 def test_trials_get_the_configs_that_hydra_would_compose(cli, monkeypatch, searched, reused):
     composed, compose = [], ConfigLoaderImpl.load_sweep_config
     monkeypatch.setattr(

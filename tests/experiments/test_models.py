@@ -23,6 +23,7 @@ def table(name):
     return list(csv.DictReader(Path(f"report/tables/{name}.csv").read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_auto_is_blind_to_test_labels_and_agrees_with_the_library(cli, scramble_test_labels):
     line = f"search dataset=digits_knn {AUTO} search.protocol=strict hydra.sweep.dir="
     cli(f"{line}plain")
@@ -55,6 +56,7 @@ def test_a_prior_shift_favours_small_classes_alike_in_both_solvers(cli, mirror, 
     assert (exact != approximate).sum() <= 1
 
 
+@pytest.mark.slow
 def test_ablations_and_profiles_reach_the_report(cli, refusal):
     pixels = f"dataset=digits_pixels {AUTO}"
     cli(f"search {pixels} hydra.sweep.dir=results/auto")

@@ -22,6 +22,7 @@ def test_a_multirun_gives_its_size_and_time_left(cli):
     assert read("out/2/result.json")["command"] == f"stillgraph run {TINY} model.radius=3"
 
 
+@pytest.mark.slow
 def test_resume_skips_only_whole_results_of_the_same_work(cli, monkeypatch):
     def skipped(more=""):
         return cli(f"{SWEEP} resume=true {more}").count("already done")

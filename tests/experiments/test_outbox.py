@@ -15,7 +15,7 @@ from stillgraph.experiments.tracking.delivery import FILES_MISSING, Courier, Ent
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import open_store
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -50,6 +50,7 @@ def table(folder):
     return list(csv.DictReader(Path(folder, "trials.csv").read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_a_study_of_an_own_encoder_is_plotted_repeats_and_follows_its_source(
     cli, user_module, real_plots
 ):
@@ -118,6 +119,7 @@ def test_faulty_trials_fail_and_the_others_are_kept(cli, user_module):
 
 
 @pytest.mark.parametrize("launcher", ["parallel", "submitit_local"])
+@pytest.mark.slow
 def test_workers_import_the_encoder_that_a_users_file_names(cli, user_module, launcher):
     user_module(HOPS, "far")
     get_reusable_executor().shutdown()  # joblib's workers outlive a test, and keep its folder

@@ -96,7 +96,7 @@ def test_no_file_holds_a_password(cli, refusal, monkeypatch, origin):
         f"run {dataset} model=torch model.module=locked.Net model.epochs=1",
         f"+model.api_key={password}",
     )
-    printed += cli(f"run {dataset} model=links dataset.n_splits=1")
+    printed += cli(f"run {dataset} model=links model.rounds=1 dataset.n_splits=1")
     model = read("out/result.json")["config"]["model"]
     assert (model["token"], model["pad_token"]) == ("***MODEL_TOKEN***", "shown")
 
@@ -114,6 +114,7 @@ def test_no_file_holds_a_password(cli, refusal, monkeypatch, origin):
     assert not leaks()
 
 
+@pytest.mark.slow
 def test_workers_inherit_a_password():
     line = f"run -m {LOADER} {options()} model.units=8 seed=0,1 hydra/launcher=parallel"
     assert PASSWORD not in shell([*STILLGRAPH, *line.split(), "hydra.launcher.n_jobs=2"])

@@ -76,6 +76,7 @@ def test_in_a_search_a_split_that_diverges_leaves_the_others_their_trial():
         curves(None, splits)
 
 
+@pytest.mark.slow
 def test_a_search_prunes_survives_divergence_and_logs_curves(cli, refusal):
     assert "the network diverged" in cli(STUDY)
     trials = pd.read_csv("out/trials.csv").set_index("model.learning_rate")
@@ -102,6 +103,7 @@ def test_a_search_prunes_survives_divergence_and_logs_curves(cli, refusal):
     assert "pruned" not in cli(STUDY, "search.evaluate=false", "search.prune=false")
 
 
+@pytest.mark.slow
 def test_under_strict_a_trained_split_ignores_its_test_labels(cli, scramble_test_labels):
     def first_split():
         cli(STUDY, "search.protocol=strict", "dataset.n_splits=2", "hydra.sweeper.storage=null")

@@ -46,6 +46,7 @@ def test_run_agrees_with_the_library_and_is_recorded(cli):
     ).read_text()
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_in_two_processes_that_start_at_once(workspace):
     (workspace / "mlflow.db").unlink()
     chaotic = (
@@ -58,6 +59,7 @@ def test_one_seed_gives_one_result_in_two_processes_that_start_at_once(workspace
     assert len(mlflow_runs("run")) == 2
 
 
+@pytest.mark.slow
 def test_parallel_jobs_share_the_threads():
     sweep = "-m model.reservoir=ring,orthogonal hydra/launcher=joblib hydra.launcher.n_jobs=2"
     shell([*STILLGRAPH, "run", *f"{TINY} {sweep} threads=2 hydra.sweep.dir=out".split()])
@@ -125,6 +127,7 @@ def test_bad_input_is_one_message_and_no_result(refusal, workspace, override, ca
         ("dataset=nci1 dataset.n_splits=3 model=ugcn model.units=500 model.gain=3", 0.78),
     ],
 )
+@pytest.mark.slow
 def test_accuracy_on_real_data(cli, mirror, data_root, overrides, least):
     cli(f"run {overrides} data_dir={data_root} hydra.run.dir=out")
     assert read("out/metrics.json")["test_accuracy"] >= least

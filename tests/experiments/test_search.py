@@ -59,6 +59,7 @@ def test_each_split_gets_its_best_trial_and_all_is_recorded(cli):
     assert {run.info.status for run in [parent, *children]} == {"FINISHED"}
 
 
+@pytest.mark.slow
 def test_evaluating_later_gives_the_same_and_checks_the_data(cli, refusal):
     cli(search(2, "search.evaluate=false"))
     assert not Path("out/metrics.json").exists()
@@ -75,6 +76,7 @@ def test_evaluating_later_gives_the_same_and_checks_the_data(cli, refusal):
 
 
 @pytest.mark.parametrize("confirmed", [False, True])
+@pytest.mark.slow
 def test_strict_is_blind_to_a_splits_test_labels(cli, scramble_test_labels, confirmed):
     command = f"{STEERED} search.protocol=strict n_seeds=1"
     base = TINY
@@ -93,6 +95,7 @@ def test_strict_is_blind_to_a_splits_test_labels(cli, scramble_test_labels, conf
 
 
 @pytest.mark.parametrize("protocol", ["shared", "strict"])
+@pytest.mark.slow
 def test_the_mean_over_splits_steers_the_sampler_only_under_shared(cli, monkeypatch, protocol):
     def points(storage):
         more = f"{STEERED} search.protocol={protocol} search.evaluate=false {CONTINUOUS}"
@@ -189,6 +192,7 @@ def test_an_interrupted_trial_is_taken_up_again(cli, monkeypatch):
     assert [trial.state.name for trial in trials_of()] == ["COMPLETE"] * 2
 
 
+@pytest.mark.slow
 def test_what_starts_a_new_study(cli, monkeypatch):
     def name(more="", trials=1):
         cli(search(trials, f"search.evaluate=false {more}"))
@@ -220,6 +224,7 @@ def test_other_samplers_in_batches(cli, sampler):
     assert len({trial.params["model.radius"] for trial in trials_of()}) == 5
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_trials_as_the_driver(cli):
     batches = "hydra.sweeper.n_jobs=2 threads=1 search.evaluate=false"
     cli(search(2, f"{batches} hydra.sweeper.storage=sqlite:///here.db", "here"))

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from support import REPO, STILLGRAPH, TINY, mlflow_runs
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 OVERRIDES = f"{TINY} n_seeds=1 hydra.sweeper.n_trials=5000"
 

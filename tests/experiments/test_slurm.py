@@ -56,6 +56,7 @@ def test_a_driver_inside_a_job_passes_on_only_the_users_variables(
     assert all(os.environ[name] == "7" for name in inherited)
 
 
+@pytest.mark.slow
 def test_the_final_refits_run_in_a_job_and_give_the_same_scores(cli, monkeypatch):
     cli(f"{SEARCH} hydra.sweep.dir=here")
     monkeypatch.setattr(refits, "evaluate", lambda *_: pytest.fail("the driver refits"))
@@ -88,7 +89,7 @@ def launcher(monkeypatch):
     return launcher
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_only_the_job_that_died_is_submitted_again(launcher, monkeypatch):
     record, value_of = TrialRecord({}, [1], [[1]], [[1]], {}, 0, 0), workers.value_of
     monkeypatch.setattr(workers, "value_of", lambda returned: value_of(returned) or record)
@@ -96,7 +97,7 @@ def test_only_the_job_that_died_is_submitted_again(launcher, monkeypatch):
     assert [len(Path(name).read_text().split()) for name in ("dies", "lives")] == [2, 1]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_driver_that_is_stopped_cancels_its_jobs(launcher, monkeypatch, request):
     started = []
     # A local job is cancelled by SIGINT, which it would ignore if pytest ran in the background.

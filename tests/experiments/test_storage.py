@@ -26,7 +26,7 @@ def server():
         yield f"postgresql://stillgraph:{PASSWORD}@127.0.0.1:{port}/optuna"
 
 
-@pytest.fixture(params=["sqlite", "journal", pytest.param("postgresql", marks=pytest.mark.system)])
+@pytest.fixture(params=["sqlite", "journal", pytest.param("postgresql", marks=pytest.mark.slow)])
 def address(request, tmp_path):
     if request.param == "postgresql":
         return request.getfixturevalue("server")
@@ -38,6 +38,7 @@ def leaks(folder):
     return [path for path in files if PASSWORD.encode() in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_another_workspace_resumes_a_study_but_not_while_it_runs(
     cli, refusal, address, workspace, monkeypatch
 ):
@@ -73,7 +74,7 @@ def is_busy(address, name):
         return "another process is running" in str(error)
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_the_lock_outlasts_the_servers_idle_timeouts_and_is_released(server):
     limits = "-cidle_session_timeout%3D500%20-cidle_in_transaction_session_timeout%3D500"
     impatient = f"{server}?options={limits}"
@@ -89,7 +90,7 @@ def test_the_lock_outlasts_the_servers_idle_timeouts_and_is_released(server):
     assert not lock_holders(server)
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_the_lock_holds_and_is_released_behind_pgbouncer(cli, server):
     port = server.rpartition(":")[2].partition("/")[0]
     with pgbouncer(port) as pooler:
@@ -101,7 +102,7 @@ def test_the_lock_holds_and_is_released_behind_pgbouncer(cli, server):
 
 
 @pytest.mark.parametrize(("seed", "rival"), [(11, None), (12, "stays"), (13, "leaves")])
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_lost_lock_is_taken_again_unless_a_second_driver_got_in(
     cli, refusal, server, monkeypatch, seed, rival
 ):
@@ -132,7 +133,7 @@ def test_a_lost_lock_is_taken_again_unless_a_second_driver_got_in(
     assert f"{0 if rival else 2} already done" in cli(line)
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_long_names_fit_mlflows_tables_in_postgresql(cli, refusal, server, monkeypatch):
     address = server.replace("/optuna", "/mlflow").replace("postgresql", "postgresql+psycopg")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
@@ -159,7 +160,7 @@ def test_a_sampler_that_cannot_run_is_refused_before_the_study(refusal, monkeypa
     assert not Path("optuna.db").exists()
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_password_in_the_environment_reaches_no_dump(cli, server, monkeypatch):
     monkeypatch.setenv("STILLGRAPH_STORAGE", server)
     cli(f"{SEARCH} hydra.sweeper.n_trials=1 seed=6 hydra/launcher=submitit_local")
@@ -168,7 +169,7 @@ def test_a_password_in_the_environment_reaches_no_dump(cli, server, monkeypatch)
     assert not Path("optuna.db").exists()
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_bad_storage_is_one_message_without_its_password(refusal, server):
     wrong = server.replace(PASSWORD, f"{PASSWORD}2")
     for address, cause in {
@@ -201,6 +202,7 @@ def test_a_journal_that_ends_in_half_a_line_goes_on(cli):
     assert "3 already done" in cli(f"{line} hydra.sweeper.n_trials=3")
 
 
+@pytest.mark.slow
 def test_one_override_makes_a_search_parallel(cli):
     line = f"{SEARCH} hydra.sweeper.n_trials=2 threads=1 hydra.sweeper.storage=null"
     for preset, count in (("local", 1), ("joblib", 1), ("slurm", 16)):

@@ -83,6 +83,7 @@ def test_scrambling_a_splits_test_labels_leaves_its_predictions(
     assert read("plain/result.json")["protocol"] == "strict"
 
 
+@pytest.mark.slow
 def test_the_same_data_under_another_name_give_the_same_study(cli, mirror):
     for name in ("wisconsin", "other"):
         small = "dataset.n_splits=2 hydra.sweeper.n_trials=2 n_seeds=1 measures=[]"

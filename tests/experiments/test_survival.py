@@ -75,7 +75,7 @@ def stalling_mirror(folder):
             server.shutdown()
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
     line = f"{SEARCH} hydra.sweep.dir=out"
     with (
@@ -100,7 +100,7 @@ def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
     assert not list(Path(".stillgraph/outbox").iterdir())
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
     with started(ENDLESS) as process:
         wait_for(lambda: statuses("run"))
@@ -112,7 +112,7 @@ def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
 
 
 @pytest.mark.parametrize("storage", ["sqlite:///optuna.db", "journal:///optuna.journal"])
-@pytest.mark.system
+@pytest.mark.slow
 def test_four_processes_start_in_an_empty_workspace(mirror, workspace, storage):
     (workspace / "mlflow.db").unlink()
     line = f"{SEARCH} n_seeds=1 hydra.sweeper.n_trials=2 hydra.sweeper.storage={storage}"
@@ -188,6 +188,7 @@ def test_a_nan_is_a_failed_trial(cli, refusal, monkeypatch):
     assert "1 of 1 trials failed" in refusal(f"{grid} model.radius=1")
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_code_adds_no_trial(refusal, monkeypatch):
     monkeypatch.setattr(jobs.provenance, "code_fingerprint", lambda: "the driver's")
     line = f"search {TINY} hydra.sweeper.n_trials=1 hydra/launcher=submitit_local"
@@ -195,7 +196,7 @@ def test_a_worker_with_other_code_adds_no_trial(refusal, monkeypatch):
     assert not statuses("trial")
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_trial_that_kills_its_worker_fails_alone():
     class Launcher:
         def launch(self, overrides, first):
@@ -224,6 +225,7 @@ def small_disk(folder):
 
 
 @pytest.mark.parametrize("room", [0, 100_000])
+@pytest.mark.slow
 def test_a_full_disk_is_one_message_and_damages_nothing(cli, workspace, monkeypatch, room):
     line, disk = f"search {TINY} n_seeds=1 hydra.sweep.dir=out", workspace / "disk"
     with small_disk(disk) as mounted:

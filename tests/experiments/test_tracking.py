@@ -17,7 +17,7 @@ from stillgraph.experiments.tracking.registry import model_uri, register
 from stillgraph.experiments.tracking.store import open_store
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_server_that_stops_in_mid_study_gets_every_trial(cli, refusal, tmp_path, monkeypatch):
     port = free_port()
     server = (f"sqlite:///{shutil.move('mlflow.db', tmp_path)}", tmp_path / "artifacts", port)

@@ -14,7 +14,7 @@ import yaml
 from servers import kill_tree
 from support import artifacts, fresh_clone, mlflow_runs, read, shell
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 SMALL = "hydra.sweeper.n_trials=2 model.units=32 n_seeds=1 dataset.n_splits=2"
 HOPS = """

@@ -15,6 +15,7 @@ def rows(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing):
     moved = {part: scores - 2 for part, scores in agreeing[0].scores.items()}
     agreeing[0] = replace(agreeing[0], scores=moved, command="<script>alert(1)</script>")

@@ -110,6 +110,7 @@ def test_the_shipped_code_has_every_module_of_its_own_that_it_imports():
     assert b"from stillgraph.serving.pyfunc import" in sources[0]
 
 
+@pytest.mark.slow
 def test_the_shipped_loops_run_without_a_folder_for_numbas_cache():
     small_model().save("model")
     script = """
@@ -128,6 +129,7 @@ tree_loops.find_bins(np.ones((1, 1)), np.full((1, tree_loops.MOST_BINS), np.inf)
     shell([sys.executable, "-c", script], PYTHONPATH=str(archive), **nowhere)
 
 
+@pytest.mark.slow
 def test_only_saving_loads_mlflow_which_stays_quiet_and_takes_none_of_the_users_project():
     script = """
 import os, sys
@@ -203,7 +205,7 @@ def test_a_server_imports_the_users_encoder_when_told_to(user_module, monkeypatc
     assert len(served.ask(**served.model.input_example)) == 1
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_real_server_without_stillgraph_serves_a_fit_from_the_registry(cli, tmp_path):
     old, new = split_off(NODES, EDGES, 2)
     for name, table in zip(
