@@ -24,7 +24,7 @@ PACKAGE = Path(__file__).resolve().parent
 # The newest version of each stored format. docs/formats.md describes them.
 FORMATS = {
     "files": 1,
-    "links": 1,
+    "links": 2,
     "manifest": 1,
     "metrics": 1,
     "model": 4,
