@@ -85,7 +85,9 @@ def test_a_silent_server_times_out(server, workspace, monkeypatch):
 
 def test_a_refusing_server_puts_the_password_in_no_message_or_log(server, workspace, caplog):
     server.script = [503, 401]
-    with caplog.at_level("DEBUG"), pytest.raises(StillgraphError, match="answered 401") as failure:
+    caplog.set_level("DEBUG")
+    caplog.set_level("DEBUG", "stillgraph")  # a command in this process may have raised it
+    with pytest.raises(StillgraphError, match="answered 401") as failure:
         download(server.address.replace("//", "//me:secret@"), workspace / "file", SHA)
     assert "retrying" in caplog.text
     assert "secret" not in caplog.text + str(failure.value)

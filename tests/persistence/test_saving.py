@@ -22,6 +22,7 @@ from stillgraph import (
     load,
 )
 from stillgraph.encoders.reservoirs import DESIGNS
+from stillgraph.user_code import find
 
 LABELS = np.arange(30) % 3
 
@@ -203,3 +204,24 @@ def test_encoders_that_cannot_be_saved_or_used_say_why():
     with pytest.raises(StillgraphError, match="must give 30 rows of finite numbers"):
         NodeClassifier(FunctionTransformer(lambda data: data.x[1:])).fit(DATA, LABELS)
     assert not Path("model").exists()
+
+
+def test_a_model_loads_with_the_present_class_of_a_module_that_was_imported_again(user_module):
+    source = """
+    import numpy as np
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from stillgraph import Encoder
+
+    class Same({}):
+        def fit(self, data, y=None):
+            return self
+
+        def transform(self, data):
+            return np.asarray(data.x)
+    """
+    data, kept = random_graph(), []
+    for bases in ("Encoder", "TransformerMixin, BaseEstimator", "Encoder"):
+        user_module(source.format(bases), "again")
+        kept.append(find("again.Same", "encoder"))
+        NodeClassifier(kept[-1]()).fit(data, np.arange(30) % 2).save("model")
+        assert type(load("model").encoder_) is kept[-1]

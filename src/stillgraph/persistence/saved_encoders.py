@@ -115,10 +115,16 @@ def build_encoder(described: Json) -> TransformerMixin:
 
 def _encoder_class(kind: str) -> Callable[..., TransformerMixin]:
     imported = [found for found in _subclasses(BaseEstimator) if hasattr(found, "transform")]
+    imported.sort(key=_is_current)  # a reloaded module leaves its former classes in memory
     known = {_full_name(found): found for found in imported} | SAVED_ENCODERS
     if kind not in known:
         raise _not_imported("encoder", kind)
     return known[kind]
+
+
+def _is_current(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return module is not None and vars(module).get(kind.__name__) is kind
 
 
 def _not_imported(what: str, path: str) -> UnknownEncoder:
