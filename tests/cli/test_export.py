@@ -53,6 +53,7 @@ def write_tu(folder="rings", count=60):
         np.savetxt(f"{folder}/R_{name}.txt", values, "%.6g", ",")
 
 
+@pytest.mark.slow
 def test_a_search_and_its_evaluation_give_the_same_registered_model(cli, refusal, digits):
     cli(
         f"search {TINY} hydra.sweeper.n_trials=2 seed=4 search.evaluate=false hydra.sweep.dir=found"

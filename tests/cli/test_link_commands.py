@@ -281,6 +281,7 @@ def test_an_exported_model_gives_the_scores_of_its_split(cli, edges):
     assert "800 links for 80 nodes" in cli(PREDICT)
 
 
+@pytest.mark.slow
 def test_links_and_labels_of_one_dataset_share_a_report_but_no_folder(cli):
     data = "dataset=digits_knn dataset.n_splits=1"
     cli(f"run {data} model=links model.rounds=2 dataset.percents=[98,1,1] hydra.run.dir=results/a")

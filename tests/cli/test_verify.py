@@ -167,6 +167,7 @@ def test_a_result_cannot_make_verify_call_a_loader(cli, user_module):
     assert not Path("called").exists()
 
 
+@pytest.mark.slow
 def test_released_results_verify_by_their_scores(cli, refusal):
     shutil.rmtree("results")
     shutil.unpack_archive(RELEASED / "7ba1464/workspace.tar.xz", ".", filter="data")

@@ -30,6 +30,7 @@ def test_every_model_is_listed_here():
 
 
 @pytest.mark.parametrize("model", OTHERS)
+@pytest.mark.slow
 def test_the_budgets_of_baselines_give_valid_trials(model):
     for budget in options("search"):
         arguments = [f"model={model}", f"search={budget}", *OTHERS[model].split()]

@@ -91,6 +91,7 @@ def test_ablations_and_profiles_reach_the_report(cli, refusal):
         ("digits_pixels", "mrgnn model.scaling=standard"),
     ],
 )
+@pytest.mark.slow
 def test_each_system_is_searched_and_learns(cli, dataset, model):
     small = "dataset.n_splits=1 model.units=32 n_seeds=1 hydra.sweeper.n_trials=2"
     cli(f"search dataset={dataset} model={model} {small} hydra.sweep.dir=out")

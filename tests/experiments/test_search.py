@@ -219,6 +219,7 @@ def test_a_grid_runs_whole(cli):
 
 
 @pytest.mark.parametrize("sampler", ["random", "qmc"])
+@pytest.mark.slow
 def test_other_samplers_in_batches(cli, sampler):
     cli(search(5, f"hydra/sweeper/sampler={sampler} hydra.sweeper.n_jobs=2 {CONTINUOUS}"))
     assert len({trial.params["model.radius"] for trial in trials_of()}) == 5

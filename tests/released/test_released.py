@@ -136,6 +136,7 @@ def test_a_seeded_run_gives_the_released_accuracy(cli, line):
 
 
 @pytest.mark.parametrize("line", [line for line in SEEDED if "model=auto" in line])
+@pytest.mark.slow
 def test_auto_has_more_to_choose_from_and_is_as_accurate_as_released(cli, line):
     cli(f"{line} model.rounds=1 model.tree_rows=300 dataset.n_splits=1 hydra.run.dir=out")
     (scores,) = read("out/result.json")["accuracy"]["test"]

@@ -52,6 +52,7 @@ def test_compare_and_report_leave_a_users_files_alone(cli, refusal):
 
 @pytest.mark.usefixtures("two_results")
 @pytest.mark.parametrize("command", ["compare", "report"])
+@pytest.mark.slow
 def test_a_folder_without_a_ledger_is_written_again_and_loses_nothing(cli, command):
     cli(f"{command} --out out")
     (OUT / LEDGER).unlink()
