@@ -14,7 +14,7 @@ import pyarrow
 import pyarrow.dataset
 
 from stillgraph.data.own.content import zip_members
-from stillgraph.data.own.table import MOST_DECLARED, Cells, Table, check_cells
+from stillgraph.data.own.table import MOST_DECLARED, Cells, Table, check_cells, key
 from stillgraph.errors import StillgraphError
 from stillgraph.resources import GIB, free_memory, require_memory
 
@@ -123,8 +123,8 @@ def from_json_lines(text: str, source: str) -> Table | None:
     return replace(table, lines=np.array(list(lines)))
 
 
-def sheets_as_text(path: Path) -> dict[str, str]:
-    """The workbook's visible sheets that are not empty, as CSV."""
+def sheets_as_text(path: Path, named: str | None = None) -> dict[str, str]:
+    """The workbook's visible sheets that are not empty, as CSV; or only those `named` so."""
     import openpyxl  # slow to import
 
     zip_members(path)  # which limits its size
@@ -132,6 +132,8 @@ def sheets_as_text(path: Path) -> dict[str, str]:
     try:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             for sheet in book.worksheets:
+                if named not in (None, key(sheet.title)):
+                    continue
                 sheet.reset_dimensions()  # some programs declare them wrongly
                 rows, width = list[tuple[object, ...]](), 0
                 for row in sheet.values if sheet.sheet_state == "visible" else ():

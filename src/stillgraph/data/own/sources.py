@@ -58,7 +58,7 @@ def open_tables(
         raise StillgraphError("give the edges, or for molecules, `graphs` and its column `smiles`")
     if is_matrix(edges) and is_matrix(nodes):
         return arrays.from_adjacency(edges, nodes)
-    if nodes is None and _is_workbook(edges) and "nodes" in map(key, sheets_as_text(Path(edges))):
+    if nodes is None and _is_workbook(edges) and sheets_as_text(Path(edges), "nodes"):
         nodes = edges
     sources = list(nodes) if isinstance(nodes, list | tuple) else [] if nodes is None else [nodes]
     require_room(_parquet_files(sources), _parquet_files([edges]))
