@@ -32,6 +32,7 @@ def main(arguments: list[str]) -> None:
         limited_threads(threads_per_job(selected.threads, 1)),
     ):
         model = fit_split(selected, benchmark, split)
+        difference = None
         if given.register is not None and stored is not None:
             with tempfile.TemporaryDirectory() as scratch:  # so that a refusal replaces nothing
                 model.save(Path(scratch))
@@ -46,7 +47,9 @@ def main(arguments: list[str]) -> None:
                 f"{selected.settings.title}, split {split}, seed {selected.settings['seed']}, "
                 f"fitted on {len(benchmark.splits[split].train):,} training rows -> {given.out}"
             )
-            print(_agreement(given.out, benchmark, split, stored))
+            if given.register is None and stored is not None:
+                difference = _difference(given.out, benchmark, split, stored)
+            print(_agreement(stored, difference))
             sent = for_mlflow(files, given.upload_model or given.register is not None)
             run = log_export(outbox, model, selected, split, given.out, sent)
         print_uri(run, sent)
@@ -54,10 +57,10 @@ def main(arguments: list[str]) -> None:
             print(f"Registered: {register(outbox, run, given.register)}")
 
 
-def _agreement(folder: Path, benchmark: Benchmark, split: int, stored: Predictions | None) -> str:
+def _agreement(stored: Predictions | None, difference: str | None) -> str:
     if stored is None:
         return "It was not checked, since the folder holds no test predictions of this model"
-    if difference := _difference(folder, benchmark, split, stored):
+    if difference:
         return f"Warning: {difference}"
     return f"It gives all {len(stored.rows):,} test predictions that {stored.path} holds for it"
 
