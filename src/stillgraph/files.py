@@ -23,6 +23,7 @@ PACKAGE = Path(__file__).resolve().parent
 
 # The newest version of each stored format. docs/formats.md describes them.
 FORMATS = {
+    "evaluation": 1,
     "files": 1,
     "links": 2,
     "manifest": 1,
@@ -109,9 +110,13 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def write_json(path: Path, kind: str, content: Json, indent: int | None = 2) -> None:
+def stamped_json(kind: str, content: Json, indent: int | None = 2) -> str:
     stamped = {"format": f"stillgraph-{kind}/{FORMATS[kind]}", **content}
-    write_text(path, json.dumps(stamped, indent=indent, allow_nan=False) + "\n")
+    return json.dumps(stamped, indent=indent, allow_nan=False) + "\n"
+
+
+def write_json(path: Path, kind: str, content: Json, indent: int | None = 2) -> None:
+    write_text(path, stamped_json(kind, content, indent))
 
 
 def read_json(path: Path, kind: str, remedy: str, needs: tuple[str, ...] = ()) -> Json:

@@ -14,13 +14,7 @@ from pathlib import Path
 
 from stillgraph import migrations
 from stillgraph.errors import StillgraphError
-from stillgraph.files import (
-    atomic,
-    load_record,
-    locked,
-    save_record,
-    write_bytes,
-)
+from stillgraph.files import atomic, load_record, locked, save_record, write_bytes
 
 LEDGER = ".stillgraph-files.json"
 ANOTHER_FOLDER = "choose another folder"

@@ -13,14 +13,13 @@ import safetensors.numpy
 from stillgraph import migrations
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.errors import StillgraphError
-from stillgraph.files import FORMATS, Json, check_writable, locked, read_json, write_bytes
+from stillgraph.files import Json, check_writable, locked, read_json, stamped_json, write_bytes
 from stillgraph.persistence import folders, mlflow_model
 from stillgraph.persistence.saved_encoders import as_json
 
 INDEX = "model.json"
 EVALUATION, PAGE = "evaluation.json", "evaluation.html"
 REMEDY = "copy the model's whole folder again, or fit it again"
-_EVALUATION_FORMAT = "stillgraph-evaluation/1"
 _LOADERS = (*migrations.FORMER_LOADERS, mlflow_model.LOADER.encode())
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 _SCRATCH = f".*.{'[0-9a-f]' * 8}.part"
@@ -73,13 +72,11 @@ def model_files(folder: Path, content: Json, arrays: Arrays, page: str = "") -> 
     weights = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
     content = content | {"weights_sha256": hashlib.sha256(weights).hexdigest()}
     content = json.loads(json.dumps(content, default=as_json))
-    index = _stamped(
-        f"stillgraph-model/{FORMATS['model']}", content | {"sha256": _checksum(content)}
-    )
+    index = stamped_json("model", content | {"sha256": _checksum(content)}).encode()
     files = {_weights_name(content): weights, INDEX: index}
     files |= mlflow_model.mlflow_files(folder, content)
     if content.get("evaluation_") and not foreign_evaluation(folder):
-        files[EVALUATION] = _stamped(_EVALUATION_FORMAT, content["evaluation_"])
+        files[EVALUATION] = stamped_json("evaluation", content["evaluation_"]).encode()
         files |= {PAGE: page.encode()} if page else {}
     return files
 
@@ -124,10 +121,6 @@ def foreign_evaluation(folder: Path) -> Path | None:
     if b'"stillgraph-evaluation/' in _read(folder / EVALUATION)[:64]:
         return None
     return next((folder / name for name in (EVALUATION, PAGE) if (folder / name).exists()), None)
-
-
-def _stamped(kind: str, content: Json) -> bytes:
-    return (json.dumps({"format": kind} | content, indent=2, allow_nan=False) + "\n").encode()
 
 
 def read_model(folder: Path) -> tuple[Json, Arrays]:
