@@ -130,6 +130,14 @@ def export(data, blank=0.4):
     return truth[hidden]
 
 
+def write_two_rings(prefix=""):
+    """nodes.csv and edges.csv: two rings of 20 nodes, one for each class."""
+    rows = [f"{prefix}{i},{i // 20 + i % 7 / 10},{'ab'[i // 20]}\n" for i in range(40)]
+    Path("nodes.csv").write_text("id,size,label\n" + "".join(rows))
+    rows = [f"{prefix}{i},{prefix}{i // 20 * 20 + (i + 1) % 20}\n" for i in range(40)]
+    Path("edges.csv").write_text("source,target\n" + "".join(rows))
+
+
 def one_hot(labels):
     return (labels[:, None] == np.unique(labels)).astype(np.float64)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from mlflow import MlflowClient
 from servers import free_port, mlflow_server
-from support import mlflow_runs
+from support import mlflow_runs, write_two_rings
 
 from stillgraph import load
 
@@ -15,10 +15,7 @@ FIT = "fit --edges edges.csv --nodes nodes.csv --model gesn --budget 0.01"
 
 @pytest.fixture(autouse=True)
 def tables():
-    rows = [f"customer{i},{i // 20 + i % 7 / 10},{'ab'[i // 20]}\n" for i in range(40)]
-    Path("nodes.csv").write_text("id,size,label\n" + "".join(rows))
-    rows = [f"customer{i},customer{i // 20 * 20 + (i + 1) % 20}\n" for i in range(40)]
-    Path("edges.csv").write_text("source,target\n" + "".join(rows))
+    write_two_rings("customer")
 
 
 def test_a_replaced_model_is_kept_unless_the_local_store_has_it(cli):

@@ -14,7 +14,7 @@ import optuna
 import psutil
 import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from support import STILLGRAPH, TINY, mlflow_runs, read
+from support import STILLGRAPH, TINY, mlflow_runs, read, write_two_rings
 
 from stillgraph import StillgraphError, files, load
 from stillgraph.experiments.launching import jobs
@@ -30,11 +30,7 @@ SEARCH = f"search {TINY} n_seeds=1 measures=[] hydra.sweeper.n_trials=1"
 
 @pytest.fixture(autouse=True)
 def tables():
-    """Two rings of 20 nodes, one for each class."""
-    rows = [f"{i},{i // 20 + i % 7 / 10},{'ab'[i // 20]}\n" for i in range(40)]
-    Path("nodes.csv").write_text("id,size,label\n" + "".join(rows))
-    rows = [f"{i},{i // 20 * 20 + (i + 1) % 20}\n" for i in range(40)]
-    Path("edges.csv").write_text("source,target\n" + "".join(rows))
+    write_two_rings()
 
 
 @pytest.fixture
