@@ -1,0 +1,1 @@
+"""Describing the rows of a database, each by what came before it."""
