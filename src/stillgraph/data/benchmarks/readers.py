@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from stillgraph.data.benchmarks import digits
+from stillgraph.data.benchmarks import digits, series
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.counties import counties
 from stillgraph.data.benchmarks.molecules import molecules
@@ -98,11 +98,14 @@ READERS: dict[str, Callable[[list[Path], DatasetSpec], Dataset]] = {
     "tu": tu,
     "molecules": molecules,
     "counties": counties,
+    "signal_json": series.signal_json,
+    "speed_tables": series.speed_tables,
     "digits_knn": lambda *_: digits.neighbour_graph(),
     "digits_pixels": lambda *_: digits.pixel_graphs(),
 }
 # The optional keys of a dataset's file that each reader looks at.
 KEYS = {"tu": ("options.node_attributes",), "molecules": ("label",), "counties": ("label",)}
+KEYS |= dict.fromkeys(("signal_json", "speed_tables"), series.KEYS)
 
 
 def published_splits(files: list[Path]) -> list[list[np.ndarray]]:

@@ -14,10 +14,12 @@ from stillgraph.checks import check_choice
 from stillgraph.data.benchmarks import readers
 from stillgraph.data.benchmarks.catalog import BadSetting, DatasetSpec, loader_name
 from stillgraph.data.benchmarks.download import defect, download
+from stillgraph.data.benchmarks.series import packaged_split
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.splits import Split, at_random, flaw, read_splits, save_splits, stratified
 from stillgraph.errors import MissingExtra, StillgraphError
 from stillgraph.graph.structure import digest
+from stillgraph.tasks.forecast import FORECAST
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +80,11 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
 
 def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
     """Fetch a dataset, and read its stored splits or make and store them."""
+    if spec.problem == FORECAST and spec.splits in ("stratified", "random"):
+        raise StillgraphError(
+            f"a series is split by time, since {spec.splits} splits would train on the future; set "
+            "dataset.splits=default and no dataset.percents"
+        )
     dataset, own = _with_own_splits(spec, root)
     if spec.splits == "default":
         spec = replace(spec, splits="published" if own else "stratified")
@@ -123,7 +130,8 @@ def splits_path(spec: DatasetSpec, root: Path) -> Path:
 
 def _with_own_splits(spec: DatasetSpec, root: Path) -> tuple[Dataset, list[Split]]:
     if spec.reader not in ("files", "pyg"):
-        return fetch(spec, root), []
+        dataset = fetch(spec, root)
+        return dataset, [packaged_split(dataset, spec)] if spec.problem == FORECAST else []
     _check_keys_are_read(spec)
     if spec.reader == "files":
         return _own_files(spec)
@@ -183,6 +191,8 @@ def _from_loader(spec: DatasetSpec, root: Path, with_splits: bool) -> tuple[Data
     # PyG is slow to import
     from stillgraph.data.benchmarks.loaded import calling, converting, own_splits
 
+    if spec.problem == FORECAST:
+        raise StillgraphError("a loader gives no series; save it as tables, and use dataset=files")
     if spec.loader is None:
         raise StillgraphError(
             "dataset.loader is not set; name a class or a function, such as "
@@ -199,8 +209,13 @@ def _from_loader(spec: DatasetSpec, root: Path, with_splits: bool) -> tuple[Data
 
 
 def _own_files(spec: DatasetSpec) -> tuple[Dataset, list[Split]]:
-    from stillgraph.data.benchmarks.own_files import read_own_files  # pandas is slow to import
+    # pandas is slow to import
+    from stillgraph.data.benchmarks.own_files import read_own_files
+    from stillgraph.data.benchmarks.own_series import read_own_series
 
+    if spec.problem == FORECAST:
+        holdout = read_own_series(spec)
+        return holdout.dataset, [holdout.split]
     reading, splits = read_own_files(spec)
     return reading.dataset, splits
 

@@ -1,0 +1,1 @@
+"""Tables of values in time, for forecasts."""

@@ -1,0 +1,25 @@
+"""The next values of a series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillgraph.tasks.metric import Metric
+from stillgraph.tasks.regression import Regression
+
+FORECAST = "forecast"
+
+
+@dataclass(frozen=True)
+class Forecast(Regression):
+    """A row is a node at an origin. It has an output for each step ahead and each channel, and a
+    metric pools all of them that are known."""
+
+    problem = FORECAST
+
+    def comparisons(
+        self, metric: Metric, labels: np.ndarray, scores: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        known = ~np.isnan(labels)
+        yield labels[known], scores[known]
