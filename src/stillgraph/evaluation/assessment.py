@@ -223,7 +223,7 @@ def _gain_from_edges(metric: Metric, values: Json, draws: Json) -> Json:
 
 def _degrees(holdout: Holdout) -> np.ndarray:
     """Each test node's number of neighbours, or each test graph's number of nodes."""
-    dataset = holdout.tested_on
+    dataset = holdout.whole.dataset
     if dataset.starts is not None:
         return np.diff(dataset.starts)[holdout.split.test]
     return np.diff(adjacency(dataset.whole, "undirected").indptr)[holdout.split.test]

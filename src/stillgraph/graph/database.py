@@ -23,6 +23,10 @@ class Field:
     names: Sequence[str] = ()  # of a bag's categories, tags or words
     outcome: bool = False  # whether it is known only after its row's time
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
     @classmethod
     def of_codes(cls, name: str, codes: np.ndarray, names: Sequence[str]) -> Self:
         """A category for each row, as its place among the names, or -1."""
@@ -114,7 +118,16 @@ class Described(Graph):
 
     database: Database
     rows: np.ndarray
+    own: np.ndarray  # the features that come from a row's own columns
 
     @property
     def times(self) -> np.ndarray | None:
         return None if self.database.times is None else self.database.times[self.rows]
+
+    def with_features(self, x: Matrix) -> Self:
+        return replace(self, x=x)
+
+    def alone(self) -> Graph:
+        """The rows with nothing from any other row."""
+        x = self.x[:, self.own] if len(self.own) else np.ones((self.nodes, 1), np.float32)
+        return Graph(np.ascontiguousarray(x), self.edges)

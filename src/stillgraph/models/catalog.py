@@ -12,6 +12,7 @@ from stillgraph.models.auto.model import Auto
 from stillgraph.models.auto.stacking.predictor import TwoStages
 from stillgraph.models.base import Direct, Predictor
 from stillgraph.models.boosting import Boosting, TreesOnFeatures
+from stillgraph.models.history.blend import Blended
 from stillgraph.models.linear import Linear
 from stillgraph.models.links.model import LinkBoosting
 from stillgraph.models.propagation import LabelPropagation, Propagated, SpreadLabels
@@ -35,6 +36,7 @@ SAVED_ENCODERS: dict[str, type[BuiltinEncoder]] = ENCODERS | {
     "trained": TrainedNetwork,
     "trees": TreesOnFeatures,
     "spread_labels": SpreadLabels,
+    "blended": Blended,
 }
 PREDICTORS: dict[str, type[Predictor]] = {
     kind.kind: kind for kind in (Linear, Kernel, TwoStages, Direct, Propagated)

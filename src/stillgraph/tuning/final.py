@@ -1,6 +1,7 @@
 """The last step of every path to a model: fit it, and keep all that its use will need."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -14,16 +15,19 @@ from stillgraph.data.splits import Split
 from stillgraph.drift.changes import FittedGraph
 from stillgraph.drift.refitting import held_out_score
 from stillgraph.drift.sensitivity import sensitivity_of
+from stillgraph.encoders.history.encoder import History
 from stillgraph.evaluation.selecting import Labelled, Validation, Winner, select
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.explain.training import FittedGraphs
 from stillgraph.files import Json
+from stillgraph.graph.database import Described
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import DataLike
 from stillgraph.models.base import Model
 from stillgraph.persistence.label_models import GraphModel, LabelModel, NodeModel
 from stillgraph.persistence.signature import request_form
 from stillgraph.persistence.stored_graph import StoredGraph
+from stillgraph.persistence.table_model import TableModel
 
 _MOST_STORED = 2_000_000  # nodes
 _TOLERATED_SHORTFALL = 0.03  # of the coverage; the rows that set it were a sample too
@@ -36,6 +40,7 @@ class Origin:
     data: DataLike  # as the user gave it
     ids: list[str] | None = None
     encoding: Encoding | None = None
+    history: History | None = None  # which described the rows, if they are a database's
 
     @classmethod
     def of(cls, reading: Reading) -> "Origin":
@@ -59,10 +64,6 @@ def fit_model(
     task, train = data.task, split.train
     winner = select([model], data, split, task.metric(settings["metric"]))
     predictor = winner.predictor
-    scores, trained = (
-        winner.first_scores(predictor),
-        visible_labels(data.labels, [Split(train)], task),
-    )
     fields: Json = {
         "predictor": predictor,
         "settings": settings,
@@ -70,7 +71,11 @@ def fit_model(
         "outputs": outputs if outputs.calibration else calibrated(outputs, winner, settings),
         "validation": validation or winner.validation,
     }
-    skill = task.chance
+    if origin.history is not None:  # its rows have no edges, in which chaos could grow
+        database = cast(Described, data.inputs).database
+        return TableModel(**fields, sensitivity=0.0, history=origin.history, database=database)
+    scores, skill = winner.first_scores(predictor), task.chance
+    trained = visible_labels(data.labels, [Split(train)], task)
     if isinstance(data.inputs, Graph) and predictor.first_stage.refits:
         skill = held_out_score(winner.model, Labelled(data.inputs, trained, task))
     del winner  # on a large graph its features take gigabytes
@@ -104,7 +109,7 @@ def following_drift(model: LabelModel, holdout: Holdout, test_scores: np.ndarray
         return model
     ends = found["intervals"]["model"].get("coverage")
     short = bool(ends) and ends[1] < found["coverage"]["wanted"] - _TOLERATED_SHORTFALL
-    if not short and found["split"]["by"] != "time":
+    if not short and found["split"]["by"] != "time" and "time" not in found["split"]:
         return model
     labels = holdout.whole.dataset.labels[holdout.split.test]
     found = found | {"coverage": found["coverage"] | {"recalibrated": True}}

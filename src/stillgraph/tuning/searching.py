@@ -20,10 +20,12 @@ from stillgraph.encoders.views.view import families
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.selecting import Labelled, Validation, Winner, select
 from stillgraph.files import Json
-from stillgraph.graph.structure import Graph, Inputs
+from stillgraph.graph.database import Described
+from stillgraph.graph.structure import Graph, Inputs, level_of
 from stillgraph.models.auto.model import Auto
 from stillgraph.models.auto.stacking.evidence import forget_labels
 from stillgraph.models.base import Model, Predictor
+from stillgraph.models.history.blend import Blend
 from stillgraph.models.linear import Encoded, ridge_for
 from stillgraph.models.untrained import Untrained
 from stillgraph.readout.base import check_penalties
@@ -92,6 +94,7 @@ class Found:
     blind_scores: np.ndarray  # of the best model that ignores the edges, fitted likewise
     trials: int
     views: Grams | None = None  # those that a mixture chose, which its refit may use
+    again: Model | None = None  # with the chosen settings, if its encoder does not tell them
 
 
 def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
@@ -107,7 +110,7 @@ def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
 class _Searcher:
     def __init__(self, reading: Reading, options: SearchOptions, split: Split) -> None:
         self.reading, self.options, self.split = reading, options, split
-        self.dataset, self.level = reading.dataset, reading.encoding.task
+        self.dataset, self.level = reading.dataset, level_of(reading.dataset.inputs)
         names = output_names(self.dataset, reading.encoding)
         outputs = Outputs.of(self.dataset.problem, names, options.class_weight)
         labels = self.dataset.labels[self.dataset.labelled]
@@ -119,6 +122,8 @@ class _Searcher:
 
     def auto(self) -> Found:
         """A small graph gets a mixture, and a very large one hop means. Others try both."""
+        if isinstance(self.data.inputs, Described):
+            return self._of_database(self.data.inputs)
         budget, seed = self.options.budget, self.options.seed
         both = planning.can_mix(self.dataset, budget)
         encoder = planning.plan_hops(
@@ -168,6 +173,23 @@ class _Searcher:
         if edgeless is self.data and blind.merit > best.merit:  # they take the same input
             best = blind
         return self._found(best, self._scores(blind))
+
+    def _of_database(self, rows: Described) -> Found:
+        """Rows with no times also try a mixture, whose views follow the references."""
+        options, split = self.options, self.split
+        if not len(split.val):
+            split = self.data.folds(split.train, options.seed, split.groups)[0]
+        blend = Blend(options.budget, options.metric, options.seed)
+        best, blind = (
+            select([blend], data, split, self.metric) for data in (self.data, self._edgeless())
+        )
+        self.trials += 2
+        if rows.times is None and len(self.whole) < planning.HOPS_FROM:
+            mixed = self._mixture(options.budget)
+            if self._merit(mixed) >= best.merit:
+                return mixed
+        found = self._found(best, self._scores(blind))
+        return replace(found, again=replace(cast(Blend, best.model), train=None))
 
     def _in_time(self, encoders: Sequence[TransformerMixin], until: float) -> Iterator[Model]:
         """The first in any case, and the others up to this share of the budget."""
@@ -250,6 +272,8 @@ class _Searcher:
     def _edgeless(self) -> Labelled:
         """Without the features that summarise the edges' columns."""
         inputs, encoding = self.data.inputs, self.reading.encoding
+        if isinstance(inputs, Described):
+            return replace(self.data, inputs=inputs.alone())
         if not encoding.summaries:
             return self.data
         strip = encoding.of_node_columns

@@ -11,14 +11,17 @@ from stillgraph.data.own.holdout import Holdout
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.drift.sensitivity import carries_over, sensitivity_of
+from stillgraph.encoders.history.encoder import History
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.assessment import assess_in_full
 from stillgraph.evaluation.selecting import Labelled
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.explain.overall import overall_reasons
 from stillgraph.files import Json
+from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
 from stillgraph.models.catalog import model_for
+from stillgraph.models.history.describing import Description
 from stillgraph.persistence.label_models import LabelModel
 from stillgraph.tuning import planning
 from stillgraph.tuning.final import Origin, fit_model, following_drift, output_names
@@ -36,17 +39,16 @@ def fit_and_test(holdout: Holdout, options: SearchOptions) -> LabelModel:
     """
     started, large = monotonic(), holdout.whole.dataset.whole.nodes >= planning.HOPS_FROM
     level = logging.INFO if large else logging.DEBUG
-    if holdout.later is not None and not options.inductive:
-        log.info("The graph grows after the cut-off, so only models that carry over are tried")
-        options = replace(options, inductive=True)
-    past = holdout.past and _sorted(holdout.past)
-    holdout = replace(holdout, whole=_sorted(holdout.whole), past=past)
-    split = Split(holdout.split.train, holdout.split.val, groups=holdout.groups)
-    seen = _with_labels_of(split, holdout.past or holdout.whole)
+    holdout = replace(holdout, whole=_sorted(holdout.whole))
+    tested, history = _described(holdout, holdout.split, options.budget)
+    options = replace(options, inductive=options.inductive or history is not None)
+    split = Split(tested.split.train, tested.split.val, groups=tested.groups)
+    seen = _with_labels_of(split, tested.whole)
     found = search(seen, options, split)
     rows = f"{len(holdout.split.test):,}"
     log.log(level, "Testing on %s rows, after %.0f s", rows, monotonic() - started)
-    evaluation, test_scores = _tested(found, seen, holdout, options, started)
+    evaluation, test_scores = _tested(found, seen, tested, history, options, started)
+    del tested, seen
     found = replace(
         found, first_scores=np.empty(0), blind_scores=np.empty(0)
     )  # gigabytes, if large
@@ -58,25 +60,52 @@ def fit_and_test(holdout: Holdout, options: SearchOptions) -> LabelModel:
     return following_drift(model, holdout, test_scores)
 
 
+def _described(holdout: Holdout, split: Split, budget: float) -> tuple[Holdout, History | None]:
+    """A database becomes a graph of the split's rows, each described by what it can see."""
+    dataset = holdout.whole.dataset
+    if not isinstance(dataset.whole, Database):
+        return holdout, None
+    task, split = dataset.task, replace(split, groups=holdout.groups)
+    targets = task.targets(dataset.labels)
+    database = replace(dataset.whole, labels=targets, label_names=dataset.names)
+    found = Description.of(database, targets, split, task, budget)
+    dataset = replace(dataset, whole=found.graph, labels=dataset.labels[found.graph.rows])
+    whole = replace(holdout.whole, dataset=dataset, ids=[])
+    return replace(
+        holdout, whole=whole, split=found.split, groups=found.split.groups
+    ), found.history
+
+
 def _tested(
-    found: Found, seen: Reading, holdout: Holdout, options: SearchOptions, started: float
+    found: Found,
+    seen: Reading,
+    holdout: Holdout,
+    history: History | None,
+    options: SearchOptions,
+    started: float,
 ) -> tuple[Json, np.ndarray]:
     predictor, first, dataset = found.predictor, found.first_scores, seen.dataset
     sensitivity = sensitivity_of(predictor, dataset.inputs, first, dataset.labelled, dataset.task)
     stable = carries_over(predictor, sensitivity, seen.encoding.task)
     _check_reach(stable, sensitivity, options)
-    later = holdout.later  # the same rows with more edges, for which nothing is fitted again
-    scores = predictor.scores(later.inputs) if later else predictor.finish_fitted(first)
+    scores = predictor.finish_fitted(first)
     scored = (found.outputs, scores, found.blind_scores)
     evaluation = assess_in_full(*scored, holdout, options.metric, options.seed)
     seconds = max(_LEAST_SECONDS, _SHARE_FOR_REASONS * (monotonic() - started))
-    explained = (holdout.tested_on, seen.encoding, scores, holdout.split.test)
-    evaluation["reasons"] = overall_reasons(predictor, *explained, stable, seconds)
+    if history is None:
+        explained = (holdout.whole.dataset, seen.encoding, scores, holdout.split.test)
+        evaluation["reasons"] = overall_reasons(predictor, *explained, stable, seconds)
     return evaluation, scores[holdout.split.test]
 
 
 def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel:
-    dataset, origin, outputs = holdout.whole.dataset, Origin.of(holdout.whole), found.outputs
+    origin, every = Origin.of(holdout.whole), Split(holdout.whole.dataset.labelled)
+    holdout, history = _described(holdout, every, options.budget)
+    dataset, origin, outputs = (
+        holdout.whole.dataset,
+        replace(origin, history=history),
+        found.outputs,
+    )
     inputs, labels, train = dataset.inputs, dataset.labels, dataset.labelled
     groups = holdout.groups
     if not isinstance(inputs, Graph):  # a graph without a label has no part in the fit
@@ -85,12 +114,15 @@ def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel
         groups = None if groups is None else groups[train]
         train = np.arange(len(train))
     encoder, penalty = clone(found.predictor.encoder), found.predictor.penalty
-    model = model_for(encoder, (penalty,), options.metric, per_sample=isinstance(inputs, Graph))
+    per_sample = isinstance(inputs, Graph)
+    model = found.again or model_for(encoder, (penalty,), options.metric, per_sample=per_sample)
     if found.views and found.views.context.given is inputs:  # or else the graph has grown since
         model = replace(model, views=found.views)  # type: ignore[call-arg]
     # Random folds would make a model too sure of itself on later rows and on other groups, and
     # they cost a streamed readout as much as its fit.
-    if holdout.description["by"] not in ("time", "group") and not found.predictor.streams:
+    if holdout.description["by"] not in ("time", "group") and not (
+        found.predictor.streams or found.again
+    ):
         outputs = replace(outputs, calibration=None)
     settings = options.settings | {"encoder": encoder, "penalties": penalty}
     data = Labelled(inputs, labels, outputs.task)

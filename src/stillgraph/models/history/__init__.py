@@ -1,0 +1,1 @@
+"""Models for the rows of a database."""

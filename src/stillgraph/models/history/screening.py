@@ -1,0 +1,28 @@
+"""Rank many features quickly, so that only the useful ones are computed for all rows."""
+
+import numpy as np
+
+from stillgraph.models.boosted import Boosted
+from stillgraph.tasks import Task
+
+_MOST_TREES = 120
+
+
+def ranked_features(x: np.ndarray, targets: np.ndarray, task: Task) -> np.ndarray:
+    """In turn the best by correlation, and the best by how often a few trees split on it."""
+    from stillgraph.readout.boosting.booster import Booster  # Numba is slow to import
+
+    centred = np.nan_to_num(targets - np.nanmean(targets, axis=0)).astype(np.float32)
+    centred /= np.maximum(centred.std(axis=0), 1e-30)
+    correlations = np.abs(centred.T @ x).max(axis=0) / np.maximum(x.std(axis=0), 1e-30)
+    splits = np.zeros(x.shape[1])
+    if rounds := _MOST_TREES // (1 if task.outputs == 2 else task.outputs):
+        loss = "squared_error" if task.problem == "regression" else "log_loss"
+        booster = Booster(loss, 0.2, rounds, 12, 5, 30, 10.0, max_features=0.2, max_bins=32)
+        boosted = Boosted.fit(x, targets, np.zeros(len(x), bool), task, lambda _: booster)
+        for _, trees in boosted.parts:
+            inner = trees.children[:, 0] != trees.children[:, 1]
+            gains = np.square(np.diff(trees.value[trees.children[inner]], axis=1))[:, 0]
+            splits += np.bincount(trees.column[inner], gains / (gains.sum() or 1), len(splits))
+    places = [np.argsort(np.lexsort((-correlations, -merit))) for merit in (splits, correlations)]
+    return np.argsort(np.minimum(places[0], 2 * places[1]), kind="stable")
