@@ -30,6 +30,9 @@ class Target:
     other: str | None = None
 
 
+EVENTS, MANY_EVENTS = "a million events", "ten million events"
+
+
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
     work, on = f"{dataset}, 4096 units", {"dataset": dataset}
     return [
@@ -104,6 +107,8 @@ _CASES = [
     _from_parquet(169_000, 128, 40, budget=60),
     _from_parquet(10**6, 16, 10, budget=90),
     _from_parquet(10**7, 16, 10, budget=900),
+    Case("events", EVENTS, "`fit`", "events.fit", {"events": 10**6}, once=True),
+    Case("events", MANY_EVENTS, "`fit`", "events.fit", {"events": 10**7}, once=True),
 ]
 _AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block")}
 CASES = [each for case in _CASES for each in _with_released(case)]
@@ -145,6 +150,15 @@ TARGETS = [
         f"{MILLION} / {COMMANDS}",
     ),
     *(_alone("accuracy less ridge's", "ridge", 0, work, COMMANDS) for work in (TEN_MILLION, ARXIV)),
+    _alone("time", "minutes", 5, MANY_EVENTS, "`fit`"),
+    _memory(MANY_EVENTS, "`fit`", 6),
+    Target(
+        f"{MANY_EVENTS}: time over a tenth's",
+        "slowdown",
+        12,
+        f"{MANY_EVENTS} / `fit`",
+        f"{EVENTS} / `fit`",
+    ),
     _versus("`uniform` against graphesn", "speed-up", 4, CHAMELEON, "uniform", "graphesn"),
     _versus("embedding over its products", "embedding", 1.2, CHAMELEON, "uniform", "bare products"),
     *(

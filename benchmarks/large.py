@@ -16,6 +16,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 _CHUNK_ROWS = 100_000
+_FILES = "--nodes nodes.parquet --edges edges.parquet"
 
 
 def write_graph(folder: Path, seed: int, nodes: int, features: int, classes: int) -> float:
@@ -51,12 +52,11 @@ def _ridge_on_hops(x: np.ndarray, links: sp.csr_array, y: np.ndarray, tested: np
     return float(((design[tested] @ np.linalg.solve(gram, rhs)).argmax(axis=1) == y[tested]).mean())
 
 
-def _command(folder: Path, line: str) -> tuple[float, float]:
+def command(folder: Path, line: str) -> tuple[float, float]:
     """Its seconds, and its peak resident memory in GiB."""
     started = time.perf_counter()
-    arguments = f"{line} --nodes nodes.parquet --edges edges.parquet".split()
-    command = [sys.executable, "-m", "stillgraph", *arguments]
-    with subprocess.Popen(command, cwd=folder, stdout=sys.stderr) as process:
+    arguments = [sys.executable, "-m", "stillgraph", *line.split()]
+    with subprocess.Popen(arguments, cwd=folder, stdout=sys.stderr) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"stillgraph {line} failed")
@@ -72,8 +72,8 @@ def fit_and_predict(
         # In a process of its own, since a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             ridge = pool.submit(write_graph, folder, seed, nodes, features, classes).result()
-        fit = _command(folder, f"fit --budget {budget} --split-column split --seed {seed}")
-        predict = _command(folder, "predict model --out predictions.parquet")
+        fit = command(folder, f"fit {_FILES} --budget {budget} --split-column split --seed {seed}")
+        predict = command(folder, f"predict model {_FILES} --out predictions.parquet")
         evaluation = json.loads((folder / "model" / "evaluation.json").read_text())
     return {
         "laps": {"fit": fit[0], "predict": predict[0]},
