@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import norm, t
 
 from stillgraph.calibration.bands import Bands
 from stillgraph.errors import StillgraphError
@@ -15,7 +16,7 @@ from stillgraph.graph.series import Series
 from stillgraph.tasks.forecast import FORECAST, Forecast
 from stillgraph.tasks.metric import metrics_for
 
-_LEAST_BLOCKS = 5  # fewer say nothing about the spread
+_LEAST_BLOCKS = 3  # fewer say nothing about the spread
 _PLOTTED_NODES, _PLOTTED_ORIGINS = 3, 300
 
 
@@ -56,18 +57,21 @@ class Backtest:
         """
         origins = self._origins - self._origins[0]
         count = origins[-1] + 1
-        length = max(2 * self.series.horizon, round(count**0.5))
+        horizon = self.series.horizon
+        length = max(horizon, min(2 * horizon, count // 5), round(count**0.5))
         blocks = origins * max(1, count // length) // count
         counts = np.hstack(list(resamples(np.arange(blocks[-1] + 1), 1, seed)))
-        enough = len(np.unique(blocks)) >= _LEAST_BLOCKS
+        cells = np.bincount(blocks, (~np.isnan(self.labels)).sum(axis=1)) @ counts
+        cells, widening = np.where(cells > 0, cells, np.nan), _widening(len(np.unique(blocks)))
 
-        def resampled(cells: np.ndarray) -> np.ndarray:
-            return np.bincount(blocks, np.nansum(cells, axis=1)) @ counts
+        def resampled(errors: np.ndarray) -> np.ndarray:
+            means = np.bincount(blocks, np.nansum(errors, axis=1)) @ counts / cells
+            mean = np.nanmean(errors)
+            return mean * np.exp(widening * np.log((means / (mean or 1)).clip(1e-300)))
 
-        cells = resampled(~np.isnan(self.labels))
-        cells, draws = np.where(enough & (cells > 0), cells, np.nan), {}
+        draws = {}
         for system, own in self.forecasts.items():
-            mse, mae = (resampled(np.abs(own - self.labels) ** power) / cells for power in (2, 1))
+            mse, mae = (resampled(np.abs(own - self.labels) ** power) for power in (2, 1))
             draws[system] = {"rmse": mse**0.5, "mae": mae, "mse": mse}
         gains = {name: own[metric] - draws["model"][metric] for name, own in draws.items()}
         return {
@@ -113,3 +117,10 @@ class Backtest:
     @cached_property
     def _origins(self) -> np.ndarray:
         return self.rows // self.series.nodes
+
+
+def _widening(blocks: int) -> float:
+    """Resamples of few blocks vary too little, by the ratio of Student's quantile to the normal."""
+    if blocks < _LEAST_BLOCKS:
+        return np.nan
+    return float(t.ppf(0.975, blocks - 1) / norm.ppf(0.975) * np.sqrt(blocks / (blocks - 1)))

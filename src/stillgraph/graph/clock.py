@@ -59,7 +59,9 @@ class Clock:
         if self.unit == "weekday":
             exact = np.busday_count(_days(np.array(self.anchor)), _days(times + 3600))
         else:
-            exact = (times - self.anchor) / (self.step * (_YEAR / 12 if self.unit == "month" else 1))
+            exact = (times - self.anchor) / (
+                self.step * (_YEAR / 12 if self.unit == "month" else 1)
+            )
         ticks = np.round(exact).astype(np.int64)
         # Local midnights that are written in UTC move by an hour with daylight saving.
         slack = 3600 if self.dates and self.seconds >= DAY else 1e-3 * self.step
@@ -77,7 +79,9 @@ class Clock:
             return [5, 260] if self.dates else []
         lengths = [_YEAR] if self.unit == "month" else [DAY, 7 * DAY, 364 * DAY]
         counts = [length / self.seconds for length in lengths]
-        return [round(count) for count in counts if count > 1.5 and abs(count - round(count)) < 1e-6]
+        return [
+            round(count) for count in counts if count > 1.5 and abs(count - round(count)) < 1e-6
+        ]
 
     def calendar(self, ticks: np.ndarray) -> np.ndarray:
         """[ticks, columns]: those of the time of day, the weekday and the day of the month that
@@ -95,7 +99,9 @@ class Clock:
         times = self.times(ticks)
         if not self.dates:
             whole = self.anchor % 1 == self.step % 1 == 0
-            return times.astype(np.int64) if whole else np.array([float(f"{t:.15g}") for t in times])
+            return (
+                times.astype(np.int64) if whole else np.array([float(f"{t:.15g}") for t in times])
+            )
         times = times + (0 if self.local else self.offset or 0)
         moments = np.round(1000 * times).astype("M8[ms]")
         if self.seconds >= DAY and self.anchor % DAY == 0 and (self.local or not self.offset):

@@ -27,6 +27,8 @@ class Series(Graph):
     channels: int = 1  # the columns that are forecast
     horizon: int = 1
     edge_steps: np.ndarray | None = None  # the step from which each edge is known
+    # Further steps that listed edges, though only those of nodes that the series lacks.
+    listing_steps: frozenset[int] = frozenset()
     clock: Clock = field(default_factory=Clock)
     start: int = 0  # the clock's tick at step 0
     ids: tuple[str, ...] = ()
@@ -76,7 +78,8 @@ class Series(Graph):
         weights = np.ones(len(order)) if self.weights is None else self.weights
         matrix = sp.csr_array((self.nodes, self.nodes))
         for step in range(self.steps):
-            if len(new := order[starts[step] : starts[step + 1]]):
+            new = order[starts[step] : starts[step + 1]]
+            if len(new) or step in self.listing_steps:
                 places = tuple(ends[:, new])
                 added = sp.csr_array((weights[new], places), matrix.shape)
                 if self.weights is None:
@@ -91,5 +94,6 @@ class Series(Graph):
     def fingerprint(self) -> str:
         graph = Graph(self.x, self.edges, self.weights).fingerprint
         about = f"{graph} {self.clock!r} {self.start} {self.channels} {self.horizon}"
+        about += str(sorted(self.listing_steps))
         timed = [] if self.edge_steps is None else [self.edge_steps]
         return digest(np.array(about.encode()), self.values, *timed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stillgraph.errors import StillgraphError
 from stillgraph.tasks.metric import Metric
 from stillgraph.tasks.regression import Regression
 
@@ -23,3 +24,14 @@ class Forecast(Regression):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         known = ~np.isnan(labels)
         yield labels[known], scores[known]
+
+
+def check_forecasting(model: str, forecasts: bool, problem: str) -> None:
+    """Refuse a model that `forecasts` for another problem, and any other model for a forecast."""
+    if forecasts and problem != FORECAST:
+        raise StillgraphError(
+            f"the model {model} forecasts a series, but the problem is {problem}; choose the model "
+            "auto, or give a series and the problem forecast"
+        )
+    if problem == FORECAST and not forecasts:
+        raise StillgraphError(f"the model {model} cannot forecast a series; choose auto or dyngesn")

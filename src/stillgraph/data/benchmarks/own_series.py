@@ -2,15 +2,14 @@
 
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.own_files import naming_keys
-from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.rereading import without_notes
+from stillgraph.data.own.series.holdout import SeriesHoldout, read_series_holdout
 from stillgraph.data.own.series.layout import SeriesLayout
 from stillgraph.data.series_dataset import CHANNEL
-from stillgraph.graph.series import SERIES, Series
-from stillgraph.data.own.series.holdout import SeriesHoldout, read_series_holdout
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.series import SERIES, Series
 
 
 def read_own_series(spec: DatasetSpec) -> SeriesHoldout:

@@ -28,7 +28,7 @@ class Description:
         return np.empty((len(rows), 0), np.float32)
 
     def is_complete(self, rows: np.ndarray) -> np.ndarray:
-        """Whether each row's node is old enough to have all of its features."""
+        """Whether each row's node is old enough to have its lags, and its strongest season."""
         return np.ones(len(rows), bool)
 
     def of_channels(self, array: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Lagged(Description):
         return np.hstack(columns)
 
     def is_complete(self, rows: np.ndarray) -> np.ndarray:
-        return self.past.age.ravel()[rows] >= max([_LAGS, *self.seasons])
+        return self.past.age.ravel()[rows] >= max([_LAGS, *self.seasons[:1]])
 
     def earlier(self, values: np.ndarray, rows: np.ndarray, lags: np.ndarray) -> np.ndarray:
         """[rows, lags * channels], and 0 where there is no value. `lags` may differ by row."""

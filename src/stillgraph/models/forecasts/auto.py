@@ -20,9 +20,9 @@ from stillgraph.threads import side_by_side
 if TYPE_CHECKING:  # Numba is slow to import
     from stillgraph.readout.boosting.booster import Rows
 
-_MOST_CELLS = 300_000  # of rows times outputs, that the trees learn from
-_MOST_VAL_CELLS = 100_000
-_MOST_ROUNDS, _PATIENCE = 200, 15
+_MOST_CELLS = 160_000  # of rows times outputs, that the trees learn from
+_MOST_VAL_CELLS = 50_000
+_MOST_ROUNDS, _PATIENCE = 150, 15
 _LEAST_ROWS = 100  # with fewer there are no trees
 
 
@@ -71,7 +71,7 @@ class AutoForecasting(LinearForecasting):
 
         booster = Booster(
             "squared_error",
-            learning_rate=0.08,
+            learning_rate=0.1,
             max_iter=rounds,
             max_leaf_nodes=63,
             max_depth=8,

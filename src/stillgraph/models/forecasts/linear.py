@@ -20,7 +20,7 @@ from stillgraph.readout.ridge import Ridge
 from stillgraph.tasks import Task
 
 PENALTIES = check_penalties(10.0 ** np.arange(-6, 2))
-_MOST_CELLS, _LEAST_ROWS = 500_000, 20_000  # of rows times outputs; and of rows, in any case
+_MOST_CELLS, _LEAST_ROWS = 400_000, 20_000  # of rows times outputs; and of rows, in any case
 _INCOMPLETE_WEIGHT = 0.02  # of a row whose node is too young to have all features
 
 
@@ -73,8 +73,13 @@ class LinearForecasting(Model):
         for step in range(horizon):
             features = np.hstack([at_origin, described.at_target(rows, step + 1)])
             for channel in range(channels):
-                changes, weights = examples.changes[:, step, [channel]], examples.weights[:, channel]
-                (path,) = self.readout.fit(features, changes, [np.arange(len(rows))], [weights * trust])
+                changes, weights = (
+                    examples.changes[:, step, [channel]],
+                    examples.weights[:, channel],
+                )
+                (path,) = self.readout.fit(
+                    features, changes, [np.arange(len(rows))], [weights * trust]
+                )
                 found.append(np.vstack([path.weights[:, :, 0], path.intercept.T]))
         by_penalty = np.reshape(found, (horizon, channels, *found[0].shape)).transpose(3, 0, 2, 1)
         return [Changes(self.encoder, np.ascontiguousarray(own)) for own in by_penalty]

@@ -24,7 +24,9 @@ class SeriesPredictor(Predictor):
     def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         """[rows, horizon * channels]. A channel that has had no value yet scores 0."""
         series = cast(Series, inputs)
-        return self.forecast(series, np.arange(series.steps * series.nodes) if rows is None else rows)
+        return self.forecast(
+            series, np.arange(series.steps * series.nodes) if rows is None else rows
+        )
 
     @abstractmethod
     def forecast(self, series: Series, rows: np.ndarray) -> np.ndarray: ...

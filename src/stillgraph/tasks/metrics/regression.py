@@ -19,7 +19,11 @@ METRICS = [
         percent=False,
     ),
     Metric(
-        "mae", "MAE", dict.fromkeys(_BOTH, mean_absolute_error), greater_is_better=False, percent=False
+        "mae",
+        "MAE",
+        dict.fromkeys(_BOTH, mean_absolute_error),
+        greater_is_better=False,
+        percent=False,
     ),
     Metric("mse", "MSE", {"forecast": mean_squared_error}, greater_is_better=False, percent=False),
     Metric("r2", "R²", {"regression": r2_score}, percent=False),

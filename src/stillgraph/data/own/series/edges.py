@@ -19,8 +19,9 @@ from stillgraph.errors import StillgraphError
 class SeriesEdges:
     ends: np.ndarray  # [2, edges]
     weights: np.ndarray | None = None
-    times: np.ndarray | None = None  # in the unit of the rows' times
+    rows: np.ndarray | None = None  # each edge's in its table
     end_names: tuple[str, ...] = ()
+    times: np.ndarray | None = None  # of the table's rows, in the unit of the series' times
     time_name: str | None = None
 
 
@@ -50,14 +51,18 @@ def read_edges(
     _, pairs = resolve(listed, links, 0, None, "refuse" if refuses else "drop")
     rows, ends = links.listed(pairs, options.undirected or table.undirected, mirrored=True)
     weights = links.weights()
-    found = SeriesEdges(ends, None if weights is None else weights[rows], None, links.end_names)
+    found = SeriesEdges(ends, None if weights is None else weights[rows], rows, links.end_names)
     column = table.find(layout.edge_time) if fitted else _time_column(links, layout, options)
     links.note_unused(set() if column is None else {column}, options)
     if column is None:
         return found
     if (blank := np.isnan(Times.of(table, column).values)).any():
-        raise table.error(blank.argmax(), "the edge has no time; give the one from which it is known")
-    return replace(found, times=edge_times(table, column, times)[rows], time_name=table.names[column])
+        raise table.error(
+            blank.argmax(), "the edge has no time; give the one from which it is known"
+        )
+    return replace(
+        found, times=edge_times(table, column, times), time_name=table.names[column]
+    )
 
 
 def _time_column(links: EdgeColumns, layout: SeriesLayout, options: Options) -> int | None:

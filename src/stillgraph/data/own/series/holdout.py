@@ -11,6 +11,7 @@ from stillgraph.data.own.series.layout import SeriesLayout, time_column
 from stillgraph.data.own.series.reading import SeriesReading, open_series, read_first
 from stillgraph.data.own.sources import Source
 from stillgraph.data.own.table import Table
+from stillgraph.data.own.times import time_columns
 from stillgraph.data.series_dataset import last_percent, series_dataset, split_by_time
 from stillgraph.data.splits import PARTS, Split
 from stillgraph.errors import StillgraphError
@@ -20,6 +21,7 @@ from stillgraph.files import Json
 _NOT_FOR_FORECASTS = {
     **dict.fromkeys(("graphs", "graph_id", "smiles", "bipartite"), "the nodes form one graph"),
     **dict.fromkeys(("group_column", "random_split"), "the latest steps are tested"),
+    "table": "the series is the one table of --nodes",
     "unlabelled": "a blank is a gap",
     "delay": "a forecast starts after the last step",
     "edge_features": "only the edges' weights and times are read",
@@ -33,6 +35,7 @@ class SeriesHoldout:
     dataset: Dataset
     split: Split
     description: Json  # of the split
+    settings: Json  # the options that `Options` lacks, with the defaults that were chosen
 
 
 def read_series_holdout(edges: Source, nodes: Source, given: Json) -> SeriesHoldout:
@@ -61,15 +64,15 @@ def read_series_holdout(edges: Source, nodes: Source, given: Json) -> SeriesHold
     firsts = series.times(np.array([split.val[0], split.test[0]]) // series.nodes + 1).tolist()
     description = {"by": "time" if marks is None else "split", "column": marks or time}
     description |= dict(zip(("first_validation", "first_test"), firsts, strict=True))
-    return SeriesHoldout(reading, dataset, split, description)
+    chosen = (time, marks, reading.layout.edge_time, series.horizon)
+    return SeriesHoldout(reading, dataset, split, description, dict(zip(_OWN, chosen, strict=True)))
 
 
 def _split_column(table: Table, time: str, options: Options) -> str | None:
     """The one that `fit` finds for any problem, such as a column that is named split."""
     taken = [time, *options.label_names, *options.ignore]
-    others = [name for name in table.names if name.lower() != "split"]
-    plain = [name for name in others if table.is_plain(table.names.index(name))]
-    return default_split(table, SplitBy(), [*taken, *plain]).split_column
+    taken += [table.names[column] for column in time_columns(table)]
+    return default_split(table, SplitBy(), taken).split_column
 
 
 def _marked_steps(table: Table, name: str, steps: np.ndarray) -> tuple[int, int | None, int]:

@@ -19,7 +19,6 @@ from stillgraph.graph.series import SERIES
 log = logging.getLogger(__name__)
 
 
-
 @dataclass(frozen=True)
 class SeriesLayout:
     """With an `Encoding`, all that reading a later table like the first takes.
@@ -106,7 +105,9 @@ def long_encoding(
             if reason:
                 log.warning("%s: left out %r, since %s", table.source, role.column, reason)
         roles.append(role)
-    columns = columns_for(static_table(table, list(static), nodes), dict(enumerate(static.values())))
+    columns = columns_for(
+        static_table(table, list(static), nodes), dict(enumerate(static.values()))
+    )
     names = options.label_names
     return Encoding(SERIES, options, columns, False, names, roles=tuple(roles)), tuple(covariates)
 

@@ -22,6 +22,7 @@ from stillgraph.data.own.table import Table, key, keys, natural
 from stillgraph.data.own.times import Times
 from stillgraph.data.series_dataset import CHANNEL
 from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
 from stillgraph.graph.clock import Clock
 from stillgraph.graph.series import SERIES, Series
 from stillgraph.resources import require_memory
@@ -76,7 +77,9 @@ def read_first(
         if several or table.find(options.id, NODE_IDS) is not None:
             options = columns.with_id_column(table, options, taken)
         taken |= set() if options.id is None else {table.require(options.id)}
-        encoding, covariates = columns.long_encoding(table, options, taken, _nodes(table, options)[1])
+        encoding, covariates = columns.long_encoding(
+            table, options, taken, _nodes(table, options)[1]
+        )
     elif options.id is not None:
         raise StillgraphError("with --id the table is a long one; name its values with --label")
     steps = horizon_steps(horizon, clock)
@@ -116,10 +119,13 @@ def _reading(
     values[steps[kept, None], places] = cells.values[kept]
 
     ids = Table(table.source, ["id"], [np.array(cells.ids, object)])
-    found, edge_steps = read_edges(edges, ids, times, encoding, layout, fitted), None
+    found = read_edges(edges, ids, times, encoding, layout, fitted)
+    timed: Json = {}
     if found.times is not None:  # an edge is known from the first row that is not before it
         moments, first = np.unique(times.values, return_index=True)
-        edge_steps = np.r_[steps[first], steps.max() + 1][moments.searchsorted(found.times)]
+        listed = np.r_[steps[first], steps.max() + 1][moments.searchsorted(found.times)]
+        others = frozenset(np.setdiff1d(listed, listed[found.rows]).tolist())
+        timed = {"edge_steps": listed[found.rows], "listing_steps": others}
     if not fitted:
         encoding = replace(encoding, weighted=found.weights is not None, ends=found.end_names)
         layout = replace(layout, edge_time=found.time_name)
@@ -128,10 +134,10 @@ def _reading(
         values=values,
         channels=channels,
         horizon=layout.horizon,
-        edge_steps=edge_steps,
         clock=layout.clock,
         start=start,
         ids=tuple(cells.ids),
+        **timed,
     )
     return SeriesReading(series, encoding, layout, steps)
 
@@ -179,8 +185,10 @@ def _check_density(table: Table, steps: np.ndarray, clock: Clock) -> None:
         )
 
 
-def _distinct_rows(table: Table, ticks: np.ndarray, cells: _Cells, layout: SeriesLayout) -> np.ndarray:
-    """All rows, but for the second pass through the hour that the end of daylight saving repeats."""
+def _distinct_rows(
+    table: Table, ticks: np.ndarray, cells: _Cells, layout: SeriesLayout
+) -> np.ndarray:
+    """All rows, but for the second pass through an hour that daylight saving repeats."""
     places = pd.Series((ticks - ticks.min()) * len(cells.ids) + cells.nodes)
     earlier = places.groupby(places).cumcount().to_numpy()
     again = np.flatnonzero(earlier)

@@ -31,7 +31,9 @@ def read_ticks(
     """The clock, which is a `fitted` one in the table's latest zone, and each row's tick."""
     name = table.names[column]
     if (blank := np.isnan(times.values)).any():
-        raise table.error(blank.argmax(), f"the time {name!r} is blank; fill it in, or drop the row")
+        raise table.error(
+            blank.argmax(), f"the time {name!r} is blank; fill it in, or drop the row"
+        )
     if fitted and fitted.dates != times.dates:
         kind = "dates" if fitted.dates else "numbers"
         raise StillgraphError(f"{table.source}: the model's times were {kind}; write {name!r} so")
@@ -60,7 +62,10 @@ def _clock(moments: np.ndarray, wall: np.ndarray, dates: bool) -> Clock:
     if not dates or universal.seconds <= 3600:
         return universal
     local = replace(Clock.through(np.unique(wall), dates), local=True)
-    if universal.seconds >= DAY or local.ticks(wall)[1].mean() >= universal.ticks(moments)[1].mean():
+    if (
+        universal.seconds >= DAY
+        or local.ticks(wall)[1].mean() >= universal.ticks(moments)[1].mean()
+    ):
         return local
     return universal
 
@@ -79,7 +84,7 @@ def may_repeat(clock: Clock, ticks: np.ndarray) -> np.ndarray:
     if not clock.dates or clock.offset is not None or clock.seconds > 3600:
         return np.zeros(len(ticks), bool)
     when = pd.to_datetime(clock.times(ticks), unit="s")
-    return (when.weekday == 6) & when.month.isin([4, 10, 11]) & when.hour.isin([1, 2, 3])
+    return (when.day_of_week == 6) & when.month.isin([4, 10, 11]) & when.hour.isin([1, 2, 3])
 
 
 def horizon_steps(given: object, clock: Clock) -> int:
