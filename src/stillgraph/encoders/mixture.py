@@ -15,7 +15,15 @@ from stillgraph.encoders.base import BuiltinEncoder
 from stillgraph.encoders.views.context import Context
 from stillgraph.encoders.views.grams import Grams
 from stillgraph.encoders.views.kernels import Points, apply
-from stillgraph.encoders.views.view import Term, View, by_view, families, find_term, views_of
+from stillgraph.encoders.views.view import (
+    Term,
+    View,
+    by_view,
+    families,
+    find_term,
+    views_for,
+    views_of,
+)
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.structure import LEVELS, Inputs, feature_count, row_count
 from stillgraph.graph.validation import DataLike
@@ -141,8 +149,8 @@ class Mixture(BuiltinEncoder):
 
     def candidate_terms(self, context: Context) -> list[Term]:
         """The terms that the weights may be chosen among."""
-        views = [view for view in views_of(self.task).values() if view.applies(context)]
-        if not (views := [view for view in views if not self.leaves_out(view.family)]):
+        views = [view for view in views_for(context) if not self.leaves_out(view.family)]
+        if not views:
             raise StillgraphError(f"without={self.without} leaves no view; keep a family")
         if self.leaves_out("kernels"):
             return [Term(view, "linear") for view in views]

@@ -52,7 +52,7 @@ class Grams:
     def keep_only(self, views: Iterable[View]) -> None:
         """Forget the other views, and what was measured on them."""
         state, self._sampled = self.context.state, None
-        for view in set(views_of(self.context.level).values()) - set(views):
+        for view in {*views_of(self.context.level).values(), *self._points} - set(views):
             self._points.pop(view, None)
             self._whole.pop(view, None)
             names = [f"spread.{Term(view, kernel).name}" for kernel in KERNELS]

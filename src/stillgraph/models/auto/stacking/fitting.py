@@ -8,6 +8,7 @@ import numpy as np
 from stillgraph.data.splits import Split, folds_of
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.encoders.views.grams import Grams
+from stillgraph.graph.database import Described
 from stillgraph.models.auto.criterion import Criterion, least_gain
 from stillgraph.models.auto.prior import featureless, neighbours_are_alike
 from stillgraph.models.auto.stacking.aggregates import is_table, table_columns
@@ -70,7 +71,7 @@ def cross_fitted(
         fold[train[part.val]] = number
     whole, *others = first([train, *(train[part.train] for part in folds)])
     offsets = np.array([(scores - whole) / units for scores in others], np.float32)
-    edges = not mixture.leaves_out("aggregates")
+    edges = not (mixture.leaves_out("aggregates") or isinstance(grams.context.given, Described))
     reads_labels = edges and not (mixture.stable or mixture.leaves_out("labels"))
     design = Design(task.problem, means.tolist(), units.tolist(), edges, reads_labels)
     return Stage(grams, design, Versions(labels, fold, offsets), (whole - means) / units)

@@ -10,6 +10,7 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.files import Json
+from stillgraph.graph.database import Described
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.auto.kernel import Kernel
 from stillgraph.models.auto.stacking.stack import Stack
@@ -52,7 +53,7 @@ class TwoStages(Kernel):
         return replace(self.of(cast(Kernel, first_stage), self.stack), places=self.places)
 
     def finish(self, inputs: Inputs, first: np.ndarray) -> np.ndarray:
-        return self.stack.scores(self.grams(inputs), first, self.places)
+        return self.stack.scores(self.grams(inputs), first, self._places_in(inputs))
 
     def finish_fitted(self, first: np.ndarray) -> np.ndarray:
         return self.stack.fitted(first)
@@ -62,7 +63,7 @@ class TwoStages(Kernel):
 
     def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
         grams = self.grams(inputs)
-        finish = partial(self.stack.scores, grams, rows=self.places)
+        finish = partial(self.stack.scores, grams, rows=self._places_in(inputs))
         return replace(self.breakdown_of(grams, without), finish=finish)
 
     @property
@@ -73,3 +74,7 @@ class TwoStages(Kernel):
         if not self.reads_labels:
             return None
         return np.nan_to_num(self.stack.versions.moved(self.places, nodes).labels)
+
+    def _places_in(self, inputs: Inputs) -> np.ndarray:
+        """Any of a database's rows may be asked for, in any order, so each is scored as new."""
+        return np.full_like(self.places, -1) if isinstance(inputs, Described) else self.places

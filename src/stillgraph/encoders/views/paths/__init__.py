@@ -1,0 +1,1 @@
+"""Views of a database with no times: means along its paths of references."""

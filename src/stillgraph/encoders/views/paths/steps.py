@@ -1,0 +1,106 @@
+"""The steps that lead from one table to another, and the paths that they make."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+import scipy.sparse as sp
+
+from stillgraph.graph.adjacency import normalised
+from stillgraph.graph.database import Database
+
+_MOST_STEPS = 4
+# These divide the name of a term, so a table's or a column's name has them as in a URL.
+_ESCAPES = {ord(sign): f"%{ord(sign):X}" for sign in "%/>:(),"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """Each row of the table `via` joins a row of `start` to a row of `end`. It names them in the
+    columns `source` and `target`. Where one of these is None, the row stands for itself."""
+
+    start: str
+    end: str
+    via: str
+    source: str | None
+    target: str | None
+
+    @property
+    def route(self) -> str:
+        """What tells it from other steps between the same tables."""
+        if self.source is None:
+            return f"to {escaped(str(self.target))}"
+        if self.target is None:
+            return f"by {escaped(self.source)}"
+        return f"via {escaped(self.via)}, {escaped(self.source)} to {escaped(self.target)}"
+
+    def undoes(self, last: "Step") -> bool:
+        """Whether it only leads back to the row that the last step left."""
+        same = (self.via, self.target) == (last.via, last.source)
+        return same and self.source is None and last.target is None
+
+    def means(self, database: Database) -> sp.csr_array:
+        """[start, end], which averages over the rows that each row is joined to."""
+        key = ("step", repr(self))
+        if key not in database.memo:
+            via = database.tables[self.via]
+            starts, ends = (
+                np.arange(via.count) if column is None else via.reference(column).rows
+                for column in (self.source, self.target)
+            )
+            joined = (starts >= 0) & (ends >= 0)
+            cells = np.ones(joined.sum(), np.float32), (starts[joined], ends[joined])
+            shape = database.tables[self.start].count, database.tables[self.end].count
+            database.memo[key] = normalised(sp.csr_array(cells, shape), "mean").astype(np.float32)
+        return database.memo[key]
+
+
+def escaped(name: str) -> str:
+    return name.translate(_ESCAPES)
+
+
+def steps_from(database: Database, table: str) -> dict[str, Step]:
+    """By name, which is that of the table they reach, with their route if several reach it."""
+    steps = list(_steps(database, table))
+    arrivals = Counter(step.end for step in steps)
+    named = {
+        escaped(step.end) + (f" ({step.route})" if arrivals[step.end] > 1 else ""): step
+        for step in steps
+    }
+    return dict(sorted(named.items()))
+
+
+def paths(database: Database) -> Iterator[tuple[list[str], Step]]:
+    """Those from the predicted table, shortest first: the names of their steps, and the last."""
+    onward = {table: steps_from(database, table) for table in database.tables}
+    found = [([name], step) for name, step in onward[database.target].items()]
+    yield from found
+    for _ in range(_MOST_STEPS - 1):
+        found = [
+            ([*names, name], step)
+            for names, last in found
+            for name, step in onward[last.end].items()
+            if not step.undoes(last)
+        ]
+        yield from found
+
+
+def _steps(database: Database, table: str) -> Iterator[Step]:
+    for reference in database.tables[table].references:
+        yield Step(table, reference.table, table, None, reference.column)
+    for name, other in database.tables.items():
+        if _only_links(database, name):
+            for source, target in permutations(other.references, 2):
+                if source.table == table:
+                    yield Step(table, target.table, name, source.column, target.column)
+        else:
+            columns = [source.column for source in other.references if source.table == table]
+            yield from (Step(table, name, name, column, None) for column in columns)
+
+
+def _only_links(database: Database, table: str) -> bool:
+    """Whether its rows are no more than edges between other rows."""
+    bare = all(field.outcome for field in database.tables[table].fields)
+    return bare and table != database.target and not any(database.referring_to(table))
