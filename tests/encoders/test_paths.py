@@ -73,7 +73,7 @@ def database_of(frames, refers=REFERS):
 def described(database, rows=None, x=None):
     rows = np.arange(database.nodes) if rows is None else np.array(rows)
     x = np.ones((len(rows), 1), np.float32) if x is None else x[rows]
-    return Described(x, database.edges, database=database, rows=rows)
+    return Described(x, database.edges, database=database, rows=rows, own=np.arange(x.shape[1]))
 
 
 def offered(given, **options):
@@ -195,10 +195,14 @@ def test_many_tables_give_the_shortest_paths_and_a_hub_costs_little():
     groups = [f"group{number}" for number in range(12)]
     frames = {"authors": keys.assign(**dict.fromkeys(groups, "0"))}
     frames |= dict.fromkeys(groups, keys[:2])
-    given = described(database_of(frames, {"authors": {name: name for name in groups}}))
+    frames |= {"group9": keys[:2].assign(region="0"), "regions": keys[:2].assign(land="0")}
+    refers = {"authors": {name: name for name in groups}, "group9": {"region": "regions"}}
+    refers["regions"] = {"land": "lands"}
+    given = described(database_of(frames | {"lands": keys[:1]}, refers))
     names = offered(given) - {"own"}
     assert len(names) == 32
     assert {f"{name}: ids" for name in groups} < names
+    assert "group9 > regions > lands: ids" in names  # before any that turns back to the authors
     # All pairs of authors share a group, and there are too many to list.
     values = means(given, "group0 > authors > group1: ids")
     np.testing.assert_allclose(abs(values).max(axis=1), np.ones(30_000), rtol=1e-5)

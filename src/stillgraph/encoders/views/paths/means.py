@@ -29,11 +29,11 @@ def path_names(database: Database) -> list[str]:
     """The names of the means that are worth trying, on the shortest paths."""
 
     def names() -> Iterator[str]:
-        for steps, last in paths(database):
-            for content in contents_of(database.tables[last.end]):
+        for path in paths(database):
+            for content in contents_of(database.tables[path.last.end]):
                 # Rows that each belong to one row of the table before only repeat its ids.
-                if content != "ids" or last.target is not None:
-                    yield f"{' > '.join(steps)}: {content}"
+                if content != "ids" or path.last.target is not None:
+                    yield f"{' > '.join(path.names)}: {content}"
 
     return list(islice(names(), _MOST_VIEWS))
 

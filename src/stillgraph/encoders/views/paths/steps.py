@@ -57,6 +57,17 @@ class Step:
         return database.memo[key]
 
 
+@dataclass(frozen=True)
+class Path:
+    names: tuple[str, ...]  # of its steps
+    last: Step
+    turns: int  # how often it goes on from a shared row to all the rows that share it
+
+    def then(self, name: str, step: Step) -> "Path":
+        turns = self.last.target is not None and step.source is not None
+        return Path((*self.names, name), step, self.turns + turns)
+
+
 def escaped(name: str) -> str:
     return name.translate(_ESCAPES)
 
@@ -72,19 +83,19 @@ def steps_from(database: Database, table: str) -> dict[str, Step]:
     return dict(sorted(named.items()))
 
 
-def paths(database: Database) -> Iterator[tuple[list[str], Step]]:
-    """Those from the predicted table, shortest first: the names of their steps, and the last."""
+def paths(database: Database) -> Iterator[Path]:
+    """Those from the predicted table: the shortest first, and of those the most direct."""
     onward = {table: steps_from(database, table) for table in database.tables}
-    found = [([name], step) for name, step in onward[database.target].items()]
+    found = [Path((name,), step, 0) for name, step in onward[database.target].items()]
     yield from found
     for _ in range(_MOST_STEPS - 1):
         found = [
-            ([*names, name], step)
-            for names, last in found
-            for name, step in onward[last.end].items()
-            if not step.undoes(last)
+            path.then(name, step)
+            for path in found
+            for name, step in onward[path.last.end].items()
+            if not step.undoes(path.last)
         ]
-        yield from found
+        yield from sorted(found, key=lambda path: path.turns)
 
 
 def _steps(database: Database, table: str) -> Iterator[Step]:
