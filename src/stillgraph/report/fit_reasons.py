@@ -1,6 +1,6 @@
 """The overall reasons of a fitted model, as a sentence and as tables."""
 
-from stillgraph.encoders.views.view import views_of
+from stillgraph.encoders.views.view import find_view
 from stillgraph.files import Json
 from stillgraph.report.formats import Table, printable
 
@@ -22,6 +22,7 @@ _FAMILIES = {
     "reservoirs": "an untrained recurrent network",
     "convolutions": "an untrained convolutional network",
     "subtrees": "counts of small patterns",
+    "paths": "the mean over the rows that these references lead to",
 }
 
 
@@ -78,7 +79,7 @@ def views_table(reasons: Json, level: str) -> Table:
         [
             view["name"],
             f"{round(100 * view['share'])}",
-            _FAMILIES.get(views_of(level)[view["name"]].family, "")
+            _FAMILIES.get(find_view(view["name"], level).family, "")
             + "; no column gets credit for it" * view["held"],
         ]
         for view in reasons["views"]

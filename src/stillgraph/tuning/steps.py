@@ -20,6 +20,7 @@ from stillgraph.explain.overall import overall_reasons
 from stillgraph.files import Json
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
+from stillgraph.models.base import Model
 from stillgraph.models.catalog import model_for
 from stillgraph.models.history.describing import Description
 from stillgraph.persistence.label_models import LabelModel
@@ -101,11 +102,8 @@ def _tested(
 def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel:
     origin, every = Origin.of(holdout.whole), Split(holdout.whole.dataset.labelled)
     holdout, history = _described(holdout, every, options.budget)
-    dataset, origin, outputs = (
-        holdout.whole.dataset,
-        replace(origin, history=history),
-        found.outputs,
-    )
+    dataset, outputs = holdout.whole.dataset, found.outputs
+    origin = replace(origin, history=history)
     inputs, labels, train = dataset.inputs, dataset.labels, dataset.labelled
     groups = holdout.groups
     if not isinstance(inputs, Graph):  # a graph without a label has no part in the fit
@@ -115,14 +113,15 @@ def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel
         train = np.arange(len(train))
     encoder, penalty = clone(found.predictor.encoder), found.predictor.penalty
     per_sample = isinstance(inputs, Graph)
-    model = found.again or model_for(encoder, (penalty,), options.metric, per_sample=per_sample)
-    if found.views and found.views.context.given is inputs:  # or else the graph has grown since
+    model: Model = model_for(encoder, (penalty,), options.metric, per_sample=per_sample)
+    if found.again is not None:
+        model = found.again
+    elif found.views and found.views.context.given is inputs:
         model = replace(model, views=found.views)  # type: ignore[call-arg]
     # Random folds would make a model too sure of itself on later rows and on other groups, and
     # they cost a streamed readout as much as its fit.
-    if holdout.description["by"] not in ("time", "group") and not (
-        found.predictor.streams or found.again
-    ):
+    costly = found.predictor.streams or found.again is not None
+    if holdout.description["by"] not in ("time", "group") and not costly:
         outputs = replace(outputs, calibration=None)
     settings = options.settings | {"encoder": encoder, "penalties": penalty}
     data = Labelled(inputs, labels, outputs.task)

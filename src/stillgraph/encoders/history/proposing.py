@@ -140,8 +140,9 @@ class Proposer:
 
     def _summaries(self, path: Path, events: Events, in_full: bool) -> Iterator[Summary]:
         scales = self._scales(events)
-        middle = scales[1:3] or scales
-        yield from (Summary(path, events, "count", scale=scale) for scale in (*scales, None))
+        every = [*scales, None]
+        middle = every[1:3] or every
+        yield from (Summary(path, events, "count", scale=scale) for scale in every)
         if self._is_dated(events):
             yield from (Summary(path, events, since) for since in ("since latest", "since first"))
         own = list(self._values((), events.table, _OF_EVENTS if in_full else _BRIEFLY, event=True))
@@ -157,8 +158,9 @@ class Proposer:
                 yield from [Summary(path, events, "mean", value)] * in_full
                 continue
             main = value.kind == "label" or (in_full and (is_number or not value.path))
-            for scale in (*scales, None) if main else middle or [None]:
-                yield Summary(path, events, "mean", value, scale)
+            yield from (
+                Summary(path, events, "mean", value, s) for s in (every if main else middle)
+            )
             if scales and (main or is_number):
                 yield Summary(path, events, "last", value)
             if main and is_number:
@@ -231,5 +233,5 @@ def _commonest(
 ) -> list[str]:
     """Of those that occur twice. Ties go by name, so that the order of the rows plays no part."""
     assert names is not None
-    ranked = sorted((-counts[i], str(names[i])) for i in np.flatnonzero(counts > 1))
+    ranked = sorted((-counts[i], str(names[i])) for i in np.flatnonzero(counts > 1).tolist())
     return [name for _, name in ranked[:most]]
