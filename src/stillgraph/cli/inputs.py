@@ -4,6 +4,7 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
+from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.holdout import SplitBy
 from stillgraph.data.own.options import UNLISTED, Options
 from stillgraph.data.own.schema import with_schema
@@ -18,7 +19,7 @@ def parsed(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Na
     """With what --schema says in place of the flags that are not given."""
     given = vars(parser.parse_args(arguments))
     if "label" not in given:  # the model knows the roles, and the schema need only agree
-        merged = with_schema({name: given[name] for name in _FOR_A_MODEL})
+        merged = with_schema({name: given[name] for name in _FOR_A_MODEL}, fitted=True)
         return argparse.Namespace(**given | {name: merged[name] for name in _FOR_A_MODEL})
     flags = given["label"]
     merged = with_schema(given | {"label": [name for flag in flags for name in flag]})
@@ -29,6 +30,12 @@ def parsed(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Na
             "to multilabel or regression"
         )
     return argparse.Namespace(**merged)
+
+
+def for_model(given: argparse.Namespace, encoding: Encoding | None) -> argparse.Namespace:
+    """With the schema's tables as a database, if the model read its own as one."""
+    files = given.schema.files_for(encoding) if given.schema else {}
+    return argparse.Namespace(**vars(given) | files)
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
@@ -103,9 +110,15 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         "--tags": "node columns that list tags (default: lists, and texts such as a;b)",
         "--text": "node columns of free text (default: those with sentences that seldom repeat)",
         "--edge-features": "the edge columns to use (default: all), or none",
+        "--outcomes": "columns that are known only after their row's time, so only as history",
     }.items():
         several = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
         columns.add_argument(flag, help=meaning, **several)  # type: ignore[arg-type]
+    columns.add_argument(
+        "--table",
+        metavar="NAME",
+        help="the schema's table to predict (default: the one that has the labels)",
+    )
     columns.add_argument(
         "--unlabelled",
         metavar="TEXT",
@@ -132,7 +145,8 @@ def add_split(parser: argparse.ArgumentParser) -> None:
     )
     for flag, meaning in {
         "--split-column": "says train, val or test for each row (for links, edge); val is optional",
-        "--time-column": "dates or numbers; the model is validated and tested on the latest rows",
+        "--time-column": "dates or numbers, or none; each row sees only its past, and the latest "
+        "rows are tested unless another flag divides them",
         "--group-column": "rows with the same value stay in the same part",
         "--edge-time-column": "with --time-column, the edges' times (default: found by name or "
         "as the only dates), or none",
@@ -141,6 +155,11 @@ def add_split(parser: argparse.ArgumentParser) -> None:
     split.add_argument(
         "--random-split", action="store_true", help="split at random, whatever the columns say"
     )
+    for flag, meaning in {
+        "--delay": "how long after its time a row is scored, such as 7d (s, min, h, d or w)",
+        "--horizon": "how long after that its label is known, such as 30d",
+    }.items():
+        split.add_argument(flag, metavar="DURATION", help=meaning)
 
 
 def fit_options(given: argparse.Namespace, *others: type) -> Json:

@@ -1,5 +1,6 @@
 """The benchmark datasets, and users' own, as PyTorch Geometric objects."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from stillgraph.data.benchmarks.store import prepare
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.link_reading import LEVEL, LinkReading, read_links
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.parts import SplitBy
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.schema import with_schema, without_split
 from stillgraph.data.own.sources import Source
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
+from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
 
 
@@ -78,9 +81,9 @@ def read_graph(
     *,
     graphs: Source = None,
     like: object = None,
-    schema: str | Path | None = None,
+    schema: str | Path | Mapping[str, object] | None = None,
     **options: object,
-) -> Data | list[Data]:
+) -> Data | list[Data] | Database:
     """Read your own graph as a `Data`, or your own graphs as a list of them.
 
     `y` holds each label's place in `classes`, or -1 for a blank. For the other problems it holds
@@ -99,8 +102,9 @@ def read_graph(
         A table of graph ids and labels, to predict for whole graphs.
     like : fitted estimator, optional
         Its options, categories and scaling then hold for these files too.
-    schema : path, optional
-        The files and their columns' roles, as `stillgraph inspect` prints them.
+    schema : path or mapping, optional
+        The files and their columns' roles, as `stillgraph inspect` prints them. In a mapping, a
+        data frame may stand in for a file.
     **options
         `label`, `id`, `source`, `target`, `weight` and `graph_id` each name a column; `ignore`,
         `categorical`, `numeric`, `text`, `tags` and `edge_features` list columns; `smiles` names a
@@ -110,11 +114,14 @@ def read_graph(
         `"keep"` or `"drop"`, for nodes that only the edges name; `typed_labels=True` gives integer
         or boolean classes in place of text; and with `problem="regression"` or `"multilabel"`,
         `label` may list several columns. `problem="links"` reads no labels, and takes
-        `bipartite=True` if the sources and the targets each have ids of their own.
+        `bipartite=True` if the sources and the targets each have ids of their own. For a database,
+        `table` is the one to predict, and `outcomes`, `horizon` and `delay` say when things become
+        known.
 
     Returns
     -------
-    Data, or list of Data
+    Data, list of Data, or Database
+        Tables that refer to each other, a `HeteroData` and nodes with times give a `Database`.
 
     Examples
     --------
@@ -130,8 +137,10 @@ def read_graph(
             "`like` takes an estimator that was fitted on tables, and no options but `encoding`"
         )
     files = {"edges": edges, "nodes": nodes, "graphs": graphs}
-    given = without_split(with_schema(files | options | {"schema": schema}))
-    declared = given.pop("schema")
+    given = with_schema(files | options | {"schema": schema}, fitted=like is not None)
+    given = without_split(given)
+    if (declared := given.pop("schema")) is not None:
+        given |= declared.files_for(encoding)
     encoding = encoding and encoding.for_text_in(given.get("encoding"))
     reading = _read(given.pop("edges"), given.pop("nodes"), given.pop("graphs"), given, encoding)
     if declared is not None:
@@ -142,13 +151,15 @@ def read_graph(
 def _read(
     edges: Source, nodes: Source, graphs: Source, options: Json, encoding: Encoding | None
 ) -> Reading | LinkReading:
+    times = {name: options.pop(name, None) for name in ("time_column", "edge_time_column")}
     if options.get("problem") == "links" or (encoding and encoding.task == LEVEL):
         if graphs is not None:
             raise StillgraphError("links are predicted in one graph; leave out `graphs`")
         options.pop("problem", None)
         bipartite = None if (flag := options.pop("bipartite", None)) is None else bool(flag)
         return read_links(edges, nodes, Options.of(options), encoding, bipartite=bipartite)
-    return read(edges, nodes, graphs, Options.of(options), encoding)
+    options = {} if encoding else options
+    return read(edges, nodes, graphs, Options.of(options), encoding, by=SplitBy(**times))
 
 
 def _data(**attributes: Any) -> Data:

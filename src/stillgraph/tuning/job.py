@@ -30,6 +30,8 @@ _NOT_FOR_LINKS = {
     "positive": "pairs are ranked, and get no class",
     "group_column": "the edges are split at random, by --split-column or by --time-column",
     "edge_time_column": "--time-column itself names a column of the edges",
+    "table": "the edges are what is predicted",
+    **dict.fromkeys(("outcomes", "horizon", "delay"), "a link has no label that comes later"),
 }
 
 
@@ -93,7 +95,7 @@ def _described(split: Json, by: SplitBy, grouped: bool) -> Json:
 
 def _check_for_links(options: Json) -> None:
     for name, reason in _NOT_FOR_LINKS.items():
-        if options.get(name) is not None:
+        if options.get(name) not in (None, [], ()):
             flag = f"--{name.replace('_', '-')}"
             raise StillgraphError(f"with --problem links, {reason}; leave out {flag}")
     if options.get("model", SearchOptions.model) != SearchOptions.model:

@@ -52,6 +52,7 @@ class DatasetSpec:
     edges: str | None = None
     nodes: Any = None  # a path, or a list of them
     graphs: str | None = None
+    schema: str | None = None  # in place of those three
     label: Any = None  # a column's name, or a list of them
     options: dict[str, Any] = field(default_factory=dict)
     problem: str = "classification"

@@ -13,6 +13,7 @@ from stillgraph.data.own import parts
 from stillgraph.data.own.holdout import Holdout, read_holdout
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
+from stillgraph.data.own.schema import FILES, with_schema
 from stillgraph.data.splits import Split, folds_of
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -24,10 +25,17 @@ _KEYS = [field.name for field in fields(parts.SplitBy)]
 
 def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
     """There are no splits if the rows may be divided at random."""
-    if spec.edges is None and spec.graphs is None:
-        raise StillgraphError("dataset.edges is not set; give a table, an NPZ file or a TU folder")
-    given, by = split_keys(spec.options)
-    options = Options.of({"label": spec.label, "problem": spec.problem} | given)
+    if spec.edges is None and spec.graphs is None and spec.schema is None:
+        raise StillgraphError(
+            "dataset.edges is not set; give a table, an NPZ file or a TU folder, or dataset.schema"
+        )
+    named = {name: getattr(spec, name) for name in (*FILES, "schema", "label", "problem")}
+    with naming_keys():
+        given = with_schema(named | spec.options)
+    edges, nodes, graphs = (given.pop(name) for name in FILES)
+    schema = given.pop("schema")
+    given, by = split_keys(given)
+    options = Options.of(given)
     if options.problem != spec.problem:
         raise StillgraphError("give the problem as dataset.problem, and not among the options")
     drawn = spec.splits in ("stratified", "random")
@@ -37,13 +45,14 @@ def read_own_files(spec: DatasetSpec) -> tuple[Reading, list[Split]]:
             "or set dataset.splits=default and no dataset.percents"
         )
     if drawn or by.random_split:
-        reading, splits = read(spec.edges, spec.nodes, spec.graphs, options, to_fit=True), []
+        reading, splits = read(edges, nodes, graphs, options, to_fit=True, by=by), []
     else:
         with naming_keys():
-            files = (spec.edges, spec.nodes, spec.graphs)
-            holdout = read_holdout(*files, options, by, spec.split_seed)
+            holdout = read_holdout(edges, nodes, graphs, options, by, spec.split_seed)
         reading, splits = holdout.whole, _splits(holdout, spec)
-    if (task := reading.encoding.task) != spec.task:
+    if schema is not None:
+        schema.check(reading.encoding)
+    if (task := "graph" if reading.encoding.task == "graph" else "node") != spec.task:
         raise StillgraphError(f"the files of {spec.name} label {task}s; set dataset.task={task}")
     return reading, splits
 
@@ -66,7 +75,7 @@ def naming_keys() -> Iterator[None]:
         message = str(error).replace("--random-split", "--random-split=true")
         message = message.replace("--no-bipartite", "model.bipartite=false")
         message = message.replace("--bipartite", "model.bipartite=true")
-        for key in _KEYS:
+        for key in (*_KEYS, "table", "horizon", "delay", "outcomes"):
             message = message.replace(f"--{key.replace('_', '-')}", f"+dataset.options.{key}")
         raise type(error)(message) from None
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from stillgraph.data.own.database_layout import DatabaseLayout
 from stillgraph.data.own.kinds import Role, booleans
 from stillgraph.data.own.numbers import days, numbers
 from stillgraph.data.own.options import Options
@@ -97,8 +98,12 @@ class Encoding:
     ends: tuple[str, ...] = field(default=(), compare=False)  # the source's and target's columns
     roles: tuple[Role, ...] = field(default=(), compare=False)  # of every column of the tables
     classes: tuple[str, ...] = field(default=(), compare=False)  # as the fitted table spelt them
+    database: DatabaseLayout | None = None  # if the task is "row"; it stands in for the columns
+    times: tuple[str, ...] = ()  # the columns that date whole graphs and their edges
 
     def __repr__(self) -> str:
+        if self.database is not None:
+            return f"Encoding({len(self.database.tables)} tables)"
         return f"Encoding({len(self.columns)} columns)"
 
     @classmethod
@@ -108,11 +113,14 @@ class Encoding:
             for name in ("columns", "edge_columns", "summaries")
         )
         options, names = Options.of(stored["options"]), tuple(stored.get("names", ()))
+        layout = stored.get("database")
         of_edges = (edge_columns, summaries, tuple(stored.get("ends", ())))
         return cls(
             *(stored["task"], options, columns, stored["weighted"], names, *of_edges),
             roles=tuple(Role(**role) for role in stored.get("roles", ())),
             classes=tuple(stored.get("classes", ())),
+            database=DatabaseLayout.from_json(layout) if layout else None,
+            times=tuple(stored.get("times", ())),
         )
 
     def for_text_in(self, encoding: str | None) -> "Encoding":
@@ -127,7 +135,7 @@ class Encoding:
         """Kept, since each of many graphs is compared."""
         columns = (*self.columns, *self.edge_columns, *self.summaries)
         alike = (replace(column, name=key(column.name)) for column in columns)
-        return repr((self.weighted, self.options.undirected, *alike))
+        return repr((self.weighted, self.options.undirected, self.database, *alike))
 
     @cached_property
     def without_text_or_edge_columns(self) -> "Encoding":

@@ -167,6 +167,11 @@ def _cells(column: pd.Series | pd.Index) -> Cells:
     kind = column.dtype
     if isinstance(kind, pd.StringDtype) and kind.storage == "pyarrow" and len(column):
         return pyarrow.chunked_array(pyarrow.array(column.array)).fill_null("")
+    if kind.kind == "M" and len(column):  # a Python object for each would be slow
+        moments = pyarrow.array(column.array)
+        with suppress(pyarrow.ArrowInvalid):  # it has fractions of a second
+            moments = moments.cast(pyarrow.timestamp("s", moments.type.tz))
+        return pyarrow.chunked_array([moments.cast(pyarrow.large_string())]).fill_null("")
     return column.to_numpy(None if isinstance(kind, np.dtype) and kind.kind in "iuf" else object)
 
 

@@ -1,7 +1,6 @@
 """The role of a column that is no id or label: as declared, or by its name, or by its values."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +33,16 @@ def feature_roles(table: Table, taken: set[int], options: Options) -> dict[int, 
     """For each column that is not `taken`."""
     declared = declared_roles(table, options)
     numbers = sorted(set(range(len(table.names))) - taken)
-    return {number: _role(table, number, declared.get(number), True) for number in numbers}
+    return {number: column_role(table, number, declared.get(number)) for number in numbers}
+
+
+def column_role(table: Table, number: int, declared: str | None) -> Role:
+    return _role(table, number, declared, True)
+
+
+def seldom_repeats(table: Table, number: int) -> bool:
+    values, codes = table.distinct(number)
+    return len(set(values) - {""}) > max(20, (values != "")[codes].sum() / 2)
 
 
 def edge_role(table: Table, number: int, declared: str | None) -> Role:
@@ -97,10 +105,9 @@ def _role(table: Table, number: int, declared: str | None, of_nodes: bool) -> Ro
         return Role(name, role)
     if of_nodes and not coded and holds_tags(table, number):
         return Role(name, "tags")
-    counts = Counter(filter(None, table.texts(number)))
-    seldom = len(counts) > max(20, counts.total() / 2)
-    many = seldom or (len(counts) > _MANY and not coded)
-    if of_nodes and many and is_free_text(sorted(counts)):
+    texts, seldom = set(table.distinct(number)[0]) - {""}, seldom_repeats(table, number)
+    many = seldom or (len(texts) > _MANY and not coded)
+    if of_nodes and many and is_free_text(sorted(texts)):
         return Role(name, "text")
     if seldom:
         return Role(name, "ignore", reason="its texts seldom repeat")

@@ -15,7 +15,7 @@ from stillgraph.errors import StillgraphError
 log = logging.getLogger(__name__)
 
 MOST_CLASSES = 1000
-_NEVER_A_CLASS = {"nan", "null", "n/a", "#n/a", "unlabeled", "unlabelled"}
+_NEVER_A_CLASS = {"nan", "null", "n/a", "#n/a", "\\n", "unlabeled", "unlabelled"}
 _MAY_BE_A_CLASS = (MISSING | {"unknown", "missing", "tbd"}) - _NEVER_A_CLASS
 _NUMBER = re.compile(r"-?[\d.]+")
 

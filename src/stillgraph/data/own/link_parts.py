@@ -72,6 +72,11 @@ def random_splits(links: Links, percents: Sequence[int], count: int, seed: int) 
 def read_link_holdout(
     edges: Source, nodes: Source, options: Options, by: SplitBy, bipartite: bool | None
 ) -> LinkHoldout:
+    if by.time_column is not None and by.kind != "time":
+        other = "--random-split" if by.random_split else f"--{by.kind}-column"
+        raise StillgraphError(
+            f"for links, {other} and --time-column each decide the split; give one of them"
+        )
     with within_memory():
         reading = read_links(edges, nodes, options, bipartite=bipartite, by=by)
     by, table, linked = reading.by or by, reading.columns.table, _rows_of_links(reading)

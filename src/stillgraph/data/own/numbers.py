@@ -1,12 +1,16 @@
 """A table's column as numbers, or as dates."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from stillgraph.data.own.table import Table, is_numbers
+from stillgraph.data.own.table import Cells, Table, is_numbers
 from stillgraph.errors import StillgraphError
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "\\n"}
 _PROBED = 2000  # rows
 _GAPS = " '\u00a0\u2009\u202f\u2019"  # what may part thousands, beside a point or a comma
 # Such as $5 or 12 %: meant as numbers, so never to be taken for categories.
@@ -68,6 +72,8 @@ def numbers(
 
 def is_dates(table: Table, column: int) -> bool:
     """Whether at least half of the values that are present look like dates, in a sample."""
+    if (iso := _iso_days(table.columns[column])) is not None:
+        return not np.isnan(iso).all()
     texts, codes = _tidied(table, column)
     present = codes[~texts.isin(MISSING).to_numpy()[codes]]
     sample = texts.take(present[:: len(present) // _PROBED + 1])
@@ -76,6 +82,8 @@ def is_dates(table: Table, column: int) -> bool:
 
 def days(table: Table, column: int) -> np.ndarray:
     """Since 1970 in UTC, with NaN for a missing date. A month counts as its first day."""
+    if (iso := _iso_days(table.columns[column])) is not None:
+        return iso
     texts, codes = _tidied(table, column)
     missing = texts.isin(MISSING).to_numpy()
     written = table.distinct(column)[0]
@@ -89,6 +97,18 @@ def days(table: Table, column: int) -> np.ndarray:
         cause = "is no date; write it as in 2024-12-31, or leave it blank"
         raise _refusal(table, column, bad, "column", cause)
     return ((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)[codes]
+
+
+def _iso_days(cells: Cells) -> np.ndarray | None:
+    """None unless Arrow can read them all, which it does with no Python string for each."""
+    if isinstance(cells, np.ndarray):
+        return None
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            for texts in (cells[:_PROBED], cells):  # Arrow would try every value before it gives up
+                moments = pc.if_else(pc.equal(texts, ""), None, texts).cast(kind)
+            return np.asarray(moments.cast(pa.int64()), np.float64) / 86_400e6
+    return None
 
 
 def _year_first(table: Table, column: int, texts: pd.Series) -> pd.Series:

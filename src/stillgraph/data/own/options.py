@@ -1,10 +1,11 @@
 """What a user may say about their tables, and the column names that need no saying."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from stillgraph.checks import check_choice
+from stillgraph.data.own.table import key
 from stillgraph.errors import StillgraphError
 from stillgraph.tasks import TASKS
 
@@ -58,6 +59,10 @@ class Options:
     encoding: str = "utf-8"  # of text files that have no byte-order mark
     numeric: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    table: str | None = None  # the one of a database that is predicted
+    outcomes: tuple[str, ...] = ()  # columns that are known only after their row's time
+    horizon: str | None = None  # lengths of time, as the user wrote them
+    delay: str | None = None
 
     @property
     def label_names(self) -> tuple[str, ...]:
@@ -68,13 +73,44 @@ class Options:
         """Each column that is listed under an option, with the role that this gives it."""
         return [(name, role) for flag, role in DECLARING.items() for name in getattr(self, flag)]
 
+    def ignoring(self, names: Sequence[str]) -> "Options":
+        """For the columns that divide or date the rows."""
+        self.refuse_second_role(names)
+        return replace(self, ignore=tuple(dict.fromkeys([*self.ignore, *names])))
+
+    def refuse_second_role(self, names: Sequence[str]) -> None:
+        roles = {
+            "--label": self.label_names,
+            "--categorical": self.categorical,
+            "--weight": [self.weight] if self.weight else [],
+            "--text": self.text,
+            "--tags": self.tags,
+            "--edge-features": self.edge_features,
+            "--outcomes": self.outcomes,
+        }
+        for flag, columns in roles.items():
+            if both := [name for name in names if key(name) in map(key, columns)]:
+                raise StillgraphError(
+                    f"the column {both[0]!r} decides the split, so it cannot also serve {flag}; "
+                    "copy it under another name if you need both"
+                )
+
+    def refuse_durations(self) -> None:
+        """For rows that have no times."""
+        for flag, given in (("--horizon", self.horizon), ("--delay", self.delay)):
+            if given is not None:
+                raise StillgraphError(
+                    f"{flag} counts from each labelled row's time, but the rows have none; name "
+                    f"their times with --time-column or a schema's `time`, or leave out {flag}"
+                )
+
     @classmethod
     def of(cls, given: Mapping[str, object]) -> "Options":
         """From keywords, a config or JSON. A column that is named 2024 may arrive as a number."""
         values: dict[str, Any] = {}
         for name, value in given.items():
             check_choice("option", name, [option.name for option in fields(cls)])
-            if name in (*DECLARING, "edge_features"):
+            if name in (*DECLARING, "edge_features", "outcomes"):
                 values[name] = tuple(
                     map(str, value if isinstance(value, list | tuple) else [value])
                 )

@@ -38,7 +38,10 @@ _MOST_GROUPS = 2000  # scikit-learn places one group at a time, so more than the
 
 @dataclass(frozen=True)
 class SplitBy:
-    """The column that divides the labelled rows. Without one, `default_split` looks."""
+    """What divides the labelled rows, and what dates them. Times divide them if nothing else does.
+
+    Without any, `default_split` looks.
+    """
 
     split_column: str | None = None
     time_column: str | None = None
@@ -47,7 +50,8 @@ class SplitBy:
     random_split: bool = False
 
     def __post_init__(self) -> None:
-        if len(flags := [f"--{kind}-column" for kind in self._given]) > 1:
+        flags = [f"--{kind}-column" for kind in self._given if kind != "time"]
+        if len(flags) > 1:
             raise StillgraphError(
                 f"{' and '.join(flags)} each decide the split; give one of them, and name the "
                 "other column under --ignore"
@@ -59,7 +63,7 @@ class SplitBy:
 
     @property
     def kind(self) -> str:
-        return next(iter(self._given), "random")
+        return "random" if self.random_split else next(iter(self._given), "random")
 
     @property
     def column(self) -> str | None:
@@ -67,8 +71,30 @@ class SplitBy:
 
     @property
     def _given(self) -> dict[str, str]:
-        names = {"split": self.split_column, "time": self.time_column, "group": self.group_column}
+        names = {"split": self.split_column, "group": self.group_column, "time": self.time_column}
         return {kind: name for kind, name in names.items() if name is not None}
+
+
+def with_default_columns(
+    table: Table, by: SplitBy, taken: list[str], ignored: list[str], timed: bool = False
+) -> SplitBy:
+    """`by`, with the table's columns of parts and of times where no flag decides.
+
+    `taken` names the columns that have another role. If the rows are `timed`, none is sought to
+    date them. An ignored column is no feature, but still divides the rows if no other one does.
+    """
+    if by.time_column is not None and table.is_none(by.time_column):
+        found = with_default_columns(table, replace(by, time_column=None), taken, ignored, True)
+        return replace(found, time_column=by.time_column)
+    if by.random_split or by.time_column is not None:
+        return by
+    if timed:
+        taken = [*taken, *(table.names[column] for column in time_columns(table))]
+    by = default_split(table, default_split(table, by, [*taken, *ignored]), taken)
+    if by.column is None or by.kind == "time":
+        return by
+    free = _free(table, [*taken, *ignored, *dividing_columns(table, by.column)])
+    return replace(by, time_column=_default_time(table, free))
 
 
 def default_split(table: Table, by: SplitBy, taken: Iterable[str] = ()) -> SplitBy:
@@ -78,21 +104,35 @@ def default_split(table: Table, by: SplitBy, taken: Iterable[str] = ()) -> Split
     """
     if by.column is not None or by.random_split:
         return by
-    roles = set(map(key, taken))
-    free = [column for column, name in enumerate(table.names) if not keys(name) & roles]
+    free = _free(table, taken)
     if name := _only(table, _split_columns(table, free), "split"):
         return replace(by, split_column=name)
+    return replace(by, time_column=_default_time(table, free))
+
+
+def columns_of_parts(table: Table, taken: Iterable[str]) -> set[int]:
+    """All that mark a split, masks among them."""
+    free = _free(table, taken)
+    return {*_split_columns(table, free), *(i for i in _masks(table).values() if i in free)}
+
+
+def _free(table: Table, taken: Iterable[str]) -> list[int]:
+    roles = set(map(key, taken))
+    return [column for column, name in enumerate(table.names) if not keys(name) & roles]
+
+
+def _default_time(table: Table, free: list[int]) -> str | None:
     timed = [column for column in time_columns(table) if column in free]
-    varying = [column for column in timed if _varies(table, column)]
-    return replace(by, time_column=_only(table, varying, "time"))
+    return _only(table, [column for column in timed if _varies(table, column)], "time")
 
 
 def _only(table: Table, columns: list[int], kind: str) -> str | None:
     names = [table.names[column] for column in columns]
     if len(names) > 1:
+        neither = "; if none of them dates the rows, give --time-column none" * (kind == "time")
         raise StillgraphError(
             f"{table.source}: any of {listing(names)} could decide the split; name one with "
-            f"--{kind}-column, or give --random-split"
+            f"--{kind}-column, or give --random-split{neither}"
         )
     return names[0] if names else None
 
@@ -199,28 +239,6 @@ def as_marked(dataset: Dataset, table: Table, column: int, parts: np.ndarray) ->
     if blank := np.count_nonzero(parts != "") - (len(rows) - len(unused)):
         log.warning("%s: %d row(s) in the parts of %r have no label", table.source, blank, name)
     return Split(train, val, test)
-
-
-def by_time(dataset: Dataset, table: Table, column: int, times: np.ndarray) -> Split:
-    """The latest fifth is tested, and the fifth before it validates. Equal times stay together."""
-    rows, name = dataset.labelled, table.names[column]
-    if (blank := np.isnan(times[rows])).any():
-        cause = f"the time column {name!r} is blank in {blank.sum()} labelled row(s)"
-        raise table.error(
-            rows[blank.argmax()], f"{cause}; fill it in, blank their labels, or give --random-split"
-        )
-    _, step, counts = np.unique(times[rows], return_inverse=True, return_counts=True)
-    if len(counts) < 3:
-        raise StillgraphError(
-            f"{table.source}: the labelled rows have {len(counts)} different time(s) in {name!r}, "
-            "but training, validation and test rows need three; give finer times, or use "
-            "--split-column or --random-split"
-        )
-    shares = counts.cumsum() / len(rows)
-    last_val = 1 + np.abs(shares[1:-1] - 0.8).argmin()
-    last_train = np.abs(shares[:last_val] - 0.75 * shares[last_val]).argmin()
-    part = np.searchsorted([last_train, last_val], step)
-    return Split(*(rows[part == number] for number in range(3)))
 
 
 def group_numbers(dataset: Dataset, table: Table, column: int, exact: bool) -> np.ndarray:

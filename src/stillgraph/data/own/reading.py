@@ -10,15 +10,21 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.dataset import Dataset
+from stillgraph.data.own.database.edge_files import read_edge_files, read_edge_files_like
+from stillgraph.data.own.database.hetero import hetero_schema, is_hetero
+from stillgraph.data.own.database.opening import DatabaseSchema
+from stillgraph.data.own.database.reading import DatabaseReading, read_database, read_database_like
 from stillgraph.data.own.edge_features import edge_features, edge_types
 from stillgraph.data.own.edge_rows import EdgeRows, with_merged_edges
 from stillgraph.data.own.encoding import Encoding, encode
+from stillgraph.data.own.graph_times import late_edges
 from stillgraph.data.own.kinds import Role
-from stillgraph.data.own.labels import check_learnable, read_labels, typed
+from stillgraph.data.own.labels import typed
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.molecule_files import is_molecule_file
 from stillgraph.data.own.molecules import Molecules
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.parts import SplitBy
 from stillgraph.data.own.resolving import filled, resolve, unique_index
 from stillgraph.data.own.roles import (
     NoLabels,
@@ -32,9 +38,10 @@ from stillgraph.data.own.roles import (
 from stillgraph.data.own.sources import Source, open_tables
 from stillgraph.data.own.spelling import respelt
 from stillgraph.data.own.table import Table, Tables, key, listing
-from stillgraph.data.own.targets import check_learnable_targets, read_targets
+from stillgraph.data.own.targets import read_outputs
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import DataLike, GraphLike
 from stillgraph.tasks import TASKS
@@ -51,9 +58,15 @@ class Reading:
     unread: Mapping[str, str] = field(default_factory=dict)  # the cause, by id; not among `ids`
     listed: Sequence[str] = ()  # of molecules, all ids in the input's order
 
+    @classmethod
+    def of_database(cls, found: DatabaseReading) -> "Reading":
+        return cls(found.dataset, found.ids, found.encoding)
+
     def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
-        """The graph, or the list of graphs, as an estimator takes it."""
+        """The graph, the list of graphs or the database, as an estimator takes it."""
         graphs, labels = self.dataset.inputs, self.dataset.labels
+        if isinstance(graphs, Database):
+            return graphs
         names = list(self.dataset.names)
         shared = {"encoding": self.encoding, "classes": names}
         if self.encoding.options.typed_labels and self.dataset.problem == "classification":
@@ -82,15 +95,41 @@ def read(
     *,
     to_fit: bool = False,
     partly: bool = False,
+    by: SplitBy | None = None,
 ) -> Reading:
     """With `like`, its options and columns hold. `to_fit` asks for labels that can be learnt.
 
-    With `partly`, molecules that cannot be read become `unread`, and are not refused.
+    With `partly`, molecules that cannot be read become `unread`, and are not refused. Nodes that
+    have times, by `by` or by `like`, give a database.
     """
+    by = by or SplitBy()
     options = like.options if like else settled(options, edges, graphs)
     with within_memory():
+        if (schema := database_schema(edges, nodes, graphs, options, like)) is not None:
+            if like is not None:
+                return Reading.of_database(read_database_like(schema, like))
+            return Reading.of_database(read_database(schema, options, by, to_fit))
         tables = open_tables(edges, nodes, graphs, options, like)
+        if like is not None and like.database is not None:
+            return Reading.of_database(read_edge_files_like(tables, like))
+        if like is None and by.time_column is not None:
+            if task_of(tables, options, None) == "node":
+                return Reading.of_database(read_edge_files(tables, options, by, to_fit))
+            options = options.ignoring([*filter(None, [by.time_column, by.edge_time_column])])
         return read_tables(tables, options, like, to_fit=to_fit, partly=partly)
+
+
+def database_schema(
+    edges: Source, nodes: Source, graphs: Source, options: Options, like: Encoding | None
+) -> DatabaseSchema | None:
+    """None for a graph's own files."""
+    if not isinstance(edges, DatabaseSchema) and not is_hetero(edges):
+        if options.table is not None and like is None:
+            raise StillgraphError("--table names a table of a schema; give --schema, or no --table")
+        return None
+    if nodes is not None or graphs is not None:
+        raise StillgraphError("a database has all its tables in one schema; give no other files")
+    return edges if isinstance(edges, DatabaseSchema) else hetero_schema(edges, options, like)
 
 
 def settled(options: Options, *sources: Source) -> Options:
@@ -119,15 +158,17 @@ def read_tables(
     *,
     to_fit: bool = False,
     partly: bool = False,
+    times: tuple[str, ...] = (),
 ) -> Reading:
-    """The rows of the labelled table keep their numbers. Any that it lacks come after them."""
+    """The rows of the labelled table keep their numbers. Any that it lacks come after them.
+
+    `times` are the columns that date whole graphs and their edges.
+    """
+    times = like.times if like else times
+    if like is None:  # only in a database does an outcome serve as history
+        options = replace(options, ignore=(*options.ignore, *options.outcomes))
     unread = tables.set_aside(partly) if isinstance(tables, Molecules) else ({}, ())
-    if tables.edges.two_sided:
-        raise StillgraphError(
-            f"{tables.edges.source} links users to items, which have ids of their own; set "
-            "`problem` to links, or give a square matrix or a table of edges"
-        )
-    task = _task(tables, options, like)
+    task = task_of(tables, options, like)
     column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
     links = EdgeColumns(tables.edges, options, task == "graph", tables.nodes.texts(column))
     links.log_notes()
@@ -146,12 +187,15 @@ def read_tables(
         _check_last_row(table, roles.id, linked=bool((pairs == len(ids) - 1).any()))
     names, labels = _labels(tables, task, roles, like, to_fit)
     x, starts = encode(table, roles.features), None
+    if owners is not None:
+        ids, member = _members(tables, owners, roles)
+        if times:
+            pairs = np.where(late_edges(tables, times, member[pairs[0]], options), -1, pairs)
     of_edges = edge_features(links, pairs, len(table), options, like, typed=task == "graph")
     x = np.hstack([x, of_edges.values]) if of_edges.summaries else x
     rows = of_edges.rows
 
     if owners is not None:
-        ids, member = _members(tables, owners, roles)
         if len(
             crossing := np.flatnonzero((member[pairs[0]] != member[pairs[1]]) & (pairs >= 0).all(0))
         ):
@@ -174,6 +218,7 @@ def read_tables(
         *of_the_edges,
         roles=(*_of_rows(tables, roles), *of_edges.roles),
         classes=() if outputs else tuple(names),
+        times=times,
     )
     dataset = Dataset(
         whole, np.concatenate([labels, blanks]), starts, options.problem, tuple(names)
@@ -194,7 +239,12 @@ def _check_last_row(nodes: Table, ids: int, linked: bool) -> None:
     log.warning("%s, %s: %r counts as a node", nodes.source, nodes.place(last), name)
 
 
-def _task(tables: Tables, options: Options, like: Encoding | None) -> str:
+def task_of(tables: Tables, options: Options, like: Encoding | None) -> str:
+    if tables.edges.two_sided:
+        raise StillgraphError(
+            f"{tables.edges.source} links users to items, which have ids of their own; set "
+            "`problem` to links, or give a square matrix or a table of edges"
+        )
     if not len(tables.nodes):
         raise StillgraphError(f"{tables.nodes.source} has no rows; give one for each node")
     many = tables.graphs is not None or options.graph_id is not None
@@ -209,16 +259,8 @@ def _labels(
     """The names of the classes or outputs, and the labels as their task takes them."""
     classes, fitted = roles.options.problem == "classification", like.names if like else ()
     if roles.label is not None:
-        source, columns = roles.label
-        if classes:
-            names, labels = read_labels(
-                source, columns[0], roles.options.unlabelled, like.classes if like else None
-            )
-        else:
-            names, labels = read_targets(source, columns, roles.options, fitted)
-        if to_fit:
-            (check_learnable if classes else check_learnable_targets)(source, names, labels)
-        return names, labels
+        known = like and (like.classes if classes else like.names)
+        return read_outputs(*roles.label, roles.options, known, to_fit)
     if not to_fit:
         return list(fitted), np.arange(0) if classes else np.empty((0, len(fitted) or 1))
     if task == "node" and len(tables.nodes.names) == 1:

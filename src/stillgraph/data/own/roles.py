@@ -46,7 +46,7 @@ def assign_roles(tables: Tables, task: str, options: Options, like: Encoding | N
             f"each node is in; name one of {listing(nodes.names)} under `graph_id`"
         )
     label, labelled = None, nodes if task == "node" else tables.graphs
-    if labelled is not None and (found := _label_columns(labelled, options, like)):
+    if labelled is not None and (found := label_columns(labelled, options, like)):
         names = tuple(labelled.names[column] for column in found)
         label, options = (labelled, found), replace(options, label=names if names[1:] else names[0])
     own, taken = id_column(nodes, options), {graph, *(label[1] if label and task == "node" else ())}
@@ -89,7 +89,7 @@ def note_unused(table: Table, used: set[int], options: Options) -> None:
         log.warning("%s: the column(s) %s are not used", table.source, listing(names))
 
 
-def _label_columns(table: Table, options: Options, like: Encoding | None) -> list[int]:
+def label_columns(table: Table, options: Options, like: Encoding | None) -> list[int]:
     if like:  # later files need no labels
         found = [table.find(None, [key(name)]) for name in options.label_names]
         return [] if None in found else [table.require(name) for name in options.label_names]
@@ -110,13 +110,11 @@ def _label_columns(table: Table, options: Options, like: Encoding | None) -> lis
             )
         return [column]
     if not options.label_names:
-        named = next(filter(None, (_columns_named(table, name) for name in usual)), None)
+        named = next(filter(None, (columns_named(table, name) for name in usual)), None)
         return named or _last_column(table, options)
     columns = []
     for name in options.label_names:
-        columns += _columns_named(table, name) or [
-            table.require(n.strip()) for n in name.split(",")
-        ]
+        columns += columns_named(table, name) or [table.require(n.strip()) for n in name.split(",")]
     return list(dict.fromkeys(columns))
 
 
@@ -135,7 +133,7 @@ def _last_column(table: Table, options: Options) -> list[int]:
     return [len(table.names) - 1]
 
 
-def _columns_named(table: Table, name: str) -> list[int]:
+def columns_named(table: Table, name: str) -> list[int]:
     """The column of that name, or else the parts of such a vector: `y 0`, `y 1` and so on."""
     if table.find(None, [key(name)]) is not None:
         return [table.require(name)]

@@ -1,13 +1,21 @@
 """From a schema to the arguments that say the same, so that both take one path."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stillgraph.data.own.database.opening import DatabaseSchema
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.kinds import Role
-from stillgraph.data.own.options import DECLARING, SOURCES, TARGETS, WEIGHTS
-from stillgraph.data.own.schema_file import SchemaForm, SplitForm, TableForm, load_form
+from stillgraph.data.own.options import DECLARING, SOURCES, TARGETS, WEIGHTS, Options
+from stillgraph.data.own.roles import columns_named
+from stillgraph.data.own.schema_file import (
+    SplitForm,
+    TableForm,
+    checked_form,
+    load_form,
+)
 from stillgraph.data.own.table import key, keys, listing
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -33,12 +41,24 @@ _READ = (
 class Schema:
     """What a schema declares, so that a reading can be held to it."""
 
-    path: Path
+    database: DatabaseSchema  # its tables, whether or not they are read as one
     roles: tuple[Role, ...]
     split: tuple[str, str | None] | None  # its kind and column, if `fit` is to find it
 
+    @property
+    def path(self) -> str:
+        return self.database.source
+
+    def files_for(self, encoding: Encoding | None) -> Json:
+        """What replaces the edges, nodes and graphs, if a model read such tables as a database."""
+        if encoding is None or encoding.database is None or encoding.database.of_edge_files:
+            return {}
+        return {"edges": self.database, "nodes": None, "graphs": None}
+
     def check(self, encoding: Encoding, *, fitted: bool = False) -> None:
         """A model that was `fitted` before need not know every column of later tables."""
+        if self.files_for(encoding):  # the reading of a database holds each column to its role
+            return
         found = {(r.table, name): r.role for r in encoding.roles for name in keys(r.column)}
         found |= {(r.table, r.column): r.role for r in encoding.roles}
         for own in self.roles:
@@ -65,51 +85,99 @@ class Schema:
             )
 
 
-def with_schema(given: Json) -> Json:
-    """The arguments, with those that are not given taken from the file under `schema`."""
-    if given.get("schema") is None:
+def with_schema(given: Json, *, fitted: bool = False) -> Json:
+    """The arguments, with those that are not given taken from the file or mapping under `schema`.
+
+    For a model that was `fitted` before, `Schema.files_for` has the last word on the files.
+    """
+    if (schema := given.get("schema")) is None:
         return given
-    path = Path(given["schema"])
-    form = load_form(path)
+    if isinstance(schema, Mapping):
+        form = checked_form(schema, "the schema")
+        database = DatabaseSchema("the schema", form.tables)
+    else:
+        form = load_form(Path(schema))
+        database = DatabaseSchema(str(Path(schema)), form.tables, Path(schema).parent)
     flags = {name: value for name, value in given.items() if not _is_unset(value)}
-    of_links = flags.get("problem", form.problem) == "links"
-    try:
-        parts = _parts(form)
-        roles = _unless_flagged([r for part in parts for r in _roles(part, parts[part])], flags)
-        flagged = any(flags.get(name) for name in _SPLIT_FLAGS)
-        split, expected = _split(form.split, parts, of_links, flagged)
-    except StillgraphError as error:
-        raise StillgraphError(f"{path}: {error}") from None
     settings = form.model_dump(exclude={"tables", "split"}, exclude_defaults=True)
-    own = _files(parts, path.parent) | _options(roles, of_links)
-    own |= {"bipartite": True} if parts.keys() - set(FILES) else {}
-    for name in DECLARING:
+    of_links = (settings | flags).get("problem") == "links"
+    try:
+        parts = _graph_parts(database, settings | flags, fitted)
+        roles = _unless_flagged([r for part in parts for r in _roles(part, parts[part])], flags)
+        split, expected = _split(form.split, parts, of_links, flags)
+    except StillgraphError as error:
+        raise StillgraphError(f"{database}: {error}") from None
+    own: Json = {"edges": database, "nodes": None, "graphs": None}
+    if parts:
+        own = _files(parts, database.folder) | _options(roles, of_links)
+        own |= {"bipartite": True} if parts.keys() - set(FILES) else {}
+        own["outcomes"] = [name for table in parts.values() for name in table.outcomes]
+        settings["table"] = flags["table"] = None  # it can only be the one that has the labels
+    for name in (*DECLARING, "outcomes"):
         own[name] = [*own.get(name, ()), *_names(flags.pop(name, ())), *split.pop(name, ())]
     flags = {
         name: value for name, value in flags.items() if value is not False or name == "bipartite"
     }
-    return given | own | split | settings | flags | {"schema": Schema(path, tuple(roles), expected)}
+    declared = Schema(database, tuple(roles), expected)
+    return given | own | split | settings | flags | {"schema": declared}
 
 
 def without_split(given: Json) -> Json:
-    """For a reading that is not split. The columns that would decide the split are no features."""
+    """For a reading that is not split. The columns that would decide the split are no features.
+
+    The times stay, but for those of links.
+    """
     if (schema := given.get("schema")) is None:
         return given
+    dropped = {*SPLIT_COLUMNS, "random_split"}
+    if given.get("problem") != "links":
+        dropped -= {"time_column", "edge_time_column"}
     columns = {*(given.get(name) for name in SPLIT_COLUMNS), *(schema.split or ())[1:]}
     ignore = [*given["ignore"], *sorted(map(str, columns - {None, "none"}))]
-    return {name: given[name] for name in given if name not in (*SPLIT_COLUMNS, "random_split")} | {
-        "ignore": ignore
-    }
+    return {name: given[name] for name in given if name not in dropped} | {"ignore": ignore}
 
 
-def _parts(form: SchemaForm) -> dict[str, TableForm]:
+def _graph_parts(database: DatabaseSchema, flags: Json, fitted: bool) -> dict[str, TableForm]:
+    """The tables as the files of a graph, or none if they are to be read as a database."""
+    if flags.get("problem") == "links":
+        return _parts(database.forms)
+    try:
+        parts = _parts(database.forms)
+    except StillgraphError:
+        return {}
+    if any(table.time_from for table in database.forms.values()):
+        return {}
+    if len(database.forms) == 1:
+        ((name, table),) = database.forms.items()
+        of_a_graph = name in FILES or table.having("smiles") or table.having("source")
+        if not of_a_graph and (table.refers or table.key or "table" in flags):
+            return {}
+    if fitted or len(database.forms) == 1:
+        return parts
+    if parts.keys() - set(FILES):  # two kinds of node
+        return {}
+    return parts if _labels_suit(database, parts.get("graphs", parts.get("nodes")), flags) else {}
+
+
+def _labels_suit(database: DatabaseSchema, labelled: TableForm | None, flags: Json) -> bool:
+    """Whether the labels are in the table that a graph's files have them in."""
+    name = next((name for name, table in database.forms.items() if table is labelled), None)
+    declaring = [name for name, table in database.forms.items() if table.having("label")]
+    if "table" in flags:
+        return flags["table"] == name
+    if declaring and "label" not in flags:
+        return name in declaring
+    if name is None or name in FILES or "label" not in flags:
+        return True
+    options = Options(label=next(iter(_names(flags["label"]))).partition(",")[0])
+    options = replace(options, encoding=flags.get("encoding", Options.encoding))
+    with suppress(StillgraphError):  # it may be a whole graph, such as GraphML
+        return bool(columns_named(database.open(name, options), options.label_names[0]))
+    return True
+
+
+def _parts(tables: Mapping[str, TableForm]) -> dict[str, TableForm]:
     """The tables by what they are: edges, nodes, graphs, or the side that an end is named for."""
-    tables = form.tables
-    for name, table in tables.items():
-        if unknown := [other for other in table.refers.values() if other not in tables]:
-            raise StillgraphError(f"{name!r} refers to {unknown[0]!r}, which is no table; add it")
-        if not table.files:
-            raise StillgraphError(f"{name!r} has no file; name one")
     if len(tables) == 1:
         ((name, table),) = tables.items()
         return {"graphs" if table.having("smiles") or name == "graphs" else "edges": table}
@@ -195,17 +263,17 @@ def _options(roles: list[Role], of_links: bool) -> Json:
 
 
 def _split(
-    split: SplitForm | None, parts: dict[str, TableForm], of_links: bool, flagged: bool
+    split: SplitForm | None, parts: dict[str, TableForm], of_links: bool, flags: Json
 ) -> tuple[Json, tuple[str, str | None] | None]:
     """The options for the split, and the split that `fit` is to find if none of them names it."""
-    edges = parts.get("edges")
+    edges, flagged = parts.get("edges"), any(flags.get(name) for name in _SPLIT_FLAGS)
     edge_time = edges.time if edges else None
     labelled = edges if of_links else parts.get("graphs", parts.get("nodes"))
     time = labelled.time if labelled else None
-    by = split.by if split else "time" if time else None
+    by = split.by if split else "time" if time not in (None, "none") else None
     column = split.column if split else None
     column = column or (time if by == "time" else None)
-    if column is None and by in ("column", "time", "group"):
+    if column is None and by in ("column", "group", *(["time"] if parts else [])):
         raise StillgraphError(f"the split by {by} needs a `column`, or a table's `time`; add one")
     options: Json = {}
     expected = None
@@ -217,18 +285,24 @@ def _split(
         options["random_split"] = True
     else:
         options["split_column" if by == "column" else f"{by}_column"] = column
-    if by == "time" and not of_links:
+    if time is not None and not of_links and (by != "time" or not expected):
+        options.setdefault("time_column", time)
+        # With a time column, no column of parts is sought.
+        options |= {"split_column": column} if expected and by == "column" else {}
+    dated = by == "time" or flags.get("time_column", options.get("time_column")) not in (
+        None,
+        "none",
+    )
+    if dated and not of_links:
         options["edge_time_column"] = edge_time
     unused = {table.time for table in parts.values()} | {column}
-    unused -= {None, "none", *([column] if by else []), options.get("edge_time_column")}
+    unused -= {None, "none", *([column] if by else []), *map(options.get, SPLIT_COLUMNS)}
     return options | {"ignore": sorted(map(str, unused))}, expected
 
 
 def _files(parts: dict[str, TableForm], folder: Path) -> Json:
     """A file that holds the edges, and the nodes or graphs as well, is given once."""
-    paths = {part: [folder / name for name in table.files] for part, table in parts.items()}
-    if absent := [path for own in paths.values() for path in own if not path.exists()]:
-        raise StillgraphError(f"{absent[0]} does not exist; a schema's paths are relative to it")
+    paths = {part: table.sources(folder) for part, table in parts.items()}
     edges, graphs = paths.pop("edges", []), paths.pop("graphs", [])
     if len(edges) > 1 or len(graphs) > 1:
         raise StillgraphError("only a table of nodes may have several files; give the others one")

@@ -34,6 +34,7 @@ from stillgraph.data.own.options import LABELS, NODE_IDS, Options
 from stillgraph.data.own.resolving import numbered_pairs
 from stillgraph.data.own.roles import expected_nodes, graph_column, id_column
 from stillgraph.data.own.spelling import meaning, shortest_spellings
+from stillgraph.data.own.sqlite import SqliteTable
 from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.data.own.tu import from_tu, is_tu
 from stillgraph.data.own.vectors import with_vectors_spread
@@ -44,7 +45,8 @@ log = logging.getLogger(__name__)
 
 # A path, a table, a whole graph, a matrix; or for nodes, a list of tables.
 Source: TypeAlias = (
-    "str | Path | Table | pd.DataFrame | Mapping | GraphLike | np.ndarray | list | None"
+    "str | Path | Table | SqliteTable | pd.DataFrame | Mapping | GraphLike | np.ndarray | list"
+    " | None"
 )
 
 
@@ -82,6 +84,7 @@ def open_tables(
     kept = [
         *(name for name, role in options.declared if role != "number"),
         *(c.name for c in (like.columns if like else ())),
+        *(like.database.tables[0].single_columns if like and like.database else ()),
     ]
     if options.problem == "classification" or (options.problem == "multilabel" and not whole):
         kept += options.label_names or LABELS  # such a cell may list a row's labels by number
@@ -131,6 +134,8 @@ def open_table(source: Source, what: str, expected: Expected, encoding: str = "u
 def _table_or_text(source: Source, what: str, expected: Expected, encoding: str) -> Table | str:
     if isinstance(source, Table):
         return source
+    if isinstance(source, SqliteTable):
+        return source.read()
     if isinstance(source, pd.DataFrame | Mapping):
         try:
             frame = pd.DataFrame(source)
@@ -154,7 +159,7 @@ def _is_workbook(source: Source) -> TypeGuard[str | Path]:
 def _from_workbook(path: Path, what: str, expected: Expected) -> Table:
     """Its only sheet, or else the one that is named for `what` or has the expected header."""
     sheets = sheets_as_text(path)
-    names = [name for name in sheets if key(name) == what] or list(sheets)
+    names = [name for name in sheets if key(name) == key(what)] or list(sheets)
     tables = [parse_table(sheets[name], f"{path}, sheet {name!r}", expected) for name in names]
     fitting = [table for table in tables if expected.is_header(table.names)] or tables
     if len(fitting) != 1:

@@ -22,6 +22,14 @@ def meaning(text: str) -> str:
     return text if text.isascii() else normalize("NFC", text)  # macOS splits off accents
 
 
+def usual_spelling(text: str) -> str:
+    """One for each whole number, true and false, whatever else its column holds. 1.10 stays."""
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    usual = meaning(text)
+    return normalize("NFC", text) if "." in usual else usual
+
+
 def respelt(values: np.ndarray, known: Iterable[str]) -> np.ndarray:
     """The values, with each that `known` has only in another spelling replaced by that one."""
     if (listed := known if isinstance(known, set) else set(known)).issuperset(values):

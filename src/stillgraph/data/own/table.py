@@ -100,6 +100,10 @@ class Table:
             return self.require(given)
         return next((self._numbers[name][0] for name in usual if name in self._numbers), None)
 
+    def is_none(self, name: str) -> bool:
+        """Whether a user means no column by this name."""
+        return key(name) == "none" and "none" not in self._numbers
+
     def require(self, name: str) -> int:
         alike = self._numbers.get(key(name), [])
         exact = [number for number in alike if self.names[number] == name] or alike

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stillgraph.data.own.labels import MOST_CLASSES
+from stillgraph.data.own.labels import MOST_CLASSES, check_learnable, read_labels
 from stillgraph.data.own.numbers import MISSING, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.spelling import truth
@@ -16,6 +16,20 @@ from stillgraph.data.own.tags import holds_lists, tag_flags, tag_sets
 from stillgraph.errors import StillgraphError
 
 log = logging.getLogger(__name__)
+
+
+def read_outputs(
+    table: Table, columns: list[int], options: Options, fitted: tuple[str, ...] | None, to_fit: bool
+) -> tuple[list[str], np.ndarray]:
+    """The names of the classes or outputs, and the labels as their task takes them."""
+    classes = options.problem == "classification"
+    if classes:
+        names, labels = read_labels(table, columns[0], options.unlabelled, fitted)
+    else:
+        names, labels = read_targets(table, columns, options, fitted or ())
+    if to_fit:
+        (check_learnable if classes else check_learnable_targets)(table, names, labels)
+    return names, labels
 
 
 def read_targets(

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _TIME_NAMES = ("time", "timestamp", "ts", "date", "datetime", "createdat", "timestep", "year")
 _TIME_WORD = re.compile(r"(?i:timestamp|[\W_](date|ts)$)|[a-z]Date$")
+_EVENT = re.compile(r"(?i:date|time|^(day|when)$|ed$|[\W_](at|on|day)$)|[a-z](At|On)$")
 _BIRTH = re.compile(r"birth|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE)  # an age, and no event
 _REMEDY = "write times as numbers, or as dates such as 2024-12-31"
 _PROBED = 1000  # rows
@@ -45,7 +46,7 @@ class Times:
         return _epoch_units_a_day(np.median(known, keepdims=True), _POSSIBLE)
 
     def shown(self, time: float) -> str:
-        if not self.dates:
+        if not self.dates or abs(time) > _POSSIBLE[1]:
             return f"{time:.15g}"
         moment = np.datetime64(round(time * _DAY), "s")
         return str(moment).replace("T", " ").removesuffix(" 00:00:00")
@@ -70,10 +71,25 @@ def time_columns(table: Table) -> list[int]:
     for column, name in enumerate(table.names):
         if (values := table.floats(column)) is None or np.isnan(values).all():
             continue
-        named = keys(name).intersection(_TIME_NAMES) or _TIME_WORD.search(name)
+        named = _is_named_like_times(name)
         if named or _look_like_unix_times(values) or _are_compact_dates(values):
             found.add(column)
     return sorted(column for column in found if not _BIRTH.search(table.names[column]))
+
+
+def event_time_columns(table: Table, dates: bool) -> list[int]:
+    """Those that are named like the time of an event, and hold dates or else plain numbers."""
+    found = []
+    for column in time_columns(table):
+        name = table.names[column]
+        if _is_named_like_times(name) or _EVENT.search(name):
+            with suppress(StillgraphError):  # only some of its values are dates
+                found += [column] * (not dates or Times.of(table, column).per_day is not None)
+    return found
+
+
+def _is_named_like_times(name: str) -> bool:
+    return bool(keys(name).intersection(_TIME_NAMES) or _TIME_WORD.search(name))
 
 
 def _look_like_unix_times(values: np.ndarray) -> bool:
@@ -102,8 +118,7 @@ def edge_time_column(links: EdgeColumns, given: str | None, time_column: str) ->
     """The column that dates the edges, if there is one."""
     table = links.table
     if given is not None:
-        undated = key(given) == "none" and table.find(None, ["none"]) is None
-        return None if undated else table.require(given)
+        return None if table.is_none(given) else table.require(given)
     if (same := table.find(None, [key(time_column)])) not in (None, *links.ends):
         return same
     found = [i for i in time_columns(table) if i not in (*links.ends, links.weight)]
@@ -133,7 +148,7 @@ def edge_times(table: Table, column: int, of_rows: Times) -> np.ndarray:
         values, own = (values * 1000 * _DAY).round(), 1000 * _DAY
     if own and other:
         values = values / (own // other) if own >= other else values * (other // own)
-    elif (own or other) and not blank.all() and not _overlap(times, of_rows):
+    elif (own or other) and not blank.all() and not ranges_meet(times, of_rows):
         kinds = ["dates or Unix times" if unit else "numbers" for unit in (own, other)]
         raise StillgraphError(
             f"{table.source}: {name!r} holds {kinds[0]}, but the time column holds {kinds[1]}; "
@@ -141,14 +156,14 @@ def edge_times(table: Table, column: int, of_rows: Times) -> np.ndarray:
         )
     if blank.any():
         log.warning(
-            "%s: %r is blank for %d edge(s), so only the final refit uses them",
+            "%s: %r is blank for %d edge(s), so they are left out",
             *(table.source, name, blank.sum()),
         )
     whole_days = of_rows.dates and not (np.nan_to_num(of_rows.values) % 1).any()
     return np.floor(values) if whole_days else values  # a date means all of its day
 
 
-def _overlap(one: Times, other: Times) -> bool:
+def ranges_meet(one: Times, other: Times) -> bool:
     """Whether both are numbers, and their ranges meet."""
     start = max(np.nanmin(one.values), np.nanmin(other.values))
     end = min(np.nanmax(one.values), np.nanmax(other.values))

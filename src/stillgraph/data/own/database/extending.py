@@ -1,0 +1,55 @@
+"""A database with further rows, as a request to a served model brings them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.data.own.database.edge_files import edge_table_like
+from stillgraph.data.own.database.entities import read_entities
+from stillgraph.data.own.database.opening import with_nulls_blank
+from stillgraph.data.own.database.reading import labels_like, spread_like
+from stillgraph.data.own.database.timing import at_resolution
+from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.links import EdgeColumns
+from stillgraph.data.own.resolving import filled
+from stillgraph.data.own.table import Table, listing
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.database import Database
+from stillgraph.tasks import TASKS
+
+
+def extended(database: Database, new: Mapping[str, Table], encoding: Encoding) -> Database:
+    """The new rows of each table come after its old ones, and may refer to old or new keys."""
+    layout, options = encoding.database, encoding.options
+    assert layout is not None
+    if unknown := [name for name in new if name not in layout.names]:
+        raise StillgraphError(
+            f"the model has no table {unknown[0]!r}; give rows for {listing(layout.names)}"
+        )
+    tables = {name: with_nulls_blank(table) for name, table in new.items() if len(table)}
+    if layout.of_edge_files and "edges" in tables:
+        tables["edges"] = _edges(tables["edges"], encoding)
+    tables = spread_like(tables, layout, options)
+    entities = read_entities(tables, layout, database.tables)
+    for name in tables:
+        entities[name] = at_resolution(entities[name], layout.table(name), layout)
+    targets, names = database.labels, database.label_names
+    if layout.target in tables:
+        labels = labels_like(tables[layout.target], encoding, names)
+        targets = np.vstack([targets, TASKS[options.problem](len(names)).targets(labels)])
+    return Database.of(
+        entities,
+        database.target,
+        labels=targets,
+        label_names=names,
+        dates=database.dates,
+        delay=database.delay,
+        horizon=database.horizon,
+    )
+
+
+def _edges(table: Table, encoding: Encoding) -> Table:
+    links = EdgeColumns(table, encoding.options, graphs=False)
+    places, ids = pd.factorize(np.concatenate([filled(table, end) for end in links.ends]))
+    return edge_table_like(links, ids, places.reshape(2, -1), encoding)

@@ -1,0 +1,108 @@
+"""The times of all tables in one unit, be they a table's own or those of what it refers to."""
+
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from stillgraph.data.own.database_layout import DatabaseLayout, TableLayout
+from stillgraph.data.own.table import Table
+from stillgraph.data.own.times import Times, ranges_meet
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.database import Entities
+
+log = logging.getLogger(__name__)
+
+ALWAYS = -1e30  # the time of a row that has no dated row to take one from
+
+
+def with_units(layout: DatabaseLayout, tables: Mapping[str, Table]) -> DatabaseLayout:
+    """Dates and Unix times become days. They cannot be compared with plain numbers."""
+    columns = {own.name: own.time for own in layout.tables if own.time is not None}
+    every = {name: Times.of(tables[name], tables[name].require(columns[name])) for name in columns}
+    times = {name: own for name, own in every.items() if not np.isnan(own.values).all()}
+    units = {name: own.per_day for name, own in times.items()}
+    dated = [name for name in units if units[name]]
+    plain = [name for name in units if not units[name]]
+    for name in dated if plain else ():
+        if not any(ranges_meet(times[name], times[other]) for other in plain):
+            raise StillgraphError(
+                f"{tables[plain[0]].source}: {columns[plain[0]]!r} holds numbers, but "
+                f"{columns[name]!r} in {tables[name].source} holds dates or Unix times; write "
+                "both alike, or name another column for the times"
+            )
+    if plain or not dated:
+        return layout
+    own_units = (replace(own, per_day=units.get(own.name)) for own in layout.tables)
+    return replace(layout, tables=tuple(own_units), dates=True)
+
+
+def own_times(table: Table, own: TableLayout, layout: DatabaseLayout) -> np.ndarray:
+    name = str(own.time)
+    times = Times.of(table, table.require(name))
+    blank = np.isnan(times.values)
+    if blank.any() and own.name != layout.target:
+        log.warning("%s: %r is blank in %d row(s)", table.source, name, blank.sum())
+    if blank.all():
+        return times.values
+    per_day = times.per_day or (own.per_day if own.per_day != 1 else None)
+    if layout.dates and per_day:
+        return times.values / per_day
+    if layout.dates or times.dates:
+        wanted = "dates or Unix times" if layout.dates else "plain numbers"
+        cause = f"the model was fitted with {wanted} in {name!r}; write these times alike"
+        raise table.error(blank.argmin(), cause)
+    return times.values
+
+
+def with_inherited_times(
+    tables: Mapping[str, Entities], layout: DatabaseLayout, changed: Collection[str]
+) -> dict[str, Entities]:
+    """The `changed` tables that have no times of their own take those that they refer to."""
+    heirs = [own for own in layout.tables if own.inherits and own.name in changed]
+    found = dict(tables)
+    for own in heirs:
+        found[own.name] = replace(found[own.name], times=np.full(found[own.name].count, ALWAYS))
+    settled = False
+    while not settled:  # references may form chains and circles, and times only ever rise
+        settled = True
+        for own in heirs:
+            times, before = _latest(found, own, layout.target), found[own.name].times
+            settled &= before is not None and np.array_equal(times, before, equal_nan=True)
+            found[own.name] = replace(found[own.name], times=times)
+    return found
+
+
+def _latest(tables: Mapping[str, Entities], own: TableLayout, target: str) -> np.ndarray:
+    latest = np.full(tables[own.name].count, ALWAYS)
+    for reference in map(tables[own.name].reference, own.inherits):
+        parents = np.r_[tables[reference.table].times, np.nan if own.time_from else ALWAYS]
+        # Among the predicted rows, one with no time is no event, as a shop among payments is not.
+        skips_blanks = reference.table == target and not own.time_from
+        latest = np.maximum(
+            latest,
+            (np.nan_to_num(parents, nan=ALWAYS) if skips_blanks else parents)[reference.rows],
+        )
+    return latest
+
+
+def with_resolution(layout: DatabaseLayout, tables: Mapping[str, Entities]) -> DatabaseLayout:
+    """Where only one of two tables gives the time of day, a day's rows must not see each other."""
+    if not layout.dates or tables[layout.target].times is None:
+        return layout
+    daily = {name for name, table in tables.items() if _are_days(table.times)}
+    if layout.target in daily:
+        return replace(layout, whole_days=True)
+    coarse = (replace(own, precision=float(own.name in daily)) for own in layout.tables)
+    return replace(layout, tables=tuple(coarse))
+
+
+def at_resolution(table: Entities, own: TableLayout, layout: DatabaseLayout) -> Entities:
+    if layout.whole_days and table.times is not None:
+        return replace(table, times=np.floor(table.times))
+    return replace(table, precision=own.precision)
+
+
+def _are_days(times: np.ndarray | None) -> bool:
+    return times is not None and not (np.nan_to_num(times) % 1).any()

@@ -1,0 +1,32 @@
+"""Lengths of time, as --horizon and --delay take them."""
+
+import re
+
+from stillgraph.errors import StillgraphError
+
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(rf"(\d{{1,20}}(?:\.\d*)?|\.\d+) *({'|'.join(_SECONDS)})?")
+
+
+def duration(flag: str, text: str | None, per_day: int | None) -> float:
+    """In the times' unit, of which `per_day` make a day. Plain numbers have no such unit."""
+    if text is None:
+        return 0.0
+    if not (match := _DURATION.fullmatch(text.strip())):
+        raise StillgraphError(
+            f"{flag} is {text!r}; give a length of time such as 30d, in {', '.join(_SECONDS)}, or "
+            "a plain number if the times are plain numbers"
+        )
+    amount, unit = float(match[1]), match[2]
+    if unit and per_day:
+        return amount * _SECONDS[unit] * per_day / _SECONDS["d"]
+    if amount and per_day:
+        raise StillgraphError(
+            f"{flag} is {text!r}, but the times are dates; add a unit, as in {match[1]}d"
+        )
+    if amount and unit:
+        raise StillgraphError(
+            f"{flag} is {text!r}, but the times are plain numbers; give it in their unit, as in "
+            f"{match[1]}"
+        )
+    return amount
