@@ -5,6 +5,7 @@ import pytest
 from stillgraph import StillgraphError
 from stillgraph.data.own.series.holdout import read_series_holdout
 from stillgraph.encoders.series.seasons import find_seasons
+from stillgraph.models.forecasts.predictors import Repeat
 
 
 def read(nodes, edges=None, **options):
@@ -103,3 +104,10 @@ def test_a_season_is_found_under_a_trend_and_none_in_noise():
     assert find_seasons(read(table).reading.series) == []
     table["a"] += 3 * np.sin(2 * np.pi * steps / 37) + steps
     assert find_seasons(read(table).reading.series) == [37]
+
+
+@pytest.mark.parametrize("start", ["2024-03-29", "2024-10-25"])
+def test_the_seasonal_value_follows_the_wall_clock(start):
+    times = pd.date_range(start, periods=24 * 3, freq="h", tz="Europe/Berlin")
+    series = read(pd.DataFrame({"time": times, "a": times.hour})).reading.series
+    assert Repeat(24).scores(series)[-13:-1, 0].tolist() == times.hour[-12:].tolist()

@@ -88,7 +88,7 @@ class Clock:
         the steps are short enough to show."""
         columns = [np.empty((len(ticks), 0))]
         if self.dates and self.seconds < 7 * DAY:
-            times = self.times(ticks) + (0 if self.local else self.offset or 0)
+            times = self.times(ticks)
             weekday = (times // DAY + 3) % 7
             last = times % DAY / DAY if self.seconds < DAY else _day_of_month(_days(times)) / 31
             columns += [weekday / 7, weekday >= 5, last]

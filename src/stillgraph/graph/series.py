@@ -31,14 +31,32 @@ class Series(Graph):
     listing_steps: frozenset[int] = frozenset()
     clock: Clock = field(default_factory=Clock)
     start: int = 0  # the clock's tick at step 0
+    # If the ticks keep to UTC: by how many steps the wall clock is ahead at each step.
+    shifts: np.ndarray | None = None
     ids: tuple[str, ...] = ()
 
     @property
     def steps(self) -> int:
         return len(self.values)
 
-    def rows_at(self, origins: np.ndarray) -> np.ndarray:
-        return (origins[:, None] * self.nodes + np.arange(self.nodes)).ravel()
+    @cached_property
+    def wall_ticks(self) -> np.ndarray:
+        """Each step's tick on the wall clock, which daylight saving moves, and seasons with it."""
+        ticks = self.start + np.arange(self.steps)
+        return ticks if self.shifts is None else ticks + self.shifts[: self.steps]
+
+    def steps_at(self, wall_ticks: np.ndarray) -> np.ndarray:
+        """The first step that reaches each, or -1 if it is before the start."""
+        steps = np.maximum.accumulate(self.wall_ticks).searchsorted(wall_ticks)
+        return np.where(wall_ticks < self.wall_ticks[0], -1, steps)
+
+    def rows_before(self, rows: np.ndarray, lags: np.ndarray) -> np.ndarray:
+        """[rows, lags]: the same nodes so much earlier by the wall clock, or a negative number."""
+        origins, nodes = np.divmod(rows[:, None], self.nodes)
+        if self.shifts is None:
+            return rows[:, None] - lags * self.nodes
+        steps = np.where(lags > 0, self.steps_at(self.wall_ticks[origins] - lags), origins)
+        return steps * self.nodes + nodes
 
     def times(self, steps: np.ndarray) -> np.ndarray:
         return self.clock.shown(self.start + steps)
@@ -96,4 +114,4 @@ class Series(Graph):
         about = f"{graph} {self.clock!r} {self.start} {self.channels} {self.horizon}"
         about += str(sorted(self.listing_steps))
         timed = [] if self.edge_steps is None else [self.edge_steps]
-        return digest(np.array(about.encode()), self.values, *timed)
+        return digest(np.array(about.encode()), self.values, self.wall_ticks, *timed)

@@ -29,7 +29,10 @@ _WIDE = (8.8, 2.4)  # inches
 def examples(found: Json) -> Iterator[Drawing]:
     def draw(own: Json, axes: Axes) -> None:
         steps = np.array(own["steps"]) - own["steps"][0]
-        for name, label, colour in (("truth", "actual", "black"), ("model", "forecast", style.BLUE)):
+        for name, label, colour in (
+            ("truth", "actual", "black"),
+            ("model", "forecast", style.BLUE),
+        ):
             values = np.full(steps[-1] + 1, np.nan)  # a gap breaks the line
             values[steps] = own[name]
             axes.plot(values, ".-", color=colour, label=label, linewidth=1, markersize=2)

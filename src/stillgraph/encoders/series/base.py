@@ -23,7 +23,7 @@ class Description:
         """[rows, columns] in float32."""
         return self.states[np.divmod(rows, self.series.nodes)]
 
-    def at_target(self, rows: np.ndarray, ahead: np.ndarray | int) -> np.ndarray:
+    def at_target(self, rows: np.ndarray, ahead: int) -> np.ndarray:
         """Further columns: what is known at the origin about the step so far ahead."""
         return np.empty((len(rows), 0), np.float32)
 

@@ -20,21 +20,22 @@ class Lagged(Description):
     seasons: list[int]
 
     def at_origin(self, rows: np.ndarray) -> np.ndarray:
-        lags = self.earlier(self.past.last, rows, np.arange(1, _LAGS + 1))
+        places = rows[:, None] - np.arange(1, _LAGS + 1) * self.series.nodes
+        lags = self.earlier(self.past.last, rows, places)
         return np.hstack([lags, super().at_origin(rows)])
 
-    def at_target(self, rows: np.ndarray, ahead: np.ndarray | int) -> np.ndarray:
+    def at_target(self, rows: np.ndarray, ahead: int) -> np.ndarray:
         columns = [super().at_target(rows, ahead)]
         for season in self.seasons:
-            columns.append(self.earlier(self.past.last, rows, seasonal_lags(season, ahead)))
+            places = self.series.rows_before(rows, seasonal_lags(season, ahead))
+            columns.append(self.earlier(self.past.last, rows, places))
         return np.hstack(columns)
 
     def is_complete(self, rows: np.ndarray) -> np.ndarray:
         return self.past.age.ravel()[rows] >= max([_LAGS, *self.seasons[:1]])
 
-    def earlier(self, values: np.ndarray, rows: np.ndarray, lags: np.ndarray) -> np.ndarray:
-        """[rows, lags * channels], and 0 where there is no value. `lags` may differ by row."""
-        places = rows[:, None] - lags * self.series.nodes
+    def earlier(self, values: np.ndarray, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """The values at each row's earlier `places`, side by side, and 0 where there is none."""
         flat = values.reshape(-1, values.shape[2])[:, : self.series.channels]
         last, scale = (self.of_channels(own, rows) for own in (self.past.last, self.past.scale))
         found = (flat[places.clip(0)] - last[:, None]) / np.where(scale, scale, np.inf)[:, None]

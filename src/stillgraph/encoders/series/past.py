@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 _MEMORY = 512  # steps, of the scale and of the usual level
 
@@ -21,7 +20,7 @@ class Past:
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
-        last = np.ascontiguousarray(_frame(values).ffill().to_numpy()).reshape(values.shape)
+        last = latest_values(values)
         changes = np.full_like(values, np.nan)
         changes[1:] = values[1:] - last[:-1]
         return cls(values, last, changes, np.nan_to_num(leaky_mean(changes**2, _MEMORY) ** 0.5))
@@ -51,11 +50,16 @@ class Past:
         return np.where(np.logical_or.accumulate((self.values < 0).any(axis=1)), -np.inf, 0)
 
 
+def latest_values(values: np.ndarray) -> np.ndarray:
+    """With each gap filled by the value before it."""
+    steps = np.arange(len(values))[:, None, None] * ~np.isnan(values)
+    return np.take_along_axis(values, np.maximum.accumulate(steps), axis=0)
+
+
 def leaky_mean(values: np.ndarray, memory: float) -> np.ndarray:
-    """Along the first axis, over about `memory` of the values so far. It holds through a gap."""
-    means = _frame(values).ewm(alpha=1 / memory, ignore_na=True).mean()
-    return np.ascontiguousarray(means.to_numpy()).reshape(values.shape)
+    """Along the first axis, over about the last `memory` steps. It holds through a gap."""
+    from scipy.signal import lfilter  # slow to import
 
-
-def _frame(values: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(values.reshape(len(values), -1))
+    parts = (np.nan_to_num(values), 1.0 * ~np.isnan(values))
+    sums, weights = (lfilter([1], [1, 1 / memory - 1], own, axis=0) for own in parts)
+    return np.ascontiguousarray(sums / np.where(weights > 0, weights, np.nan))

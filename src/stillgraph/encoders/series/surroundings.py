@@ -37,14 +37,14 @@ class Surrounded(Lagged):
         shared = (flat[places.clip(0)] * (places >= 0)[:, :, None]).reshape(len(rows), -1)
         return np.hstack([super().at_origin(rows), shared, self.series.x[rows % nodes]])
 
-    def at_target(self, rows: np.ndarray, ahead: np.ndarray | int) -> np.ndarray:
+    def at_target(self, rows: np.ndarray, ahead: int) -> np.ndarray:
         series, columns = self.series, [super().at_target(rows, ahead)]
         for season, delay, means in self.profiles:
             lags = (seasonal_lags(season, ahead) - delay).clip(0)
-            found = self.earlier(means, rows, lags)
+            found = self.earlier(means, rows, series.rows_before(rows, lags))
             columns += [found, np.subtract(*np.hsplit(found, 2))]
-        steps, places = np.unique(rows // series.nodes + ahead, return_inverse=True)
-        ticks = series.start + steps
+        targets = series.wall_ticks[rows // series.nodes] + ahead
+        ticks, places = np.unique(targets, return_inverse=True)
         angles = 2 * np.pi * (ticks[:, None] % self.seasons) / self.seasons
         calendar = np.hstack([np.sin(angles), np.cos(angles), series.clock.calendar(ticks)])
         return np.column_stack([*columns, calendar[places], self.is_complete(rows)]).astype("f4")
@@ -123,11 +123,15 @@ def _mean_of_neighbours(
 
 def _profiles(series: Series, season: int) -> list[tuple[int, int, np.ndarray]]:
     """Each step's leaky mean over the same phase of earlier cycles. A smoothed one lags behind."""
-    values = series.values[:, :, : series.channels]
-    padded = np.pad(values, [(0, -series.steps % season), (0, 0), (0, 0)], constant_values=np.nan)
+    wall = series.wall_ticks
+    values = series.values[
+        series.steps_at(np.arange(wall[0], wall.max() + 1)), :, : series.channels
+    ]
+    padded = np.pad(values, [(0, -len(values) % season), (0, 0), (0, 0)], constant_values=np.nan)
     means = leaky_mean(padded.reshape(-1, season * values[0].size), _CYCLES)
-    means = means.reshape(len(padded), -1)[: series.steps]
+    means = means.reshape(len(padded), -1)[: len(values)]
     found = {0: means}
     if delay := season // _FINEST_PHASE:
         found[delay] = pd.DataFrame(means).rolling(2 * delay + 1, min_periods=1).mean().to_numpy()
-    return [(season, lag, own.reshape(values.shape).copy()) for lag, own in found.items()]
+    places = (wall - wall[0]).clip(0)
+    return [(season, lag, own.reshape(values.shape)[places]) for lag, own in found.items()]

@@ -10,7 +10,7 @@ import numpy as np
 from stillgraph.encoders.arrays import Arrays, joined, under
 from stillgraph.encoders.series.base import Description, SeriesEncoder
 from stillgraph.encoders.series.lags import seasonal_lags
-from stillgraph.encoders.series.past import Past
+from stillgraph.encoders.series.past import latest_values
 from stillgraph.files import Json
 from stillgraph.graph.series import Series
 from stillgraph.graph.structure import Inputs
@@ -41,9 +41,9 @@ class Repeat(SeriesPredictor):
     season: int
 
     def forecast(self, series: Series, rows: np.ndarray) -> np.ndarray:
-        last = Past.of(series.values[:, :, : series.channels]).last.reshape(-1, series.channels)
+        last = latest_values(series.values[:, :, : series.channels]).reshape(-1, series.channels)
         lags = seasonal_lags(self.season, np.arange(1, series.horizon + 1))[:, 0]
-        places = rows[:, None] - lags * series.nodes
+        places = series.rows_before(rows, lags)
         found = last[places.clip(0)]
         found = np.where(np.isnan(found) | (places < 0)[:, :, None], last[rows, None], found)
         return np.nan_to_num(found).reshape(len(rows), -1)

@@ -60,9 +60,7 @@ def read_edges(
         raise table.error(
             blank.argmax(), "the edge has no time; give the one from which it is known"
         )
-    return replace(
-        found, times=edge_times(table, column, times), time_name=table.names[column]
-    )
+    return replace(found, times=edge_times(table, column, times), time_name=table.names[column])
 
 
 def _time_column(links: EdgeColumns, layout: SeriesLayout, options: Options) -> int | None:

@@ -1,6 +1,6 @@
 """A user's series with its split: by default the last fifth is tested."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def read_series_holdout(edges: Source, nodes: Source, given: Json) -> SeriesHold
     marks = marks or _split_column(table, time, options)
     if marks is not None:
         marks = table.names[table.require(marks)]
-        options = replace(options, ignore=(*options.ignore, *dividing_columns(table, marks)))
+        options = options.ignoring(dividing_columns(table, marks))
     reading = read_first(edges, table, options, SeriesLayout(time, edge_time=edge_time), horizon)
     series = reading.series
     dataset = series_dataset(series, reading.encoding.names)

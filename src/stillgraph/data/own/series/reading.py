@@ -15,7 +15,7 @@ from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.series import layout as columns
 from stillgraph.data.own.series.edges import read_edges
 from stillgraph.data.own.series.layout import SeriesLayout
-from stillgraph.data.own.series.steps import horizon_steps, may_repeat, read_ticks
+from stillgraph.data.own.series.steps import horizon_steps, may_repeat, read_ticks, wall_shifts
 from stillgraph.data.own.sources import Source, open_table
 from stillgraph.data.own.spelling import shortest_spellings
 from stillgraph.data.own.table import Table, key, keys, natural
@@ -136,6 +136,7 @@ def _reading(
         horizon=layout.horizon,
         clock=layout.clock,
         start=start,
+        shifts=wall_shifts(table, table.require(layout.time), layout.clock, steps),
         ids=tuple(cells.ids),
         **timed,
     )

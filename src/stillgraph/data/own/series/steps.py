@@ -78,6 +78,15 @@ def _offsets(table: Table, column: int) -> np.ndarray:
     return seconds.mask(found[1] == "-", -seconds).mask(found[0].notna(), 0).to_numpy()[codes]
 
 
+def wall_shifts(table: Table, column: int, clock: Clock, steps: np.ndarray) -> np.ndarray | None:
+    """For `Series.shifts`, from each row's step. A step with no row keeps the zone before it."""
+    if clock.offset is None or clock.local:
+        return None
+    offsets = pd.Series(_offsets(table, column)).fillna(0).groupby(steps).max()
+    shifts = offsets.reindex(range(steps.max() + 1)).ffill() // clock.step
+    return shifts.to_numpy(np.int64)
+
+
 def may_repeat(clock: Clock, ticks: np.ndarray) -> np.ndarray:
     """Whether each is a time with no zone that comes twice where daylight saving ends: early on a
     Sunday in October, November or April."""
