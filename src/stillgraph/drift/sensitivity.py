@@ -3,6 +3,7 @@
 import numpy as np
 
 from stillgraph.encoders.scaling import binary_columns
+from stillgraph.graph.database import Described
 from stillgraph.graph.structure import Graph, Inputs, stacked_features
 from stillgraph.measures.sensitivity import CHAOTIC_ABOVE, nudged, sensitivity
 from stillgraph.models.base import Predictor
@@ -15,6 +16,8 @@ def sensitivity_of(
     predictor: Predictor, inputs: Inputs, scores: np.ndarray, train: np.ndarray, task: Task
 ) -> float:
     """Of the first stage, whose `scores` of the fitted input are given."""
+    if isinstance(inputs, Described):  # its rows have no edges, along which chaos could grow
+        return 0.0
     first, rng = predictor.first_stage, np.random.default_rng(0)
     shaken: Inputs
     if isinstance(inputs, Graph):

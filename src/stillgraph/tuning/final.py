@@ -71,7 +71,7 @@ def fit_model(
         "outputs": outputs if outputs.calibration else calibrated(outputs, winner, settings),
         "validation": validation or winner.validation,
     }
-    if origin.history is not None:  # its rows have no edges, in which chaos could grow
+    if origin.history is not None:
         database = cast(Described, data.inputs).database
         return TableModel(**fields, sensitivity=0.0, history=origin.history, database=database)
     scores, skill = winner.first_scores(predictor), task.chance

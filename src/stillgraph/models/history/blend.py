@@ -13,6 +13,7 @@ from stillgraph.encoders.views import rescaling
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.base import Direct, Fit, Fitted, Model, Stopwatch
 from stillgraph.models.boosted import Boosted
+from stillgraph.models.history.screening import correlations
 from stillgraph.readout.ridge import Ridge, RidgePath
 from stillgraph.tasks import Task
 
@@ -24,6 +25,7 @@ _SHARES = (0.0, 0.25, 0.75, 1.0)  # of the trees, which otherwise have one half
 _CELLS_A_SECOND = 5e7  # rows times columns that all trees of a fit may read, by the budget
 _LEAST_ROUNDS, _MOST_ROUNDS = 60, 800
 _LEAST_TREE_ROWS = 2000
+_LEAST_FACTOR = 0.1  # of a feature in the readout, where the typical one has about 1
 _LARGE = 30_000  # training rows, from which the trees have more leaves
 
 
@@ -152,11 +154,16 @@ def _lazily(predictor: Direct, graph: Graph) -> Fitted:
 def _ridge(
     x: np.ndarray, targets: np.ndarray, penalties: tuple[float, ...], task: Task
 ) -> tuple[Arrays, RidgePath]:
+    """A feature that tells little on its own is penalised more, since most features are such."""
     scales = rescaling.measure_scales(Graph(x, np.empty((2, 0), np.int64)))
     scales |= {"low": x.min(axis=0), "high": x.max(axis=0)}
-    readout = Ridge(penalties, per_sample=True, standardise=False)  # the history has scaled them
-    rows, weights = np.arange(len(x)), task.sample_weight(targets)
-    return scales, readout.fit(_tamed(x, scales), targets, [rows], [weights])[0]
+    tamed = _tamed(x, scales)
+    merits = correlations(tamed, targets)
+    factors = _LEAST_FACTOR + merits / (np.sqrt(np.mean(merits**2)) or 1)
+    tamed *= factors
+    readout = Ridge(penalties, per_sample=True, standardise=False)
+    (path,) = readout.fit(tamed, targets, [np.arange(len(x))], [task.sample_weight(targets)])
+    return scales, replace(path, weights=path.weights * factors[:, None, None])
 
 
 def _tamed(x: np.ndarray, scales: Arrays) -> np.ndarray:
