@@ -36,22 +36,13 @@ def test_a_split_column_is_followed_whatever_its_spelling(caplog):
     assert "1 row(s) in the parts of 'part' have no label" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("flag", "values"),
-    [
-        ("split_column", PARTS),
-        ("time_column", ROWS),
-        ("time_column", DAYS),
-        ("group_column", ROWS // 4),
-    ],
-)
+@pytest.mark.parametrize(("flag", "values"), [("split_column", PARTS), ("group_column", ROWS // 4)])
 def test_the_column_is_no_feature_and_later_tables_may_lack_it(caplog, flag, values):
-    edges = RING.assign(ts=values) if flag == "time_column" else RING
-    whole = divided(nodes(mine=values), edges, **{flag: "mine"}).whole
+    whole = divided(nodes(mine=values), **{flag: "mine"}).whole
     plain = read(RING, nodes(), None, Options())
     assert whole.dataset.fingerprint == plain.dataset.fingerprint
     caplog.clear()
-    for tables in ((edges, nodes(mine=values)), (RING, nodes())):
+    for tables in ((RING, nodes(mine=values)), (RING, nodes())):
         again = read(*tables, None, Options(), whole.encoding)
         assert again.dataset.fingerprint == plain.dataset.fingerprint
     assert not caplog.text
@@ -88,27 +79,72 @@ def test_a_class_of_one_group_is_trained_on_and_blank_groups_are_apart(caplog, s
     assert "test rows with no row of the class(es) 'c'" in caplog.text
 
 
-def test_edges_and_their_summaries_stop_at_the_cut_off(caplog):
-    """Edge i is made late on day i. The last labelled row is from day 34, and the cut-off is 27."""
+def test_nodes_with_times_become_a_database_of_nodes_and_edges():
+    """Edge i is made late on day i. The last labelled row is from day 34."""
     table = nodes(day=DAYS, label=[*"ab" * 17, "a", *[None] * 5])
-    edges = RING.assign(sent=[None, *DAYS[1:] + " 23:30"], amount=ROWS**2)
-    holdout = divided(table, edges, time_column="day")
+    edges = RING.assign(sent=[None, *DAYS[1:] + " 23:30"], amount=ROWS**2, weight=2)
+    holdout = divided(table, edges, {"outcomes": "x"}, time_column="day")
     assert (holdout.description["cut_off"], holdout.description["end"]) == (DAYS[27], DAYS[34])
-    assert "'sent' is blank for 1 edge(s)" in caplog.text
-    undated, plain = edges.drop(columns="sent"), table.drop(columns="day")
-    past = read(undated[1:28], plain, None, Options())
-    later = read(undated[1:35], plain, None, Options(), past.encoding)
-    assert past.encoding.summaries == holdout.past.encoding.summaries != ()
-    assert past.dataset.fingerprint == holdout.past.dataset.fingerprint
-    assert later.dataset.fingerprint == holdout.later.fingerprint
-    assert holdout.whole.dataset.counts["edges"] == 40
+    database = holdout.whole.inputs()
+    own, links = database.tables["nodes"], database.tables["edges"]
+    assert [(field.name, field.outcome) for field in own.fields] == [("x", True)]
+    assert {field.name: field.values[3] for field in links.fields} == {"amount": 9, "weight": 2}
+    assert links.reference("target").rows.tolist() == RING.target.tolist()
+    np.testing.assert_array_equal(links.times, [np.nan, *own.times[1:]])
+    renamed = edges.rename(columns={"source": "from", "target": "to", "weight": "weights"})
+    again = read(renamed, table, None, Options(), holdout.whole.encoding)
+    assert again.dataset.fingerprint == holdout.whole.dataset.fingerprint
 
 
-def test_undated_edges_all_stay(caplog):
-    assert divided(nodes(t=ROWS), time_column="t").past is None
-    assert "all edges count as known from the start" in caplog.text
-    edges = RING.assign(time=ROWS)
-    assert divided(nodes(t=ROWS), edges, time_column="t", edge_time_column="none").past is None
+@pytest.mark.parametrize(("edges", "column"), [(RING, None), (RING.assign(time=0), "none")])
+def test_an_undated_edge_is_known_once_both_its_ends_exist(edges, column):
+    holdout = divided(nodes(t=ROWS), edges, time_column="t", edge_time_column=column)
+    assert holdout.whole.inputs().tables["edges"].times.tolist() == [*range(1, 40), 39]
+
+
+def test_an_undirected_edge_has_a_row_each_way_however_it_is_listed():
+    both = pd.concat([RING, RING.rename(columns={"source": "target", "target": "source"})[:9]])
+    whole = divided(nodes(t=ROWS), both, {"undirected": True}, time_column="t").whole
+    ends = (reference.rows for reference in whole.inputs().tables["edges"].references)
+    expected = [(i, (i + step) % 40) for i in ROWS for step in (-1, 1)]
+    assert sorted(zip(*ends, strict=True)) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("by", "kind", "time"),
+    [
+        ({}, "split", "day"),
+        ({"split_column": "part"}, "split", "day"),
+        ({"group_column": "x", "time_column": "day"}, "group", "day"),
+        ({"random_split": True, "time_column": "day"}, "random", "day"),
+        ({"random_split": True}, "random", None),
+        ({"time_column": "none"}, "split", None),
+        ({"split_column": "part", "options": {"ignore": "day"}}, "split", None),
+    ],
+)
+def test_one_column_divides_the_rows_and_another_says_what_each_sees(by, kind, time):
+    holdout = divided(nodes(part=PARTS, day=DAYS), **by)
+    assert (holdout.description["by"], holdout.description.get("time")) == (kind, time)
+    assert holdout.whole.encoding.task == ("row" if time else "node")
+
+
+def test_rows_whose_labels_come_too_late_leave_their_part():
+    marks = ["train"] * 30 + ["test"] * 10
+    holdout = divided(nodes(part=marks, day=DAYS), options={"horizon": "3d", "delay": "1w"})
+    assert parts(holdout) == [list(range(22)), list(range(24, 28)), list(range(30, 40))]
+    said = {name: holdout.description.get(name) for name in ("left_out", "delay", "overlaps")}
+    assert said == {"left_out": 4, "delay": "1w", "overlaps": None}
+    mixed = divided(nodes(part=PARTS, day=DAYS[::-1]), options={"horizon": "3d"})
+    assert (mixed.description["overlaps"], mixed.description["left_out"]) == (True, 0)
+
+
+def test_a_whole_graph_keeps_the_edges_that_it_had_by_its_time():
+    table = pd.DataFrame({"id": np.arange(80), "graph": np.repeat(ROWS, 2)})
+    edges = pd.DataFrame({"source": 2 * ROWS, "target": 2 * ROWS + 1, "t": ROWS + ROWS % 4})
+    graphs = nodes(t=ROWS).rename(columns={"id": "graph"})
+    whole = divided(table, edges, {"delay": 2}, graphs, time_column="t").whole
+    for reading in (whole, read(edges, table, graphs, Options(), whole.encoding)):
+        assert [graph.edges.shape[1] for graph in reading.dataset.inputs] == [1, 1, 1, 0] * 10
 
 
 def test_graphs_are_split_by_their_own_table():
@@ -133,7 +169,11 @@ def test_graphs_are_split_by_their_own_table():
         (PARTS, {"split_column": "source"}, "'source' is a column of the table of edges"),
         (PARTS, {"split_column": "label"}, "cannot also serve --label"),
         (PARTS, {"options": {"categorical": "c"}}, "cannot also serve --categorical"),
-        (PARTS, {"split_column": "c", "time_column": "x"}, "--split-column and --time-column"),
+        (PARTS, {"options": {"delay": "1d"}}, "--delay counts from each labelled row's time"),
+        (DAYS, {"time_column": "c", "options": {"delay": "7"}}, "add a unit, as in 7d"),
+        (ROWS, {"time_column": "c", "options": {"delay": "7d"}}, "times are plain numbers"),
+        (DAYS, {"time_column": "c", "options": {"horizon": "-1d"}}, "such as 30d"),
+        (DAYS, {"time_column": "c", "options": {"horizon": "2w"}}, "no validation row's label"),
         (PARTS, {"split_column": "c", "group_column": "x"}, "--split-column and --group-column"),
         (PARTS, {"edge_time_column": "ts"}, "goes with --time-column"),
         (PARTS, {"time_column": "c"}, "'train' .* write times as numbers, or as dates"),

@@ -38,6 +38,13 @@ def for_model(given: argparse.Namespace, encoding: Encoding | None) -> argparse.
     return argparse.Namespace(**vars(given) | files)
 
 
+def input_paths(given: argparse.Namespace) -> list[Path]:
+    """Every file that the flags or their schema name."""
+    named = [given.edges, *(given.nodes or ()), given.graphs]
+    named += given.schema.database.paths if given.schema else []
+    return [path for path in named if isinstance(path, Path)]
+
+
 def add_files(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group(
         "files (tables are CSV, TSV or Parquet, and may be compressed)"

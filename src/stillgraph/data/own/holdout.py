@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from stillgraph.data.copies import copy_groups
 from stillgraph.data.own import parts
@@ -216,12 +217,18 @@ def _like_rows_together(rows: _Rows, seed: int) -> Holdout:
 
 def _copies(rows: _Rows) -> np.ndarray | None:
     tables, whole = rows.tables, rows.whole
-    if tables is None:  # a database's rows have no features to compare yet
-        return None
     if isinstance(tables, Molecules):
         return _molecule_groups(tables, scaffolds=False)
     inputs = whole.dataset.inputs
-    if isinstance(inputs, Graph) and whole.encoding.summaries:
+    if isinstance(inputs, Database):
+        predicted = inputs.tables[inputs.target]
+        columns = [field.values for field in predicted.fields if not field.outcome]
+        if predicted.references or not columns:  # such a row is more than its columns
+            return None
+        blocks = [np.nan_to_num(c)[:, None] if c.ndim == 1 else c for c in columns]
+        x = sp.hstack([sp.coo_array(block) for block in blocks], "csr", np.float32)
+        inputs = Graph(x, inputs.edges)
+    elif isinstance(inputs, Graph) and whole.encoding.summaries:
         inputs = whole.encoding.of_node_columns(inputs)
     return copy_groups(inputs, whole.dataset.labelled)
 

@@ -112,7 +112,7 @@ def read(
         tables = open_tables(edges, nodes, graphs, options, like)
         if like is not None and like.database is not None:
             return Reading.of_database(read_edge_files_like(tables, like))
-        if like is None and by.time_column is not None:
+        if like is None and by.time_column and not tables.nodes.is_none(by.time_column):
             if task_of(tables, options, None) == "node":
                 return Reading.of_database(read_edge_files(tables, options, by, to_fit))
             options = options.ignoring([*filter(None, [by.time_column, by.edge_time_column])])

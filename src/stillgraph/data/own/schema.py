@@ -44,6 +44,7 @@ class Schema:
     database: DatabaseSchema  # its tables, whether or not they are read as one
     roles: tuple[Role, ...]
     split: tuple[str, str | None] | None  # its kind and column, if `fit` is to find it
+    time: str | None  # the column of the labelled nodes' or graphs' times
 
     @property
     def path(self) -> str:
@@ -78,7 +79,8 @@ class Schema:
 
     def check_split(self, description: Json) -> None:
         by = "column" if description["by"] == "split" else description["by"]
-        if self.split not in (None, (by, description.get("column"))):
+        timed = self.time is None or key(self.time) == key(description.get("time", "none"))
+        if self.split is not None and (self.split != (by, description.get("column")) or not timed):
             raise StillgraphError(
                 f"{self.path} has another split than the default one, which is by "
                 f"{description.get('column', by)}; remove `default` from its split, or change `by`"
@@ -118,7 +120,8 @@ def with_schema(given: Json, *, fitted: bool = False) -> Json:
     flags = {
         name: value for name, value in flags.items() if value is not False or name == "bipartite"
     }
-    declared = Schema(database, tuple(roles), expected)
+    labelled = None if of_links else _labelled(parts)
+    declared = Schema(database, tuple(roles), expected, labelled.time if labelled else None)
     return given | own | split | settings | flags | {"schema": declared}
 
 
@@ -132,6 +135,7 @@ def without_split(given: Json) -> Json:
     dropped = {*SPLIT_COLUMNS, "random_split"}
     if given.get("problem") != "links":
         dropped -= {"time_column", "edge_time_column"}
+        given = given | {"time_column": given.get("time_column") or schema.time}
     columns = {*(given.get(name) for name in SPLIT_COLUMNS), *(schema.split or ())[1:]}
     ignore = [*given["ignore"], *sorted(map(str, columns - {None, "none"}))]
     return {name: given[name] for name in given if name not in dropped} | {"ignore": ignore}
@@ -156,7 +160,11 @@ def _graph_parts(database: DatabaseSchema, flags: Json, fitted: bool) -> dict[st
         return parts
     if parts.keys() - set(FILES):  # two kinds of node
         return {}
-    return parts if _labels_suit(database, parts.get("graphs", parts.get("nodes")), flags) else {}
+    return parts if _labels_suit(database, _labelled(parts), flags) else {}
+
+
+def _labelled(parts: dict[str, TableForm]) -> TableForm | None:
+    return parts.get("graphs", parts.get("nodes"))
 
 
 def _labels_suit(database: DatabaseSchema, labelled: TableForm | None, flags: Json) -> bool:
@@ -268,7 +276,7 @@ def _split(
     """The options for the split, and the split that `fit` is to find if none of them names it."""
     edges, flagged = parts.get("edges"), any(flags.get(name) for name in _SPLIT_FLAGS)
     edge_time = edges.time if edges else None
-    labelled = edges if of_links else parts.get("graphs", parts.get("nodes"))
+    labelled = edges if of_links else _labelled(parts)
     time = labelled.time if labelled else None
     by = split.by if split else "time" if time not in (None, "none") else None
     column = split.column if split else None
@@ -285,18 +293,16 @@ def _split(
         options["random_split"] = True
     else:
         options["split_column" if by == "column" else f"{by}_column"] = column
-    if time is not None and not of_links and (by != "time" or not expected):
-        options.setdefault("time_column", time)
-        # With a time column, no column of parts is sought.
-        options |= {"split_column": column} if expected and by == "column" else {}
-    dated = by == "time" or flags.get("time_column", options.get("time_column")) not in (
-        None,
-        "none",
-    )
-    if dated and not of_links:
+    kept = {None, "none", column if by else None}
+    if not of_links and time is not None:
+        kept.add(time)
+        if not expected or time == "none":  # or else `fit` is to find that column too
+            options.setdefault("time_column", time)
+    dating = flags.get("time_column", column if by == "time" else time)
+    if not of_links and dating not in (None, "none"):
+        kept.add(edge_time)
         options["edge_time_column"] = edge_time
-    unused = {table.time for table in parts.values()} | {column}
-    unused -= {None, "none", *([column] if by else []), *map(options.get, SPLIT_COLUMNS)}
+    unused = {column, *(table.time for table in parts.values())} - kept
     return options | {"ignore": sorted(map(str, unused))}, expected
 
 

@@ -132,8 +132,8 @@ def edge_time_column(links: EdgeColumns, given: str | None, time_column: str) ->
         log.warning("%s: took %r for the edges' times", table.source, table.names[found[0]])
         return found[0]
     log.warning(
-        "%s: found no column of times, so all edges count as known from the start; if there is "
-        "one, name it with --edge-time-column",
+        "%s: found no column of times, so each edge counts as known once its ends exist; if "
+        "there is one, name it with --edge-time-column",
         table.source,
     )
     return None

@@ -31,6 +31,10 @@ class DatabaseSchema:
     def __repr__(self) -> str:
         return self.source
 
+    @property
+    def paths(self) -> list[Path]:
+        return [path for form in self.forms.values() for path in form.paths(self.folder)]
+
     def open(self, name: str, options: Options, known: Iterable[str] = ()) -> Table:
         """`known` names further columns by which its header can be told."""
         form = self.forms[name]
