@@ -88,9 +88,9 @@ class Database(Graph):
         """Those of the predicted rows. With none, every row sees the whole database."""
         return self.tables[self.target].times
 
-    def with_labels(self, labels: np.ndarray) -> Self:
+    def with_labels(self, labels: np.ndarray, names: tuple[str, ...] = ()) -> Self:
         """It shares the memo, which holds only what follows from references and times."""
-        other = replace(self, labels=labels)
+        other = replace(self, labels=labels, label_names=names or self.label_names)
         object.__setattr__(other, "memo", self.memo)
         return other
 

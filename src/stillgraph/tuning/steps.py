@@ -68,7 +68,7 @@ def _described(holdout: Holdout, split: Split, budget: float) -> tuple[Holdout, 
         return holdout, None
     task, split = dataset.task, replace(split, groups=holdout.groups)
     targets = task.targets(dataset.labels)
-    database = replace(dataset.whole, labels=targets, label_names=dataset.names)
+    database = dataset.whole.with_labels(targets, dataset.names)
     found = Description.of(database, targets, split, task, budget)
     dataset = replace(dataset, whole=found.graph, labels=dataset.labels[found.graph.rows])
     whole = replace(holdout.whole, dataset=dataset, ids=[])
