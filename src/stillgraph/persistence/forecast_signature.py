@@ -16,7 +16,8 @@ def forecast_example(content: Json, cells: Callable[[tuple[Column, ...]], Json])
     encoding = Encoding.from_json(content["encoding"])
     layout, options = SeriesLayout.from_json(content["layout"]), encoding.options
     times = layout.clock.shown(np.arange(2)).tolist()
-    names, rows = _NODES, [dict.fromkeys(_NODES, 1.0)]
+    names = _NODES
+    rows: list[Json] = [dict.fromkeys(_NODES, 1.0)]
     if options.label_names:
         row = dict.fromkeys((*encoding.names, *layout.covariates), 1.0) | cells(encoding.columns)
         rows = [{options.id: name} | row for name in _NODES] if options.id else [row]

@@ -104,8 +104,13 @@ READERS: dict[str, Callable[[list[Path], DatasetSpec], Dataset]] = {
     "digits_pixels": lambda *_: digits.pixel_graphs(),
 }
 # The optional keys of a dataset's file that each reader looks at.
-KEYS = {"tu": ("options.node_attributes",), "molecules": ("label",), "counties": ("label",)}
-KEYS |= dict.fromkeys(("signal_json", "speed_tables"), series.KEYS)
+KEYS = {
+    "tu": ("options.node_attributes",),
+    "molecules": ("label",),
+    "counties": ("label",),
+    "signal_json": series.KEYS,
+    "speed_tables": series.KEYS,
+}
 
 
 def published_splits(files: list[Path]) -> list[list[np.ndarray]]:

@@ -126,7 +126,7 @@ class _Snapshots(Series):
     def of(cls, graphs: list[Graph]) -> Self:
         if len({graph.nodes for graph in graphs}) > 1:
             raise StillgraphError("the snapshots differ in size; give each the same nodes")
-        values = np.stack([g.x.toarray() if sp.issparse(g.x) else g.x for g in graphs])
+        values = np.stack([g.x if isinstance(g.x, np.ndarray) else g.x.toarray() for g in graphs])
         return cls(graphs[0].x, graphs[0].edges, values=values, graphs=graphs)
 
     def snapshots(self, direction: str, lasting: bool) -> Any:
@@ -136,7 +136,8 @@ class _Snapshots(Series):
 def _mean_norm(series: Series, lasting: bool) -> float:
     """The geometric mean of the spectral norms of the snapshots that have edges, or else 1."""
     stride = -(-series.steps // _MOST_SNAPSHOTS)
-    norms, measured = [], None
+    norms: list[float] = []
+    measured = None
     for matrix in islice(series.snapshots("in", lasting), 0, None, stride):
         norms.append(norms[-1] if matrix is measured else _spectral_norm(matrix))
         measured = matrix

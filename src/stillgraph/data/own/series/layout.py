@@ -35,7 +35,7 @@ class SeriesLayout:
 
     @classmethod
     def from_json(cls, stored: Json) -> "SeriesLayout":
-        own = {"clock": Clock(**stored["clock"]), "covariates": tuple(stored["covariates"])}
+        own: Json = {"clock": Clock(**stored["clock"]), "covariates": tuple(stored["covariates"])}
         return cls(**stored | own)
 
 
