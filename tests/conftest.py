@@ -34,6 +34,17 @@ if MIRROR and "://" not in MIRROR:  # the tests change folder
     MIRROR = str(Path(MIRROR).expanduser().absolute())
 
 
+def pytest_configure():
+    """The processes that the tests start find startup/sitecustomize.py."""
+    folders = [os.environ.get("PYTHONPATH"), str(Path(__file__).with_name("startup"))]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no process is left to finish one alone."""
+    items.sort(key=lambda item: item.path.name != "test_dvc.py")
+
+
 def pytest_collection_finish():
     """The garbage collector would walk all of torch and MLflow again and again."""
     gc.collect()

@@ -12,7 +12,7 @@ import optuna
 import pytest
 import yaml
 from servers import kill_tree
-from support import artifacts, fresh_clone, mlflow_runs, read, shell
+from support import REPO, artifacts, fresh_clone, mlflow_runs, read, shell
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +49,7 @@ def dvc(workspace, tmp_path):
 
     def run(*arguments, cwd=workspace):
         # The stages must find the clone's own code without help, and so its conf/.
-        environment = {"PYTHONPATH": "", "DVC_SITE_CACHE_DIR": str(tmp_path)}
+        environment = {"PYTHONPATH": REPO / "tests/startup", "DVC_SITE_CACHE_DIR": tmp_path}
         output = shell(["sh", "-c", 'dvc "$@" 2>&1', "sh", *arguments], cwd, **environment)
         # `exp run` names each output that has not been made yet, and one test kills DVC.
         rest = re.sub(r"WARNING: (No file hash info found|Process .* RWLock)", "", output)
