@@ -20,7 +20,7 @@ from optuna.distributions import IntDistribution
 from optuna.samplers import GridSampler, TPESampler
 from optuna.storages import InMemoryStorage
 from servers import wait_for
-from support import STILLGRAPH, TINY, mlflow_runs, read
+from support import STILLGRAPH, TINY, mlflow_runs, read, shell
 
 from stillgraph.experiments.launching import jobs, workers
 from stillgraph.experiments.selection import load_selection
@@ -35,6 +35,20 @@ from stillgraph.cli import main
 from stillgraph.experiments.launching import refits
 refits.evaluate = lambda *_: signal.raise_signal(signal.SIGKILL)
 main()
+"""
+# The imports come before the forks, so they are paid for once, and all four start together.
+FOUR_SEEDS_AT_ONCE = """
+import multiprocessing, sys
+import stillgraph.cli.search, stillgraph.experiments.launching.sweeper
+from stillgraph.cli import main
+
+fork = multiprocessing.get_context("fork").Process
+processes = [fork(target=main, args=([*sys.argv[1:], f"seed={i}"],)) for i in range(4)]
+for process in processes:
+    process.start()
+for process in processes:
+    process.join()
+assert [process.exitcode for process in processes] == [0] * 4
 """
 
 
@@ -116,8 +130,7 @@ def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
 def test_four_processes_start_in_an_empty_workspace(mirror, workspace, storage):
     (workspace / "mlflow.db").unlink()
     line = f"{SEARCH} n_seeds=1 hydra.sweeper.n_trials=2 hydra.sweeper.storage={storage}"
-    processes = [subprocess.Popen([*STILLGRAPH, *line.split(), f"seed={i}"]) for i in range(4)]
-    assert [process.wait(600) for process in processes] == [0] * 4
+    shell([sys.executable, "-c", FOUR_SEEDS_AT_ONCE, *line.split()])
     assert (statuses("study"), statuses("trial")) == (["FINISHED"] * 4, ["FINISHED"] * 8)
 
 
@@ -240,6 +253,7 @@ def test_a_full_disk_is_one_message_and_damages_nothing(cli, workspace, monkeypa
             [*STILLGRAPH, *line.split(), "hydra.sweeper.n_trials=8"],
             capture_output=True,
             text=True,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # the limit would cut those files
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         )
         assert done.returncode == 1
