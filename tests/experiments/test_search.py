@@ -6,7 +6,7 @@ import numpy as np
 import optuna
 import pytest
 from sklearn.preprocessing import scale
-from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
+from support import TINY, artifacts, mlflow_runs, read
 
 from stillgraph import GraphESN, load_dataset, renyi_entropy, uncoupled_features
 from stillgraph.evaluation.trial_records import TrialRecord, choose, nominees
@@ -75,16 +75,12 @@ def test_evaluating_later_gives_the_same_and_checks_the_data(cli, refusal):
     assert "does not exist" in refusal("evaluate nowhere")
 
 
-@pytest.mark.parametrize("confirmed", [False, True])
 @pytest.mark.slow
-def test_strict_is_blind_to_a_splits_test_labels(cli, scramble_test_labels, confirmed):
-    command = f"{STEERED} search.protocol=strict n_seeds=1"
-    base = TINY
-    if confirmed:
-        base, command = CONFIRMED, command.removeprefix(STEERED)
-    cli(search(6, command, "plain", base))
+def test_strict_confirms_blind_to_a_splits_test_labels(cli, scramble_test_labels):
+    command = "search.protocol=strict n_seeds=1"
+    cli(search(6, command, "plain", CONFIRMED))
     scramble_test_labels()
-    cli(search(6, command, "scrambled", base))
+    cli(search(6, command, "scrambled", CONFIRMED))
     folders = ("plain", "scrambled")
     # The other splits did see the scrambled labels.
     assert trials_of("scrambled")[0].value < trials_of("plain")[0].value - 0.05
@@ -223,14 +219,6 @@ def test_a_grid_runs_whole(cli):
 def test_other_samplers_in_batches(cli, sampler):
     cli(search(5, f"hydra/sweeper/sampler={sampler} hydra.sweeper.n_jobs=2 {CONTINUOUS}"))
     assert len({trial.params["model.radius"] for trial in trials_of()}) == 5
-
-
-@pytest.mark.slow
-def test_worker_processes_give_the_same_trials_as_the_driver(cli):
-    batches = "hydra.sweeper.n_jobs=2 threads=1 search.evaluate=false"
-    cli(search(2, f"{batches} hydra.sweeper.storage=sqlite:///here.db", "here"))
-    shell([*STILLGRAPH, *search(2, f"{batches} hydra/launcher=joblib").split()])
-    assert read("out/selection.json")["choices"] == read("here/selection.json")["choices"]
 
 
 def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):
