@@ -35,8 +35,8 @@ beyond: install
 test: install
 	$(PYTEST) -m "not slow"
 
-test-all: test
-	$(PYTEST) -m slow
+test-all: install
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check
