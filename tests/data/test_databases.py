@@ -46,7 +46,7 @@ FRAMES = {
             "paid": ["\\N", *ROWS[1:]],
         }
     ).astype({"paid": str}),
-    "lines": pd.DataFrame({"order": ["o4", None, "o2"], "kind": ["a;b", "b", "a"]}),
+    "lines": pd.DataFrame({"order": ["o4", "NULL", "o2"], "kind": ["a;b", "b", "a"]}),
     "churn": pd.DataFrame(
         {"person": 7 + ROWS % 3, "day": DAYS, "left": ["no", "yes"] * 15, "fee": ROWS % 4}
     ),

@@ -60,7 +60,7 @@ class DatabaseLayout:
 
     @classmethod
     def from_json(cls, stored: Json) -> "DatabaseLayout":
-        return cls(**stored | {"tables": tuple(map(TableLayout.from_json, stored["tables"]))})
+        return replace(cls(**stored), tables=tuple(map(TableLayout.from_json, stored["tables"])))
 
     @property
     def names(self) -> list[str]:

@@ -41,15 +41,19 @@ def parse_table(text: str, source: str, expected: Expected) -> Table:
         log.warning("%s: took what is above line %d for a title or comments", source, layout.line)
     body = "".join(text.split("\n", layout.skipped)[layout.skipped :]).rstrip("\n")
     comment = "#" + delimiter(layout.separator) * layout.width  # too wide to be a row
-    rows, lines = _parsed(tidied(body, layout.separator, comment), source, layout)
-    commas = layout.separator == ";" and re.search(r"\d,\d", body)
-    points = commas and "." in body and re.search(_DECIMAL_POINT, body)
+    commas = layout.separator == ";" and bool(re.search(r"\d,\d", body))
+    points = commas and "." in body and bool(re.search(_DECIMAL_POINT, body))
+    # An open quote would swallow the last, empty row.
+    body = f"\n{tidied(body, layout.separator, comment)}\n\n"
+    content = body.encode()
+    del body  # it is as large as the file
+    rows, lines = _parsed(content, source, layout)
     table = Table(
         source,
         numbered_names(layout.width),
         rows.columns,
         lines,
-        decimal_comma=bool(commas and not points),
+        decimal_comma=commas and not points,
         bare=True,
     )
     table = _without_blanks(_with_header(table, layout) if layout.has_header else table)
@@ -57,12 +61,12 @@ def parse_table(text: str, source: str, expected: Expected) -> Table:
     return table
 
 
-def _parsed(body: str, source: str, layout: Layout) -> tuple[pa.Table, np.ndarray]:
+def _parsed(content: bytes, source: str, layout: Layout) -> tuple[pa.Table, np.ndarray]:
     """The cells as text, and each row's line."""
     names, odd = numbered_names(layout.width), dict[int, str]()
-    content = f"\n{body}\n\n".encode()  # an open quote would swallow the last, empty row
+    has_rows = content != b"\n\n\n"
     breaks = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
-    check_cells(source, (breaks - 3 + bool(body)) * layout.width)
+    check_cells(source, (breaks - 3 + has_rows) * layout.width)
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number - 1] = row.text
@@ -75,7 +79,7 @@ def _parsed(body: str, source: str, layout: Layout) -> tuple[pa.Table, np.ndarra
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter(layout.separator),
-                newlines_in_values='"' in body,
+                newlines_in_values=b'"' in content,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
@@ -108,7 +112,7 @@ def _parsed(body: str, source: str, layout: Layout) -> tuple[pa.Table, np.ndarra
         added = pa.Table.from_pylist([dict(zip(names, c, strict=True)) for c in cells], rows.schema)
         places = np.r_[np.flatnonzero(regular), uneven].astype(np.int64)
         rows, lines = pa.concat_tables([rows, added]).take(places.argsort()), lines[np.sort(places)]
-    end = -1 if body else -2
+    end = -1 if has_rows else -2
     return rows[1:end], lines[1:end]
 
 

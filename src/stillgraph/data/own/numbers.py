@@ -106,7 +106,9 @@ def _iso_days(cells: Cells) -> np.ndarray | None:
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             for texts in (cells[:_PROBED], cells):  # Arrow would try every value before it gives up
-                moments = pc.if_else(pc.equal(texts, ""), None, texts).cast(kind)
+                blank = pc.equal(texts, "")
+                filled = pc.if_else(blank, None, texts) if pc.any(blank).as_py() else texts
+                moments = filled.cast(kind)
             return np.asarray(moments.cast(pa.int64()), np.float64) / 86_400e6
     return None
 

@@ -259,7 +259,7 @@ def _labels(
     """The names of the classes or outputs, and the labels as their task takes them."""
     classes, fitted = roles.options.problem == "classification", like.names if like else ()
     if roles.label is not None:
-        known = like and (like.classes if classes else like.names)
+        known = None if like is None else like.classes if classes else like.names
         return read_outputs(*roles.label, roles.options, known, to_fit)
     if not to_fit:
         return list(fitted), np.arange(0) if classes else np.empty((0, len(fitted) or 1))

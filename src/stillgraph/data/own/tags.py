@@ -34,10 +34,8 @@ def holds_tags(table: Table, column: int) -> bool:
     """Whether the cells are lists, or else are made of parts that other cells have too."""
     if holds_lists(table, column):
         return True
-    return (
-        _share_recurring([re.split(r"[;|,]", t) for t in table.distinct(column)[0][:_PROBED]])
-        > 0.75
-    )
+    cells = set(table.distinct(column)[0][:_PROBED])  # two may differ only in their padding
+    return _share_recurring([re.split(r"[;|,]", cell) for cell in cells]) > 0.75
 
 
 def tag_sets(

@@ -25,7 +25,8 @@ _PROBED = 200  # rows
 def with_vectors_spread(table: Table, kept: Collection[str]) -> Table:
     """The entries of `x` become `x 0`, `x 1` and so on. The columns named in `kept` stay."""
     names, columns, kept = [], [], set(map(key, kept))
-    on_threads(table.is_plain, range(len(table.names)))  # the table keeps what this parses
+    others = [number for number, name in enumerate(table.names) if key(name) not in kept]
+    on_threads(table.is_plain, others)  # the table keeps what this parses
     for number, name in enumerate(table.names):
         if key(name) in kept or (matrix := _vectors(table, number)) is None:
             names.append(name)

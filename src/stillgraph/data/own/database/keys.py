@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stillgraph.data.own.numbers import MISSING
 from stillgraph.data.own.resolving import filled, unique_index
 from stillgraph.data.own.spelling import respelt
 from stillgraph.data.own.table import Cells, Table, is_integers
@@ -32,13 +33,18 @@ def read_keys(table: Table, name: str, earlier: np.ndarray | None = None) -> np.
 
 
 def referred_rows(table: Table, name: str, other: str, keys: np.ndarray) -> np.ndarray:
-    """For each row, the place among the `other` table's keys that it names, or -1 for a blank."""
+    """For each row, the place among the `other` table's keys that it names, or -1 for a blank.
+
+    A word such as NULL is a blank too, unless it is a key.
+    """
     values, codes = table.distinct(table.require(name))
     index = pd.Index(keys, object)
     places = index.get_indexer(pd.Index(values, object))
     if (absent := (places < 0) & (values != "")).any():
         places[absent] = index.get_indexer(pd.Index(respelt(values[absent], index), object))
-    if (unknown := ((places < 0) & (values != ""))[codes]).any():
+        absent &= places < 0
+        absent[absent] = [value.lower() not in MISSING for value in values[absent]]
+    if (unknown := absent[codes]).any():
         row = unknown.argmax()
         raise table.error(
             row,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from stillgraph.data.own.database_layout import DatabaseLayout
@@ -45,6 +46,7 @@ class DatabaseSchema:
             with_nulls_blank(open_table(source, form.table or name, expected, options.encoding))
             for source in form.sources(self.folder)
         ]
+        pa.default_memory_pool().release_unused()
         return joined(tables, tables[0].find(form.key, ["id"]) or 0, Options())
 
     def open_like(self, layout: DatabaseLayout, options: Options) -> dict[str, Table]:
