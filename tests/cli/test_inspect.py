@@ -99,6 +99,25 @@ def test_a_schema_of_nodes_says_what_the_flags_did(cli, options):
     assert_round_trip(cli, edges="data/edges.csv", nodes="data/nodes.csv", **options)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"time_column": "none"},
+        {"time_column": "joined", "edge_time_column": "none", "outcomes": ["spend", "v"]},
+        {"time_column": "joined", "group_column": "spend", "delay": "1d", "horizon": "2d"},
+        {"time_column": "joined", "random_split": True, "undirected": True},
+    ],
+)
+@pytest.mark.parametrize("parts", [{}, {"split": ["train"] * 30 + ["test"] * 10}])
+def test_a_schema_of_dated_nodes_says_what_the_flags_did(cli, options, parts):
+    days = np.datetime64("2024-01-01") + ROWS
+    NODES.assign(joined=days, **parts).to_csv("data/nodes.csv", index=False)
+    edges = EDGES.rename(columns={"name": "kind"}).assign(date=days, weight=ROWS + 1)
+    edges.to_csv("data/edges.csv", index=False)
+    assert_round_trip(cli, edges="data/edges.csv", nodes="data/nodes.csv", **options)
+
+
 def test_other_kinds_of_input(cli):
     nx.write_graphml(nx.karate_club_graph(), "club.graphml")
     assert_round_trip(cli, edges="club.graphml", label="club")
@@ -162,7 +181,7 @@ def test_files_with_no_labels_still_get_a_schema(cli):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (TABLES % ", kye: member", "unknown key 'tables.nodes.kye'; choose among file, key"),
+        (TABLES % ", kye: member", "unknown key 'tables.nodes.kye'; choose among file, table, key"),
         (TABLES % "" + "lable: x", "unknown key 'lable'"),
         (TABLES % ", key: a, key: b", "repeats 'key' on line 1"),
         (TABLES % ", columns: {zone: colour}", "tables.nodes.columns.zone"),
@@ -170,7 +189,7 @@ def test_files_with_no_labels_still_get_a_schema(cli):
         (TABLES % ", columns: {zone: text}, ignore: [zone]", "give it one role"),
         (TABLES % ", key: id", "no column 'id'"),
         (TABLES % ", refers: {zone: zones}", "'zones', which is no table"),
-        (TABLES % "}, zones: {file: data/nodes.csv", "cannot be read together"),
+        (TABLES % "}, zones: {file: data/nodes.csv" + "problem: links", "cannot be read together"),
         (TABLES % "" + "split: {by: group}", "needs a `column`"),
         (TABLES % "" + "split: {by: scaffold}", "another split than the default"),
         (TABLES.replace("data/", "") % "", "paths are relative to it"),

@@ -2,86 +2,110 @@
 
 import argparse
 import io
-import re
 import sys
+from dataclasses import fields
 from pathlib import Path
 
+from stillgraph.cli.graph_files import graph_files, listed
 from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options, parsed
 from stillgraph.data.own.describing import schema_text
 from stillgraph.data.own.options import Options
+from stillgraph.data.own.parts import SplitBy
+from stillgraph.data.own.proposing.files import table_files
+from stillgraph.data.own.proposing.printing import proposal_text
+from stillgraph.data.own.proposing.proposal import propose
 from stillgraph.data.own.reading import read
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.roles import NoLabels
+from stillgraph.data.own.sqlite import is_sqlite
 from stillgraph.data.own.table import listing
 from stillgraph.errors import StillgraphError
+from stillgraph.files import Json
+from stillgraph.tasks.links import LINKS
 from stillgraph.tuning.job import read_job
 
-# The words in a file's name that say what it holds.
-_WORDS = {
-    "edges": r"edges?|edgelist|links?|rels|relationships|inter(actions)?|ratings|cites|adjlist|mtx",
-    "graphs": r"graphs|molecules",
-    "nodes": r"nodes?|vertices|features|labels|classes|content|users?|items?",
-}
+# The flags that only a graph's files have.
+_OF_GRAPHS = (
+    "edges", "nodes", "graphs", "smiles", "source", "target", "weight", "graph_id",
+    "edge_features", "edge_time_column", "undirected", "unlisted", "bipartite",
+)  # fmt: skip
 
 
 def main(arguments: list[str]) -> None:
     given = parsed(_parser(), arguments)
-    _add_paths(given)
-    options = fit_options(given)
+    if absent := [path for path in given.paths if not path.exists()]:
+        raise StillgraphError(f"{absent[0]} does not exist; check the path")
+    if not all(isinstance(own, Path | None) for own in (given.edges, *(given.nodes or ()))):
+        raise StillgraphError(
+            "that is already the schema of a database; for a new one, give its files or folder"
+        )
+    text = _database_schema(given) or _graph_schema(given)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    print(text, end="")
+
+
+def _database_schema(given: argparse.Namespace) -> str | None:
+    """None if the paths are rather the files of a graph."""
+    certain = given.table is not None or any(map(is_sqlite, given.paths))
+    flags = [name for name in _OF_GRAPHS if getattr(given, name) not in (None, False, [])]
+    if flags and certain and given.paths:
+        flag = f"--{flags[0].replace('_', '-')}"
+        raise StillgraphError(
+            f"{flag} is for a graph's files, and not for a database; leave it out"
+        )
+    if flags or (given.problem == LINKS and not certain):
+        return None
+    options, by = Options.of(_flags_of(Options, given)), SplitBy(**_flags_of(SplitBy, given))
+    graph = None if certain else graph_files(given)
+    if graph and not graph.are_part_of_a_database(given.paths, options.encoding):
+        return None
+    files, others = table_files(given.paths)
+    drafts = propose(files, options, by) if files else []
+    if not drafts or not (certain or any(draft.refers or draft.within for draft in drafts)):
+        return None
+    _note_passed_over(others, "name any table among them beside the folder")
+    return proposal_text(drafts, options, by)
+
+
+def _flags_of(kind: type, given: argparse.Namespace) -> Json:
+    flags = fit_options(given)
+    return {field.name: flags[field.name] for field in fields(kind) if field.name in flags}
+
+
+def _graph_schema(given: argparse.Namespace) -> str:
+    if (found := graph_files(given)) is None:
+        names = listing([path.name for path in listed(given.paths)]) or "nothing"
+        raise StillgraphError(
+            f"cannot tell the one file of edges, or tables that refer to each other, from {names}; "
+            "give --edges and --nodes, for molecules --graphs and --smiles, or for a database "
+            "--table"
+        )
+    _note_passed_over(found.unused, "give any nodes with --nodes")
+    sources, options = (found.edges, found.nodes or None, found.graphs), fit_options(given)
     try:
-        job = read_job(given.edges, given.nodes, given.graphs, options)
+        job = read_job(*sources, options)
         encoding, split, sides = job.encoding, job.split, job.sides
     except NoLabels as error:
         print(f"Note: {error}. In the schema, give a column the role `label`.", file=sys.stderr)
-        own = Options.of({k: v for k, v in options.items() if hasattr(Options, k)})
         with without_notes():
-            encoding = read(given.edges, given.nodes, given.graphs, own).encoding
+            encoding = read(*sources, Options.of(_flags_of(Options, given))).encoding
         split, sides = {}, {}
-    files = {"graphs": [given.graphs or given.edges]} if encoding.task == "graph" else {}
+    whole = [path for path in (found.edges, found.graphs) if path is not None]
+    files = {"graphs": whole[-1:]} if encoding.task == "graph" else {}
     if not encoding.options.smiles:
         # A whole dataset holds its own nodes, and other tables of nodes are joined to them.
         files |= {side: [Path(name)] for side, name in sides.items()} or {
-            "nodes": given.nodes or [given.edges]
+            "nodes": found.nodes or whole[:1]
         }
-        files["edges"] = [given.edges]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    print(schema_text(encoding, files, split, options), end="")
+        files["edges"] = whole[:1]
+    return schema_text(encoding, files, split, options)
 
 
-def _add_paths(given: argparse.Namespace) -> None:
-    """Give each path to the flag that its name suits. In a folder, other files are passed over."""
-    paths, unnamed = given.paths, "nodes"
-    if absent := [path for path in paths if not path.exists()]:
-        raise StillgraphError(f"{absent[0]} does not exist; check the path")
-    is_folder = len(paths) == 1 and paths[0].is_dir()
-    if is_folder and not any(paths[0].rglob("*_A.txt")):  # a TU folder is one dataset
-        paths, unnamed = sorted(paths[0].glob("[!.]*")), "unused"
-    found: dict[str, list[Path]] = {part: [] for part in (*_WORDS, "unused")}
-    if len(paths) == 1 and not (given.edges or given.graphs):
-        found["graphs" if given.smiles else "edges"] = paths
-    else:
-        flagged = (given.edges, given.graphs, *(given.nodes or ()))
-        for path in (path for path in paths if path not in flagged):
-            found[_holds(path) or unnamed].append(path)
-    edges = [given.edges] if given.edges else found["edges"]
-    graphs = [given.graphs] if given.graphs else found["graphs"]
-    if len(edges) > 1 or len(graphs) > 1 or not (edges or (graphs and not found["nodes"])):
-        names = listing([path.name for path in paths]) or "nothing"
-        raise StillgraphError(
-            f"cannot tell the one file of edges from {names}; give --edges and --nodes, or for "
-            "molecules --graphs and --smiles"
-        )
-    if unused := [path.name for path in found["unused"]]:
-        print(f"Note: passed over {listing(unused)}; give any nodes with --nodes", file=sys.stderr)
-    given.edges, given.graphs = next(iter(edges), None), next(iter(graphs), None)
-    given.nodes = [*(given.nodes or ()), *found["nodes"]] or None
-
-
-def _holds(path: Path) -> str | None:
-    words = re.split(r"[\W_]+", path.name.lower())
-    fitting = (part for part in _WORDS if any(re.fullmatch(_WORDS[part], word) for word in words))
-    return next(fitting, None)
+def _note_passed_over(paths: list[Path], remedy: str) -> None:
+    if paths:
+        names = listing([path.name for path in paths])
+        print(f"Note: passed over {names}; {remedy}", file=sys.stderr)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -94,7 +118,8 @@ def _parser() -> argparse.ArgumentParser:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="files with names such as edges.csv and nodes.csv, their folder, or one whole dataset",
+        help="tables that refer to each other, a SQLite database, files with names such as "
+        "edges.csv and nodes.csv, a folder of any of these, or one whole dataset",
     )
     add_files(parser)
     add_columns(parser)

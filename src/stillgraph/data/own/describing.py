@@ -1,6 +1,7 @@
 """The schema of a reading, as YAML."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -10,6 +11,8 @@ from stillgraph.data.own.kinds import Role
 from stillgraph.data.own.options import Options
 from stillgraph.files import Json
 
+SETTINGS = ("unlabelled", "encoding", "horizon", "delay")  # of every kind of schema
+
 
 def schema_text(encoding: Encoding, files: dict[str, list[Path]], split: Json, flags: Json) -> str:
     """`files` are those of each table, `split` describes the split, and `flags` were given."""
@@ -18,12 +21,12 @@ def schema_text(encoding: Encoding, files: dict[str, list[Path]], split: Json, f
     labelled = "edges" if encoding.task == "link" else "graphs" if "graphs" in tables else "nodes"
     if split:
         content["split"] = _split(split, tables, labelled)
+    if flags.get("time_column") == "none":
+        tables[labelled]["time"] = "none"
     if flags.get("edge_time_column") == "none":
         tables["edges"]["time"] = "none"
     content["problem"] = "links" if encoding.task == "link" else options.problem
-    for name in ("undirected", "unlisted", "unlabelled", "encoding"):
-        if getattr(options, name) != getattr(Options, name):
-            content[name] = getattr(options, name)
+    content |= changed_settings(options, ("undirected", "unlisted", *SETTINGS))
     if flags.get("bipartite") is not None:
         content["bipartite"] = flags["bipartite"]
     filled = {part: {k: v for k, v in table.items() if v} for part, table in tables.items()}
@@ -36,6 +39,12 @@ def schema_text(encoding: Encoding, files: dict[str, list[Path]], split: Json, f
     if split.get("default"):
         notes.append("# To choose another split, change `by` and remove `default`.\n")
     return "".join(["# Paths are relative to this file.\n", text, *notes])
+
+
+def changed_settings(options: Options, names: Iterable[str]) -> Json:
+    """Those of these options that differ from their defaults."""
+    given = {name: getattr(options, name) for name in names}
+    return {name: value for name, value in given.items() if value != getattr(Options, name)}
 
 
 def _table(part: str, paths: list[Path], encoding: Encoding) -> Json:
@@ -58,12 +67,14 @@ def _table(part: str, paths: list[Path], encoding: Encoding) -> Json:
             columns[entry[1]] = "vector"
         elif own.role not in ("key", "graph", "ignore"):
             columns[own.column] = own.role
+    fields = encoding.database.table(part).fields if encoding.database else ()
     files = [path.as_posix() for path in paths]
     return {
         "file": files if files[1:] else files[0],
         "key": next((own.column for own in roles if own.role == "key"), None),
         "time": None,
         "refers": refers,
+        "outcomes": [field.name for field in fields if field.outcome],
         "columns": columns,
         "ignore": [own.column for own in roles if own.role == "ignore"],
     }
@@ -72,12 +83,12 @@ def _table(part: str, paths: list[Path], encoding: Encoding) -> Json:
 def _split(split: Json, tables: dict[str, Json], labelled: str) -> Json:
     """Its columns are ignored as features, and here they get their own role."""
     by = "column" if split["by"] == "split" else split["by"]
-    for part, name in (
-        (labelled, split.get("column")),
-        ("edges", split.get("edges", {}).get("column")),
-    ):
-        if name is not None:
-            tables[part]["ignore"] = [other for other in tables[part]["ignore"] if other != name]
-            tables[part]["time"] = name if by == "time" else None
+    times = {labelled: split["column"] if by == "time" else split.get("time")}
+    if "edges" in split:
+        times["edges"] = split["edges"]["column"]
+    for part, time in times.items():
+        own = {time, split.get("column") if part == labelled else None}
+        tables[part]["ignore"] = [name for name in tables[part]["ignore"] if name not in own]
+        tables[part]["time"] = time
     named = {"column": split["column"]} if by in ("column", "group") else {}
     return {"by": by} | named | ({"default": True} if split.get("default") else {})

@@ -1,0 +1,1 @@
+"""A schema for a database, proposed from its names, its values and its constraints."""
