@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from stillgraph import StillgraphError
 from stillgraph.data.own.schema import with_schema
 from stillgraph.outputs import prediction_file
 from stillgraph.tuning.job import read_job
@@ -160,6 +161,16 @@ def test_a_column_with_its_tables_name_is_a_key_unless_it_is_content(cli):
     tables = tables_of(cli("inspect shop"))
     assert tables["countries"]["key"] == "Country"
     assert tables["prices"] == {"file": "shop/prices.csv", "refers": {"country": "countries"}}
+
+
+def test_a_time_that_does_not_parse_is_named_and_still_refused(cli):
+    tables = shop()
+    tables["orders"]["order_date"][3] = "soon"
+    write(tables)
+    printed = cli("inspect shop --label late")
+    assert "line 5: 'soon'" in prose(printed)
+    with pytest.raises(StillgraphError, match="line 5: 'soon'"):
+        job_of(printed)
 
 
 def test_a_row_with_two_dated_parents_takes_the_later_time(cli):

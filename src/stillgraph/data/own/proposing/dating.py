@@ -13,7 +13,6 @@ from stillgraph.data.own.times import Times, time_columns
 from stillgraph.errors import StillgraphError
 
 NO_TIME = "none"
-_LEAST_FILLED = 0.9
 _TIME_WORDS = {"date", "time", "timestamp", "datetime", "ts", "dt", "at", "on", "utc", "day"}
 _STARTS = {
     "created", "creation", "create", "ordered", "placed", "opened", "open", "posted", "sent",
@@ -53,6 +52,11 @@ class _Dated:
         return float(np.mean(~np.isnan(self.values)))
 
     @property
+    def dates_most_rows(self) -> bool:
+        """A later step that many rows have not reached cannot be their time."""
+        return self.filled >= (0.9 if self.moment >= _Moment.SEQUEL else 0.5)
+
+    @property
     def preference(self) -> tuple[int, float, float]:
         return self.moment, -round(self.filled, 1), float(np.nanmedian(self.values))
 
@@ -90,8 +94,9 @@ def _dated_columns(draft: Draft) -> list[_Dated]:
         try:
             times = Times.of(table, table.require(column))
         except StillgraphError as error:
+            # It may still become the time, so that `fit` refuses it and no row sees the future.
             draft.comments.append(f"{error}.")
-            continue
+            times = Times(np.zeros(len(table)), dates=True)
         if not np.isnan(times.values).all():
             days = times.values / (times.per_day or 1)
             found.append(_Dated(column, _moment(column, draft.name), days, bool(times.per_day)))
@@ -124,13 +129,9 @@ def _take_own_time(
     if draft.time:
         fitting = [own for own in dated if own.column == draft.time]
     else:
-        fitting = [
-            own
-            for own in dated
-            if own.moment <= _Moment.START or (own.moment <= latest and own.filled >= _LEAST_FILLED)
-        ]
+        fitting = [own for own in dated if own.moment <= latest and own.dates_most_rows]
     if fitting:
-        best = min(fitting, key=lambda own: (own.filled < 0.5, own.preference))
+        best = min(fitting, key=lambda own: own.preference)
         draft.time, times[draft] = best.column, best.values
 
 
