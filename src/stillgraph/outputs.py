@@ -122,6 +122,11 @@ def prediction_file(path: Path) -> Iterator[Path]:
             _write_ledger(path.parent, _read_ledger(path.parent) | {path.name: entry})
 
 
+def is_ours(path: Path) -> bool:
+    """Whether the ledger beside the file says that stillgraph wrote it."""
+    return _is_listed(path.parent, path.name, _read_ledger(path.parent).get(path.name))
+
+
 def _obstacle(folder: Path, name: str) -> Path:
     """The file's own path, unless the way to it leads through a file or out of the folder."""
     for path in (folder / parent for parent in reversed(Path(name).parents)):

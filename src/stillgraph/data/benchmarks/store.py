@@ -148,7 +148,11 @@ def _check_keys_are_read(spec: DatasetSpec) -> None:
         )
     if spec.reader == "files":
         return
-    given = [key for key in ("edges", "nodes", "graphs", "label") if getattr(spec, key) is not None]
+    given = [
+        key
+        for key in ("edges", "nodes", "graphs", "schema", "label")
+        if getattr(spec, key) is not None
+    ]
     if spec.reader != "pyg":
         given += [f"options.{name}" for name in spec.options]
     elif spec.sources:
