@@ -79,12 +79,16 @@ class Surroundings(SeriesEncoder):
         ]
         is_channel = np.arange(2 * columns) % columns < channels
         signals = past.signals[:, :, is_channel]
-        shared = [past.signals[:, :, ~is_channel], _mean_of_all(signals)]
+        shared = [past.signals[:, :, ~is_channel]]
+        profiles = [one for season in seasons for one in _profiles(series, season)]
+        if profiles:
+            shared.append(_above_profile(series, past, seasons[0], profiles[0][2]))
+            signals = np.dstack([signals, shared[-1]])
+        shared.append(_mean_of_all(signals))
         for direction in ("in", "out")[: self.directions_]:
             for lasting in (False,) if series.edge_steps is None else (False, True):
                 shared.append(_mean_of_neighbours(series, signals, direction, lasting))
         states, lagged = (np.nan_to_num(np.dstack(p), copy=False) for p in (own, shared))
-        profiles = [one for season in seasons for one in _profiles(series, season)]
         return Surrounded(series, past, states, seasons, lagged, profiles)
 
     def state(self) -> Arrays:
@@ -96,6 +100,15 @@ class Surroundings(SeriesEncoder):
         super().load_state(under("own", arrays))
         self.reservoir_ = DynGESN(_UNITS)
         self.reservoir_.load_state(under("reservoir", arrays))
+
+
+def _above_profile(series: Series, past: Past, season: int, means: np.ndarray) -> np.ndarray:
+    """How far each value is above those at its phase in earlier cycles, in the node's scale."""
+    steps, channels = series.steps_at(series.wall_ticks - season), slice(series.channels)
+    scale = np.where(past.scale > 0, past.scale, np.nan)[:, :, channels]
+    found = (series.values[:, :, channels] - means[steps]) / scale
+    found[steps < 0] = np.nan
+    return found.astype(np.float32)
 
 
 def _mean_of_all(signals: np.ndarray) -> np.ndarray:

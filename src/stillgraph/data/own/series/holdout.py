@@ -17,6 +17,7 @@ from stillgraph.data.splits import PARTS, Split
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 
+NO_SCHEMA = "a forecast has no schema; give `fit` the series as --nodes, and any --edges"
 # The options that do not apply to forecasts, each with the reason.
 _NOT_FOR_FORECASTS = {
     **dict.fromkeys(("graphs", "graph_id", "smiles", "bipartite"), "the nodes form one graph"),
