@@ -2,17 +2,19 @@
 
 import argparse
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stillgraph import user_code
+from stillgraph.cli.embeddings import blocks, numbered_features, write_embeddings
 from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.inputs import add_files, parsed
+from stillgraph.cli.inputs import add_files, for_model, parsed
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
 from stillgraph.cli.unused_labels import unused_labels
 from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
@@ -23,16 +25,19 @@ from stillgraph.data.own.reading import Reading, read
 from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.table import listing
 from stillgraph.data.own.writing import write_blocks, write_table
+from stillgraph.encoders.history.encoder import as_database
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.database import Database
+from stillgraph.graph.structure import level_of
 from stillgraph.models.custom import blamed_on
 from stillgraph.outputs import check_prediction_file
-from stillgraph.persistence.label_models import LabelModel
+from stillgraph.persistence.label_models import LabelModel, Prediction
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.loading import load_model
+from stillgraph.persistence.table_model import TableModel
 from stillgraph.seeding import seeded
+from stillgraph.serving.additions import Index
 from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
-
-_BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
 
 def main(arguments: list[str]) -> None:
@@ -45,6 +50,7 @@ def main(arguments: list[str]) -> None:
         model = load_model(given.model, allow_edited_source=given.allow_edited_source)
     if model.encoding is not None:
         model = replace(model, encoding=model.encoding.for_text_in(given.encoding))
+    given = for_model(given, model.encoding)
     if given.schema and model.encoding:
         given.schema.check(model.encoding, fitted=True)
     if isinstance(model, LinkModel):
@@ -54,13 +60,12 @@ def main(arguments: list[str]) -> None:
     check_coverage_of(model.outputs, given.coverage)
     reading = _read_files(given, model) if given.dataset is None else None
     dataset = reading.dataset if reading else _dataset(given, model)
-    if (level := "node" if dataset.starts is None else "graph") != model.level:
+    level = "row" if isinstance(dataset.whole, Database) else level_of(dataset.inputs)
+    if level != model.level:
         raise StillgraphError(f"the model labels {model.level}s, but this is a {level} dataset")
     blame = blamed_on(" or ".join(given.imports)) if given.imports else nullcontext()
-    data = reading.inputs() if reading else dataset.inputs
     with _warnings_as_notes(), blame:
-        prediction = model.predict(data)
-    lines = Lines.of(prediction, reading)
+        prediction, lines, input_rows = _predict(model, dataset, reading, given.ids)
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
@@ -74,7 +79,7 @@ def main(arguments: list[str]) -> None:
         empty_sets.append(int((table["set"] == "").sum()) if "set" in table else 0)
         return table
 
-    write_blocks(map(predictions, _blocks(lines.scores.shape)), given.out, digits)
+    write_blocks(map(predictions, blocks(lines.scores.shape)), given.out, digits)
     blank = lines.ids[:0] if lines.causes is None else lines.ids[lines.causes != ""]
     print(f"{len(lines.ids) - len(blank):,} predictions -> {given.out}")
     if len(blank):
@@ -84,34 +89,39 @@ def main(arguments: list[str]) -> None:
         )
     _explain_gaps(model, sum(empty_sets))
     if given.embeddings:
-        places = pd.Index(prediction.ids).get_indexer(lines.ids)
-        features = model.predictor.features(dataset.inputs)
-        _write_embeddings(features, places, lines.ids, given.embeddings)
+        write_embeddings(_features_of(model, dataset), input_rows, lines.ids, given.embeddings)
     if given.explain:
         with _warnings_as_notes():
-            table = model.explain(prediction)
-        table = table[~table["id"].isin(blank)]
+            table = prediction.reasons()
+        table = table[table["id"].isin(lines.ids) & ~table["id"].isin(blank)]
         write_table(table, given.explain, digits=4)
         print(f"{len(table):,} reasons -> {given.explain}")
 
 
-def _blocks(shape: tuple[int, ...]) -> list[slice]:
-    step = max(1, _BLOCK_VALUES // shape[1])
-    return [slice(start, start + step) for start in range(0, shape[0], step)]
+def _predict(
+    model: LabelModel, dataset: Dataset, reading: Reading | None, ids: list[str] | None
+) -> tuple[Prediction, Lines, np.ndarray]:
+    """Also the lines of the `ids` or of all rows, and each one's row of the input, or -1."""
+    asked = None
+    if ids is not None:
+        every = (reading.listed or reading.ids) if reading else range(len(dataset.labels))
+        index = Index(list(map(str, every)), range(len(every)))
+        asked = pd.unique(index.require(np.array(ids, object), model.level))
+    data = reading.inputs() if reading else dataset.inputs
+    if isinstance(model, TableModel):  # it computes no other rows
+        rows = np.arange(len(dataset.labels)) if asked is None else asked
+        prediction = model.predict(data, rows)
+        return prediction, Lines.of(prediction), rows
+    prediction = model.predict(data)
+    lines = Lines.of(prediction, reading)
+    lines = lines if asked is None else lines.only(asked)
+    return prediction, lines, pd.Index(prediction.ids).get_indexer(lines.ids)
 
 
-def _write_embeddings(
-    features: np.ndarray, places: np.ndarray, ids: np.ndarray, path: Path
-) -> None:
-    """`places` holds each id's row of features, or -1 if it could not be read."""
-
-    def block(rows: slice) -> pd.DataFrame:
-        values = np.where(places[rows, None] < 0, np.nan, features[places[rows]])
-        table = pd.DataFrame(values).add_prefix("h")
-        return pd.concat([pd.DataFrame({"id": ids[rows].tolist()}), table], axis=1)
-
-    write_blocks(map(block, _blocks((len(ids), features.shape[1]))), path)
-    print(f"{features.shape[1]:,} columns of embeddings -> {path}")
+def _features_of(model: LabelModel, dataset: Dataset) -> Callable[[np.ndarray], pd.DataFrame]:
+    if isinstance(model, TableModel):
+        return partial(model.named_features, as_database(dataset.whole))
+    return partial(numbered_features, model.predictor.features(dataset.inputs))
 
 
 def _explain_gaps(model: LabelModel, empty: int) -> None:
@@ -136,7 +146,7 @@ def _warnings_as_notes() -> Iterator[None]:
 def _arguments(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "stillgraph predict",
-        description="Predict for every node or graph, or recommend links, with a saved model.",
+        description="Predict for every node, graph or row, or recommend links, with a saved model.",
     )
     parser.add_argument("model", type=Path, help="the folder that `fit` or `export` wrote")
     add_files(parser)
@@ -150,6 +160,13 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
         type=Path,
         default=Path("predictions.csv"),
         help="a .csv, .tsv or .parquet file (default: predictions.csv)",
+    )
+    parser.add_argument(
+        "--ids",
+        nargs="+",
+        action="extend",
+        metavar="ID",
+        help="only these nodes, graphs or rows, also in the reasons and the embeddings",
     )
     parser.add_argument(
         "--coverage",
@@ -177,7 +194,7 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
     add_link_flags(parser)
     given = parsed(parser, arguments)
     if not (given.dataset or given.edges or given.graphs):
-        parser.error("give --edges or --data, --dataset, or for molecules --graphs")
+        parser.error("give --edges or --data, --schema, --dataset, or for molecules --graphs")
     if given.dataset and (given.edges or given.nodes or given.graphs or given.undirected):
         parser.error("--edges, --nodes, --graphs and --undirected do not go with --dataset")
     if given.data_dir and not given.dataset:
@@ -212,7 +229,10 @@ def _dataset(given: argparse.Namespace, model: LabelModel) -> Dataset:
 
 def _check_outputs(given: argparse.Namespace) -> None:
     inputs = (given.edges, *(given.nodes or ()), given.graphs, given.pairs)
-    taken = [path.resolve() for path in inputs if path]
+    if given.schema:
+        forms, folder = given.schema.database.forms, given.schema.database.folder
+        inputs += tuple(path for form in forms.values() for path in form.paths(folder))
+    taken = [path.resolve() for path in inputs if isinstance(path, Path)]
     for path in filter(None, (given.out, given.embeddings, given.explain)):
         if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
             raise StillgraphError(f"{path} must end in .csv, .tsv or .parquet")

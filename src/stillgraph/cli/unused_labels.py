@@ -5,12 +5,13 @@ import numpy as np
 from stillgraph.data.own.reading import Reading
 from stillgraph.drift.matching import match_ids
 from stillgraph.persistence.label_models import LabelModel, NodeModel
+from stillgraph.persistence.table_model import TableModel
 
 
 def unused_labels(model: LabelModel, reading: Reading) -> str:
     """A phrase that counts them, or "" if there are none."""
     dataset, rows = reading.dataset, reading.dataset.labelled
-    if not len(rows):
+    if not len(rows) or isinstance(model, TableModel):  # which reads them as history
         return ""
     if not isinstance(model, NodeModel) or model.graph.ids is None:
         return f"the labels of {len(rows):,} {model.level}(s)"  # it has no ids to compare by

@@ -90,7 +90,7 @@ class LabelEstimator(Estimator, ABC):
         >>> model.explain(data).query("kind == 'column'").name.mode().tolist()
         ['x20']
         """
-        return self._fitted.explain(self._fitted.predict(data))
+        return self._fitted.predict(data).reasons()
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. A key such as `encoder__units` also reaches the default encoder."""

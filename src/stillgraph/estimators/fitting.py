@@ -29,7 +29,8 @@ def fit(
     Returns
     -------
     estimator
-        It is fitted, and its `evaluation_` holds the test scores.
+        It is fitted, and its `evaluation_` holds the test scores. One for a database, or for
+        nodes with times, takes what `read_graph(..., like=model)` gives.
 
     Examples
     --------

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
 from stillgraph.data.own.encoding import Encoding
-from stillgraph.data.own.labels import minus_one
+from stillgraph.data.own.labels import minus_one, typed
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.database import Database
 from stillgraph.graph.validation import GraphLike, as_array, as_matrix, is_networkx
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "boolean")
@@ -108,7 +109,12 @@ class Labels:
             )
 
 
-def node_labels(data: GraphLike, y: ArrayLike | None, count: int) -> Labels:
+def node_labels(
+    data: GraphLike, y: ArrayLike | None, count: int, fitted: Encoding | None = None
+) -> Labels:
+    """A database needs the encoding of the `fitted` tables, since it carries none."""
+    if isinstance(data, Database) and y is None:
+        return _of_database(data, fitted)
     own = getattr(data, "y", None)
     if y is own or (
         hasattr(data, "encoding") and y is not None and _same(as_array(y), as_array(own))
@@ -147,6 +153,16 @@ def check_classes(labels: np.ndarray, name: str, least: int = 2) -> None:
         )
     if len(np.unique(labels)) < least:
         raise StillgraphError(f"the {name} labels hold only one class; give at least two")
+
+
+def _of_database(database: Database, encoding: Encoding | None) -> Labels:
+    assert encoding is not None
+    labels, present = database.labels, ~np.isnan(database.labels).all(axis=1)
+    if encoding.options.problem == "classification":
+        names = list(database.label_names)
+        classes = np.array(typed(names) if encoding.options.typed_labels else names)
+        labels = classes[np.nan_to_num(labels).argmax(axis=1)]
+    return _given(labels, database.nodes, "row", present, encoding, carried=True)
 
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:

@@ -15,8 +15,8 @@ def estimator_of(model: FittedModel) -> AnyEstimator:
     if model.level == LinkPredictor.level:
         return LinkPredictor.of(model)
     if model.problem == "regression":
-        return (NodeRegressor if model.level == "node" else GraphRegressor).of(model)
-    return (NodeClassifier if model.level == "node" else GraphClassifier).of(model)
+        return (GraphRegressor if model.level == "graph" else NodeRegressor).of(model)
+    return (GraphClassifier if model.level == "graph" else NodeClassifier).of(model)
 
 
 def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator:

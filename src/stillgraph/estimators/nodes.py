@@ -85,7 +85,8 @@ class NodeEstimator(LabelEstimator):
         """
         scores = self._scores(data)
         rows = None if nodes is None else node_numbers(nodes, len(scores), "nodes")
-        return self._score_labelled(node_labels(data, y, len(scores)), scores, rows)
+        given = node_labels(data, y, len(scores), self.encoding_)
+        return self._score_labelled(given, scores, rows)
 
 
 class NodeClassifier(NodeEstimator, Classifier):

@@ -47,7 +47,7 @@ def overall_reasons(
     columns = Columns(scorer, encoding, None)
     units = dataset.task.units(scores[rows])
     scorer.tame(carries_over, units)
-    found = {"columns": [], "erratic": scorer.erratic, **_by_part(scorer, rows, units)}
+    found = {"columns": [], "erratic": scorer.erratic, **by_part(scorer, rows, units)}
     if not columns.sources:
         return found | {"unavailable": "the model reads no column"}
     if columns.values > _MOST_VALUES:
@@ -90,7 +90,7 @@ def _by_column(effects: Effects, rows: np.ndarray, units: np.ndarray | float) ->
     return found
 
 
-def _by_part(scorer: Scorer, rows: np.ndarray, units: np.ndarray | float) -> Json:
+def by_part(scorer: Scorer, rows: np.ndarray, units: np.ndarray | float) -> Json:
     if not scorer.predictor.views:
         return {"views": [], "blend": {}}
     shares = scorer.shares(rows, units)

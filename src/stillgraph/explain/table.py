@@ -19,7 +19,6 @@ from stillgraph.explain.scoring import Scorer
 from stillgraph.explain.subject import Subject
 from stillgraph.explain.training import similar_rows
 from stillgraph.graph.structure import Graph, level_of
-from stillgraph.tasks import Task
 
 _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one prediction
 _RUNS, _ERRATIC_RUNS = 8, 16  # of the model, for its linear response
@@ -29,7 +28,7 @@ _MOST_PAIRS = 10**9  # of a row and a training row, in the search for similar on
 _LEAST_EFFECT = 0.02  # of the scores' deviation
 _HEADER = ["id", "output", "kind", "name", "value", "effect"]
 
-_Line = tuple[int, int, str, object, str, float]  # as the header, with the numbers of the first two
+Line = tuple[int, int, str, object, str, float]  # as the header, with the numbers of the first two
 
 
 def reasons_table(
@@ -43,22 +42,24 @@ def reasons_table(
     scorer, task = subject.scorer, outputs.task
     columns = Columns(scorer, encoding, subject.centres)
     scorer.tame(carries_over, task.units(scores))
-    explained = _explained(task, scores, outputs.decided(scores))
+    explained = explained_outputs(outputs, scores)
     writer = _Writer(outputs, subject, explained, _LEAST_EFFECT * scores.std(axis=0))
-    lines: list[_Line] = []
+    lines: list[Line] = []
     _check_what_can_be_given(subject, columns)
     if _has_inputs(scorer, columns):
         runs = _ERRATIC_RUNS if scorer.erratic else _RUNS
         most = max(_MEASURED, _MEASURED_CELLS // max(250, columns.x.shape[0]))
         lines += writer.of_inputs(Effects(Response(scorer, columns).extend(runs), most))
     lines += writer.of_training_rows()
+    return table_of(lines, subject.ids, outputs)
+
+
+def table_of(lines: list[Line], ids: np.ndarray, outputs: Outputs) -> pd.DataFrame:
     table = pd.DataFrame(lines, columns=_HEADER).astype(
         {"id": int, "output": int, "name": str, "effect": float}
     )
     table = table.sort_values(["id", "output"], kind="stable", ignore_index=True)
-    return table.assign(
-        id=subject.ids[table.id], output=outputs.names[table.output]
-    ).infer_objects()
+    return table.assign(id=ids[table.id], output=outputs.names[table.output]).infer_objects()
 
 
 def _has_inputs(scorer: Scorer, columns: Columns) -> bool:
@@ -104,8 +105,9 @@ def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
         warnings.warn(note, stacklevel=4)
 
 
-def _explained(task: Task, scores: np.ndarray, decided: np.ndarray) -> np.ndarray:
+def explained_outputs(outputs: Outputs, scores: np.ndarray) -> np.ndarray:
     """[rows, outputs]: the predicted class, every target, or the predicted or likeliest labels."""
+    task, decided = outputs.task, outputs.decided(scores)
     if task.problem == "regression":
         return np.ones(scores.shape, bool)
     if task.problem == "classification":
@@ -120,14 +122,14 @@ class _Writer:
     explained: np.ndarray
     least: np.ndarray  # for each output, the effect that is worth a line
 
-    def of_inputs(self, effects: Effects) -> Iterator[_Line]:
+    def of_inputs(self, effects: Effects) -> Iterator[Line]:
         for output, wanted in enumerate(self.explained.T):
             for rows in effects.chunks(np.flatnonzero(wanted)):
                 yield from self._of_columns(effects, rows, output)
                 yield from self._of_words(effects, rows, output)
                 yield from self._of_neighbours(effects, rows, output)
 
-    def of_training_rows(self) -> Iterator[_Line]:
+    def of_training_rows(self) -> Iterator[Line]:
         ridge = self.subject.scorer.predictor.ridge
         features, training = self.subject.features, self.subject.training
         if training is None or features is None or ridge is None:
@@ -144,18 +146,18 @@ class _Writer:
         for nearest, terms in similar_rows(features, training, *ridge, self.outputs.task):
             for row, output in np.argwhere(self.explained[start : start + len(nearest)]):
                 own = terms[row, :, output]
-                for place in _largest(own, _SIMILAR, -1):
+                for place in largest(own, _SIMILAR, -1):
                     other = nearest[row, place]
                     name, value = training.ids[other], shown[other][output]
                     yield start + row, output, kind, name, value, own[place]
             start += len(nearest)
 
-    def _of_columns(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[_Line]:
+    def _of_columns(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[Line]:
         sources, of_nodes = effects.columns.sources, isinstance(effects.columns.inputs, Graph)
         values = dense(effects.columns.x[rows]) if of_nodes else None
         weights = effects.of_features(rows, output).toarray()
         for i, both in enumerate(np.hstack(effects.of_columns(rows, output))):
-            for place in _largest(both, _COLUMNS, self.least[output]):
+            for place in largest(both, _COLUMNS, self.least[output]):
                 source, own = sources[place % len(sources)], place < len(sources)
                 value = ""
                 if own and values is not None:
@@ -163,7 +165,7 @@ class _Writer:
                 kind = source.kind if own else f"neighbours' {source.kind}"
                 yield rows[i], output, kind, source.column.name, value, both[place]
 
-    def _of_words(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[_Line]:
+    def _of_words(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[Line]:
         texts = [source for source in effects.columns.sources if source.is_text]
         if not texts:
             return
@@ -173,7 +175,7 @@ class _Writer:
         for i, place, effect in _largest_cells(table, _WORDS, self.least[output]):
             yield rows[i], output, "word", *words[place], effect
 
-    def _of_neighbours(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[_Line]:
+    def _of_neighbours(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[Line]:
         table, labels = effects.of_neighbours(rows, output), self.subject.labels
         for i, node, effect in _largest_cells(table, _NEIGHBOURS, self.least[output]):
             value = "" if labels is None else self._shown(labels[[node]])[0][output]
@@ -187,7 +189,7 @@ class _Writer:
         return [["" if np.isnan(value) else f"{value:.15g}" for value in row] for row in labels]
 
 
-def _largest(effects: np.ndarray, count: int, least: float) -> np.ndarray:
+def largest(effects: np.ndarray, count: int, least: float) -> np.ndarray:
     """The places of the largest effects in either direction, in order."""
     sizes = np.abs(effects)
     places = np.flatnonzero(sizes > least)
@@ -199,5 +201,5 @@ def _largest_cells(
 ) -> Iterator[tuple[int, int, float]]:
     for row in range(table.shape[0]):
         cells = slice(*table.indptr[row : row + 2])
-        for place in _largest(table.data[cells], count, least):
+        for place in largest(table.data[cells], count, least):
             yield row, table.indices[cells][place], table.data[cells][place]

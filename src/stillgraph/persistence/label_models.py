@@ -34,8 +34,9 @@ from stillgraph.tasks import Classification, Task
 class Prediction:
     ids: Sequence[object]
     scores: np.ndarray  # [rows, outputs]
-    subject: Callable[[np.ndarray], Subject]  # of the predictor that was used, given the ids
+    reasons: Callable[[], pd.DataFrame]  # from the predictor that was used
     causes: Mapping[int, str] = field(default_factory=dict)  # of the rows not to be trusted
+    columns: pd.DataFrame | None = None  # that tell the rows apart, if the ids are mere numbers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,11 +81,6 @@ class LabelModel(FittedModel):
     def scores(self, inputs: Inputs) -> np.ndarray:
         return self.predict(inputs).scores
 
-    def explain(self, prediction: Prediction) -> pd.DataFrame:
-        explained = prediction.subject(np.array(prediction.ids, object))
-        about = (self.outputs, self.encoding, self.carries_over)
-        return reasons_table(explained, prediction.scores, *about)
-
     def stored(self) -> tuple[Json, Arrays]:
         (content, arrays), encoder = super().stored(), self.predictor.encoder
         settings, calibration = dict(self.settings), self.outputs.calibration
@@ -104,6 +100,12 @@ class LabelModel(FittedModel):
         }
         arrays |= prefixed("calibration", calibration.arrays()) if calibration else {}
         return content, arrays | prefixed("encoder", state_of(encoder))
+
+    def _reasons(
+        self, subject: Callable[[np.ndarray], Subject], ids: Sequence[object], scores: np.ndarray
+    ) -> pd.DataFrame:
+        about = (self.outputs, self.encoding, self.carries_over)
+        return reasons_table(subject(np.array(ids, object)), scores, *about)
 
     def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
         """The graph, once it is clear that its tables were read as the fitted ones were."""
@@ -129,8 +131,10 @@ class NodeModel(LabelModel):
         ids = node_ids(data, graph.nodes)
         guard = Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
         found = guard.predict(graph, ids)
-        explained = partial(of_nodes, found.predictor, found.changes, self.task)
-        return Prediction(ids or range(graph.nodes), found.scores, explained, found.causes)
+        subject = partial(of_nodes, found.predictor, found.changes, self.task)
+        names = ids or range(graph.nodes)
+        reasons = partial(self._reasons, subject, names, found.scores)
+        return Prediction(names, found.scores, reasons, found.causes)
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()
@@ -148,8 +152,9 @@ class GraphModel(LabelModel):
         given = listed(data)
         graphs = list(map(self._as_fitted, given, as_graphs(given)))
         ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(given)]
-        explained = partial(of_graphs, self.predictor, graphs, self.trained_on)
-        return Prediction(ids, self.predictor.scores(graphs), explained)
+        subject = partial(of_graphs, self.predictor, graphs, self.trained_on)
+        scores = self.predictor.scores(graphs)
+        return Prediction(ids, scores, partial(self._reasons, subject, ids, scores))
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()
@@ -159,8 +164,8 @@ class GraphModel(LabelModel):
         return content, arrays
 
 
-def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin) -> LabelModel:
-    """The inverse of `stored`, given the fitted encoder."""
+def label_fields(content: Json, arrays: Arrays, encoder: TransformerMixin) -> Json:
+    """The inverse of `LabelModel.stored`, given the fitted encoder."""
     fields = FittedModel.common_fields(content)
     settings = fields["settings"]
     if isinstance(settings.get("class_weight"), list):
@@ -169,12 +174,17 @@ def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin
     task = Outputs.of(content["problem"], names, settings.get("class_weight")).task
     if isinstance(task, Classification) and task.outputs == 2:
         task = replace(task, positive=content["positive_"])
-    fields |= {
+    return fields | {
         "predictor": PREDICTORS[content["predictor"]].restored(encoder, content, arrays),
         "outputs": Outputs(task, names, Calibration.restore(calibration) if calibration else None),
         "validation": Validation(content["val_score_"], content["val_accuracy_"], content["parts"]),
         "sensitivity": content["sensitivity_"],
     }
+
+
+def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin) -> LabelModel:
+    """A model of nodes or of graphs."""
+    fields = label_fields(content, arrays, encoder)
     if content["task"] == NodeModel.level:
         graph = FittedGraph.restore(content["graph"], arrays)
         return NodeModel(

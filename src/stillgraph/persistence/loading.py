@@ -12,6 +12,7 @@ from stillgraph.persistence import saved_encoders, saving
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.label_models import restore_label_model
 from stillgraph.persistence.link_model import LinkModel
+from stillgraph.persistence.table_model import TableModel
 
 _EXPLAINED = (saved_encoders.UnknownEncoder, saved_encoders.EditedSource, MissingPassword)
 
@@ -30,6 +31,8 @@ def load_model(folder: Path, *, allow_edited_source: bool = False) -> FittedMode
         encoder = saved_encoders.build_encoder(content["encoder"])
         content["params"]["encoder"] = content["params"]["encoder"] or clone(encoder)
         saved_encoders.load_state(encoder, under("encoder", arrays))
+        if content["task"] == TableModel.level:
+            return TableModel.restored(content, arrays, encoder)
         return restore_label_model(content, arrays, encoder)
     except _EXPLAINED:
         raise

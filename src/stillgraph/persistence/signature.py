@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stillgraph.data.own.database_layout import DatabaseLayout
 from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.data.own.options import Options
 from stillgraph.files import Json
@@ -53,6 +54,8 @@ def weight_name(encoding: Encoding) -> str:
 def example(content: Json) -> Json:
     """A request that the model answers. Its values are means and first categories."""
     encoding = _encoding(content)
+    if encoding.database is not None:
+        return _example_of_rows(content["request"], encoding.database, encoding.ends)
     if smiles := encoding.options.smiles:
         return {"graphs": [{"id": "ethanol", smiles: "CCO"}]}
     (name, columns), (source, target) = side_columns(encoding)[0], end_names(encoding)
@@ -75,13 +78,22 @@ def signature(content: Json) -> "ModelSignature":
         kind = Array("double") if isinstance(value, list) else _type(value)
         return Property(name, kind, required=False)
 
-    inputs = [
-        ColSpec(Array(Object([cell(*item) for item in row.items()])), name, required=False)
-        for name, row in _tables(content).items()
-    ]
-    if ids := {"link": "sources", "node": "ids"}.get(content["task"]):
+    def table(row: Json) -> Array:
+        return Array(Object([cell(*item) for item in row.items()]))
+
+    layout = _encoding(content).database
+    if layout is None or layout.of_edge_files:
+        inputs = [ColSpec(table(row), name, False) for name, row in _tables(content).items()]
+    else:
+        rows = content["request"]["rows"].items()
+        tables = [Property(name, table(row), required=False) for name, row in rows if row]
+        inputs = [ColSpec(Object(tables), "new_rows", required=False)]
+    if ids := {"link": "sources", "node": "ids", "row": "ids"}.get(content["task"]):
         inputs.append(ColSpec(Array("string"), ids, required=False))
     always, sometimes = _outputs(content)
+    if layout is not None and (own := layout.table(layout.target)).key is None:
+        telling = filter(None, [*dict(own.refers), own.time])
+        sometimes = dict.fromkeys(telling, "string") | sometimes
     outputs = [
         ColSpec(kind, name, required=name in always)
         for name, kind in (always | sometimes | {"notes": "string"}).items()
@@ -89,6 +101,17 @@ def signature(content: Json) -> "ModelSignature":
     param = ("top", "long") if content["task"] == "link" else ("coverage", "double")
     params = ParamSchema([ParamSpec(*param, default=None)])
     return ModelSignature(Schema([*inputs]), Schema([*outputs]), params)
+
+
+def _example_of_rows(form: Json, layout: DatabaseLayout, ends: tuple[str, ...]) -> Json:
+    rows = form["rows"]
+    if not layout.of_edge_files:
+        return {"new_rows": {layout.target: [rows[layout.target]]}}
+    names = _NEW[:1] if form["node"] else _NEW
+    nodes = [rows["nodes"] | {layout.table("nodes").key: name} for name in names]
+    edge = rows["edges"] | {ends[0]: _NEW[0], ends[1]: ANY_NODE if form["node"] else _NEW[1]}
+    prefix = "new_" if form["node"] else ""
+    return {f"{prefix}nodes": nodes, f"{prefix}edges": [edge]}
 
 
 def _tables(content: Json) -> dict[str, Json]:

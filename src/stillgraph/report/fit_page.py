@@ -8,7 +8,8 @@ import jinja2
 
 from stillgraph.files import Json
 from stillgraph.persistence.label_models import LabelModel
-from stillgraph.report import fit_figures, fit_reasons, fitted
+from stillgraph.persistence.table_model import TableModel
+from stillgraph.report import fit_figures, fit_reasons, fit_tables, fitted
 from stillgraph.report.formats import Table
 from stillgraph.tasks.metric import find_metric, metrics_for
 
@@ -17,6 +18,8 @@ def evaluation_page(model: LabelModel) -> str:
     found, encoding = model.evaluation, model.encoding
     assert found is not None
     assert encoding is not None
+    database = model.database if isinstance(model, TableModel) else None
+    of_rows = model.level == TableModel.level
     several = len(found["names"]) > 1
     return page_template("fit_page.html").render(
         version=metadata.version("stillgraph"),
@@ -24,31 +27,35 @@ def evaluation_page(model: LabelModel) -> str:
         level=model.level,
         found=found,
         headline=fitted.headline(found),
-        edges=fitted.edges_verdict(found),
+        edges=fitted.edges_verdict(found, fit_tables.context_of(model)),
+        context=fit_tables.context_of(model),
+        tables=database and fit_tables.describe_tables(database),
         split=fitted.describe_split(found, model.level),
         cautions=fitted.cautions(found),
         chosen=fitted.chosen(model),
-        scores=_scores(found),
+        scores=_scores(found, model.level),
         outputs=fitted.outputs_table(found, model) if several else None,
         confusion=found.get("confusion"),
         threshold=fitted.describe_threshold(found),
         confidence=fitted.describe_confidence(found),
         reasons=found["reasons"],
         reasons_by_column=fit_reasons.columns_table(found["reasons"]),
-        reasons_by_view=fit_reasons.views_table(found["reasons"], model.level),
+        reasons_by_view=fit_reasons.views_table(
+            found["reasons"], "node" if of_rows else model.level
+        ),
         blend=fit_reasons.describe_blend(found["reasons"]),
-        by_degree=_by_degree(found, model.level),
+        by_degree=None if of_rows else _by_degree(found, model.level),
         precision_recall=list(fit_figures.precision_recall(found)),
         calibration=list(fit_figures.calibration(found)),
         residuals=list(fit_figures.residuals(found)),
     )
 
 
-def _scores(found: Json) -> Table:
+def _scores(found: Json, level: str) -> Table:
     """A row for each metric, with each system's score and interval."""
     header, spans = ["metric"], any(found["intervals"]["model"].values())
     for system in found["test"]:
-        header += [fitted.SYSTEMS[system], *["95 % interval"] * spans]
+        header += [fitted.system_title(system, level), *["95 % interval"] * spans]
     rows = []
     for name, metric in metrics_for(found["problem"]).items():
         rows.append([metric.title + metric.unit.replace(" %", ", %")])
@@ -71,7 +78,9 @@ def _by_degree(found: Json, level: str) -> Table:
     header = ["neighbours" if level == "node" else "nodes", f"test {level}s"]
     note = f"The scores are {metric.title}{metric.unit.replace(' %', ', in percent')}."
     note += " A blank means that these rows cannot be scored." * any("" in row for row in rows)
-    return Table("by-degree", "", header + [fitted.SYSTEMS[name] for name in systems], rows, note)
+    return Table(
+        "by-degree", "", header + [fitted.system_title(name, level) for name in systems], rows, note
+    )
 
 
 def page_template(name: str) -> jinja2.Template:

@@ -43,6 +43,8 @@ def _named(column: Json) -> str:
     details = [f"{100 * column['effect']:.0f} %"]
     details += ["of the edges"] * (column["kind"] == "edge column")
     details += ["mostly the neighbours'"] * (column.get("neighbours", 0) > column.get("own", 0))
+    if column.get("feature", column["name"]) != column["name"]:
+        details.append(column["feature"])
     if words := column.get("words"):
         details.append(f"words such as {' and '.join(map(repr, words[:2]))}")
     return f"{column['name']!r} ({'; '.join(details)})"
@@ -50,6 +52,8 @@ def _named(column: Json) -> str:
 
 def columns_table(reasons: Json) -> Table:
     columns = reasons["columns"][:_TABULATED]
+    if columns and "feature" in columns[0]:
+        return _sources_table(columns)
     keys = {"effect": "effect, %", "own": "own value, %", "neighbours": "neighbours' values, %"}
     keys = {key: title for key, title in keys.items() if columns and key in columns[0]}
     rows = [
@@ -71,6 +75,16 @@ def columns_table(reasons: Json) -> Table:
     if left_out := len(reasons["columns"]) - len(columns):
         note += f" {left_out:,} further columns matter less."
     return Table("by-column", "", ["column", *keys.values(), "how"], rows, note)
+
+
+def _sources_table(columns: list[Json]) -> Table:
+    """For a database, whose columns are read through named features."""
+    rows = [[own["name"], f"{100 * own['effect']:.0f}", own["feature"]] for own in columns]
+    note = (
+        "The effect is how far the test rows' scores move when all features of the column get "
+        "their typical values, in percent of how far they vary. The effects need not add up to 100."
+    )
+    return Table("by-column", "", ["column", "effect, %", "its weightiest feature"], rows, note)
 
 
 def views_table(reasons: Json, level: str) -> Table:

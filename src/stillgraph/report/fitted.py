@@ -6,12 +6,15 @@ from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.table import listing
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.database import Database
+from stillgraph.models.history.blend import Blended
 from stillgraph.persistence.label_models import LabelModel
 from stillgraph.report.fit_reasons import describe_reasons
+from stillgraph.report.fit_tables import context_of, describe_sight, describe_tables, overlapping
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
 
-SYSTEMS = {
+_SYSTEMS = {
     "model": "this model",
     "graph_agnostic": "ignoring the edges",
     "majority": "majority class",
@@ -27,11 +30,20 @@ _PARTS = {
 }
 
 
+def system_title(system: str, level: str) -> str:
+    alone = (system, level) == ("graph_agnostic", "row")
+    return "a row's own columns" if alone else _SYSTEMS[system]
+
+
 def describe_reading(reading: Reading) -> str:
-    dataset, counts = reading.dataset, reading.dataset.counts
-    names = ["graphs"] * (dataset.starts is not None) + ["nodes", "edges", "features"]
+    dataset = reading.dataset
     labelled, outputs = len(dataset.labelled), len(dataset.names)
-    text = f"Read {', '.join(f'{counts[name]:,} {name}' for name in names)}; "
+    if isinstance(dataset.whole, Database):
+        text = f"Read {describe_tables(dataset.whole)}; the table {dataset.whole.target} has "
+    else:
+        counts = dataset.counts
+        names = ["graphs"] * (dataset.starts is not None) + ["nodes", "edges", "features"]
+        text = f"Read {', '.join(f'{counts[name]:,} {name}' for name in names)}; "
     if dataset.problem == "classification":
         text += f"{labelled:,} labels in {outputs} classes"
     else:
@@ -51,6 +63,8 @@ def chosen(model: LabelModel) -> str:
         if sum((blend := params.get("blend") or {}).values()) > 1 - 1e-9:
             return "the blend below"
         return f"a blend whose kernel model has {views}" if blend else views
+    if isinstance(blended := model.predictor.encoder, Blended):
+        return _blend_of(blended)
     if "hops" in params and "radius" not in params:
         layer = f" and a random layer of {params['units']} units" * bool(params["units"])
         return f"means over {params['hops']} hops{layer}, penalty {model.predictor.penalty:g}"
@@ -62,6 +76,15 @@ def chosen(model: LabelModel) -> str:
     return ", ".join(
         [*(f"{key} {params[key]}" for key in keys), f"penalty {model.predictor.penalty:g}"]
     )
+
+
+def _blend_of(blended: Blended) -> str:
+    parts = {
+        f"boosted trees of {blended.rounds} rounds": blended.share,
+        f"a ridge readout with penalty {blended.penalty:g}": 1 - blended.share,
+    }
+    shares = " and ".join(f"{100 * share:.0f} % {part}" for part, share in parts.items() if share)
+    return f"{shares}, on {blended.n_features_in_:,} features"
 
 
 def parts_table(model: LabelModel) -> Table | None:
@@ -78,11 +101,14 @@ def parts_table(model: LabelModel) -> Table | None:
     return Table("", "", ["part", "share", f"validation {metric.title}"], lines)
 
 
-def _systems(found: Json, problem: str) -> Table:
+def _systems(found: Json, problem: str, level: str) -> Table:
     metrics = metrics_for(problem)
     header = ["", *(metric.title for metric in metrics.values())]
     lines = [
-        [SYSTEMS[system], *(metric.shown(scores[name]) for name, metric in metrics.items())]
+        [
+            system_title(system, level),
+            *(metric.shown(scores[name]) for name, metric in metrics.items()),
+        ]
         for system, scores in found["test"].items()
     ]
     if problem == "classification":
@@ -159,7 +185,7 @@ def _few_groups(found: Json) -> list[str]:
 
 
 def cautions(found: Json) -> list[str]:
-    checks = (_flattered, _few_groups, _thinly_tested, _mixed_scales)
+    checks = (_flattered, overlapping, _few_groups, _thinly_tested, _mixed_scales)
     return [caution for check in checks for caution in check(found)]
 
 
@@ -174,15 +200,16 @@ def headline(found: Json) -> str:
     return text + f" (95 % interval {span(metric, ends)})" * bool(ends) + "."
 
 
-def edges_verdict(found: Json) -> str:
+def edges_verdict(found: Json, context: str) -> str:
+    """`context` names what the baseline does not read, such as the edges."""
     metric, edges = find_metric(found["metric"], found["problem"]), found["edges"]
     verdict = {
-        "helped": "The edges helped",
-        "hurt": "The model did better without the edges",
-        "unclear": "The edges made no clear difference",
+        "helped": f"The {context} helped",
+        "hurt": f"The model did better without the {context}",
+        "unclear": f"The {context} made no clear difference",
     }[edges["verdict"]]
     if not edges["interval"]:
-        verdict = "Without an interval, the test cannot tell whether the edges helped"
+        verdict = f"Without an interval, the test cannot tell whether the {context} helped"
     gain = metric.shown(edges["gain"]) + " points" * metric.percent
     ends = f" ({span(metric, edges['interval'])})" * bool(edges["interval"])
     return f"{verdict}: the improvement in {metric.title} is {gain}{ends}."
@@ -236,36 +263,26 @@ def describe_split(found: Json, level: str) -> str:
     val = f", {rows['val']:,} to validate" * bool(rows["val"])
     text = f"The labelled {level}s were split {how}: {rows['train']:,} to train{val} and "
     text += f"{rows['test']:,} to test."
-    if split["by"] == "time":
-        text += f" The tested model learnt from labels up to {split['cut_off']}"
-        if edges := split.get("edges"):
-            text += (
-                f" and the {edges['fitted']:,} edges until then. It predicted on the graph as of "
-                f"{split['end']}, with {edges['tested']:,} of the {edges['all']:,} edges"
-            )
-        text += "."
+    if "cut_off" in split:
+        text += f" The tested model learnt from labels up to {split['cut_off']}."
+    if split.get("left_out"):
+        text += f" {split['left_out']:,} row(s) were left out, whose labels came after the next part began."
     if split.get("copies"):
         text += (
             f" {split['copies']:,} later row(s) are copies of earlier ones, and were not scored."
         )
-    return text
+    return " ".join(filter(None, [text, describe_sight(split, level)]))
 
 
 def describe_fit(model: LabelModel) -> str:
     found, kind, task = model.evaluation, model.level, model.task
     assert found is not None
-    tables = [_systems(found, task.problem)] + [outputs_table(found, model)] * (task.outputs > 1)
+    tables = [_systems(found, task.problem, kind)] + [outputs_table(found, model)] * (
+        task.outputs > 1
+    )
     heading = "Scores" if task.problem == "regression" else "In percent,"
-    sentences = (headline, edges_verdict, describe_threshold, describe_confidence, describe_reasons)
-    summary = [sentence(found) for sentence in sentences]
-    if model.carries_over:
-        reach = "It carries over to new graphs like " + (
-            "this one." if kind == "node" else "these."
-        )
-    elif kind == "node":
-        reach = "It serves this graph and later versions of it; for new graphs, add --inductive."
-    else:
-        reach = "Its scores may change on another machine."
+    summary = [headline(found), edges_verdict(found, context_of(model))]
+    summary += [tell(found) for tell in (describe_threshold, describe_confidence, describe_reasons)]
     return "\n\n".join(
         [
             f"Chose {chosen(model)} in {found['seconds']:.0f} s.",
@@ -275,6 +292,20 @@ def describe_fit(model: LabelModel) -> str:
             *map(terminal, tables),
             "\n".join(filter(None, summary)),
             *cautions(found),
-            f"Sensitivity to rounding: {model.sensitivity:.1g}. {reach}",
+            _reach(model),
         ]
     )
+
+
+def _reach(model: LabelModel) -> str:
+    if model.level == "row":
+        return "It also predicts for rows that are added to these tables later."
+    if model.carries_over:
+        reach = "It carries over to new graphs like " + (
+            "this one." if model.level == "node" else "these."
+        )
+    elif model.level == "node":
+        reach = "It serves this graph and later versions of it; for new graphs, add --inductive."
+    else:
+        reach = "Its scores may change on another machine."
+    return f"Sensitivity to rounding: {model.sensitivity:.1g}. {reach}"

@@ -45,7 +45,8 @@ class Index:
 
     def require(self, ids: np.ndarray, noun: str = "node") -> np.ndarray:
         if ((rows := self.rows(ids)) < 0).any():
-            raise StillgraphError(f"the graph has no {noun} {listing(ids[rows < 0].tolist())}")
+            owner = "the graph" if noun == "node" else "the input"
+            raise StillgraphError(f"{owner} has no {noun} {listing(ids[rows < 0].tolist())}")
         return rows
 
     def _row(self, name: str) -> int:

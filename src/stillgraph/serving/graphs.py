@@ -24,7 +24,7 @@ class GraphAnswers:
         self.model = model
         # A model of the first release does not say how many features it takes, but its encoder may.
         form = model.request or {"width": getattr(model.predictor.encoder, "n_features_in_", 0)}
-        described = (model.level, form["width"], form.get("weighted", False))
+        described = (model.level, form.get("width", 0), form.get("weighted", False))
         self.encoding = by_name(request_encoding(model.encoding, *described))
 
     def to_data(self, data: DataLike, params: Mapping[str, Any]) -> pd.DataFrame:

@@ -22,8 +22,14 @@ from stillgraph.serving.links import LinkAnswers
 from stillgraph.serving.nodes import NodeAnswers
 from stillgraph.serving.notes import collected_notes
 from stillgraph.serving.request import Request, is_json
+from stillgraph.serving.rows import RowAnswers
 
-_ANSWERS: dict[str, Any] = {"node": NodeAnswers, "graph": GraphAnswers, "link": LinkAnswers}
+_ANSWERS: dict[str, Any] = {
+    "node": NodeAnswers,
+    "graph": GraphAnswers,
+    "link": LinkAnswers,
+    "row": RowAnswers,
+}
 # The server answers on several threads, but warnings are collected for the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 _LONGEST_END = 1000  # characters, of the start and the end of a message that quotes a long value

@@ -105,6 +105,15 @@ class Request:
                         raise table.error(row, f"`x` lacks entry {place}; give a number there")
         return table
 
+    def tables(self, name: str) -> dict[str, Table]:
+        """Those with rows, from an object that has tables under their names."""
+        if not isinstance(given := self.given.get(name, {}), Mapping):
+            raise StillgraphError(
+                f"`{name}` must be an object with the rows under each table's name"
+            )
+        tables = {part: Request(dict(given)).table(part) for part in given}
+        return {part: table for part, table in tables.items() if table is not None}
+
     def edges(self, name: str, encoding: Encoding) -> Table:
         """With the fitted names for its ends, and with all the fitted columns if it has no rows."""
         if (table := self.table(name, encoding.edge_columns)) is not None:

@@ -22,6 +22,7 @@ class Lines:
     ids: np.ndarray
     scores: np.ndarray
     causes: np.ndarray | None = None  # why each line is left blank, or ""; None if none is
+    columns: pd.DataFrame | None = None  # to follow the ids
 
     @classmethod
     def trusted(cls, ids: ArrayLike, scores: np.ndarray) -> Self:
@@ -40,11 +41,12 @@ class Lines:
             )
             scores, causes = scores[places], causes[places]
             causes[places < 0] = [reading.unread[name] for name in ids[places < 0]]
-        return cls(ids, scores, causes if any(causes) else None)
+        return cls(ids, scores, causes if any(causes) else None, prediction.columns)
 
     def only(self, rows: slice | np.ndarray) -> Self:
         causes = None if self.causes is None else self.causes[rows]
-        return type(self)(self.ids[rows], self.scores[rows], causes)
+        columns = None if self.columns is None else self.columns.iloc[rows]
+        return type(self)(self.ids[rows], self.scores[rows], causes, columns)
 
 
 def prediction_table(outputs: Outputs, lines: Lines, coverage: float | None = None) -> pd.DataFrame:
@@ -59,6 +61,9 @@ def prediction_table(outputs: Outputs, lines: Lines, coverage: float | None = No
         table.loc[lines.causes != ""] = None
         table["cause"] = pd.Series(lines.causes, dtype="string").replace("", None)
     table.insert(0, "id", lines.ids.tolist())
+    for place, (name, cells) in enumerate(() if lines.columns is None else lines.columns.items()):
+        taken = name in table or name in ("cause", "notes")
+        table.insert(1 + place, f"row_{name}" if taken else name, cells.array)
     return table
 
 

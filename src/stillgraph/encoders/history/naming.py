@@ -1,94 +1,129 @@
 """A feature in the user's words, such as "mean of results.points, last 120 days"."""
 
-from stillgraph.encoders.history.features import Events, Feature, Path, Value
+from dataclasses import dataclass
+
+from stillgraph.encoders.history.features import Feature, Path, Summary, Value
 from stillgraph.encoders.history.sight import Sight
 
 _UNITS = (("day", 1), ("hour", 24), ("minute", 1440), ("second", 86_400))  # how many make a day
-_OF_TIMES = {
-    "count": "number of",
-    "since first": "time since the first of",
-    "since latest": "time since the latest of",
+_STATISTICS = {
+    "mean": "mean of",
+    "sum": "sum of",
+    "last": "latest",
+    "min": "least",
+    "max": "greatest",
 }
+_OF_CONDITIONS = _STATISTICS | {"mean": "share of", "sum": "number of"}
 
 
-def name_of(sight: Sight, feature: Feature, start: str | None = None) -> str:
-    """`start` is the table of an event that the feature describes."""
-    origin = start or sight.database.target
-    if isinstance(feature, Value):
-        return _value(sight, feature, origin, own=start is None and not feature.path)
-    events = feature.events
-    if feature.of is None:
-        text = f"{_OF_TIMES[feature.statistic]} {events.table}"
-    else:
-        inner = name_of(sight, feature.of, events.table)
-        inner = inner if isinstance(feature.of, Value) else f"({inner})"
-        statistic = {"min": "least", "max": "greatest"}.get(feature.statistic, feature.statistic)
-        text = f"{statistic}{' of' * (statistic in ('mean', 'sum'))} {inner}"
-    if feature.path and (start or feature.path[1:] or _has_choice(sight, origin, feature.path)):
-        text += f" for {_route(feature.path)}"
-    text += _role(sight, events)
-    return text if feature.scale is None else f"{text}, last {_length(sight, feature.scale)}"
+@dataclass(frozen=True)
+class Wording:
+    """A dot follows a reference, so `results.raceId.year` is the year of a result's race.
 
+    In its methods, `start` is the table of an event that the feature describes.
+    """
 
-def source_of(sight: Sight, feature: Feature, start: str | None = None) -> str:
-    """The column that it is computed from, as `table.column`, or else the table."""
-    origin = start or sight.database.target
-    if not isinstance(feature, Value):
-        table = feature.events.table
-        return table if feature.of is None else source_of(sight, feature.of, table)
-    table = sight.table_at(origin, feature.path)
-    if feature.kind == "key":
-        return f"{sight.table_at(origin, feature.path[:-1])}.{feature.path[-1].column}"
-    column = {"label": "label", "age": "time", "calendar": "time"}.get(feature.kind, feature.name)
-    return f"{table}.{column}"
+    sight: Sight
+    label: str | None = None  # the column of classes; other labels are named like their columns
 
+    def name(self, feature: Feature, start: str | None = None) -> str:
+        if isinstance(feature, Value):
+            return self._value(feature, start)
+        notes = self._whose(feature, start)
+        text = self._statistic(feature) + f" ({', '.join(notes)})" * bool(notes)
+        return text if feature.scale is None else f"{text}, last {self._length(feature.scale)}"
 
-def _value(sight: Sight, value: Value, origin: str, own: bool) -> str:
-    if value.kind == "calendar":
-        return value.name
-    table = sight.table_at(origin, value.path)
-    if value.kind == "key":
-        return f"{origin}.{_route(value.path)} = {value.name}"
-    place = "" if own else f"{table}."
-    if value.path and (origin != sight.database.target or _has_choice(sight, origin, value.path)):
-        place = f"{origin}.{_route(value.path)} > "
-    if value.kind == "age":
-        return f"age of {place.rstrip('.> ')}"
-    if value.kind == "label":
-        return f"{place}label {value.name}"
-    field = sight.database.tables[table].field(value.name)
-    if value.kind == "blank":
-        return f"{place}{value.name} is blank"
-    if value.member is not None:
-        return f"{place}{value.name} {'=' if field.kind == 'category' else 'has'} {value.member}"
-    return f"{'days since ' * (field.kind == 'date' and sight.database.dates)}{place}{value.name}"
+    def source(self, feature: Feature, start: str | None = None) -> str:
+        """The column that it is computed from, as `table.column`, or else the table's rows."""
+        if isinstance(feature, Summary):
+            table = feature.events.table
+            return f"rows of {table}" if feature.of is None else self.source(feature.of, table)
+        origin, path = start or self.sight.database.target, feature.path
+        if feature.kind == "key":
+            return f"{self.sight.table_at(origin, path[:-1])}.{path[-1].column}"
+        table = self.sight.table_at(origin, path)
+        if feature.kind in ("age", "calendar"):
+            return f"times of {table}"
+        return f"{table}.{self.label if feature.kind == 'label' and self.label else feature.name}"
 
+    def _value(self, value: Value, start: str | None) -> str:
+        database, row = self.sight.database, self._row(value.path, start)
+        if value.kind == "key":
+            return f"{_dotted(start, _route(value.path))} = {value.name}"
+        if value.kind == "calendar":
+            return f"{value.name} of the row's time"
+        if value.kind == "age":
+            return f"{self._time} since {row}"
+        if value.kind == "label" and self.label:
+            return f"{_dotted(row, self.label)} = {value.name}"
+        column = _dotted(row, value.name)
+        if value.kind != "field":
+            return f"{column} is blank" if value.kind == "blank" else column
+        table = self.sight.table_at(start or database.target, value.path)
+        kind = database.tables[table].field(value.name).kind
+        if value.member is not None:
+            return f"{column} {'=' if kind == 'category' else 'has'} {value.member}"
+        return f"days since {column}" if kind == "date" and database.dates else column
 
-def _has_choice(sight: Sight, origin: str, path: Path) -> bool:
-    """Whether the table's name would not tell which row is meant."""
-    references = sight.database.tables[origin].references
-    plain = not any(step.latest for step in path) and len(references) == 1
-    return not plain or references[0].table == origin
+    def _row(self, path: Path, start: str | None) -> str:
+        """The row that the path leads to. A predicted row itself goes without saying."""
+        if start is None and len(path) == 1 and path[0].latest is None:
+            target = self.sight.database.target
+            table = self.sight.table_at(target, path)
+            if table != target and self._is_only_way(target, path[0].column):
+                return table
+        return _dotted(start, _route(path))
+
+    def _statistic(self, summary: Summary) -> str:
+        table, of = summary.events.table, summary.of
+        if summary.statistic == "count":
+            return f"number of {table}"
+        if of is None:
+            return f"{self._time} since the {summary.statistic.split()[1]} of {table}"
+        if isinstance(of, Summary):
+            return f"{_STATISTICS[summary.statistic]} [{self.name(of, table)}]"
+        condition = of.member is not None or of.kind in ("blank", "key")
+        condition = condition or (of.kind == "label" and self.label is not None)
+        words = _OF_CONDITIONS if condition else _STATISTICS
+        return f"{words[summary.statistic]} {self.name(of, table)}"
+
+    def _whose(self, summary: Summary, start: str | None) -> list[str]:
+        """Which row's events are meant, and in which role, unless there is no other choice."""
+        database, path, notes = self.sight.database, summary.path, []
+        owners = len(database.tables[database.target].references)
+        owners += any(database.referring_to(database.target))
+        if path and (start or path[1:] or path[0].latest or owners > 1):
+            notes.append(f"for {_dotted(start, _route(path))}")
+        via = summary.events.via
+        if len(via) > 1 or not self._is_only_way(summary.events.table, via[0]):
+            notes.append(f"as {'.'.join(via)}")
+        return notes
+
+    def _is_only_way(self, table: str, column: str) -> bool:
+        """Whether no other column of the table refers to the same table as this one."""
+        own = self.sight.database.tables[table]
+        end = own.reference(column).table
+        return sum(reference.table == end for reference in own.references) == 1
+
+    @property
+    def _time(self) -> str:
+        return "days" if self.sight.database.dates else "time"
+
+    def _length(self, scale: float) -> str:
+        if not self.sight.database.dates:
+            return f"{scale:g} units of time"
+        unit, per_day = next((pair for pair in _UNITS if scale * pair[1] > 0.999), _UNITS[-1])
+        count = f"{scale * per_day:,.6g}"
+        return unit if count == "1" else f"{count} {unit}s"
 
 
 def _route(path: Path) -> str:
-    return " > ".join(
-        f"the latest {step.latest.table}.{step.column}" if step.latest else step.column
+    steps = (
+        f"latest({step.latest.table}).{step.column}" if step.latest else step.column
         for step in path
     )
+    return ".".join(steps)
 
 
-def _role(sight: Sight, events: Events) -> str:
-    """Where a table refers twice to another, as edges do, the reference that is meant."""
-    table = sight.database.tables[events.table]
-    first = table.reference(events.via[0])
-    twice = sum(reference.table == first.table for reference in table.references) > 1
-    return f" as {' > '.join(events.via)}" * (twice or len(events.via) > 1)
-
-
-def _length(sight: Sight, scale: float) -> str:
-    if not sight.database.dates:
-        return f"{scale:g} units of time"
-    unit, per_day = next((pair for pair in _UNITS if scale * pair[1] > 0.999), _UNITS[-1])
-    count = f"{scale * per_day:,.6g}"
-    return unit if count == "1" else f"{count} {unit}s"
+def _dotted(*parts: str | None) -> str:
+    return ".".join(filter(None, parts))

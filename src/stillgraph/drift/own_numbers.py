@@ -1,0 +1,61 @@
+"""Which of a database's predicted rows have numbers in other units than the fitted rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from stillgraph.drift.profile import Scale
+from stillgraph.graph.database import Database, Entities
+from stillgraph.graph.hashing import row_hashes
+
+_MOST_TREND = 0.5  # a column's rank correlation with the time
+_MOST_ROWS = 20_000  # on which that is measured
+
+
+@dataclass(frozen=True)
+class OwnNumbers:
+    """The numeric columns of the predicted table, but for those that grow or shrink with time."""
+
+    fills: dict[str, float]  # each column's median
+    scale: Scale
+    hashes: np.ndarray  # of the fitted rows' numbers
+
+    @classmethod
+    def of(cls, database: Database) -> Self | None:
+        table = database.tables[database.target]
+        fills = {
+            field.name: float(np.nanmedian(field.values))
+            for field in table.fields
+            if field.kind == "number" and not field.outcome and _is_steady(field.values, table)
+        }
+        if not fills:
+            return None
+        x = _numbers(table, fills)
+        return cls(fills, Scale.of(x), np.unique(row_hashes(x)))
+
+    def off_scale(self, database: Database) -> np.ndarray:
+        """A mask of the predicted rows. The new ones are judged together, as a graph's are."""
+        x = _numbers(database.tables[database.target], self.fills)
+        found = ~np.isin(row_hashes(x), self.hashes)
+        if found.any():
+            found[found] = self.scale.outside(x[found])
+        return found
+
+
+def _is_steady(values: np.ndarray, table: Entities) -> bool:
+    """Whether the column varies, and does not follow the time."""
+    step = 1 + len(values) // _MOST_ROWS
+    sample = pd.DataFrame({"values": values[::step]})
+    if sample["values"].nunique() < 2:
+        return False
+    if table.times is None:
+        return True
+    trend = sample.assign(times=table.times[::step]).corr("spearman").to_numpy()[0, 1]
+    return not abs(trend) > _MOST_TREND
+
+
+def _numbers(table: Entities, fills: dict[str, float]) -> np.ndarray:
+    columns = [np.nan_to_num(table.field(name).values, nan=fill) for name, fill in fills.items()]
+    return np.column_stack(columns).astype(np.float32)
