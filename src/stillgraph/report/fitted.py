@@ -265,8 +265,8 @@ def describe_split(found: Json, level: str) -> str:
     text += f"{rows['test']:,} to test."
     if "cut_off" in split:
         text += f" The tested model learnt from labels up to {split['cut_off']}."
-    if split.get("left_out"):
-        text += f" {split['left_out']:,} row(s) were left out, whose labels came after the next part began."
+    if late := split.get("left_out"):
+        text += f" It left out {late:,} row(s) whose labels came after the next part began."
     if split.get("copies"):
         text += (
             f" {split['copies']:,} later row(s) are copies of earlier ones, and were not scored."
