@@ -1,5 +1,6 @@
 """A model of a database's rows, in `predict`, in Python, behind a server and on its page."""
 
+import json
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from served import Served, check_same
 from support import follow, read
 
@@ -50,7 +50,7 @@ def schema(tables):
 def write(tables):
     for name, table in tables.items():
         table.to_csv(f"{name}.csv", index=False)
-    Path("schema.yaml").write_text(yaml.safe_dump(schema({name: f"{name}.csv" for name in tables})))
+    Path("schema.yaml").write_text(json.dumps(schema({name: f"{name}.csv" for name in tables})))
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ import pandas as pd
 from stillgraph import user_code
 from stillgraph.cli.embeddings import blocks, numbered_features, write_embeddings
 from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.inputs import add_files, for_model, parsed
+from stillgraph.cli.inputs import add_files, for_model, input_paths, parsed
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
 from stillgraph.cli.unused_labels import unused_labels
 from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
@@ -228,11 +228,7 @@ def _dataset(given: argparse.Namespace, model: LabelModel) -> Dataset:
 
 
 def _check_outputs(given: argparse.Namespace) -> None:
-    inputs = (given.edges, *(given.nodes or ()), given.graphs, given.pairs)
-    if given.schema:
-        forms, folder = given.schema.database.forms, given.schema.database.folder
-        inputs += tuple(path for form in forms.values() for path in form.paths(folder))
-    taken = [path.resolve() for path in inputs if isinstance(path, Path)]
+    taken = [path.resolve() for path in (*input_paths(given), given.pairs) if path]
     for path in filter(None, (given.out, given.embeddings, given.explain)):
         if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
             raise StillgraphError(f"{path} must end in .csv, .tsv or .parquet")

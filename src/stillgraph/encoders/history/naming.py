@@ -13,7 +13,13 @@ _STATISTICS = {
     "min": "least",
     "max": "greatest",
 }
-_OF_CONDITIONS = _STATISTICS | {"mean": "share of", "sum": "number of"}
+_OF_CONDITIONS = {
+    "mean": "share of",
+    "sum": "number of",
+    "last": "latest",
+    "min": "all",
+    "max": "any",
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Wording:
     def _value(self, value: Value, start: str | None) -> str:
         database, row = self.sight.database, self._row(value.path, start)
         if value.kind == "key":
-            return f"{_dotted(start, _route(value.path))} = {value.name}"
+            return f"{self._route(value.path, start)} = {value.name}"
         if value.kind == "calendar":
             return f"{value.name} of the row's time"
         if value.kind == "age":
@@ -72,7 +78,16 @@ class Wording:
             table = self.sight.table_at(target, path)
             if table != target and self._is_only_way(target, path[0].column):
                 return table
-        return _dotted(start, _route(path))
+        return self._route(path, start)
+
+    def _route(self, path: Path, start: str | None) -> str:
+        if start is None and path[1:] and path[1].latest and self._has_one_owner:
+            path = path[1:]
+        steps = (
+            f"latest({step.latest.table}).{step.column}" if step.latest else step.column
+            for step in path
+        )
+        return _dotted(start, *steps)
 
     def _statistic(self, summary: Summary) -> str:
         table, of = summary.events.table, summary.of
@@ -89,11 +104,9 @@ class Wording:
 
     def _whose(self, summary: Summary, start: str | None) -> list[str]:
         """Which row's events are meant, and in which role, unless there is no other choice."""
-        database, path, notes = self.sight.database, summary.path, []
-        owners = len(database.tables[database.target].references)
-        owners += any(database.referring_to(database.target))
-        if path and (start or path[1:] or path[0].latest or owners > 1):
-            notes.append(f"for {_dotted(start, _route(path))}")
+        path, notes = summary.path, []
+        if path and (start or path[1:] or path[0].latest or not self._has_one_owner):
+            notes.append(f"for {self._route(path, start)}")
         via = summary.events.via
         if len(via) > 1 or not self._is_only_way(summary.events.table, via[0]):
             notes.append(f"as {'.'.join(via)}")
@@ -106,6 +119,13 @@ class Wording:
         return sum(reference.table == end for reference in own.references) == 1
 
     @property
+    def _has_one_owner(self) -> bool:
+        """Whether a predicted row stands for one other row, and has no events of its own."""
+        database = self.sight.database
+        referred = any(database.referring_to(database.target))
+        return len(database.tables[database.target].references) == 1 and not referred
+
+    @property
     def _time(self) -> str:
         return "days" if self.sight.database.dates else "time"
 
@@ -115,14 +135,6 @@ class Wording:
         unit, per_day = next((pair for pair in _UNITS if scale * pair[1] > 0.999), _UNITS[-1])
         count = f"{scale * per_day:,.6g}"
         return unit if count == "1" else f"{count} {unit}s"
-
-
-def _route(path: Path) -> str:
-    steps = (
-        f"latest({step.latest.table}).{step.column}" if step.latest else step.column
-        for step in path
-    )
-    return ".".join(steps)
 
 
 def _dotted(*parts: str | None) -> str:
