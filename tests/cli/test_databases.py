@@ -109,15 +109,19 @@ def test_predict_writes_every_row_or_only_those_asked_for(cli, refusal, model, f
 
     features, visit = pd.read_csv("features.csv"), tables["visits"].loc[290]
     assert not features.columns.str.contains(r"\.\d$").any()  # as pandas marks a repeated name
-    earlier = tables["purchases"].query("customer == @visit.customer and day < @visit.day")
+    bought = tables["purchases"]
+    earlier = bought[(bought.customer == visit.customer) & (bought.day < visit.day)]
     assert features["mean of purchases.amount"][290] == pytest.approx(earlier.amount.mean())
 
-    some, _ = predicted(cli, folder, tables, "--coverage 0.9 --ids 290 7 --explain why.csv")
-    check_same(some, every.loc[[290, 7]])
-    why = pd.read_csv("why.csv").query("id == 290")
-    assert "purchases.amount" in why.name.iloc[0]
-    assert why.effect.iloc[0] > 0.1
-    assert float(why.value.iloc[0]) == pytest.approx(features[why.name.iloc[0]][290], rel=1e-5)
+    rows = [every.probability_sour[KNOWN:].idxmax(), every.probability_calm[KNOWN:].idxmax(), 7]
+    flags = f"--coverage 0.9 --explain why.csv --ids {' '.join(map(str, rows))}"
+    check_same(predicted(cli, folder, tables, flags)[0], every.loc[rows])
+    why = pd.read_csv("why.csv")
+    assert set(why.id) <= set(rows)
+    line, name, value, effect = why.loc[why.effect.idxmax(), ["id", "name", "value", "effect"]]
+    assert "purchases.amount" in name
+    assert effect > 0.3
+    assert float(value) == pytest.approx(features[name][line], rel=1e-5)
     assert "no row '300'" in refusal(f"predict {folder} --schema schema.yaml --ids 1 300")
     assert "is an input" in refusal(f"predict {folder} --schema schema.yaml --out visits.csv")
 

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from stillgraph import user_code
-from stillgraph.cli.embeddings import blocks, numbered_features, write_embeddings
 from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.inputs import add_files, for_model, input_paths, parsed
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
@@ -38,6 +37,8 @@ from stillgraph.persistence.table_model import TableModel
 from stillgraph.seeding import seeded
 from stillgraph.serving.additions import Index
 from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
+
+_BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
 
 def main(arguments: list[str]) -> None:
@@ -79,7 +80,7 @@ def main(arguments: list[str]) -> None:
         empty_sets.append(int((table["set"] == "").sum()) if "set" in table else 0)
         return table
 
-    write_blocks(map(predictions, blocks(lines.scores.shape)), given.out, digits)
+    write_blocks(map(predictions, _blocks(lines.scores.shape)), given.out, digits)
     blank = lines.ids[:0] if lines.causes is None else lines.ids[lines.causes != ""]
     print(f"{len(lines.ids) - len(blank):,} predictions -> {given.out}")
     if len(blank):
@@ -89,7 +90,7 @@ def main(arguments: list[str]) -> None:
         )
     _explain_gaps(model, sum(empty_sets))
     if given.embeddings:
-        write_embeddings(_features_of(model, dataset), input_rows, lines.ids, given.embeddings)
+        _write_embeddings(_features_of(model, dataset), input_rows, lines.ids, given.embeddings)
     if given.explain:
         with _warnings_as_notes():
             table = prediction.reasons()
@@ -121,7 +122,31 @@ def _predict(
 def _features_of(model: LabelModel, dataset: Dataset) -> Callable[[np.ndarray], pd.DataFrame]:
     if isinstance(model, TableModel):
         return partial(model.named_features, as_database(dataset.whole))
-    return partial(numbered_features, model.predictor.features(dataset.inputs))
+    return partial(_numbered_features, model.predictor.features(dataset.inputs))
+
+
+def _blocks(shape: tuple[int, ...]) -> list[slice]:
+    step = max(1, _BLOCK_VALUES // max(1, shape[1]))
+    return [slice(start, start + step) for start in range(0, shape[0], step)]
+
+
+def _numbered_features(features: np.ndarray, places: np.ndarray) -> pd.DataFrame:
+    """`places` holds each line's row of features, or -1 if it could not be read."""
+    return pd.DataFrame(np.where(places[:, None] < 0, np.nan, features[places])).add_prefix("h")
+
+
+def _write_embeddings(
+    features_of: Callable[[np.ndarray], pd.DataFrame], rows: np.ndarray, ids: np.ndarray, path: Path
+) -> None:
+    """A line for each of the `ids`, with the features of its entry of `rows`."""
+
+    def block(lines: slice) -> pd.DataFrame:
+        names = pd.DataFrame({"id": ids[lines].tolist()})
+        return pd.concat([names, features_of(rows[lines])], axis=1)
+
+    width = features_of(rows[:1]).shape[1]
+    write_blocks(map(block, _blocks((len(ids), width))), path)
+    print(f"{width:,} columns of embeddings -> {path}")
 
 
 def _explain_gaps(model: LabelModel, empty: int) -> None:

@@ -45,11 +45,12 @@ def row_columns(
     table = database.tables[database.target]
     if table.keys is not None:
         return None
-    columns = {
-        own.column: np.append(database.tables[own.table].keys, None)[own.rows[rows]]
-        for own in table.references
-    }
-    if encoding is not None and (name := layout_of(encoding).table(database.target).time):
+    columns = {}
+    for own in table.references:
+        keys = np.asarray(database.tables[own.table].keys, object)
+        columns[own.column] = pd.api.extensions.take(keys, own.rows[rows], allow_fill=True)
+    name = layout_of(encoding).table(database.target).time
+    if name is not None and table.times is not None:
         columns[name] = shown_times(table.times[rows], database.dates)
     return pd.DataFrame(columns, index=range(len(rows)), dtype="string")
 
@@ -62,7 +63,7 @@ def shown_times(times: np.ndarray, dates: bool) -> np.ndarray:
         texts = np.strings.replace(np.datetime_as_string(moments), "T00:00:00", "")
     else:
         texts = np.strings.mod("%.15g", known)
-    return np.where(np.isnan(times), None, texts)
+    return np.where(np.isnan(times), np.array(None), texts)
 
 
 def latest_time(database: Database) -> str | None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own.database.extending import extended
+from stillgraph.encoders.history.encoder import as_database
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.database import Database
 from stillgraph.persistence.row_forms import layout_of, row_ids
@@ -30,7 +31,7 @@ class RowAnswers(GraphAnswers):
         asked, coverage = request.ids("ids"), request.get("coverage")
         check_coverage_of(self.model.outputs, coverage)
         if request.is_whole():
-            database, first, known = self._read(request).inputs(), 0, None
+            database, first, known = as_database(self._read(request).inputs()), 0, None
         else:
             database, first, known = self._extended(request), self._fitted.nodes, self._index
         rows = np.arange(first, database.nodes)
