@@ -198,8 +198,8 @@ def test_the_tutorial_on_risky_accounts(cli):
     assert truth.fraud[queue.id].mean() > 0.5
     why = pd.read_csv("why.csv")
     assert set(why.id) == set(queue.id)
-    pointed = why[(why.kind == "neighbour") & (why.output == 1) & (why.effect > 0)]
-    assert truth.fraud[pointed.name.astype(int)].mean() > 0.5
+    pointed = why[why.name.str.contains("edges.target.fraud") & (why.output == 1)]
+    assert (pointed.effect > 0).mean() > 0.5
     assert read("risk/evaluation.json")["edges"]["verdict"] == "helped"
 
 

@@ -168,4 +168,4 @@ def test_rows_without_times_see_no_outcome_and_no_label():
     database = replace(database, tables=tables)
     sources = set(History().fit(database).sources(database))
     assert {"items.size", "orders.size", "customers.kind"} <= sources
-    assert not [source for source in sources if source.endswith(("result", "label"))]
+    assert not [source for source in sources if source.endswith(("result", ".y"))]

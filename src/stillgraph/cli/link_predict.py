@@ -16,7 +16,7 @@ from stillgraph.persistence.link_model import LinkModel
 from stillgraph.serving.link_tables import TOP, pair_table, top_table
 
 _FLAGS = ("top", "sources", "pairs")
-_OF_OTHER_MODELS = ("graphs", "dataset", "coverage", "embeddings", "explain")
+_OF_OTHER_MODELS = ("graphs", "dataset", "coverage", "embeddings", "explain", "ids")
 
 
 def add_link_flags(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph, Matrix, have_edge_types
 
 if TYPE_CHECKING:  # all are slow to import
@@ -129,6 +130,12 @@ def as_graph(data: GraphLike, name: str = "the graph", also_read: Collection[str
 
 
 def _checked(data: GraphLike, name: str) -> Graph:
+    if isinstance(data, Database):
+        raise StillgraphError(
+            f"{name} is a database, or has nodes with times, which only a model from "
+            "stillgraph.fit(...) on such tables takes; use that, or read a graph with "
+            'time_column="none"'
+        )
     if isinstance(data, Graph):
         return data
     if is_networkx(data) or sp.issparse(data) or _is_sparse_tensor(data):

@@ -54,6 +54,15 @@ class Boosted:
             scores[:, outputs] = trees.predict(x)[:, -len(outputs) :]
         return scores
 
+    def gains(self, columns: int) -> np.ndarray:
+        """How far the splits on each column move the scores. They sum to 1 for each part."""
+        total = np.zeros(columns)
+        for _, trees in self.parts:
+            inner = trees.children[:, 0] != trees.children[:, 1]
+            gains = np.square(np.diff(trees.value[trees.children[inner]], axis=1))[:, 0]
+            total += np.bincount(trees.column[inner], gains / (gains.sum() or 1), columns)
+        return total
+
     def arrays(self, place: str) -> Arrays:
         arrays = {f"means.{place}": self.means}
         for part, (outputs, trees) in enumerate(self.parts):

@@ -17,6 +17,7 @@ from stillgraph.evaluation.assessment import assess_in_full
 from stillgraph.evaluation.selecting import Labelled
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.explain.overall import overall_reasons
+from stillgraph.explain.sources import overall_sources
 from stillgraph.files import Json
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
@@ -96,6 +97,9 @@ def _tested(
     if history is None:
         explained = (holdout.whole.dataset, seen.encoding, scores, holdout.split.test)
         evaluation["reasons"] = overall_reasons(predictor, *explained, stable, seconds)
+    else:
+        described = (holdout.whole.dataset, seen.encoding, holdout.split.test)
+        evaluation["reasons"] = overall_sources(predictor, history, *described, seconds)
     return evaluation, scores[holdout.split.test]
 
 

@@ -70,16 +70,17 @@ class History(BuiltinEncoder):
         fill, shift, scale = self.scales_.T
         return (fill - shift) / scale
 
-    def names(self, database: Database) -> list[str]:
+    def names(self, database: Database, label: str | None = None) -> list[str]:
+        """`label` is the column of the classes, if there are any."""
         from stillgraph.encoders.history import naming
 
-        return [naming.name_of(naming.Sight(database), own) for own in self.features_]
+        return list(map(naming.Wording(naming.Sight(database), label).name, self.features_))
 
-    def sources(self, database: Database) -> list[str]:
+    def sources(self, database: Database, label: str | None = None) -> list[str]:
         """For each feature, the `table.column` or the table that it is computed from."""
         from stillgraph.encoders.history import naming
 
-        return [naming.source_of(naming.Sight(database), own) for own in self.features_]
+        return list(map(naming.Wording(naming.Sight(database), label).source, self.features_))
 
     def state(self) -> Arrays:
         text = _STORED.dump_json(self.features_)
@@ -88,6 +89,9 @@ class History(BuiltinEncoder):
     def load_state(self, arrays: Arrays) -> None:
         self.features_ = _STORED.validate_json(arrays["features"].tobytes())
         self.scales_, self.n_features_in_ = arrays["scales"], 1
+
+    def _inputs(self, data: DataLike) -> Inputs:
+        return as_database(data)
 
     def _transform(self, inputs: Inputs) -> np.ndarray:
         database = as_database(inputs)

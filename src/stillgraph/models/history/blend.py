@@ -45,6 +45,14 @@ class Blended(TrainedEncoder):
         self.n_features_in_ = len(path.weights)
         return self
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's rough share of the scores."""
+        linear = np.abs(self._path.weights).reshape(self.n_features_in_, -1).sum(axis=1)
+        trees = self._boosted.gains(self.n_features_in_)
+        parts = ((1 - self.share, linear), (self.share, trees))
+        return np.sum([share * own / (own.sum() or 1) for share, own in parts], axis=0)
+
     def state(self) -> Arrays:
         ridge = {"weights": self._path.weights, "intercept": self._path.intercept}
         trees = self._boosted.arrays("all") | {"parts": np.array([len(self._boosted.parts)])}

@@ -24,9 +24,6 @@ def ranked_features(x: np.ndarray, targets: np.ndarray, task: Task) -> np.ndarra
         loss = "squared_error" if task.problem == "regression" else "log_loss"
         booster = Booster(loss, 0.2, rounds, 12, 5, 30, 10.0, max_features=0.2, max_bins=32)
         boosted = Boosted.fit(x, targets, np.zeros(len(x), bool), task, lambda _: booster)
-        for _, trees in boosted.parts:
-            inner = trees.children[:, 0] != trees.children[:, 1]
-            gains = np.square(np.diff(trees.value[trees.children[inner]], axis=1))[:, 0]
-            splits += np.bincount(trees.column[inner], gains / (gains.sum() or 1), len(splits))
+        splits = boosted.gains(len(splits))
     places = [np.argsort(np.lexsort((-alone, -merit))) for merit in (splits, alone)]
     return np.argsort(np.minimum(places[0], 2 * places[1]), kind="stable")
