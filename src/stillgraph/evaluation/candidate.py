@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from inspect import signature
 
 from stillgraph.checks import check_choice
-from stillgraph.data.dataset import Memo
+from stillgraph.data.dataset import Dataset, Memo
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
+from stillgraph.graph.database import Database
 from stillgraph.models.base import Model
 from stillgraph.models.catalog import BASELINES, ENCODERS, model_for
 from stillgraph.models.custom import Custom, custom_encoder
+from stillgraph.models.history.blend import Blend
+from stillgraph.models.history.on_database import OnDatabase
 from stillgraph.models.trained.model import Pruning, Trained
 from stillgraph.models.trained.settings import split_params
 from stillgraph.readout.base import check_penalties
@@ -49,6 +52,43 @@ class Candidate:
         factor = float(rows) ** (self.per_sample - (level == "node"))
         penalties = tuple(penalty * factor for penalty in self.penalties)
         return replace(self, penalties=penalties, per_sample=level == "node")
+
+    def for_dataset(
+        self,
+        dataset: Dataset,
+        seed: int,
+        device: str,
+        metric: str,
+        *,
+        spectrum: bool = False,
+        pruning: Pruning | None = None,
+    ) -> Model:
+        """The model for a study's trial. Later fits on the dataset reuse its work."""
+        memo = dataset.memo
+        if isinstance(dataset.whole, Database):
+            return OnDatabase(self.for_described(dataset.whole, seed, device, metric), memo)
+        return self.build(
+            seed, device, spectrum=spectrum, metric=metric, pruning=pruning, memo=memo
+        )
+
+    def for_described(self, database: Database, seed: int, device: str, metric: str) -> Model:
+        """The model for the database's described rows, which must carry over to further ones."""
+        if self.encoder == "label_propagation":
+            raise StillgraphError(
+                "label propagation needs edges between the labelled rows, which a database's rows "
+                "do not have; use model=auto"
+            )
+        if self.encoder != "auto":
+            return self.build(seed, device, metric=metric)
+        if database.times is None:
+            stable = replace(self, params=self.params | {"stable": True})
+            return stable.build(seed, device, metric=metric)
+        if self.params.get("without") or self.params.get("weights") or self.penalties != (1,):
+            raise StillgraphError(
+                "for rows with times, auto mixes no views and chooses its own penalty; leave "
+                "model.without, model.weights and readout.* alone"
+            )
+        return Blend(metric=metric, seed=seed)
 
     def build(
         self,

@@ -1,5 +1,6 @@
 """Fit a study's chosen models with every seed, and assess them."""
 
+import logging
 import math
 import time
 from collections import Counter
@@ -17,11 +18,14 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import Measured, measure, profile
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.files import Json
+from stillgraph.graph.database import Database
 from stillgraph.models.base import Curve
 from stillgraph.readout.base import check_penalties
 from stillgraph.tasks import Classification, Multilabel
 from stillgraph.tasks.details import Details, mean_scores
 from stillgraph.tasks.metric import Metric
+
+log = logging.getLogger(__name__)
 
 ByPart = dict[str, np.ndarray]  # train, val and test, each [splits, seeds]
 
@@ -40,6 +44,7 @@ class Evaluation:
     mixtures: list[Json]  # likewise, what `auto` chose
     profile: list[Json]  # of the first split's model, if it was measured
     curve: Curve | None = None  # of the first split and seed, if it was trained by epochs
+    positive: int = 1  # of two classes, the number of the one that the metric seeks
     cpu_seconds: float = 0.0  # of the fits, without the measures and details
     details: dict[tuple[int, int], Details] = field(default_factory=dict)  # by split and seed
 
@@ -98,6 +103,8 @@ def evaluate(
     The features of the encoder that most splits use are measured, and those of the next ones while
     all together have at most `measured_values` values.
     """
+    if measures and isinstance(dataset.whole, Database):
+        log.info("The measures are skipped: they are of a graph's states, and this is a database")
     task, labels, metrics = dataset.task, dataset.labels, recorded_metrics(dataset.task, metric)
     shape = (len(splits), len(seeds))
     scores, at_zero = np.empty((len(metrics), len(PARTS), *shape)), np.empty((len(PARTS), *shape))
@@ -116,7 +123,7 @@ def evaluate(
     for (column, seed), (merged, members) in product(enumerate(seeds), groups):
         own, names = [splits[i] for i in members], () if column else measures
         spectrum = "gram_condition" in names
-        model = merged.build(seed, device, spectrum=spectrum, metric=metric.name, memo=dataset.memo)
+        model = merged.for_dataset(dataset, seed, device, metric.name, spectrum=spectrum)
         started = time.process_time()
         trial = run_trial(model, dataset.inputs, labels, own, task)
         seen = np.array([[trial.by_split(part, m) for part in ("train", "val")] for m in metrics])
@@ -163,6 +170,7 @@ def evaluate(
         mixtures=[mixtures[i] for i in sorted(mixtures)],
         profile=steps,
         curve=curve,
+        positive=dataset.positive,
         cpu_seconds=cpu_seconds,
         details=dict(sorted(details.items())),
     )

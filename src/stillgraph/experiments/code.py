@@ -19,7 +19,7 @@ MODULES = {
     "reporting": ("cli.report", "report.overview"),
     # The content of what they read is hashed. For the user's data, nothing else is.
     "readers": ("data.benchmarks", "data.conf_folder", "data.own"),
-    "own_readers": ("data.benchmarks.loaded", "data.own.reading"),
+    "own_readers": ("data.benchmarks.loaded", "data.own.database", "data.own.reading"),
     # A report only reads what they stored.
     "fitting": (
         "calibration",
@@ -33,6 +33,8 @@ MODULES = {
     # What fits a model of the catalogue, beside the module or package of its class.
     "auto": ("models.auto", "encoders.views"),
     "links": ("data.link_dataset",),
+    # What describes and fits the rows of a database, whatever the model.
+    "databases": ("encoders.history", "models.history"),
     # Their modules are found as the program runs, and so no import names them.
     "plug_ins": ("encoders.views.families", "tasks.metrics"),
     # None of these can change a number.
@@ -66,7 +68,12 @@ class Import(NamedTuple):
 def shared_files() -> frozenset[Path]:
     """What every model's trials and scores depend on."""
     skipped = (*MODULES["plumbing"], *MODULES["readers"], *MODULES["estimators"], *_models())
-    return _closure(_whole(MODULES["jobs"]), skipped)
+    return _closure(_whole(MODULES["jobs"]), (*skipped, *MODULES["databases"]))
+
+
+def database_files() -> frozenset[Path]:
+    """What a database adds to `shared_files`."""
+    return _closure(_whole(MODULES["databases"]), MODULES["plumbing"], shared_files())
 
 
 def model_files(name: str, kind: type) -> frozenset[Path]:

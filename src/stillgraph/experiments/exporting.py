@@ -9,25 +9,30 @@ from sklearn.base import clone
 
 from stillgraph.addresses import masked
 from stillgraph.calibration.outputs import Outputs
-from stillgraph.data.benchmarks.catalog import DatasetSpec, link_keys
+from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.links import fetch_graph
 from stillgraph.data.benchmarks.own_files import read_own_files
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.rereading import without_notes
+from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.selecting import Labelled
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.experiments import selection
+from stillgraph.experiments.outdated import refuse_outdated
 from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.records import PREDICTIONS, RESULT, StoredResult, load_result
-from stillgraph.experiments.settings import Settings, read_benchmark
+from stillgraph.experiments.settings import Settings, data_keys, read_benchmark
 from stillgraph.experiments.stored import Gate, concealed_candidate, concealed_config
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.files import Json
+from stillgraph.graph.database import Database
 from stillgraph.graph.links import PairGraph
+from stillgraph.models.base import Model
+from stillgraph.models.history.on_database import description_of
 from stillgraph.models.links.model import LinkBoosting
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks import Task
@@ -60,8 +65,9 @@ class Selected:
 
     def benchmark(self) -> Benchmark:
         config = self.settings.values
-        benchmark = read_benchmark(config["dataset"], link_keys(config), Path(config["data_dir"]))
+        benchmark = read_benchmark(data_keys(config), Path(config["data_dir"]))
         if benchmark.fingerprint != self.data_fingerprint:
+            refuse_outdated(config, benchmark.dataset)
             raise StillgraphError(
                 f"the data or splits of {self.spec.name} have changed since {self.folder} was "
                 "written; restore them, or run that command again"
@@ -148,6 +154,9 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
     """The split's model with the first seed, fitted on the split's training rows."""
     settings, spec, metric = selected.settings, selected.spec, selected.settings.metric.name
     dataset, split = benchmark.dataset, benchmark.splits[number]
+    task = dataset.task
+    if isinstance(dataset.whole, Database):
+        return _fit_table(selected, dataset, split, number)
     candidate = selected.candidate(number).for_estimator(spec.task, len(split.train))
     model = candidate.build(settings["seed"], settings["device"], metric=metric)
     if isinstance(model, LinkBoosting):
@@ -155,10 +164,26 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
             given, _ = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
         return fit_link_model(model, given, cast(PairGraph, dataset.whole).links, split.edges)
     origin = Origin.of(_reading(spec)) if spec.reader == "files" else Origin(dataset.inputs)
-    outputs = Outputs.of(dataset.problem, output_names(dataset, origin.encoding))
-    data = Labelled(
-        dataset.inputs, visible_labels(dataset.labels, [split], dataset.task), dataset.task
-    )
+    data = Labelled(dataset.inputs, visible_labels(dataset.labels, [split], task), task)
+    return _as_studied(model, data, split, dataset, metric, origin)
+
+
+def _fit_table(selected: Selected, dataset: Dataset, split: Split, number: int) -> FittedModel:
+    """The model keeps every label of the database, since new rows have them as their history."""
+    settings, metric, task = selected.settings, selected.settings.metric.name, dataset.task
+    database = cast(Database, dataset.whole)
+    found = description_of(database, task.targets(dataset.labels), split, task, dataset.memo)
+    candidate = selected.candidate(number).for_estimator("node", len(found.split.train))
+    model = candidate.for_described(database, settings["seed"], settings["device"], metric)
+    data = Labelled(replace(found.graph, database=database), dataset.labels[found.graph.rows], task)
+    origin = replace(Origin.of(_reading(selected.spec)), history=found.history)
+    return _as_studied(model, data, found.split, dataset, metric, origin)
+
+
+def _as_studied(
+    model: Model, data: Labelled, split: Split, dataset: Dataset, metric: str, origin: Origin
+) -> FittedModel:
+    outputs = Outputs(data.task, output_names(dataset, origin.encoding))
     fitted = fit_model(model, data, split, outputs, {"metric": metric}, origin)
     again = {"encoder": clone(fitted.predictor.encoder), "penalties": fitted.predictor.penalty}
     outputs = fitted.outputs.deciding_by_scores()  # as the study did

@@ -85,7 +85,7 @@ class Fingerprinter:
                 found.code.append(code.digest(code.reader_files()))
                 found.versions.update(provenance.installed_versions(_READING))
             model = values["model"] | dict(_code_keys(values["model"]["budgets"]))
-            found.code.append(_model_code(model, values["own_files"]))
+            found.code.append(_model_code(model, values["own_files"], spec.reader))
             paths = [spec.loader, *(model.get(key) for key in _code_keys_of(model))]
             found.imports.extend(path for path in paths if path and "." in path)
         return found
@@ -111,11 +111,12 @@ class Fingerprinter:
         return [self._contents[key]]
 
 
-def _model_code(model: Json, own_files: str | None) -> str:
+def _model_code(model: Json, own_files: str | None, reader: str) -> str:
     for key in _code_keys_of(model):
         if model.get(key) in (None, "???"):
             raise StillgraphError(f"model.{key} is missing; give it in the model's file in conf/")
-    return provenance.model_fingerprint(Candidate(model["encoder"], model, (), False), own_files)
+    candidate = Candidate(model["encoder"], model, (), False)
+    return provenance.model_fingerprint(candidate, own_files, reader)
 
 
 def _code_keys_of(model: Json) -> tuple[str, ...]:

@@ -85,12 +85,13 @@ def estimator_fingerprint() -> str:
     return code.digest(code.estimator_files())
 
 
-def model_fingerprint(candidate: Candidate, own_files: str | None) -> str:
+def model_fingerprint(candidate: Candidate, own_files: str | None, reader: str = "") -> str:
     """Half of `code_fingerprint`, and then half of a hash of what only this model depends on.
 
-    `own_files` is a file or a folder. It counts only for a model of the user's.
+    `own_files` is a file or a folder. It counts only for a model of the user's. What the `reader`
+    of the user's files gives may be a database, which takes further code.
     """
-    parts = []
+    parts = [code.digest(code.database_files())] if reader == "files" else []
     if kind := (ENCODERS | BASELINES).get(candidate.encoder):
         parts.append(code.digest(code.model_files(candidate.encoder, kind)))
     if (own := candidate.user_code) is not None:

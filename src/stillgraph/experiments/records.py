@@ -99,6 +99,7 @@ class StoredResult(Header):
     mixtures: list[Json]  # for each split, the settings that `auto` chose
     smoothing_profile: list[Step]
     predictions_sha256: list[list[str]] | None
+    positive: int = 1  # of two classes, the number of the one that the metric seeks
     majority_accuracy: float | None = None  # these two are for classes
     accuracy: Scores | None = None
 

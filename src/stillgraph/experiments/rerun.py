@@ -16,6 +16,7 @@ from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import selection
 from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.launching.refits import refit
+from stillgraph.experiments.outdated import refuse_outdated
 from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.records import load_result
 from stillgraph.experiments.settings import Settings
@@ -56,6 +57,7 @@ def rerun(run_id: str, folder: Path, gate: Gate) -> Comparison:
         settings, candidates, threads = _stored_work(stored, run, gate)
     changes = {"threads": threads or settings["threads"], "search": None, "resume": False}
     settings = Settings(settings.values | changes)
+    refuse_outdated(settings.values, settings.benchmark().dataset)
 
     with tracking(settings) as tracker:
         name = concealed_command(run.info.run_name)

@@ -61,6 +61,7 @@ def save_evaluation(folder: Path, evaluation: Evaluation, header: Header) -> Non
             [checksum(rows[rows["seed"] == seed]) for seed in evaluation.seeds]
             for _, rows in predictions.groupby("split")
         ],
+        positive=evaluation.positive,
         majority_accuracy=evaluation.baselines.get("accuracy"),
         accuracy=_lists(accuracy) if accuracy else None,
     )

@@ -67,6 +67,7 @@ class Config:
     data_dir: str = MISSING
     mlflow_experiment: str = MISSING
     metric: str = MISSING
+    positive: str | None = None
     own_files: str | None = None
 
 

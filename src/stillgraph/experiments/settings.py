@@ -1,16 +1,18 @@
 """A resolved config as plain, validated data, which can be stored and sent between processes."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue
 
 from stillgraph.addresses import concealed
+from stillgraph.calibration.outputs import Outputs
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec, link_keys, problem_of
 from stillgraph.data.benchmarks.links import prepare_links
@@ -84,7 +86,8 @@ class Settings:
     @property
     def code_fingerprint(self) -> str:
         """A hash of our source, and of the user's if the model is theirs."""
-        return provenance.model_fingerprint(self.candidate, self.values.get("own_files"))
+        own_files, reader = self.values.get("own_files"), self["dataset"]["reader"]
+        return provenance.model_fingerprint(self.candidate, own_files, reader)
 
     @property
     def source(self) -> str:
@@ -106,13 +109,13 @@ class Settings:
         return find_metric(spec.default_metric if name == "default" else name, self.problem)
 
     def benchmark(self) -> Benchmark:
-        data = json.dumps([self["dataset"], link_keys(self.values)])
-        return _benchmark(data, Path(self["data_dir"]).absolute())
+        return _benchmark(json.dumps(data_keys(self.values)), Path(self["data_dir"]).absolute())
 
     def check_data(self) -> None:
-        """Load the data, and refuse splits on which the metric has no value."""
+        """Load the data, and refuse a model that cannot take it, or a metric that has no value."""
         benchmark, metric = self.benchmark(), self.metric
         task, labels = benchmark.dataset.task, benchmark.dataset.labels
+        self.candidate.for_dataset(benchmark.dataset, self["seed"], "cpu", metric.name)
         for (number, split), part in product(enumerate(benchmark.splits), ("val", "test")):
             if not task.can_score(metric, labels[getattr(split, part)]):
                 raise StillgraphError(
@@ -161,14 +164,33 @@ def _for_links(values: Json) -> Json:
     return values | {"metric": LinkPrediction.metric_among(non_links, name)}
 
 
-def read_benchmark(dataset: Json, links: Json | None, root: Path) -> Benchmark:
-    """From a config's `dataset` and its `link_keys`."""
-    spec = DatasetSpec.from_dict(dataset)
-    return prepare_links(spec, root, links) if links else prepare(spec, root)
+def data_keys(config: Json) -> Json:
+    """All of a config that its benchmark depends on."""
+    own = {key: config[key] for key in ("dataset", "positive") if key in config}
+    return own | {"links": link_keys(config)}
+
+
+def read_benchmark(keys: Json, root: Path) -> Benchmark:
+    """From `data_keys`. A config with no key `positive` seeks the second class."""
+    spec = DatasetSpec.from_dict(keys["dataset"])
+    if keys["links"]:
+        return prepare_links(spec, root, keys["links"])
+    benchmark = prepare(spec, root)
+    return _seeking(benchmark, keys["positive"]) if "positive" in keys else benchmark
+
+
+def _seeking(benchmark: Benchmark, positive: str | None) -> Benchmark:
+    """With the positive class that `fit` would take on the first split, without its test rows."""
+    dataset, split = benchmark.dataset, benchmark.splits[0]
+    outputs = Outputs(dataset.task, np.array(dataset.names or range(dataset.task.outputs)))
+    labels = dataset.labels[np.r_[split.train, split.val]]
+    code = outputs.seeking(positive, None, labels).positive
+    if code is None or code == dataset.positive:
+        return benchmark
+    return replace(benchmark, dataset=replace(dataset, positive=code))
 
 
 @lru_cache(maxsize=1)
 def _benchmark(data: str, root: Path) -> Benchmark:
     """Trials in one process share the parsed dataset, and with it its adjacency and radius."""
-    dataset, links = json.loads(data)
-    return read_benchmark(dataset, links, root)
+    return read_benchmark(json.loads(data), root)

@@ -23,6 +23,7 @@ from stillgraph.experiments.launching.workers import (
     in_the_workspace,
     launcher_workers,
 )
+from stillgraph.experiments.outdated import refuse_outdated
 from stillgraph.experiments.overrides import concealed_override
 from stillgraph.experiments.records import (
     CpuSeconds,
@@ -37,7 +38,6 @@ from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
-from stillgraph.files import Json
 from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -90,8 +90,8 @@ def trial_job(
 
 def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> TrialRecord:
     benchmark, candidate, metric = settings.benchmark(), settings.candidate, settings.metric.name
-    how: Json = {"metric": metric, "pruning": assignment.pruning, "memo": benchmark.dataset.memo}
-    model = candidate.build(settings["seed"], settings["device"], **how)
+    how = (settings["seed"], settings["device"], metric)
+    model = candidate.for_dataset(benchmark.dataset, *how, pruning=assignment.pruning)
     splits = [benchmark.splits[i] for i in assignment.splits or range(len(benchmark.splits))]
     dataset, started, cpu_started = benchmark.dataset, time.time(), time.process_time()
     with limited_threads(threads):
@@ -129,6 +129,7 @@ def evaluate_selection(
     """Score a study's chosen models on test, and add the scores to its MLflow run."""
     settings = Settings(selection.config)
     if settings.benchmark().fingerprint != selection.data_fingerprint:
+        refuse_outdated(selection.config, settings.benchmark().dataset)
         raise StillgraphError(
             f"the data or splits of {settings['dataset']['name']} have changed since the search; "
             "run the search again"

@@ -27,6 +27,7 @@ def study_name(settings: Settings, prefix: str | None, identity: Json) -> str:
     """A name that changes with all that a trial's score depends on, so no stale trial is reused."""
     content = {
         **{key: settings[key] for key in ("model", "readout", "seed", "device", "metric")},
+        "positive": settings.benchmark().dataset.positive,
         "protocol": settings["search"]["protocol"],
         "data": settings.benchmark().fingerprint,
         "code": settings.code_fingerprint,
