@@ -84,7 +84,7 @@ def test_a_study_on_a_database_is_compared_exported_and_verified(cli, refusal):
     assert "mixes no views" in refusal(f"run {keys} model=auto model.without=trees")
     cli(f"run {keys} model.units=8 positive=punctual hydra.run.dir=other")
     assert read("other/result.json")["positive"] == 1
-    assert "positive class" in cli("compare out/gesn other")
+    assert "positive class" in refusal("compare out/gesn other")
     Path("customers.csv").unlink()
     assert "customers.csv is missing" in cli("verify out")
 
