@@ -44,7 +44,7 @@ class Evaluation:
     mixtures: list[Json]  # likewise, what `auto` chose
     profile: list[Json]  # of the first split's model, if it was measured
     curve: Curve | None = None  # of the first split and seed, if it was trained by epochs
-    positive: int = 1  # of two classes, the number of the one that the metric seeks
+    positive: int | None = None  # of two classes, the number of the one that the metric seeks
     cpu_seconds: float = 0.0  # of the fits, without the measures and details
     details: dict[tuple[int, int], Details] = field(default_factory=dict)  # by split and seed
 
@@ -156,6 +156,7 @@ def evaluate(
             columns = _prediction_columns(dataset, test, chosen, metric)
             predictions[i, seed] = pd.DataFrame({"split": i, "seed": seed, "row": test} | columns)
 
+    two_classes = isinstance(task, Classification) and task.outputs == 2
     tried_zero = all(0 in candidate.penalties for candidate in candidates)
     return Evaluation(
         metric=metric,
@@ -170,7 +171,7 @@ def evaluate(
         mixtures=[mixtures[i] for i in sorted(mixtures)],
         profile=steps,
         curve=curve,
-        positive=dataset.positive,
+        positive=dataset.positive if two_classes else None,
         cpu_seconds=cpu_seconds,
         details=dict(sorted(details.items())),
     )

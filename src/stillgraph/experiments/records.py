@@ -99,9 +99,14 @@ class StoredResult(Header):
     mixtures: list[Json]  # for each split, the settings that `auto` chose
     smoothing_profile: list[Step]
     predictions_sha256: list[list[str]] | None
-    positive: int = 1  # of two classes, the number of the one that the metric seeks
+    positive: int | None = None  # of two classes, the number of the one that the metric seeks
     majority_accuracy: float | None = None  # these two are for classes
     accuracy: Scores | None = None
+
+    @property
+    def sought(self) -> int:
+        """A result that names no positive class took the second."""
+        return 1 if self.positive is None else self.positive
 
 
 @dataclass(frozen=True, kw_only=True)
