@@ -7,6 +7,7 @@ defaults:
   - model: gesn
 
 metric: default  # what chooses and scores a model: the dataset's own, or one such as roc_auc
+positive: null  # of two classes, the one that is sought; by default 1, true or yes, or else the rarer
 seed: 0  # of the random weights
 n_seeds: 1  # the test score averages over seed, seed + 1, ...
 measures: []  # of the fitted model; those of conf/search.yaml, and smoothing_profile

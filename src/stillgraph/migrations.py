@@ -94,6 +94,11 @@ def named_scores(metrics: Json) -> Json:
     return {f"{part}_score": metrics[f"{part}_accuracy"] for part in parts} | metrics
 
 
+def predates_databases(dataset: Json) -> bool:
+    """Whether a stored config's dataset is from when files with times were read as one graph."""
+    return "schema" not in dataset
+
+
 def link_pairs(table: Any) -> Any:
     """A result's pairs.csv, which once held only one seed, and did not name it."""
     return table if "seed" in table else table.assign(seed=0)

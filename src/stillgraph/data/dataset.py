@@ -1,6 +1,6 @@
 """A labelled dataset in memory."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.links import PairGraph
 from stillgraph.graph.structure import Graph, Inputs, digest
 from stillgraph.graph.validation import as_graph
-from stillgraph.tasks import TASKS, Task
+from stillgraph.tasks import TASKS, Classification, Task
 
 Memo = dict[str, Any]
 
@@ -28,13 +28,15 @@ class Dataset:
     starts: np.ndarray | None = None  # [graphs + 1], each graph's first node
     problem: str = "classification"
     names: tuple[str, ...] = ()  # of the classes, targets or labels, if they have any
+    positive: int = field(default=1, kw_only=True)  # of two classes, the one that is sought
     # What one fit on this dataset leaves for the next, such as embeddings. It only saves time.
     memo: Memo = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def task(self) -> Task:
         outputs = self.labels.shape[1] if self.labels.ndim == 2 else self.labels.max() + 1
-        return TASKS[self.problem](int(outputs))
+        task = TASKS[self.problem](int(outputs))
+        return replace(task, positive=self.positive) if isinstance(task, Classification) else task
 
     @property
     def labelled(self) -> np.ndarray:

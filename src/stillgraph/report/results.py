@@ -77,6 +77,7 @@ class Result:
     cost: Cost = Cost()
     n_rows: int = 0  # the dataset's nodes or graphs; 0 if unknown
     settings: Json = field(default_factory=dict)  # of the model and readout, with searched ranges
+    positive: int = 1  # the number of the class that is sought, if the metric depends on it
 
     @property
     def subject(self) -> str:
@@ -84,7 +85,9 @@ class Result:
         if self.settings.get("encoder") == LINKS:
             return f"{self.dataset} ({LINKS})"
         if self.dataset == "files" and (label := self.dataset_config.get("label")):
-            return f"files ({' '.join(map(str, label)) if isinstance(label, list) else label})"
+            table = (self.dataset_config.get("options") or {}).get("table")
+            words = [*([table] if table else []), *(label if isinstance(label, list) else [label])]
+            return f"files ({' '.join(map(str, words))})"
         return self.dataset
 
     @property
@@ -213,6 +216,7 @@ def _as_shown(stored: StoredResult, metric: Metric, folder: Path) -> Result:
         cost=Cost(cpu.search, cpu.refits, sum(stored.seconds.values())),
         n_rows=stored.n_rows,
         settings=config["model"] | readout | searched,
+        positive=stored.sought if metric.name == "average_precision" else 1,
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
@@ -153,7 +153,8 @@ class _Result:
             )
         if (sizes := [len(split.test) for split in benchmark.splits]) != self.sizes:
             raise StillgraphError(f"{self.path}, rows.test: the stored splits have {sizes} rows")
-        labels, task = benchmark.dataset.labels, benchmark.dataset.task
+        dataset = replace(benchmark.dataset, positive=self.stored.sought)
+        labels, task = dataset.labels, dataset.task
         for split, column, lines in self._parts():
             test = benchmark.splits[split].test
             lines.refuse(~np.isin(lines.rows, test), "this is no test row of the stored split")
@@ -184,7 +185,8 @@ class _Result:
             if np.shape(getattr(self.stored, key)["test"]) != shape:
                 raise StillgraphError(f"{self.path}, {key}.test: its shape is not {list(shape)}")
         for (split, column, lines), (key, metric) in product(self._parts(), recorded.items()):
-            found, stated = lines.score(metric, self.problem), getattr(self.stored, key)["test"]
+            found = lines.score(metric, self.problem, self.stored.sought)
+            stated = getattr(self.stored, key)["test"]
             if not _equal(found, stated[split][column]):
                 raise StillgraphError(
                     f"{self._place(split, column)}: the predictions give {metric.name} "

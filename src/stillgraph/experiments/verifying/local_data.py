@@ -9,8 +9,10 @@ from stillgraph.data.benchmarks.download import defect
 from stillgraph.data.benchmarks.links import prepare_links
 from stillgraph.data.benchmarks.store import Benchmark, fetch, raw_dir, splits_path
 from stillgraph.data.own.rereading import without_notes
+from stillgraph.data.own.schema_file import schema_files
 from stillgraph.data.splits import Split, read_splits
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.outdated import Outdated, refuse_outdated
 from stillgraph.experiments.stored import Gate, Refused
 from stillgraph.files import Json, read_json
 
@@ -37,7 +39,10 @@ def local_benchmark(config: Json, gate: Gate, fingerprint: str) -> Benchmark:
     paths = list(filter(Path.exists, dict.fromkeys(paths))) or paths[:1]
     paths = [] if config["links"] else paths
     nodes = spec.nodes if isinstance(spec.nodes, list) else [spec.nodes]
-    for file in [*(Path(name) for name in (spec.edges, *nodes, spec.graphs) if name), *paths]:
+    files = [Path(name) for name in (spec.edges, *nodes, spec.graphs, spec.schema) if name]
+    if spec.schema and Path(spec.schema).exists():
+        files += schema_files(Path(spec.schema))
+    for file in [*files, *paths]:
         if not file.exists():
             raise NotAtHand(f"{file} is missing")
     for source in spec.sources.values():
@@ -48,6 +53,10 @@ def local_benchmark(config: Json, gate: Gate, fingerprint: str) -> Benchmark:
         if config["links"]:
             return prepare_links(spec, root, config["links"])
         dataset = fetch(spec, root)
+    try:
+        refuse_outdated(config, dataset)
+    except Outdated as refusal:
+        raise NotAtHand(str(refusal)) from None
     found = [Benchmark(dataset, _splits(p, len(dataset.labels))[: spec.n_splits]) for p in paths]
     return next((one for one in found if one.fingerprint == fingerprint), found[0])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.errors import StillgraphError
-from stillgraph.tasks import TASKS
+from stillgraph.tasks import TASKS, Classification
 from stillgraph.tasks.metric import Metric
 
 _PLACE = ["split", "seed", "row"]
@@ -32,12 +32,13 @@ class Predictions:
         """The columns of `label`, `prediction` or `score`, as [rows, columns]."""
         return self.table.filter(regex=f"^{kind}(_|$)").to_numpy()
 
-    def score(self, metric: Metric, problem: str) -> float:
+    def score(self, metric: Metric, problem: str, positive: int) -> float:
         labels, predicted, scores = map(self.columns, ("label", "prediction", "score"))
         if problem == "classification":
             labels = labels[:, 0].astype(np.int64)
             if not metric.ranking:
                 return metric(problem, labels, predicted[:, 0].astype(np.int64))
+            return Classification(scores.shape[1], positive=positive).score(metric, labels, scores)
         scores = scores if scores.size else predicted
         return TASKS[problem](scores.shape[1]).score(metric, labels, scores)
 

@@ -110,6 +110,8 @@ def mismatch(one: Result, other: Result) -> str:
     found = []
     if one.metric.name != other.metric.name:
         found.append(f"metric ({one.metric.name} against {other.metric.name})")
+    elif one.positive != other.positive:
+        found.append(f"positive class (number {one.positive} against {other.positive})")
     counts = len(one.test), len(other.test)
     if one.data_fingerprint != other.data_fingerprint or counts[0] != counts[1]:
         splits = [f"{counts[0]} against {counts[1]}"] * (counts[0] != counts[1])

@@ -20,9 +20,10 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
-def pairing_key(result: Result) -> tuple[str, str, str, int]:
+def pairing_key(result: Result) -> tuple[str, str, str, int, int]:
     """Results can be paired, split by split, exactly if this is equal."""
-    return result.subject, result.data_fingerprint, result.metric.name, len(result.test)
+    metric, splits = result.metric.name, len(result.test)
+    return result.subject, result.data_fingerprint, metric, splits, result.positive
 
 
 def dataset_title(result: Result) -> str:
@@ -82,6 +83,7 @@ def _dataset_traits(result: Result) -> Traits:
     return {
         "name": result.subject,
         "metric": result.metric.title,
+        "positive": f"class {result.positive} positive",
         "splits": f"{config.get('splits')} splits",
         "n_splits": counted(len(result.test), "split"),
         "split_seed": f"split seed {config.get('split_seed')}",
