@@ -21,7 +21,6 @@ from stillgraph.explain.sources import overall_sources
 from stillgraph.files import Json
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
-from stillgraph.models.base import Model
 from stillgraph.models.catalog import model_for
 from stillgraph.models.history.describing import Description
 from stillgraph.persistence.label_models import LabelModel
@@ -117,10 +116,8 @@ def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel
         train = np.arange(len(train))
     encoder, penalty = clone(found.predictor.encoder), found.predictor.penalty
     per_sample = isinstance(inputs, Graph)
-    model: Model = model_for(encoder, (penalty,), options.metric, per_sample=per_sample)
-    if found.again is not None:
-        model = found.again
-    elif found.views and found.views.context.given is inputs:
+    model = model_for(encoder, (penalty,), options.metric, per_sample=per_sample)
+    if found.views and found.views.context.given is inputs:
         model = replace(model, views=found.views)  # type: ignore[call-arg]
     # Random folds would make a model too sure of itself on later rows and on other groups, and
     # they cost a streamed readout as much as its fit.
@@ -130,7 +127,7 @@ def _refit(found: Found, holdout: Holdout, options: SearchOptions) -> LabelModel
     settings = options.settings | {"encoder": encoder, "penalties": penalty}
     data = Labelled(inputs, labels, outputs.task)
     split = Split(train, groups=groups)
-    return fit_model(model, data, split, outputs, settings, origin, found.validation)
+    return fit_model(found.again or model, data, split, outputs, settings, origin, found.validation)
 
 
 def _check_reach(carries_over: bool, sensitivity: float, options: SearchOptions) -> None:
