@@ -22,6 +22,9 @@ stages:
   fetch-graph:
     foreach: ${graph.datasets}
     do: *fetch
+  fetch-series:
+    foreach: ${series.datasets}
+    do: *fetch
 
   split-node:
     foreach: ${node.datasets}
@@ -36,6 +39,9 @@ stages:
         - data/splits/${item}
   split-graph:
     foreach: ${graph.datasets}
+    do: *split
+  split-series:
+    foreach: ${series.datasets}
     do: *split
 
   search-node:
@@ -60,6 +66,11 @@ stages:
       dataset: ${graph.datasets}
       model: ${graph.models}
     <<: *search
+  search-series:
+    matrix:
+      dataset: ${series.datasets}
+      model: ${series.models}
+    <<: *search
 
   evaluate-node:
     matrix:
@@ -82,6 +93,11 @@ stages:
       dataset: ${graph.datasets}
       model: ${graph.models}
     <<: *evaluate
+  evaluate-series:
+    matrix:
+      dataset: ${series.datasets}
+      model: ${series.models}
+    <<: *evaluate
 
   summary:
     cmd:
@@ -94,6 +110,7 @@ stages:
     params:
       - node
       - graph
+      - series
     outs:
       - results/.stillgraph-files.json
       - results/summary.md

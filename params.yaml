@@ -13,6 +13,9 @@ node:
 graph:
   datasets: [enzymes, dd, nci1]
   models: [ugcn]
+series:
+  datasets: []
+  models: [auto, dyngesn]
 
 # A file or a folder that your own models read, so that editing it reruns their studies.
 own_files: ""

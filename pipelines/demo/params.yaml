@@ -12,6 +12,9 @@ node:
 graph:
   datasets: [digits_pixels]
   models: [ugcn]
+series:
+  datasets: []
+  models: [auto, dyngesn]
 
 own_files: ""
 root: ../..

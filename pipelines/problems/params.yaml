@@ -1,4 +1,4 @@
-# What `make problems` runs: the main pipeline's stages on six datasets that the papers do not use.
+# What `make problems` runs: the main pipeline's stages on eight datasets that the papers do not use.
 budget: quick
 protocol: strict
 splits: default
@@ -12,6 +12,9 @@ node:
 graph:
   datasets: [proteins, imdb_binary, esol, tox21]
   models: [auto, ugcn]
+series:
+  datasets: [chickenpox, los_loop]
+  models: [auto, dyngesn]
 
 own_files: ""
 root: ../..

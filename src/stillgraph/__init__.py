@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from stillgraph.encoders.gcn_rw import GCNRW
     from stillgraph.encoders.multiresolution import MultiResolutionReservoir
     from stillgraph.encoders.pooled_esn import PooledESN
+    from stillgraph.encoders.series.dyngesn import DynGESN
     from stillgraph.estimators.fitting import fit
+    from stillgraph.estimators.forecasts import Forecaster
     from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
     from stillgraph.estimators.links import LinkPredictor
     from stillgraph.estimators.loading import load
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "GCNRW",
+    "DynGESN",
     "Encoder",
+    "Forecaster",
     "GraphClassifier",
     "GraphESN",
     "GraphRegressor",
@@ -51,7 +55,9 @@ __all__ = [
 
 # Resolved on first use: torch takes seconds to import, and most pipeline stages never need it.
 _HOMES = {
+    "DynGESN": "encoders.series.dyngesn",
     "Encoder": "encoders.base",
+    "Forecaster": "estimators.forecasts",
     "GCNRW": "encoders.gcn_rw",
     "GraphClassifier": "estimators.graphs",
     "GraphESN": "encoders.esn",

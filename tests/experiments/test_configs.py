@@ -17,6 +17,7 @@ USUAL = {"node": "digits_knn", "graph": "digits_pixels"}
 # Each comes with the keys that it needs.
 OTHERS = dict.fromkeys(["mlp", "gcn", "sage", "gat", "gin", "label_propagation", "boosting"], "")
 OTHERS["links"] = "dataset=digits_knn"
+OTHERS["dyngesn"] = "dataset=chickenpox"
 OTHERS["custom"] = "model.encoder=stillgraph.GraphESN"
 OTHERS["torch"] = "model.module=torch_geometric.nn.GCN +model.hidden_channels=8 +model.num_layers=1"
 

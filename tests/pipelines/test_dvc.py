@@ -135,7 +135,8 @@ def test_a_killed_pipeline_of_auto_resumes(dvc, workspace, tmp_path):
 
 def test_the_other_problems_have_stages_with_their_own_params(dvc, workspace):
     stages = dvc("stage", "list", "--name-only", cwd=workspace / "pipelines/problems").split()
-    assert len([stage for stage in stages if stage.startswith("split")]) == 6
+    assert len([stage for stage in stages if stage.startswith("split")]) == 8
+    assert "evaluate-series@los_loop-dyngesn" in stages
     assert "evaluate-graph@esol-ugcn" in stages
 
 

@@ -9,6 +9,7 @@ from support import by_column
 
 from stillgraph import StillgraphError
 from stillgraph.tasks import Classification, Multilabel, Regression
+from stillgraph.tasks.forecast import Forecast
 from stillgraph.tasks.links import LinkPrediction
 from stillgraph.tasks.metric import all_metrics, find_metric, metrics_for
 
@@ -79,6 +80,7 @@ def test_the_direction_prefers_the_truth_to_noise(metric):
     rng = np.random.default_rng(0)
     task = Regression(2) if "regression" in metric.functions else Multilabel(2)
     task = LinkPrediction(1) if list(metric.functions) == ["links"] else task
+    task = Forecast(2) if list(metric.functions) == ["forecast"] else task
     truth, noise = rng.random((2, 400, task.outputs))
     truth = (truth < 0.5) * 1.0
     values = [task.score(metric, truth, scores) for scores in (noise, truth, truth)]

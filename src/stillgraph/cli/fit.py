@@ -15,8 +15,10 @@ from stillgraph.experiments.tracking.reporting import log_fit
 from stillgraph.persistence import saving
 from stillgraph.report.fit_page import evaluation_page
 from stillgraph.report.fitted import describe_fit, describe_reading
+from stillgraph.report.forecast_page import describe_forecast_fit, describe_series, forecast_page
 from stillgraph.report.link_page import describe_link_fit, describe_links, link_page
 from stillgraph.resources import limited_threads, threads_per_job
+from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import all_metrics
 from stillgraph.tuning.job import read_job
@@ -24,13 +26,17 @@ from stillgraph.tuning.searching import MODELS, SearchOptions
 
 # What describes the data, what describes the tested model, and what writes its page.
 _OF_LABELS: Any = (describe_reading, describe_fit, evaluation_page)
-_OF_LINKS: Any = (describe_links, describe_link_fit, link_page)
+_OF_OTHERS: Any = {
+    LINKS: (describe_links, describe_link_fit, link_page),
+    FORECAST: (describe_series, describe_forecast_fit, forecast_page),
+}
 
 
 def main(arguments: list[str]) -> None:
     parser = _parser()
     given = parsed(parser, arguments)
-    if given.edges is None and not given.smiles and not is_molecule_file(given.graphs):
+    needs_edges = not given.smiles and given.problem != FORECAST
+    if given.edges is None and needs_edges and not is_molecule_file(given.graphs):
         parser.error("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
@@ -38,7 +44,7 @@ def main(arguments: list[str]) -> None:
     if foreign := saving.foreign_evaluation(given.out):
         raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
     earlier = saving.read_index(given.out)
-    describe, summary, page = _OF_LINKS if given.problem == LINKS else _OF_LABELS
+    describe, summary, page = _OF_OTHERS.get(given.problem, _OF_LABELS)
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
     job = read_job(**paths, options=fit_options(given, SearchOptions))
     print(describe(job.data))
@@ -75,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
         "--model",
         choices=MODELS,
         default=SearchOptions.model,
-        help="auto (default), or a paper's: gesn for nodes, ugcn for graphs",
+        help="auto (default), or a paper's: gesn for nodes, ugcn for graphs, dyngesn for series",
     )
     search.add_argument(
         "--budget", type=float, default=SearchOptions.budget, metavar="SECONDS", help="default: 60"

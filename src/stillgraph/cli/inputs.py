@@ -88,7 +88,8 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--problem",
         choices=TASKS,
-        help="one class for each row (default), numbers, several labels of 0 and 1, or new edges",
+        help="one class for each row (default), numbers, several labels of 0 and 1, new edges, or "
+        "the next values of a series",
     )
 
     columns = parser.add_argument_group("columns")
@@ -164,7 +165,8 @@ def add_split(parser: argparse.ArgumentParser) -> None:
     )
     for flag, meaning in {
         "--delay": "how long after its time a row is scored, such as 7d (s, min, h, d or w)",
-        "--horizon": "how long after that its label is known, such as 30d",
+        "--horizon": "how long after that its label is known, such as 30d; for a forecast, how far "
+        "ahead, in steps (default: 1) or such as 24h",
     }.items():
         split.add_argument(flag, metavar="DURATION", help=meaning)
 

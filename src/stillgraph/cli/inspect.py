@@ -17,10 +17,12 @@ from stillgraph.data.own.proposing.proposal import propose
 from stillgraph.data.own.reading import read
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.roles import NoLabels
+from stillgraph.data.own.series.holdout import NO_SCHEMA
 from stillgraph.data.own.sqlite import is_sqlite
 from stillgraph.data.own.table import listing
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
+from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
 from stillgraph.tuning.job import read_job
 
@@ -33,6 +35,8 @@ _OF_GRAPHS = (
 
 def main(arguments: list[str]) -> None:
     given = parsed(_parser(), arguments)
+    if given.problem == FORECAST:
+        raise StillgraphError(NO_SCHEMA)
     if absent := [path for path in given.paths if not path.exists()]:
         raise StillgraphError(f"{absent[0]} does not exist; check the path")
     if not all(isinstance(own, Path | None) for own in (given.edges, *(given.nodes or ()))):

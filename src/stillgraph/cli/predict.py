@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph import user_code
+from stillgraph.cli.forecast_predict import predict_forecast
 from stillgraph.cli.imports import add_import_flag
 from stillgraph.cli.inputs import add_files, for_model, input_paths, parsed
 from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
@@ -30,6 +31,7 @@ from stillgraph.graph.database import Database
 from stillgraph.graph.structure import level_of
 from stillgraph.models.custom import blamed_on
 from stillgraph.outputs import check_prediction_file
+from stillgraph.persistence.forecast_model import ForecastModel
 from stillgraph.persistence.label_models import LabelModel, Prediction
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.loading import load_model
@@ -54,6 +56,8 @@ def main(arguments: list[str]) -> None:
     given = for_model(given, model.encoding)
     if given.schema and model.encoding:
         given.schema.check(model.encoding, fitted=True)
+    if isinstance(model, ForecastModel):
+        return predict_forecast(given, model)
     if isinstance(model, LinkModel):
         return predict_links(given, model)
     assert isinstance(model, LabelModel)
@@ -218,7 +222,7 @@ def _arguments(arguments: list[str]) -> argparse.Namespace:
     )
     add_link_flags(parser)
     given = parsed(parser, arguments)
-    if not (given.dataset or given.edges or given.graphs):
+    if not (given.dataset or given.edges or given.graphs or given.nodes):
         parser.error("give --edges or --data, --schema, --dataset, or for molecules --graphs")
     if given.dataset and (given.edges or given.nodes or given.graphs or given.undirected):
         parser.error("--edges, --nodes, --graphs and --undirected do not go with --dataset")

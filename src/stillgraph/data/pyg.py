@@ -22,6 +22,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
+from stillgraph.tasks.forecast import FORECAST
 
 
 def load_dataset(
@@ -51,6 +52,10 @@ def load_dataset(
     torch.Size([1797, 10])
     """
     spec = find_spec(name) if splits is None else find_spec(name, splits=splits)
+    if spec.problem == FORECAST:
+        raise StillgraphError(
+            f"{name} is a series, and no `Data`; use `stillgraph run dataset={name}`"
+        )
     benchmark = prepare(spec, Path(root))
     labels, inputs = torch.from_numpy(benchmark.dataset.labels), benchmark.dataset.inputs
     if labels.is_floating_point():
@@ -152,6 +157,8 @@ def _read(
     edges: Source, nodes: Source, graphs: Source, options: Json, encoding: Encoding | None
 ) -> Reading | LinkReading:
     times = {name: options.pop(name, None) for name in ("time_column", "edge_time_column")}
+    if options.get("problem") == FORECAST or (encoding and encoding.options.problem == FORECAST):
+        raise StillgraphError("a series is no `Data`; give its tables to `fit` and `predict`")
     if options.get("problem") == "links" or (encoding and encoding.task == LEVEL):
         if graphs is not None:
             raise StillgraphError("links are predicted in one graph; leave out `graphs`")

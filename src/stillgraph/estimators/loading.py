@@ -2,18 +2,23 @@
 
 from pathlib import Path
 
+from stillgraph.estimators.forecasts import Forecaster
 from stillgraph.estimators.graphs import GraphClassifier, GraphRegressor
 from stillgraph.estimators.links import LinkPredictor
 from stillgraph.estimators.nodes import NodeClassifier, NodeRegressor
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.loading import load_model
 
-AnyEstimator = NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor | LinkPredictor
+AnyEstimator = (
+    NodeClassifier | GraphClassifier | NodeRegressor | GraphRegressor | LinkPredictor | Forecaster
+)
 
 
 def estimator_of(model: FittedModel) -> AnyEstimator:
     if model.level == LinkPredictor.level:
         return LinkPredictor.of(model)
+    if model.level == Forecaster.level:
+        return Forecaster.of(model)
     if model.problem == "regression":
         return (GraphRegressor if model.level == "graph" else NodeRegressor).of(model)
     return (GraphClassifier if model.level == "graph" else NodeClassifier).of(model)
@@ -32,7 +37,7 @@ def load(path: str | Path, *, allow_edited_source: bool = False) -> AnyEstimator
 
     Returns
     -------
-    NodeClassifier, GraphClassifier, NodeRegressor, GraphRegressor or LinkPredictor
+    NodeClassifier, GraphClassifier, NodeRegressor, GraphRegressor, LinkPredictor or Forecaster
 
     Examples
     --------

@@ -6,11 +6,18 @@ from inspect import signature
 
 from stillgraph.checks import check_choice
 from stillgraph.data.dataset import Dataset, Memo
+from stillgraph.encoders.series.base import SeriesEncoder
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.database import Database
 from stillgraph.models.base import Model
-from stillgraph.models.catalog import BASELINES, ENCODERS, model_for
+from stillgraph.models.catalog import (
+    AUTO_FORECAST,
+    BASELINES,
+    ENCODERS,
+    forecasting_with,
+    model_for,
+)
 from stillgraph.models.custom import Custom, custom_encoder
 from stillgraph.models.history.blend import Blend
 from stillgraph.models.history.on_database import OnDatabase
@@ -18,6 +25,7 @@ from stillgraph.models.trained.model import Pruning, Trained
 from stillgraph.models.trained.settings import split_params
 from stillgraph.readout.base import check_penalties
 from stillgraph.resources import pick_device
+from stillgraph.tasks.forecast import FORECAST
 from stillgraph.user_code import find
 
 
@@ -34,6 +42,13 @@ class Candidate:
     def from_config(cls, config: Json) -> "Candidate":
         params, readout = dict(config["model"]), config["readout"]
         del params["name"]
+        if params["encoder"] == "auto" and config["dataset"].get("problem") == FORECAST:
+            if params.get("without") or params.get("weights") or readout["penalty"] is not None:
+                raise StillgraphError(
+                    "for a series, auto mixes no views and chooses its own penalty; leave "
+                    "model.without, model.weights and readout.* alone"
+                )
+            params = {"encoder": AUTO_FORECAST}
         penalties = readout["penalties"] if readout["penalty"] is None else readout["penalty"]
         return cls(params.pop("encoder"), params, check_penalties(penalties), readout["per_sample"])
 
@@ -116,6 +131,8 @@ class Candidate:
         if "device" in encoder.get_params():
             encoder.set_params(device=device)
         encoder.check_params()
+        if isinstance(encoder, SeriesEncoder):
+            return forecasting_with(encoder, penalties, self.per_sample)
         options: Json = {"per_sample": self.per_sample, "spectrum": spectrum, "memo": memo}
         model = model_for(encoder, penalties, metric, exact=True, **options)
         if self.per_sample and not model.readout.per_sample:

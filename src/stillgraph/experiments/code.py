@@ -35,6 +35,8 @@ MODULES = {
     "links": ("data.link_dataset",),
     # What describes and fits the rows of a database, whatever the model.
     "databases": ("encoders.history", "models.history"),
+    "auto_forecast": ("models.forecasts",),
+    "dyngesn": ("models.forecasts",),
     # Their modules are found as the program runs, and so no import names them.
     "plug_ins": ("encoders.views.families", "tasks.metrics"),
     # None of these can change a number.
@@ -126,7 +128,8 @@ def file_of(module: str) -> Path | None:
 def _models() -> list[str]:
     from stillgraph.models.catalog import BASELINES, ENCODERS  # it imports torch
 
-    return sorted({_home(kind) for kind in (ENCODERS | BASELINES).values()} | {*MODULES["auto"]})
+    homes = {_home(kind) for kind in (ENCODERS | BASELINES).values()}
+    return sorted(homes | {*MODULES["auto"], *MODULES["dyngesn"]})
 
 
 def _home(kind: type) -> str:

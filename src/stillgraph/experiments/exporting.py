@@ -12,6 +12,7 @@ from stillgraph.calibration.outputs import Outputs
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.links import fetch_graph
 from stillgraph.data.benchmarks.own_files import read_own_files
+from stillgraph.data.benchmarks.own_series import table_form
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.reading import Reading
@@ -19,7 +20,7 @@ from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
-from stillgraph.evaluation.selecting import Labelled
+from stillgraph.evaluation.selecting import Labelled, select
 from stillgraph.evaluation.trial import visible_labels
 from stillgraph.experiments import selection
 from stillgraph.experiments.outdated import refuse_outdated
@@ -31,12 +32,14 @@ from stillgraph.experiments.verifying.predictions import Predictions, read_predi
 from stillgraph.files import Json
 from stillgraph.graph.database import Database
 from stillgraph.graph.links import PairGraph
+from stillgraph.graph.series import Series
 from stillgraph.models.base import Model
 from stillgraph.models.history.on_database import description_of
 from stillgraph.models.links.model import LinkBoosting
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks import Task
 from stillgraph.tuning.final import Origin, fit_model, output_names
+from stillgraph.tuning.forecasts import forecast_model
 from stillgraph.tuning.links import fit_link_model
 
 _REMEDY = "give the folder of a finished `stillgraph search`, `evaluate` or `run`"
@@ -163,6 +166,10 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
         with without_notes():
             given, _ = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
         return fit_link_model(model, given, cast(PairGraph, dataset.whole).links, split.edges)
+    if isinstance(dataset.whole, Series):
+        data = Labelled(dataset.whole, dataset.labels, dataset.task)
+        winner = select([model], data, split, settings.metric)
+        return forecast_model(winner, *table_form(spec, dataset.whole))
     origin = Origin.of(_reading(spec)) if spec.reader == "files" else Origin(dataset.inputs)
     data = Labelled(dataset.inputs, visible_labels(dataset.labels, [split], task), task)
     return _as_studied(model, data, split, dataset, metric, origin)

@@ -23,8 +23,10 @@ from stillgraph.evaluation.measuring import MEASURES
 from stillgraph.experiments import provenance
 from stillgraph.experiments.schema import check_keys
 from stillgraph.files import Json
+from stillgraph.graph.series import SERIES
 from stillgraph.models.catalog import BASELINES, ENCODERS
 from stillgraph.resources import DEVICES
+from stillgraph.tasks.forecast import check_forecasting
 from stillgraph.tasks.links import LinkPrediction
 from stillgraph.tasks.metric import Metric, find_metric
 
@@ -56,6 +58,7 @@ class Settings:
         values = concealed(values, "")  # those that an interpolation has just brought in
         values["dataset"]["splits"] = DatasetSpec.from_dict(values["dataset"]).splits
         if link_keys(values):
+            check_forecasting(values["model"]["name"], False, values["dataset"]["problem"])
             values |= _for_links(values)
         values["metric"] = cls(values).metric.name
         settings = cls(values)
@@ -139,7 +142,8 @@ class Settings:
         if "." in encoder and name in ENCODERS | BASELINES:
             raise StillgraphError(f"{encoder} is no encoder of {name}; add model=custom")
         task = self.candidate.build(self["seed"], device).level
-        if task not in (None, "link", spec.task):
+        check_forecasting(self.model_name, task == SERIES, spec.problem)
+        if task not in (None, "link", SERIES, spec.task):
             remedy = f"use model={_USUAL[spec.task]}"
             if self.candidate.user_code:
                 remedy = f'if it describes {spec.task}s, set level = "{spec.task}" in its class'

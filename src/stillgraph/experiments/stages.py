@@ -54,7 +54,8 @@ def read_params(path: Path) -> Json:
 def listed_studies(path: Path) -> list[tuple[str, str]]:
     """The dataset and model of each study in a params.yaml."""
     try:
-        tasks = [read_params(path)[task] for task in ("node", "graph")]
+        params: Json = {"series": {"datasets": []}} | read_params(path)
+        tasks = [params[task] for task in ("node", "graph", "series")]
         return [(d, m) for task in tasks for d in task["datasets"] for m in task["models"]]
     except (KeyError, TypeError):
         raise StillgraphError(

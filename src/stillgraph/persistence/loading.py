@@ -10,6 +10,7 @@ from stillgraph.encoders.arrays import under
 from stillgraph.errors import StillgraphError
 from stillgraph.persistence import saved_encoders, saving
 from stillgraph.persistence.fitted import FittedModel
+from stillgraph.persistence.forecast_model import ForecastModel
 from stillgraph.persistence.label_models import restore_label_model
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.table_model import TableModel
@@ -26,6 +27,8 @@ def load_model(folder: Path, *, allow_edited_source: bool = False) -> FittedMode
     try:
         if content["task"] == LinkModel.level:
             return LinkModel.restored(content, arrays)
+        if content["task"] == ForecastModel.level:
+            return ForecastModel.restored(content, arrays)
         if not allow_edited_source:
             saved_encoders.check_source(content["encoder"])
         encoder = saved_encoders.build_encoder(content["encoder"])

@@ -12,7 +12,9 @@ from stillgraph.data.own.database_layout import DatabaseLayout
 from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.data.own.options import Options
 from stillgraph.files import Json
+from stillgraph.graph.series import SERIES
 from stillgraph.graph.structure import Graph
+from stillgraph.persistence.forecast_signature import forecast_example, forecast_outputs
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature
@@ -53,6 +55,8 @@ def weight_name(encoding: Encoding) -> str:
 
 def example(content: Json) -> Json:
     """A request that the model answers. Its values are means and first categories."""
+    if content["task"] == SERIES:
+        return forecast_example(content, _cells)
     encoding = _encoding(content)
     if encoding.database is not None:
         return _example_of_rows(content["request"], encoding.database, encoding.ends)
@@ -88,7 +92,7 @@ def signature(content: Json) -> "ModelSignature":
         rows = content["request"]["rows"].items()
         tables = [Property(name, table(row), required=False) for name, row in rows if row]
         inputs = [ColSpec(Object(tables), "new_rows", required=False)]
-    if ids := {"link": "sources", "node": "ids", "row": "ids"}.get(content["task"]):
+    if ids := {"link": "sources", "node": "ids", "row": "ids", SERIES: "ids"}.get(content["task"]):
         inputs.append(ColSpec(Array("string"), ids, required=False))
     always, sometimes = _outputs(content)
     if layout is not None and (own := layout.table(layout.target)).key is None:
@@ -136,6 +140,8 @@ def _encoding(content: Json) -> Encoding:
 
 def _outputs(content: Json) -> tuple[dict[str, str], dict[str, str]]:
     """The types of the columns that every answer has, and of those that depend on the request."""
+    if content["task"] == SERIES:
+        return forecast_outputs(content)
     if content["task"] == "link":
         always = {"source": "string", "target": "string", "score": "double"}
         return always, {"rank": "long", "linked": "boolean"}

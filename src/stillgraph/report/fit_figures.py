@@ -42,7 +42,7 @@ def precision_recall(found: Json) -> Iterator[Drawing]:
 
     if curves := found.get("precision_recall", {}):
         some = 1 < len(curves) < len(found["names"])
-        yield _drawn(
+        yield drawn(
             draw,
             "Precision against recall, as rows are flagged in the order of their scores. Higher is "
             "better." + some * f" These are the commonest {len(curves)}.",
@@ -62,7 +62,7 @@ def calibration(found: Json) -> Iterator[Drawing]:
         if found["problem"] == "classification":
             positive = found["positive"]
             event = "the most probable class" if positive is None else f"the class {positive!r}"
-        yield _drawn(
+        yield drawn(
             draw,
             f"The probability of {event}, against how often it was true. Calibrated probabilities "
             "lie on the diagonal. Larger dots hold more rows, and small ones are noisy.",
@@ -92,7 +92,7 @@ def residuals(found: Json) -> Iterator[Drawing]:
         band = f" The band is the {100 * found['coverage']['wanted']:.0f} % interval." * bool(
             widths
         )
-        yield _drawn(
+        yield drawn(
             draw,
             f"The errors of {len(points['residual']):,} test rows for {name!r}. Darker cells hold "
             f"more. A bend or a funnel shows where the model is biased or less sure.{band}",
@@ -104,11 +104,13 @@ def _short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
-def _drawn(draw: Callable[[Axes], None], caption: str) -> Drawing:
+def drawn(
+    draw: Callable[[Axes], None], caption: str, inches: tuple[float, float] = (4.4, 3.4)
+) -> Drawing:
     svg = io.BytesIO()
     with matplotlib.style.context(["default", style.RC, _RC]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure((4.4, 3.4))
+        figure = Figure(inches)
         draw(figure.subplots())
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return Drawing(svg.getvalue(), caption)

@@ -17,6 +17,7 @@ from stillgraph.data.own.reading import read
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import DataLike
 from stillgraph.persistence.loading import load_model
+from stillgraph.serving.forecasts import ForecastAnswers
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.links import LinkAnswers
 from stillgraph.serving.nodes import NodeAnswers
@@ -29,6 +30,7 @@ _ANSWERS: dict[str, Any] = {
     "graph": GraphAnswers,
     "link": LinkAnswers,
     "row": RowAnswers,
+    "series": ForecastAnswers,
 }
 # The server answers on several threads, but warnings are collected for the whole process.
 _ONE_AT_A_TIME = threading.Lock()
@@ -74,7 +76,11 @@ class ServedModel:
 
     def _answer(self, given: object, params: Mapping[str, object]) -> pd.DataFrame:
         answers, encoding = self._answers, self.model.encoding
-        if encoding and not isinstance(answers, LinkAnswers) and _is_two_frames(given):
+        if (
+            encoding
+            and not isinstance(answers, LinkAnswers | ForecastAnswers)
+            and _is_two_frames(given)
+        ):
             assert isinstance(given, Mapping)
             given = read(given["edges"], given["nodes"], None, Options(), encoding).inputs()
         if not is_json(given):

@@ -11,11 +11,14 @@ from stillgraph.data.own.holdout import SplitBy, read_holdout
 from stillgraph.data.own.link_parts import read_link_holdout
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading
+from stillgraph.data.own.series.holdout import NO_SCHEMA, SeriesHoldout, read_series_holdout
 from stillgraph.data.own.sources import Source
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.persistence.fitted import FittedModel
+from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
+from stillgraph.tuning.forecasts import fit_and_backtest
 from stillgraph.tuning.links import LinkTest
 from stillgraph.tuning.searching import SearchOptions
 from stillgraph.tuning.steps import fit_and_test
@@ -37,7 +40,7 @@ _NOT_FOR_LINKS = {
 
 @dataclass(frozen=True)
 class Job:
-    data: Reading | LinkTest
+    data: Reading | LinkTest | SeriesHoldout
     fingerprint: str  # of the data
     settings: Json  # the options, with the defaults that were chosen
     run: Callable[[], FittedModel]
@@ -51,6 +54,8 @@ def read_job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job
     `schema` that they came from."""
     options = dict(options)
     schema = options.pop("schema", None)
+    if schema is not None and options.get("problem") == FORECAST:
+        raise StillgraphError(NO_SCHEMA)
     job = _job(edges, nodes, graphs, options)
     if schema is not None:
         schema.check(job.encoding)
@@ -64,6 +69,9 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
     def taken(kind: type) -> Json:
         return {key.name: rest.pop(key.name) for key in fields(kind) if key.name in rest}
 
+    if options.get("problem") == FORECAST:
+        search = SearchOptions.of(FORECAST, **taken(SearchOptions))
+        return _forecast_job(read_series_holdout(edges, nodes, rest | {"graphs": graphs}), search)
     columns, given, bipartite = taken(SplitBy), taken(SearchOptions), rest.pop("bipartite", None)
     reading = Options.of(rest)
     if reading.problem == LINKS:
@@ -86,6 +94,13 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
     run = partial(fit_and_test, holdout, search)
     split = _described(holdout.description, by, grouped=holdout.groups is not None)
     return Job(whole, whole.dataset.fingerprint, settings, run, whole.encoding, split, {})
+
+
+def _forecast_job(holdout: SeriesHoldout, search: SearchOptions) -> Job:
+    encoding, run = holdout.reading.encoding, partial(fit_and_backtest, holdout, search)
+    settings = asdict(encoding.options) | asdict(search) | holdout.settings
+    split = holdout.description | {"default": False}
+    return Job(holdout, holdout.dataset.fingerprint, settings, run, encoding, split, {})
 
 
 def _described(split: Json, by: SplitBy, grouped: bool) -> Json:

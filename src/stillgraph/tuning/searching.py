@@ -31,13 +31,14 @@ from stillgraph.models.untrained import Untrained
 from stillgraph.readout.base import check_penalties
 from stillgraph.resources import require_memory
 from stillgraph.tasks import TASKS
+from stillgraph.tasks.forecast import check_forecasting
 from stillgraph.tasks.metric import find_metric
 from stillgraph.tuning import planning
 from stillgraph.tuning.final import calibrated, output_names
 
 log = logging.getLogger(__name__)
 
-MODELS = ("auto", "gesn", "ugcn")
+MODELS = ("auto", "gesn", "ugcn", "dyngesn")
 _ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
 _ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
 _MOST_HELD = 50_000  # rows that validate hop means
@@ -65,6 +66,8 @@ class SearchOptions:
         check_number("--budget", options.budget, allow_zero=False)
         check_integer("--seed", options.seed, least=0)
         check_choice("model", options.model, MODELS)
+        if options.model != "auto":
+            check_forecasting(options.model, options.model == "dyngesn", problem)
         for flag, value in (
             ("--class-weight", options.class_weight),
             ("--threshold", options.threshold),
