@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.structure import Graph, Matrix, digest
 
 
@@ -21,6 +22,7 @@ class Links:
     sides: np.ndarray | None  # of a bipartite graph: 0, 1, or -1 if it is unknown
     seeds: np.ndarray  # a uint64 for each node, from which its random numbers are made
     non_links: np.ndarray | None = None  # [2, pairs] that are known to have none, and are not open
+    interactions: Interactions | None = None  # that the links came from, if those tell more
 
     @classmethod
     def of(

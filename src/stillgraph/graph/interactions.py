@@ -1,0 +1,34 @@
+"""The rows of an edge table as they came, with their repeats, times, ratings and columns."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from stillgraph.graph.database import Field
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """In a bipartite graph, each runs from side 0 to side 1. None is a loop."""
+
+    pairs: np.ndarray  # [2, rows]
+    denied: np.ndarray  # [rows], whether it is a dislike or a known non-link
+    times: np.ndarray | None = None  # float64, with no gap
+    dates: bool = False  # whether the times count days since 1970
+    ratings: np.ndarray | None = None  # as given, with NaN for a gap
+    fields: tuple[Field, ...] = ()  # the other columns, such as an amount or a type
+
+    def __len__(self) -> int:
+        return self.pairs.shape[1]
+
+    def only(self, kept: np.ndarray) -> Self:
+        """These rows, given by their numbers or as a mask."""
+        return replace(
+            self,
+            pairs=self.pairs[:, kept],
+            denied=self.denied[kept],
+            times=None if self.times is None else self.times[kept],
+            ratings=None if self.ratings is None else self.ratings[kept],
+            fields=tuple(replace(field, values=field.values[kept]) for field in self.fields),
+        )
