@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib import invalidate_caches
 from importlib.util import find_spec
@@ -16,6 +17,30 @@ from typing import Any
 from stillgraph.errors import StillgraphError
 
 _INSTALLED = {"site-packages", "dist-packages"}
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function with the path that names it, so that each of its faults can name it too."""
+
+    setting: str
+    path: str
+    code: Callable[..., Any]
+
+    def __call__(self, *arguments: object) -> Any:
+        try:
+            return self.code(*arguments)
+        except (Exception, SystemExit) as error:
+            raise StillgraphError(f"{self} failed: {describe(error)}") from error
+
+    def refusal(self, gave: str, remedy: str) -> StillgraphError:
+        return StillgraphError(f"{self} gave {gave}; {remedy}")
+
+    def __str__(self) -> str:
+        return f"the {self.setting} {self.path}"
+
+    def __hash__(self) -> int:
+        return hash(self.path)  # a callable object may have no hash
 
 
 def find(path: str, setting: str) -> Callable[..., Any]:
@@ -80,7 +105,16 @@ def source_files(code: Callable[..., Any]) -> list[Path]:
 
 
 def module_of(code: Callable[..., Any]) -> str:
-    return getattr(code, "func", code).__module__
+    """A `Function` is of the module that its path names, which may only wrap a library's."""
+    if isinstance(code, Function):
+        return code.path.rpartition(".")[0]
+    return getattr(getattr(code, "func", code), "__module__", None) or "builtins"
+
+
+def is_own(code: Callable[..., Any]) -> bool:
+    """Whether the user wrote it, and it is neither Python's, ours nor an installed library's."""
+    package = module_of(code).partition(".")[0]
+    return package not in ("stillgraph", *sys.stdlib_module_names) and not _is_library(package)
 
 
 def imported_libraries(files: list[Path]) -> set[str]:

@@ -21,6 +21,7 @@ from stillgraph.graph.adjacency import DIRECTIONS, NORMALISATIONS, adjacency, no
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.resources import pick_device, require_values
+from stillgraph.user_functions import NameOrFunction
 
 _REMEDY = "scale the features down, or lower input_scale or radius"
 
@@ -48,10 +49,11 @@ class GraphESN(Recurrent[Graph]):
     ----------
     units : int
         The width of the states.
-    reservoir : str
+    reservoir : str or function
         The design of W. `uniform`, `normal`, `orthogonal`, `symmetric`, `antisymmetric` and `ring`
         are Tortorella and Micheli's. `block` is stillgraph's own: orthogonal blocks of 64 units,
         with a cost linear in `units`. `none` is the graph-agnostic tanh(W_in x_v + b).
+        A function `design(units, rng)`, or its import path, gives a square matrix of any scale.
     radius : float
         W has spectral radius `radius / α`, where α is that of the graph given to `fit`, or 1 if
         that graph has no cycle. Above 1 the states need not settle, and may be chaotic.
@@ -107,7 +109,7 @@ class GraphESN(Recurrent[Graph]):
 
     units: int = 1024
     _: KW_ONLY
-    reservoir: str = "block"
+    reservoir: NameOrFunction = "block"
     radius: float = 0.9
     input_scale: float = 0.1
     iterations: int = 30
@@ -242,7 +244,7 @@ class GraphESN(Recurrent[Graph]):
         units = int(self.units)
         part = min(units, reservoirs.BLOCK_UNITS) if self.reservoir == "block" else units
         working = part * (4 * graph.nodes + min(graph.nodes, recurrence.STRIP_ROWS))
-        working += units * units * (self.reservoir in reservoirs.DENSE)
+        working += units * units * reservoirs.may_be_dense(self.reservoir)
         working += part * graph.features + 2 * graph.edges.shape[1]
         host = graph.nodes * self._columns(graph.features)
         host += drawing * self._weight_count(graph.features)

@@ -14,6 +14,7 @@ from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.products import CsrMatrix, operand, tanh_, tensor
 from stillgraph.graph.adjacency import gcn_normalised, joint_adjacency
 from stillgraph.graph.structure import Graph, stacked_features
+from stillgraph.user_functions import NameOrFunction
 
 
 @dataclass(eq=False, repr=False)
@@ -24,7 +25,7 @@ class RandomGCN(PooledNetwork):
 
         H = tanh(S H W),  S = D^(-1/2) (A + I) D^(-1/2),
 
-    and is pooled by its maximum and by its share of positive values (PPV). The output columns are
+    and by default is pooled by its maximum and its share of positive values (PPV). The columns are
     the first layer's maxima, its PPVs, the second layer's maxima, and so on.
 
     Parameters
@@ -35,6 +36,9 @@ class RandomGCN(PooledNetwork):
         The number of layers.
     gain : float
         W is uniform on ±`gain` sqrt(6 / (fan_in + fan_out)).
+    pooling : str or function
+        `sum`, `mean`, `max` or `ppv`; a function `pool(states)` from one graph's [nodes, units] to
+        a vector, or its import path; or several names and paths joined by `+`.
     batch_nodes : int
         The most nodes in memory at once. A larger graph forms a batch of its own.
     scaling, ensemble
@@ -63,6 +67,7 @@ class RandomGCN(PooledNetwork):
     _: KW_ONLY
     layers: int = 4
     gain: float = 3.0
+    pooling: NameOrFunction = "max+ppv"
     batch_nodes: int = 4096
     scaling: str = "none"
     ensemble: int = 1
@@ -91,9 +96,6 @@ class RandomGCN(PooledNetwork):
 
     def _layers(self) -> int:
         return int(self.layers)
-
-    def _poolings(self) -> tuple[str, ...]:
-        return ("max", "ppv")
 
     def _weight_count(self, features: int) -> int:
         return int(self.units) * (features + (self._layers() - 1) * int(self.units))

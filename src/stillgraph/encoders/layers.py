@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.checks import check_integer, check_number
 from stillgraph.encoders import recurrence, reservoirs
 from stillgraph.encoders.arrays import Arrays, derived_seed, joined, under, uniform
 from stillgraph.encoders.network import In, Network
 from stillgraph.encoders.products import Operand, tensor
+from stillgraph.user_functions import RESERVOIR, NameOrFunction, path_of
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Stack:
 class Recurrent(Network[In]):
     """A network whose layers are reservoirs."""
 
-    reservoir: str
+    reservoir: NameOrFunction
     layers: int
     radius: float
     input_scale: float
@@ -75,7 +76,7 @@ class Recurrent(Network[In]):
 
     def check_params(self) -> None:
         super().check_params()
-        check_choice("reservoir", self.reservoir, reservoirs.DESIGNS)
+        RESERVOIR.check(self.reservoir, reservoirs.DESIGNS)
         check_integer("layers", self.layers)
         for name in ("radius", "input_scale", "bias", "layer_scale"):
             check_number(name, getattr(self, name))
@@ -88,7 +89,7 @@ class Recurrent(Network[In]):
             weights = uniform(shape, bound, np.random.default_rng([own, 1]))
             bias = uniform((units,), self.bias, np.random.default_rng([own, 2]))
             blocks = reservoirs.diagonal_blocks(self.reservoir, units, own)
-            layers.append(Layer(self.reservoir, weights, bias, blocks, gain))
+            layers.append(Layer(path_of(self.reservoir), weights, bias, blocks, gain))
             shape, bound = (units, units), self.layer_scale * math.sqrt(3 / units)
         self._stack = Stack(layers, graph_radius)
 
@@ -106,12 +107,12 @@ class Recurrent(Network[In]):
         layers = []
         for own in [arrays, *(under(f"above.{i}", arrays) for i in range(self.layers - 1))]:
             blocks = tuple(own[f"block.{i}"] for i in range(len(under("block", own))))
-            layers.append(Layer(self.reservoir, own["input"], own["bias"], blocks, gain))
+            layers.append(Layer(path_of(self.reservoir), own["input"], own["bias"], blocks, gain))
         self._stack = Stack(layers, graph_radius)
         return arrays["input"].shape[1]
 
     def _weight_count(self, features: int) -> int:
         """How many values drawing the layers holds at once, at most."""
-        units, dense = int(self.units), self.reservoir in reservoirs.DENSE
+        units, dense = int(self.units), reservoirs.may_be_dense(self.reservoir)
         matrices = self.layers - 1 + dense * (self.layers + 2)
         return units * (features + matrices * units)

@@ -16,6 +16,7 @@ from stillgraph.encoders.products import operand, tanh_, tensor
 from stillgraph.encoders.scaling import dense
 from stillgraph.graph.adjacency import joint_adjacency, normalised
 from stillgraph.graph.structure import Graph, stacked_features
+from stillgraph.user_functions import NameOrFunction
 
 
 @dataclass(eq=False, repr=False)
@@ -35,7 +36,7 @@ class MultiResolutionReservoir(PooledNetwork):
         The largest i.
     operator : str
         T is the `adjacency`, or the normalised `laplacian` I - D^(-1/2) A D^(-1/2).
-    batch_nodes, scaling, ensemble, random_state, device
+    pooling, batch_nodes, scaling, ensemble, random_state, device
         As for `RandomGCN`.
 
     Attributes
@@ -57,6 +58,7 @@ class MultiResolutionReservoir(PooledNetwork):
     _: KW_ONLY
     hops: int = 4
     operator: str = "adjacency"
+    pooling: NameOrFunction = "mean+sum+max"
     batch_nodes: int = 4096
     scaling: str = "none"
     ensemble: int = 1
@@ -86,9 +88,6 @@ class MultiResolutionReservoir(PooledNetwork):
 
     def _layers(self) -> int:
         return int(self.hops) + 1
-
-    def _poolings(self) -> tuple[str, ...]:
-        return ("mean", "sum", "max")
 
     def _weight_count(self, features: int) -> int:
         return int(self.units) * features * self._layers() * (self._layers() + 1)

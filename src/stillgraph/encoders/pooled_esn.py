@@ -9,17 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.checks import check_integer, check_number
 from stillgraph.encoders import recurrence
 from stillgraph.encoders.batched import PooledNetwork
 from stillgraph.encoders.layers import Recurrent
-from stillgraph.encoders.pooling import POOLINGS
 from stillgraph.encoders.products import operand
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import joint_adjacency
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph, stacked_features
 from stillgraph.graph.validation import DataLike
+from stillgraph.user_functions import NameOrFunction
 
 _Runs = list[tuple[int, float]]  # the iterations and the last change, each time that units settle
 
@@ -49,8 +49,6 @@ class PooledESN(Recurrent[list[Graph]], PooledNetwork):
     radius : float
         Below 1. W has spectral radius `radius / α`, where α is the largest spectral radius among
         the graphs given to `fit`.
-    pooling : str
-        `sum`, `mean`, `max` or `ppv`, or several joined by `+`.
     tolerance : float
         A layer has settled once no state changes by more than this.
     iterations : int
@@ -59,7 +57,7 @@ class PooledESN(Recurrent[list[Graph]], PooledNetwork):
     units, reservoir, input_scale, bias, layers, layer_scale, scaling, ensemble, random_state,
     device
         As for `GraphESN`.
-    batch_nodes : int
+    pooling, batch_nodes
         As for `RandomGCN`.
 
     Attributes
@@ -79,13 +77,13 @@ class PooledESN(Recurrent[list[Graph]], PooledNetwork):
 
     units: int = 256
     _: KW_ONLY
-    reservoir: str = "block"
+    reservoir: NameOrFunction = "block"
     radius: float = 0.9
     input_scale: float = 1.0
     bias: float = 0.0
     layers: int = 1
     layer_scale: float = 1.0
-    pooling: str = "sum+mean+max"
+    pooling: NameOrFunction = "sum+mean+max"
     tolerance: float = 1e-3
     iterations: int = 100
     batch_nodes: int = 4096
@@ -149,16 +147,11 @@ class PooledESN(Recurrent[list[Graph]], PooledNetwork):
             raise StillgraphError(
                 f"radius must be below 1 for the states to have one fixed point, not {self.radius}"
             )
-        for name in self._poolings():
-            check_choice("pooling", name, POOLINGS)
         check_number("tolerance", self.tolerance, allow_zero=False)
         check_integer("iterations", self.iterations)
 
     def _layers(self) -> int:
         return int(self.layers)
-
-    def _poolings(self) -> tuple[str, ...]:
-        return tuple(str(self.pooling).split("+"))
 
 
 def _largest_radius(graphs: list[Graph]) -> float:

@@ -1,84 +1,148 @@
-"""Reservoir designs. Each is drawn with spectral radius 1; the encoder rescales it."""
+"""Reservoir designs. Each is a function of the units and a generator, as a user's is, and gives a
+square matrix, which is rescaled to spectral radius 1."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import torch
-from scipy.linalg.blas import sgemv
-from scipy.sparse.linalg import LinearOperator, eigs
+from scipy.linalg import block_diag
 
 from stillgraph.encoders.arrays import uniform as draw_uniform
+from stillgraph.encoders.matrix_radius import is_sparse, matrix_radius
+from stillgraph.seeding import seeded
+from stillgraph.user_code import Function
+from stillgraph.user_functions import (
+    RESERVOIR,
+    NameOrFunction,
+    checked_array,
+    finite_float32,
+    is_function,
+)
 
 BLOCK_UNITS = 64
 
 Rng = np.random.Generator
+Blocks = tuple[np.ndarray, ...]
 
 
 def uniform(units: int, rng: Rng) -> np.ndarray:
-    """Independent uniform entries: the eigenvalues fill the unit disc."""
-    return _unit_radius(draw_uniform((units, units), 1, rng))
+    """Independent uniform entries: the eigenvalues fill a disc."""
+    return draw_uniform((units, units), 1, rng)
 
 
 def normal(units: int, rng: Rng) -> np.ndarray:
-    """Independent Gaussian entries: the eigenvalues fill the unit disc."""
-    return _unit_radius(rng.standard_normal((units, units), np.float32))
+    """Independent Gaussian entries: the eigenvalues fill a disc."""
+    return rng.standard_normal((units, units), np.float32)
 
 
 def orthogonal(units: int, rng: Rng) -> np.ndarray:
     """A Haar-distributed orthogonal matrix: the eigenvalues lie on the unit circle."""
-    q, r = torch.linalg.qr(torch.from_numpy(rng.standard_normal((units, units), np.float32)))
+    q, r = torch.linalg.qr(torch.from_numpy(normal(units, rng)))
     return (q * r.diagonal().sign()).contiguous().numpy()  # QR alone favours some signs
 
 
 def symmetric(units: int, rng: Rng) -> np.ndarray:
     """W + W^T for a uniform W: the eigenvalues are real."""
-    weights = draw_uniform((units, units), 1, rng)
-    return _unit_radius(weights + weights.T)
+    weights = uniform(units, rng)
+    return weights + weights.T
 
 
 def antisymmetric(units: int, rng: Rng) -> np.ndarray:
     """W - W^T for a uniform W: the eigenvalues are imaginary."""
-    weights = draw_uniform((units, units), 1, rng)
-    return _unit_radius(weights - weights.T)
+    weights = uniform(units, rng)
+    return weights - weights.T
 
 
-DENSE: dict[str, Callable[[int, Rng], np.ndarray]] = {
-    design.__name__: design for design in (uniform, normal, orthogonal, symmetric, antisymmetric)
+def block(units: int, rng: Rng) -> sp.sparray:
+    """Orthogonal blocks on the diagonal."""
+    sizes = [min(BLOCK_UNITS, units - start) for start in range(0, units, BLOCK_UNITS)]
+    return sp.block_diag([sp.coo_array(orthogonal(size, rng)) for size in sizes])
+
+
+_DRAWN = {
+    design.__name__: design
+    for design in (uniform, normal, orthogonal, symmetric, antisymmetric, block)
 }
 # `ring` is a shift and `none` has no recurrence, so neither needs a matrix.
-DESIGNS = (*DENSE, "ring", "block", "none")
+DESIGNS = (*_DRAWN, "ring", "none")
 
 
-def diagonal_blocks(design: str, units: int, seed: int) -> tuple[np.ndarray, ...]:
+def may_be_dense(design: NameOrFunction) -> bool:
+    return design not in ("block", "ring", "none")
+
+
+def diagonal_blocks(design: NameOrFunction, units: int, seed: int) -> Blocks:
     """The blocks on the reservoir's diagonal: one for a dense design, none for `ring` and `none`.
 
     The arrays are shared between callers, who must not change them.
     """
+    if design in ("ring", "none"):
+        return ()
     # A search asks for the same few matrices again and again. Larger ones would crowd the memory.
-    cached = units <= 4096 or design == "block"
-    return (_draw if cached else _draw.__wrapped__)(design, units, seed)
+    cached = isinstance(design, str) and (units <= 4096 or design == "block")
+    return (_seeded_blocks if cached else _seeded_blocks.__wrapped__)(_found(design), units, seed)
+
+
+def dense_matrix(design: NameOrFunction, units: int, rng: Rng) -> np.ndarray:
+    if design in ("ring", "none"):
+        return np.roll(np.eye(units, dtype=np.float32), 1, axis=0) * (design == "ring")
+    return block_diag(*_blocks(_found(design), units, rng))
+
+
+def check_repeatable(design: NameOrFunction, units: int) -> None:
+    """Otherwise a study's refits would not be the models that its trials scored."""
+    first, second = (dense_matrix(design, units, np.random.default_rng(0)) for _ in range(2))
+    if not np.allclose(first, second, atol=1e-4 * np.abs(first).max()):
+        raise _found(design).refusal(
+            "two different matrices for one seed", "draw from its argument rng"
+        )
+
+
+def _found(design: NameOrFunction) -> Function:
+    if is_function(design):
+        return RESERVOIR.function(design)
+    return Function(RESERVOIR.setting, str(design), _DRAWN[str(design)])
 
 
 @lru_cache(maxsize=10)
-def _draw(design: str, units: int, seed: int) -> tuple[np.ndarray, ...]:
-    rng = np.random.default_rng([seed, 0])
-    if design == "block":
-        starts = range(0, units, BLOCK_UNITS)
-        return tuple(orthogonal(min(BLOCK_UNITS, units - start), rng) for start in starts)
-    return (DENSE[design](units, rng),) if design in DENSE else ()
+def _seeded_blocks(design: Function, units: int, seed: int) -> Blocks:
+    return _blocks(design, units, np.random.default_rng([seed, 0]))
 
 
-def _unit_radius(weights: np.ndarray) -> np.ndarray:
-    units = len(weights)
-    if units <= 8:  # too small for ARPACK
-        values = np.linalg.eigvals(weights)
-    else:
-        # SciPy's own BLAS, as in ARPACK: alternating with NumPy's sets two thread pools fighting.
-        product = LinearOperator(
-            weights.shape, lambda v: sgemv(1, weights.T, v, trans=1), dtype=np.float32
+def _blocks(design: Function, units: int, rng: Rng) -> Blocks:
+    # A user's design may draw from the global generators. Ours leave them to other threads.
+    with nullcontext() if design.path in _DRAWN else seeded(int(rng.spawn(1)[0].integers(2**32))):
+        result = design(units, rng)
+    wanted = f"a real matrix of shape [{units}, {units}]"
+    matrix = checked_array(design, result, (units, units), wanted)
+    blocks = tuple(finite_float32(design, part, f"at {units} units") for part in _cut(matrix))
+    radius = max(map(matrix_radius, blocks))
+    if radius <= 1e-6 * max(max(part.max(), -part.min()) for part in blocks):
+        if units == 1:  # as the one antisymmetric matrix of this size is
+            return blocks
+        raise design.refusal(
+            f"a matrix of spectral radius 0 at {units} units, which cannot be rescaled",
+            "add a cycle, since a matrix without one, such as a strictly triangular one, has none",
         )
-        # The outermost eigenvalues nearly tie, so a search for just one often finds a runner-up.
-        values = eigs(product, 6, ncv=min(units, 64), tol=1e-4, return_eigenvectors=False, rng=0)
-    weights /= np.float32(np.abs(values).max() or 1)
-    return weights
+    if abs(radius - 1) > 1e-5:  # an orthogonal matrix keeps its bits
+        for part in blocks:
+            part /= np.float32(radius)
+    return blocks
+
+
+def _cut(matrix: Any) -> list[np.ndarray]:
+    """At each multiple of `BLOCK_UNITS` that no entry crosses. Such blocks run alone, and so a
+    design of small blocks has a cost linear in the units."""
+    if not sp.issparse(matrix) and not is_sparse(matrix):
+        return [matrix]
+    entries, units = sp.csr_array(matrix.astype(np.float64)), matrix.shape[0]
+    rows, columns = entries.nonzero()
+    reach = np.arange(units)
+    np.maximum.at(reach, np.minimum(rows, columns), np.maximum(rows, columns))
+    reach = np.maximum.accumulate(reach)
+    cuts = [end for end in range(BLOCK_UNITS, units, BLOCK_UNITS) if reach[end - 1] < end]
+    return [entries[start:end, start:end].toarray() for start, end in pairwise([0, *cuts, units])]

@@ -18,10 +18,13 @@ from stillgraph.measures.smoothing import smoothing_profile
 from stillgraph.measures.spectrum import uncoupled_features
 from stillgraph.readout.ridge import RidgePath
 from stillgraph.tasks import Classification
+from stillgraph.user_code import Function
+from stillgraph.user_functions import MEASURE, checked_array, is_function
 
+# Functions of the features alone, as the user's are.
+_OF_FEATURES = {function.__name__: function for function in (renyi_entropy, uncoupled_features)}
 MEASURES = (
-    "renyi_entropy",
-    "uncoupled_features",
+    *_OF_FEATURES,
     "gram_condition",
     "interpolation_threshold",
     "convergence",
@@ -37,11 +40,7 @@ def measure(names: Collection[str], trial: Trial, dataset: Dataset) -> list[Meas
     encoder, features, train = trial.fit.encoder, trial.fit.features, trial.splits[0].train
     if encoder is None or features is None:  # each split has features of its own
         return [{} for _ in trial.splits]
-    common: Measured = {}
-    if "renyi_entropy" in names:
-        common["renyi_entropy"] = renyi_entropy(_sample(features))
-    if "uncoupled_features" in names:
-        common["uncoupled_features"] = uncoupled_features(_sample(features))
+    common = of_features(names, features)
     units = encoder.units if isinstance(encoder, Network) else features.shape[1]
     defined = isinstance(trial.task, Classification) and features.shape[1] % units == 0
     if "interpolation_threshold" in names and defined and len(train) <= MOST_ROWS:
@@ -55,6 +54,21 @@ def measure(names: Collection[str], trial: Trial, dataset: Dataset) -> list[Meas
     return [common | _condition(fitted.path) for fitted in trial.fit.splits]
 
 
+def of_features(names: Collection[str], features: np.ndarray) -> Measured:
+    """Those of these measures that are functions of the features alone."""
+    functions = [Function(MEASURE.setting, n, f) for n, f in _OF_FEATURES.items() if n in names]
+    functions += [MEASURE.function(name) for name in names if is_function(name)]
+    return {function.path: _value(function, _sample(features)) for function in functions}
+
+
+def _value(function: Function, features: np.ndarray) -> float:
+    """A count stays whole."""
+    value = checked_array(function, function(features), (), "one number")
+    if not np.isfinite(value):
+        raise function.refusal(f"{value} on {len(features):,} rows", "return a finite number")
+    return float(value) if value.dtype.kind == "f" else int(value)
+
+
 def profile(trial: Trial, dataset: Dataset) -> list[Json]:
     encoder, inputs = trial.fit.encoder, dataset.inputs
     if not isinstance(encoder, Network):
@@ -65,8 +79,9 @@ def profile(trial: Trial, dataset: Dataset) -> list[Json]:
 
 
 def _sample(features: np.ndarray) -> np.ndarray:
+    """A copy, which a measure may change."""
     if len(features) <= MOST_ROWS:
-        return features[:]
+        return np.array(features[:])
     return features[np.random.default_rng(0).choice(len(features), MOST_ROWS, replace=False)]
 
 

@@ -13,6 +13,7 @@ from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.models.catalog import BASELINES, ENCODERS
+from stillgraph.user_functions import NameOrFunction
 
 # Encoder arguments that a config sets at its top level, as `seed` and `device`.
 _NOT_MODEL_KEYS = ("random_state", "device")
@@ -69,17 +70,23 @@ class Config:
     metric: str = MISSING
     positive: str | None = None
     own_files: str | None = None
+    searched_functions: list[str] = field(default_factory=list)  # a study fills it in
 
 
 def model_schema(name: str, encoder: type) -> type:
     """A model's keys, types and defaults are those of its encoder's constructor."""
     arguments = [
-        (argument.name, argument.annotation, field(default=argument.default))
+        (argument.name, _key_type(argument.annotation), field(default=argument.default))
         for argument in inspect.signature(encoder).parameters.values()
         if argument.name not in _NOT_MODEL_KEYS
     ]
     keys: list[tuple[str, object, object]] = [("encoder", str, field(default=name)), *arguments]
     return make_dataclass(f"{encoder.__name__}Config", keys, bases=(ModelConfig,))
+
+
+def _key_type(annotation: object) -> object:
+    """A config names a function by its import path."""
+    return str if annotation == NameOrFunction else annotation
 
 
 def check_keys(values: Json, unresolved: str, schema: type = Config, prefix: str = "") -> None:

@@ -20,7 +20,9 @@ from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.measuring import MEASURES
+from stillgraph.evaluation.probing import probe
 from stillgraph.experiments import provenance
+from stillgraph.experiments.functions import function_paths, imported_functions
 from stillgraph.experiments.schema import check_keys
 from stillgraph.files import Json
 from stillgraph.graph.series import SERIES
@@ -28,7 +30,9 @@ from stillgraph.models.catalog import BASELINES, ENCODERS
 from stillgraph.resources import DEVICES
 from stillgraph.tasks.forecast import check_forecasting
 from stillgraph.tasks.links import LinkPrediction
-from stillgraph.tasks.metric import Metric, find_metric
+from stillgraph.tasks.metric import TRAITS, Metric, find_metric
+from stillgraph.tasks.metric_check import check_metric
+from stillgraph.user_functions import MEASURE, is_function, paths_in
 
 PROTOCOLS = ("shared", "strict")
 _EXAMPLES = {"model.encoder": "mine.Hops", "model.module": "mine.Net"}
@@ -60,7 +64,10 @@ class Settings:
         if link_keys(values):
             check_forecasting(values["model"]["name"], False, values["dataset"]["problem"])
             values |= _for_links(values)
-        values["metric"] = cls(values).metric.name
+        metric = cls(values).metric
+        values["metric"] = metric.name
+        if is_function(metric.name):
+            values[TRAITS] = metric.traits
         settings = cls(values)
         settings.check(runs_here)
         return settings
@@ -70,8 +77,10 @@ class Settings:
 
     @property
     def title(self) -> str:
-        """Such as `cora gesn block`."""
+        """Such as `cora gesn block`, or with a pooling of the user's, `dd ugcn ideas.pool`."""
         words = [self["dataset"]["name"], self.model_name, self["model"].get("reservoir")]
+        if paths_in(pooling := self["model"].get("pooling")):
+            words.append(pooling)
         return " ".join(str(word) for word in words if word not in (None, "none"))
 
     @property
@@ -88,9 +97,10 @@ class Settings:
 
     @property
     def code_fingerprint(self) -> str:
-        """A hash of our source, and of the user's if the model is theirs."""
+        """A hash of our source, and of the user's if the model or a function is theirs."""
         own_files, reader = self.values.get("own_files"), self["dataset"]["reader"]
-        return provenance.model_fingerprint(self.candidate, own_files, reader)
+        functions = imported_functions(function_paths(self.values))
+        return provenance.model_fingerprint(self.candidate, own_files, reader, *functions)
 
     @property
     def source(self) -> str:
@@ -119,6 +129,7 @@ class Settings:
         benchmark, metric = self.benchmark(), self.metric
         task, labels = benchmark.dataset.task, benchmark.dataset.labels
         self.candidate.for_dataset(benchmark.dataset, self["seed"], "cpu", metric.name)
+        check_metric(task, metric, labels, benchmark.splits[0].train)
         for (number, split), part in product(enumerate(benchmark.splits), ("val", "test")):
             if not task.can_score(metric, labels[getattr(split, part)]):
                 raise StillgraphError(
@@ -126,12 +137,20 @@ class Settings:
                     "all have the same label; choose another metric, or label more rows"
                 )
 
+    def check_functions(self) -> None:
+        """Try the user's design, pooling and measures, so that a fault costs a study no trial."""
+        if not function_paths(self.values):
+            return
+        model = self.candidate.build(self["seed"], "cpu")
+        if (encoder := getattr(model, "encoder", None)) is not None:
+            probe(encoder, self.benchmark().dataset.inputs, self["measures"])
+
     def check(self, runs_here: bool = True) -> None:
         spec = DatasetSpec.from_dict(self["dataset"])
         check_integer("seed", self["seed"], least=0)
         check_integer("n_seeds", self["n_seeds"])
         for name in self["measures"]:
-            check_choice("measure", name, MEASURES)
+            MEASURE.check(name, MEASURES)
         if self["threads"] is not None:
             check_integer("threads", self["threads"])
         if self["search"] is not None:

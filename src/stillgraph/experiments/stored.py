@@ -30,6 +30,7 @@ from stillgraph.data.benchmarks.store import raw_dir
 from stillgraph.data.conf_folder import extended, own_conf_dir
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
+from stillgraph.experiments.functions import function_paths
 from stillgraph.experiments.overrides import concealed_command
 from stillgraph.experiments.selection import Selection
 from stillgraph.files import Json
@@ -63,7 +64,9 @@ class Gate:
         try:
             models = [(config["model"]["encoder"], config["model"])]
             models += [(candidate.encoder, candidate.params) for candidate in candidates]
-            config = self._admit(config, [path for model in models for path in _code_of(*model)])
+            classes = [path for model in models for path in _code_of(*model)]
+            functions = function_paths(config, [params for _, params in models])
+            config = self._admit(config, [*classes, *functions])
         except (AttributeError, LookupError, TypeError) as error:
             raise _damaged(error) from None
         _check_passwords([params for _, params in models])
@@ -96,7 +99,7 @@ class Gate:
                 "again with another dataset.name"
             )
         of_pyg = spec.loader is not None and bool(_PYG_DATASET.fullmatch(spec.loader))
-        self._check_named(
+        self.check_named(
             model_code if of_pyg or spec.loader is None else [spec.loader, *model_code]
         )
         if of_pyg and spec.loader not in self.imports:
@@ -108,7 +111,7 @@ class Gate:
         _check_passwords(spec.options)
         return config
 
-    def _check_named(self, paths: Iterable[str]) -> None:
+    def check_named(self, paths: Iterable[str]) -> None:
         if unnamed := [path for path in dict.fromkeys(paths) if path not in self.imports]:
             raise Refused(
                 f"the stored config names code, which runs only with {_flags(unnamed)}; add that "

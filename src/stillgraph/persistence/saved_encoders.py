@@ -12,10 +12,21 @@ from stillgraph import user_code
 from stillgraph.addresses import concealed_again, revealed
 from stillgraph.encoders import Encoder
 from stillgraph.encoders.arrays import Arrays
+from stillgraph.encoders.base import BuiltinEncoder
+from stillgraph.encoders.batched import PooledNetwork
+from stillgraph.encoders.pooling import parts_of
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.models.catalog import SAVED_ENCODERS
 from stillgraph.models.trained.network import TrainedNetwork
+from stillgraph.user_functions import (
+    OF_ENCODERS,
+    POOLING,
+    NotImported,
+    StoredPath,
+    is_function,
+    path_of,
+)
 
 
 def describe_encoder(encoder: TransformerMixin) -> Json:
@@ -24,6 +35,7 @@ def describe_encoder(encoder: TransformerMixin) -> Json:
     if not isinstance(encoder, BaseEstimator):
         raise _unsavable(encoder, "it is no BaseEstimator")
     params = encoder.get_params(deep=False)
+    params |= {name: path_of(params[name]) for name in _function_settings(encoder)}
     for name, value in params.items():
         try:
             json.dumps(value, default=as_json)
@@ -39,33 +51,61 @@ def describe_encoder(encoder: TransformerMixin) -> Json:
             "torch.nn.Module, since loading a model calls no function"
         )
     dtypes = {name: v.dtype.str for name, v in params.items() if isinstance(v, np.ndarray)}
-    optional = {"dtypes": dtypes, "source": _source(encoder)}
+    optional = {"dtypes": dtypes, "source": _source(encoder), "poolings": _pooling_sources(encoder)}
     params = concealed_again(params, "model")
     return {"kind": kind, "params": params} | {k: v for k, v in optional.items() if v}
 
 
 class EditedSource(StillgraphError):
-    pass
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"the source of {name} has changed since this model was saved, so its predictions may "
+            "be wrong; restore it or fit again, or if it still computes the same, give `predict` "
+            "the flag --allow-edited-source or `load` allow_edited_source=True"
+        )
 
 
 def check_source(described: Json) -> None:
     """The readout was fitted on the features that the user's code gave then."""
+    for path, source in described.get("poolings", {}).items():
+        if source != user_code.source_fingerprint(POOLING.function(StoredPath(path))):
+            raise EditedSource(path)
     if not described.get("source"):
         return
     name = described["kind"]
     if name in SAVED_ENCODERS:  # only a trained network runs code of the user's
         name = described["params"]["params"]["module"]
         if not _is_imported_module(name):
-            raise _not_imported("torch module", name)
+            raise NotImported("torch module", name)
         code = user_code.find(name, "model.module")
     else:
         code = _encoder_class(name)
     if described["source"] != user_code.source_fingerprint(code):
-        raise EditedSource(
-            f"the source of {name} has changed since this model was saved, so its predictions may "
-            "be wrong; restore it or fit again, or if it still computes the same, give `predict` "
-            "the flag --allow-edited-source or `load` allow_edited_source=True"
-        )
+        raise EditedSource(name)
+
+
+def _function_settings(encoder: TransformerMixin) -> list[str]:
+    """The settings that may name a function."""
+    params = encoder.get_params(deep=False) if isinstance(encoder, BuiltinEncoder) else {}
+    return [role.setting for role in OF_ENCODERS if role.setting in params]
+
+
+def _own_poolings(encoder: TransformerMixin) -> list[user_code.Function]:
+    """A design is not among the code that a model runs, since its matrix is stored."""
+    parts = parts_of(encoder.pooling) if isinstance(encoder, PooledNetwork) else []
+    return [POOLING.function(part) for part in parts if is_function(part)]
+
+
+def _pooling_sources(encoder: TransformerMixin) -> dict[str, str]:
+    sources = {}
+    for pool in _own_poolings(encoder):
+        if POOLING.imported(pool.path) is not pool.code:
+            raise StillgraphError(
+                f"a model with {pool} cannot be saved, since loading would not find that function; "
+                "define it with `def`, at the top level of a file of your own"
+            )
+        sources[pool.path] = user_code.source_fingerprint(pool)
+    return sources
 
 
 def _source(encoder: TransformerMixin) -> str | None:
@@ -96,10 +136,6 @@ def _unsavable(encoder: TransformerMixin, cause: str) -> StillgraphError:
     )
 
 
-class UnknownEncoder(StillgraphError):
-    pass
-
-
 def build_encoder(described: Json) -> TransformerMixin:
     """A user's class must already be imported: a model's folder never causes code to be loaded."""
     kind, params = described["kind"], dict(described["params"])
@@ -109,7 +145,10 @@ def build_encoder(described: Json) -> TransformerMixin:
         params[name] = np.array(params[name], dtype)
     encoder = _encoder_class(kind)(**(params if kind in SAVED_ENCODERS else revealed(params)))
     if (module := _own_module(encoder)) and not _is_imported_module(module):
-        raise _not_imported("torch module", module)
+        raise NotImported("torch module", module)
+    for name in _function_settings(encoder):
+        setattr(encoder, name, StoredPath(getattr(encoder, name)))
+    _own_poolings(encoder)  # each must be imported
     return encoder
 
 
@@ -118,20 +157,13 @@ def _encoder_class(kind: str) -> Callable[..., TransformerMixin]:
     imported.sort(key=_is_current)  # a reloaded module leaves its former classes in memory
     known = {_full_name(found): found for found in imported} | SAVED_ENCODERS
     if kind not in known:
-        raise _not_imported("encoder", kind)
+        raise NotImported("encoder", kind)
     return known[kind]
 
 
 def _is_current(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
     return module is not None and vars(module).get(kind.__name__) is kind
-
-
-def _not_imported(what: str, path: str) -> UnknownEncoder:
-    return UnknownEncoder(
-        f"the model uses the {what} {path}; import it, and then load again, or give "
-        f"`stillgraph predict` the flag --import {path}"
-    )
 
 
 def _own_module(encoder: TransformerMixin) -> str | None:

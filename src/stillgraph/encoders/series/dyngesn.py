@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stillgraph.checks import check_flag, check_integer, check_number
 from stillgraph.encoders.arrays import uniform
-from stillgraph.encoders.reservoirs import orthogonal
+from stillgraph.encoders.reservoirs import DESIGNS, dense_matrix
 from stillgraph.encoders.series.base import Description, SeriesEncoder
 from stillgraph.encoders.series.past import Past
 from stillgraph.errors import StillgraphError
@@ -20,6 +20,7 @@ from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import as_graphs
 from stillgraph.resources import require_memory
+from stillgraph.user_functions import RESERVOIR, NameOrFunction
 
 _MOST_SNAPSHOTS = 64  # whose norms are measured
 
@@ -36,7 +37,8 @@ class DynGESN(SeriesEncoder):
     ----------
     units : int
     radius : float
-        The spectral norm of the recurrent weights, times the geometric mean of the snapshots'.
+        The spectral radius of the recurrent weights, times the geometric mean of the snapshots'
+        spectral norms.
     leak : float
         The share of the state that a step replaces, above 0 and at most 1.
     input_scale : float
@@ -44,6 +46,8 @@ class DynGESN(SeriesEncoder):
     lasting : bool
         For a table of edges with times: whether an edge stays, or each time has all of its edges.
     random_state : int, RandomState or None
+    reservoir : str or function
+        The design of the recurrent weights, as for `GraphESN`.
 
     Examples
     --------
@@ -62,9 +66,11 @@ class DynGESN(SeriesEncoder):
     input_scale: float = 0.1
     lasting: bool = False
     random_state: int | np.random.RandomState | None = None
+    reservoir: NameOrFunction = "orthogonal"
 
     def check_params(self) -> None:
         check_integer("units", self.units)
+        RESERVOIR.check(self.reservoir, DESIGNS)
         check_flag("lasting", self.lasting)
         check_number("radius", self.radius)
         check_number("input_scale", self.input_scale, allow_zero=False)
@@ -80,7 +86,7 @@ class DynGESN(SeriesEncoder):
         width = self.n_features_in_ * (1 if isinstance(series, _Snapshots) else 2)
         self.input_weights_ = uniform((width, self.units), self.input_scale, rng)
         gain = self.radius / _mean_norm(series, self.lasting)
-        self.recurrent_weights_ = orthogonal(self.units, rng) * np.float32(gain)
+        self.recurrent_weights_ = dense_matrix(self.reservoir, self.units, rng) * np.float32(gain)
         return self
 
     def describe(self, series: Series) -> Description:
