@@ -78,7 +78,7 @@ def test_a_study_uses_its_functions_and_follows_their_source(cli, refusal, user_
     assert flags in refusal("evaluate out")
 
     user_module(IDEAS.replace("mean(y_true !=", "mean(y_true <"), "ideas")
-    assert "the predictions give ideas.errors" in refusal("verify out --import ideas.errors")
+    assert "but the data give" in refusal("verify out --import ideas.errors")
     user_module(IDEAS, "ideas")
     assert cli("verify out --import ideas.errors").startswith("ok")
     user_module(IDEAS.replace("1, 2", "1, 3"), "ideas")

@@ -14,7 +14,7 @@ _MOST_RESTARTS = 500
 
 
 def is_sparse(weights: np.ndarray) -> bool:
-    return np.count_nonzero(weights) < 0.75 * weights.size
+    return bool(np.count_nonzero(weights) < 0.75 * weights.size)
 
 
 def matrix_radius(weights: np.ndarray) -> float:
