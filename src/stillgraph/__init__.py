@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from stillgraph.measures.interpolation import interpolation_threshold
     from stillgraph.measures.smoothing import smoothing_profile
     from stillgraph.measures.spectrum import gram_condition, uncoupled_features
+    from stillgraph.tasks.metric import metric
 
 __all__ = [
     "GCNRW",
@@ -46,6 +47,7 @@ __all__ = [
     "interpolation_threshold",
     "load",
     "load_dataset",
+    "metric",
     "read_graph",
     "renyi_entropy",
     "smoothing_profile",
@@ -73,6 +75,7 @@ _HOMES = {
     "interpolation_threshold": "measures.interpolation",
     "load": "estimators.loading",
     "load_dataset": "data.pyg",
+    "metric": "tasks.metric",
     "read_graph": "data.pyg",
     "renyi_entropy": "measures.entropy",
     "smoothing_profile": "measures.smoothing",

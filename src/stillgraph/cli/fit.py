@@ -88,9 +88,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     search.add_argument(
         "--metric",
-        choices=all_metrics(),
-        help="what chooses the model (default: accuracy, rmse or roc_auc, by the problem); for "
-        "links, what is recorded as the test score",
+        help=f"what chooses the model: {', '.join(all_metrics())}, or a function such as "
+        "ideas.mcc (default: accuracy, rmse or roc_auc, by the problem); for links, what is "
+        "recorded as the test score",
     )
     search.add_argument("--class-weight", choices=["balanced"], help="for imbalanced classes")
     search.add_argument(

@@ -10,6 +10,6 @@ def add_import_flag(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="a loader, encoder or network of your own, such as mine.Hops, which may then be "
-        "imported and run; repeat the flag for each",
+        help="a loader, encoder, network or function of your own, such as mine.Hops, which may "
+        "then be imported and run; repeat the flag for each",
     )

@@ -85,7 +85,7 @@ class GraphClassifier(GraphEstimator, Classifier):
     penalties : float or sequence of float
         The ridge penalties to choose from. They are scikit-learn's `alpha`, as in
         the graph paper.
-    metric : str, default="accuracy"
+    metric : str or function, default="accuracy"
         What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1`, `roc_auc` or
         `average_precision`.
     class_weight : "balanced" or dict, optional
@@ -154,7 +154,7 @@ class GraphRegressor(GraphEstimator, Regressor):
     penalties : float or sequence of float
         The ridge penalties to choose from. They are scikit-learn's `alpha`, as in
         the graph paper.
-    metric : str, default="rmse"
+    metric : str or function, default="rmse"
         What chooses the penalty: `rmse`, `mae` or `r2`.
 
     Attributes

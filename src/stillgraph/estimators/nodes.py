@@ -101,7 +101,7 @@ class NodeClassifier(NodeEstimator, Classifier):
     penalties : float or sequence of float
         The ridge penalties to choose from. They are per sample, as in the node paper:
         scikit-learn's `alpha` is the penalty times the number of training nodes.
-    metric : str, default="accuracy"
+    metric : str or function, default="accuracy"
         What chooses the penalty: `accuracy`, `balanced_accuracy`, `macro_f1`, `roc_auc` or
         `average_precision`.
     class_weight : "balanced" or dict, optional
@@ -172,7 +172,7 @@ class NodeRegressor(NodeEstimator, Regressor):
     penalties : float or sequence of float
         The ridge penalties to choose from. They are per sample, as in the node paper:
         scikit-learn's `alpha` is the penalty times the number of training nodes.
-    metric : str, default="rmse"
+    metric : str or function, default="rmse"
         What chooses the penalty: `rmse`, `mae` or `r2`.
 
     Attributes

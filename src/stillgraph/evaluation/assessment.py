@@ -19,6 +19,7 @@ from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.tasks import Classification, Multilabel, Task
 from stillgraph.tasks.metric import Metric, metrics_for
+from stillgraph.user_functions import NameOrFunction
 
 COVERAGE = 0.9
 _LEAST_UNITS = 5  # resampling fewer rows or groups says nothing about the spread
@@ -65,7 +66,7 @@ def assess_in_full(
     scores: np.ndarray,
     blind_scores: np.ndarray,
     holdout: Holdout,
-    metric_name: str,
+    chosen: NameOrFunction,
     seed: int,
 ) -> Json:
     """`assess` by every metric, with intervals and details. The result is `evaluation.json`.
@@ -75,19 +76,21 @@ def assess_in_full(
     dataset, split = holdout.whole.dataset, holdout.split
     task, truth, scores = outputs.task, dataset.labels[split.test], scores[split.test]
     fitted = Split(np.union1d(split.train, split.val), test=split.test)
-    systems, metric = _systems(outputs, scores, blind_scores[split.test]), task.metric(metric_name)
-    values = assess(dataset, fitted, systems, metrics_for(task.problem).values(), task)
+    systems, metric = _systems(outputs, scores, blind_scores[split.test]), task.metric(chosen)
+    metrics = metrics_for(task.problem, chosen)
+    values = assess(dataset, fitted, systems, metrics.values(), task)
     systems[task.baseline] = _constant(dataset, fitted)
     confidence, details = _confidence(task, outputs, truth, scores)
     once = np.ones((len(truth), 1))
     values["model"] |= {name: float(statistic(once)[0]) for name, statistic in confidence.items()}
     units = split.test if holdout.groups is None else holdout.groups[split.test]
     if len(truth) <= _MOST_RESAMPLED:
-        draws = _draws(_statistics(task, outputs, truth, systems), units, task.outputs, seed)
+        statistics = _statistics(task, outputs, truth, systems, metrics)
+        draws = _draws(statistics, units, task.outputs, seed)
     else:
         some = np.random.default_rng(seed).choice(len(truth), _MOST_RESAMPLED, replace=False)
         parts = {name: System(s.scores[some], s.decided[some]) for name, s in systems.items()}
-        statistics = _statistics(task, outputs, truth[some], parts)
+        statistics = _statistics(task, outputs, truth[some], parts, metrics)
         # Further rows of the same groups need not narrow an interval.
         factor = np.sqrt(len(some) / len(truth)) if holdout.groups is None else 1
         draws = _draws(statistics, units[some], task.outputs, seed)
@@ -134,12 +137,16 @@ def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray) -> dict[st
 
 
 def _statistics(
-    task: Task, outputs: Outputs, truth: np.ndarray, systems: dict[str, System]
+    task: Task,
+    outputs: Outputs,
+    truth: np.ndarray,
+    systems: dict[str, System],
+    metrics: dict[str, Metric],
 ) -> dict[str, dict[str, Statistic]]:
     statistics: dict[str, dict[str, Statistic]] = {
         name: {
             key: partial(resampled, task, metric, truth, system.for_metric(metric))
-            for key, metric in metrics_for(task.problem).items()
+            for key, metric in metrics.items()
         }
         for name, system in systems.items()
     }

@@ -12,6 +12,7 @@ from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Fitted, HeldOut, Model, Predictor
 from stillgraph.tasks import Task
 from stillgraph.tasks.metric import Metric
+from stillgraph.tasks.metric_check import check_metric
 
 _ENOUGH_VAL = 500  # validation rows resemble new rows best, so this many are used alone
 _ENOUGH_ROWS = 2000  # folds of the training rows are added until there are this many
@@ -128,6 +129,7 @@ def select(
     rows. Ties go to the earlier candidate. Each candidate is also fitted on the rows `also_on`,
     which costs a streamed readout little.
     """
+    check_metric(data.task, metric, data.labels, split.train)
     best, merits = None, []
     for candidate in candidates:
         tried = _tried(candidate, data, split, metric, folds, also_on)

@@ -8,7 +8,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.files import Json
 from stillgraph.models.base import Curve
-from stillgraph.tasks.metric import Metric, all_metrics
+from stillgraph.tasks.metric import Metric, all_metrics, stored_metric
 
 Table = list[list[float]]  # [splits][penalties]
 
@@ -36,7 +36,7 @@ class TrialRecord:
 
     @property
     def objective(self) -> Metric:
-        return all_metrics()[self.metric]
+        return stored_metric(self.metric, self.config) or all_metrics()[self.metric]
 
     @property
     def best_val(self) -> np.ndarray:

@@ -23,7 +23,7 @@ from stillgraph.data.benchmarks.store import content_fingerprint, splits_path
 from stillgraph.data.conf_folder import GROUPS
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
-from stillgraph.experiments import code, provenance
+from stillgraph.experiments import code, functions, provenance
 from stillgraph.experiments.launching import launch
 from stillgraph.experiments.launching.quoting import quote_where_needed
 from stillgraph.experiments.workspace import workspace
@@ -36,7 +36,7 @@ _DESCRIBING = ("metric", "published", "title")  # keys of a dataset that no read
 _SPLITTING = ("n_splits", "percents", "split_seed", "splits")
 _CODE_KEYS = ("encoder", "module")
 # Each value of these may bring other files, code or data. So may any key of `dataset`.
-_CHOOSING = (*GROUPS, "model.encoder", "model.module", "own_files")
+_CHOOSING = (*GROUPS, "model.encoder", "model.module", "own_files", *functions.KEYS)
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,9 @@ class Fingerprinter:
                 found.code.append(code.digest(code.reader_files()))
                 found.versions.update(provenance.installed_versions(_READING))
             model = values["model"] | dict(_code_keys(values["model"]["budgets"]))
-            found.code.append(_model_code(model, values["own_files"], spec.reader))
-            paths = [spec.loader, *(model.get(key) for key in _code_keys_of(model))]
+            named = functions.function_paths(values, [(model["budgets"] or {}).get("space", {})])
+            found.code.append(_model_code(model, values["own_files"], spec.reader, named))
+            paths = [spec.loader, *(model.get(key) for key in _code_keys_of(model)), *named]
             found.imports.extend(path for path in paths if path and "." in path)
         return found
 
@@ -111,12 +112,13 @@ class Fingerprinter:
         return [self._contents[key]]
 
 
-def _model_code(model: Json, own_files: str | None, reader: str) -> str:
+def _model_code(model: Json, own_files: str | None, reader: str, named: dict[str, str]) -> str:
     for key in _code_keys_of(model):
         if model.get(key) in (None, "???"):
             raise StillgraphError(f"model.{key} is missing; give it in the model's file in conf/")
     candidate = Candidate(model["encoder"], model, (), False)
-    return provenance.model_fingerprint(candidate, own_files, reader)
+    own = functions.imported_functions(named)
+    return provenance.model_fingerprint(candidate, own_files, reader, *own)
 
 
 def _code_keys_of(model: Json) -> tuple[str, ...]:

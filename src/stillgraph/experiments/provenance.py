@@ -85,17 +85,20 @@ def estimator_fingerprint() -> str:
     return code.digest(code.estimator_files())
 
 
-def model_fingerprint(candidate: Candidate, own_files: str | None, reader: str = "") -> str:
+def model_fingerprint(
+    candidate: Candidate, own_files: str | None, reader: str = "", *functions: user_code.Function
+) -> str:
     """Half of `code_fingerprint`, and then half of a hash of what only this model depends on.
 
     `own_files` is a file or a folder. It counts only for a model of the user's. What the `reader`
-    of the user's files gives may be a database, which takes further code.
+    of the user's files gives may be a database, which takes further code. `functions` are the
+    user's that the config names.
     """
     parts = [code.digest(code.database_files())] if reader == "files" else []
     if kind := (ENCODERS | BASELINES).get(candidate.encoder):
         parts.append(code.digest(code.model_files(candidate.encoder, kind)))
-    if (own := candidate.user_code) is not None:
-        parts.append(_user_fingerprint(own))
+    if own := [one for one in (candidate.user_code, *functions) if one is not None]:
+        parts += map(_user_fingerprint, own)
         parts.append(_content_fingerprint(Path(own_files)) if own_files else "")
     return code_fingerprint()[:32] + hashed(parts)[:32]
 

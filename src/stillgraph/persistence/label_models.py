@@ -28,6 +28,7 @@ from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.saved_encoders import describe_encoder, state_of
 from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.tasks import Classification, Task
+from stillgraph.user_functions import StoredPath, path_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class LabelModel(FittedModel):
 
     @property
     def metric(self) -> str:
-        return self.settings["metric"]
+        return path_of(self.settings["metric"])
 
     @property
     def carries_over(self) -> bool:
@@ -84,6 +85,7 @@ class LabelModel(FittedModel):
     def stored(self) -> tuple[Json, Arrays]:
         (content, arrays), encoder = super().stored(), self.predictor.encoder
         settings, calibration = dict(self.settings), self.outputs.calibration
+        settings["metric"] = self.metric
         if not isinstance(settings["encoder"], str):
             settings["encoder"] = None  # it has the settings of the fitted one
         if isinstance(settings.get("class_weight"), Mapping):  # JSON's keys are only strings
@@ -168,6 +170,7 @@ def label_fields(content: Json, arrays: Arrays, encoder: TransformerMixin) -> Js
     """The inverse of `LabelModel.stored`, given the fitted encoder."""
     fields = FittedModel.common_fields(content)
     settings = fields["settings"]
+    settings["metric"] = StoredPath(settings.get("metric", "accuracy"))
     if isinstance(settings.get("class_weight"), list):
         settings["class_weight"] = dict(settings["class_weight"])
     names, calibration = np.array(content["classes"]), under("calibration", arrays)

@@ -14,8 +14,9 @@ from stillgraph.persistence.forecast_model import ForecastModel
 from stillgraph.persistence.label_models import restore_label_model
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.table_model import TableModel
+from stillgraph.user_functions import NotImported
 
-_EXPLAINED = (saved_encoders.UnknownEncoder, saved_encoders.EditedSource, MissingPassword)
+_EXPLAINED = (NotImported, saved_encoders.EditedSource, MissingPassword)
 
 
 def load_model(folder: Path, *, allow_edited_source: bool = False) -> FittedModel:

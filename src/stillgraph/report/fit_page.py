@@ -57,7 +57,7 @@ def _scores(found: Json, level: str) -> Table:
     for system in found["test"]:
         header += [fitted.system_title(system, level), *["95 % interval"] * spans]
     rows = []
-    for name, metric in metrics_for(found["problem"]).items():
+    for name, metric in metrics_for(found["problem"], found["metric"]).items():
         rows.append([metric.title + metric.unit.replace(" %", ", %")])
         for system, scores in found["test"].items():
             ends = found["intervals"][system][name]

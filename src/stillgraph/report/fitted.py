@@ -102,7 +102,7 @@ def parts_table(model: LabelModel) -> Table | None:
 
 
 def _systems(found: Json, problem: str, level: str) -> Table:
-    metrics = metrics_for(problem)
+    metrics = metrics_for(problem, found["metric"])
     header = ["", *(metric.title for metric in metrics.values())]
     lines = [
         [
@@ -280,7 +280,8 @@ def describe_fit(model: LabelModel) -> str:
     tables = [_systems(found, task.problem, kind)] + [outputs_table(found, model)] * (
         task.outputs > 1
     )
-    heading = "Scores" if task.problem == "regression" else "In percent,"
+    in_percent = find_metric(found["metric"], task.problem).percent
+    heading = "In percent," if in_percent else "Scores"
     summary = [headline(found), edges_verdict(found, context_of(model))]
     summary += [tell(found) for tell in (describe_threshold, describe_confidence, describe_reasons)]
     return "\n\n".join(

@@ -13,7 +13,7 @@ from stillgraph.experiments.records import RESULT, Scores, Step, StoredResult, l
 from stillgraph.files import Json
 from stillgraph.measures import MOST_ROWS
 from stillgraph.tasks.links import LINKS
-from stillgraph.tasks.metric import Metric, all_metrics
+from stillgraph.tasks.metric import Metric, all_metrics, stored_metric
 
 _REMEDY = "run or evaluate that model again"
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
@@ -145,7 +145,7 @@ class Result:
 
 def read_result(folder: Path) -> Result:
     stored = load_result(folder, _REMEDY)
-    if (metric := all_metrics().get(stored.metric)) is None:
+    if (metric := stored_metric(stored.metric, stored.config)) is None:
         raise StillgraphError(
             f"{folder / RESULT} has the metric {stored.metric!r}, which this stillgraph does not "
             "know"

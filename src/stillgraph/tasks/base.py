@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from stillgraph.tasks.metric import Metric, find_metric
+from stillgraph.user_functions import NameOrFunction
 
 Fold = tuple[np.ndarray, np.ndarray]  # training rows and validation rows
 
@@ -84,7 +85,7 @@ class Task(ABC):
         """A weight for each of these training rows, or None if all weigh the same."""
         return None
 
-    def metric(self, name: str) -> Metric:
+    def metric(self, name: NameOrFunction) -> Metric:
         return find_metric(name, self.problem)
 
     def score(self, metric: Metric, labels: np.ndarray, scores: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 
-from stillgraph.checks import check_integer
+from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.holdout import SplitBy, read_holdout
 from stillgraph.data.own.link_parts import read_link_holdout
@@ -18,6 +18,7 @@ from stillgraph.files import Json
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
+from stillgraph.tasks.metric import metrics_for
 from stillgraph.tuning.forecasts import fit_and_backtest
 from stillgraph.tuning.links import LinkTest
 from stillgraph.tuning.searching import SearchOptions
@@ -97,6 +98,7 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
 
 
 def _forecast_job(holdout: SeriesHoldout, search: SearchOptions) -> Job:
+    check_choice("metric for `fit` of a forecast", search.metric, metrics_for(FORECAST))
     encoding, run = holdout.reading.encoding, partial(fit_and_backtest, holdout, search)
     settings = asdict(encoding.options) | asdict(search) | holdout.settings
     split = holdout.description | {"default": False}

@@ -60,9 +60,8 @@ class SearchOptions:
     @classmethod
     def of(cls, problem: str, metric: str | None = None, **others: Any) -> "SearchOptions":
         """Checked, and by default with the problem's own metric."""
-        options = cls(
-            metric=find_metric(metric or TASKS[problem].default_metric, problem).name, **others
-        )
+        options = cls(metric=metric or TASKS[problem].default_metric, **others)
+        find_metric(options.metric, problem)
         check_number("--budget", options.budget, allow_zero=False)
         check_integer("--seed", options.seed, least=0)
         check_choice("model", options.model, MODELS)

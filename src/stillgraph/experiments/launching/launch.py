@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -28,7 +28,7 @@ from stillgraph.experiments.overrides import concealed_override
 from stillgraph.files import conf_dir
 from stillgraph.tasks import TASKS, Classification
 from stillgraph.tasks.links import LINKS
-from stillgraph.tasks.metric import all_metrics
+from stillgraph.tasks.metric import any_metric
 
 _ALLOWED = ["logging.*", "stillgraph.experiments.launching.dumps.KeepOtherDumps"]
 
@@ -68,7 +68,9 @@ def _metric_direction(*, _root_: DictConfig) -> str:
     if name == "default" and OmegaConf.select(_root_, "model.encoder") != LINKS:
         task = TASKS.get(OmegaConf.select(_root_, "dataset.problem"), Classification)
         name = OmegaConf.select(_root_, "dataset.metric") or task.default_metric
-    return all_metrics()[name].direction if name in all_metrics() else "maximize"
+    with suppress(StillgraphError):
+        return any_metric(name).direction
+    return "maximize"
 
 
 def launch(command: str, arguments: list[str]) -> None:

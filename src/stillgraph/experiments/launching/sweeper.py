@@ -72,6 +72,8 @@ class StudySweeper(OptunaSweeperImpl):
         scores = results.files_of(settings.problem) if settings["search"]["evaluate"] else ()
         check_replaceable(folder, [*selection.SEARCH_FILES, *scores], remedy)
         settings.check_data()
+        for point in space.extremes():
+            self._settings(configs, space, point).check_functions()
         sized = space.for_size(settings.benchmark().dataset.counts["nodes"])
         if sized.fixed != space.fixed:
             settings = self._settings(configs, sized, {})

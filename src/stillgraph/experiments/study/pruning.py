@@ -7,7 +7,7 @@ import optuna
 
 from stillgraph.models.base import Curve
 from stillgraph.models.trained.model import Pruning
-from stillgraph.tasks.metric import Metric, all_metrics
+from stillgraph.tasks.metric import Metric, any_metric
 
 _LEAST_TRIALS, _LEAST_EPOCHS, _LEAST_SPLITS = 3, 30, 3  # before anything is pruned
 _EVERY_EPOCHS = 10
@@ -41,7 +41,7 @@ class MedianPruning(Pruning):
 
     @property
     def _metric(self) -> Metric:
-        return all_metrics()[self.metric]
+        return any_metric(self.metric)
 
     def _best(self, values: list[float]) -> float:
         return float(self._metric.best_value(values))

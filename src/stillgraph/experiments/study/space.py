@@ -12,6 +12,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from stillgraph import user_code
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.functions import searched_functions
 from stillgraph.experiments.study._compat import create_optuna_distribution_from_override
 from stillgraph.files import Json
 from stillgraph.models.catalog import BASELINES, ENCODERS
@@ -97,6 +98,7 @@ def build_space(config: DictConfig, arguments: list[str]) -> Space:
         distributions[key] = _distribution(override)
         ranges[key] = str(override.input_line).partition("=")[2]
 
+    fixed += searched_functions(config.model, ranges)
     blind = budget.blind_trials or max(_LEAST_BLIND, (budget.n_trials + 1) // 2)
     check_integer("the budget's blind_trials", blind)
     found = Space(distributions, ranges, fixed, None, frozenset(added), blind)

@@ -24,12 +24,13 @@ from stillgraph.experiments.records import (
     load_summary,
 )
 from stillgraph.experiments.results import FILES, checksum
-from stillgraph.experiments.stored import Gate
+from stillgraph.experiments.stored import Gate, Refused
 from stillgraph.experiments.verifying.local_data import NotAtHand, local_benchmark
 from stillgraph.experiments.verifying.predictions import Predictions, read_predictions
 from stillgraph.tasks import TASKS
 from stillgraph.tasks.links import LINKS
-from stillgraph.tasks.metric import Metric, find_metric
+from stillgraph.tasks.metric import Metric, find_metric, stored_metric
+from stillgraph.user_functions import is_function
 
 _REMEDY = "restore it, or evaluate that model again"
 # How each of a result's files begins, which tells them from other programs' files of those names.
@@ -61,6 +62,7 @@ def result_folders(root: Path) -> list[Path]:
 
 class Verifier:
     def __init__(self, gate: Gate) -> None:
+        self._gate = gate
         self._benchmark = lru_cache(maxsize=1)(
             lambda data, wanted: local_benchmark(json.loads(data), gate, wanted)
         )
@@ -86,6 +88,12 @@ class Verifier:
     def _verify(self, result: "_Result", summary: Summary) -> Verified:
         config, unchecked = result.stored.config, []
         data = {key: config[key] for key in ("dataset", "data_dir")} | {"links": link_keys(config)}
+        if is_function(name := result.metric.name):
+            try:
+                self._gate.check_named([name])
+                result.metric = find_metric(name, result.problem)
+            except Refused as cause:
+                unchecked.append(f"the scores by {name}, since {cause}")
         result.check_lines()
         try:
             benchmark = self._benchmark(json.dumps(data), result.stored.data_fingerprint)
@@ -114,7 +122,9 @@ class _Result:
     def __init__(self, path: Path, stored: StoredResult, predictions: Predictions) -> None:
         self.path, self.stored, self.predictions = path, stored, predictions
         self.problem = problem_of(stored.config)
-        self.metric = find_metric(stored.metric, self.problem)
+        if (metric := stored_metric(stored.metric, stored.config)) is None:
+            raise StillgraphError(f"{path} has the unknown metric {stored.metric!r}; {_REMEDY}")
+        self.metric = metric if is_function(metric.name) else find_metric(metric.name, self.problem)
         self.seeds, self.sizes = stored.seeds, stored.rows["test"]
 
     def _parts(self) -> Iterator[tuple[int, int, Predictions]]:
@@ -131,6 +141,10 @@ class _Result:
         if self.problem == "classification" or self.stored.accuracy:
             recorded["accuracy"] = find_metric("accuracy", self.problem)
         return recorded
+
+    def _computed(self) -> dict[str, Metric]:
+        """Those that have their code, which a user's has only once it is named."""
+        return {key: metric for key, metric in self._recorded().items() if metric.functions}
 
     def check_lines(self) -> None:
         lines, table = self.predictions, self.predictions.table
@@ -164,7 +178,7 @@ class _Result:
             same = np.isclose(lines.columns("label"), truth, rtol=0, atol=0, equal_nan=True)
             lines.refuse(~same, "the label is not the dataset's")
         constants = [task.constant_scores(labels[s.train], len(s.test)) for s in benchmark.splits]
-        for key, metric in self._recorded().items():
+        for key, metric in self._computed().items():
             name = "baseline_score" if key == "scores" else "majority_accuracy"
             pairs = zip(benchmark.splits, constants, strict=True)
             found = float(np.mean([task.score(metric, labels[s.test], c) for s, c in pairs]))
@@ -180,8 +194,8 @@ class _Result:
                 )
 
     def check_scores(self) -> int:
-        shape, recorded = (len(self.sizes), len(self.seeds)), self._recorded()
-        for key in recorded:
+        shape, recorded = (len(self.sizes), len(self.seeds)), self._computed()
+        for key in self._recorded():
             if np.shape(getattr(self.stored, key)["test"]) != shape:
                 raise StillgraphError(f"{self.path}, {key}.test: its shape is not {list(shape)}")
         for (split, column, lines), (key, metric) in product(self._parts(), recorded.items()):
