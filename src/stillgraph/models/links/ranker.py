@@ -11,9 +11,11 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.links import Links, PairGraph
 from stillgraph.graph.structure import Inputs
-from stillgraph.models.base import Predictor
+from stillgraph.models.links.base import MODEL, PairRanker, Scorer
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
+from stillgraph.models.links.heuristics import HEURISTICS
+from stillgraph.models.links.shortlist import shortlists
 from stillgraph.readout.trees import Trees
 from stillgraph.tasks.links import LinkPrediction
 
@@ -25,13 +27,14 @@ _BLOCK = 2**16  # pairs that are described at once
 
 
 @dataclass(frozen=True, eq=False)
-class Ranker(Predictor):
+class Ranker(PairRanker):
     kind = "ranker"
+    systems = (MODEL, *HEURISTICS, "preferential_attachment")
     content: Content
     trees: Trees
 
     @classmethod
-    def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> "Ranker":
+    def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> Self:
         from stillgraph.readout.boosting.booster import Booster  # Numba is slow to import
 
         check_learnable(links)
@@ -52,18 +55,10 @@ class Ranker(Predictor):
     def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         graph = cast(PairGraph, inputs)
         pairs = graph.pairs if rows is None else graph.pairs[:, rows]
-        return self.of_pairs(self.describe(graph.links), pairs)[:, None]
+        return self.on(graph.links).scores(pairs)[:, :1]
 
-    def describe(self, links: Links) -> Description:
-        return Description(links, self.content)
-
-    def of_pairs(self, described: Description, pairs: np.ndarray) -> np.ndarray:
-        """Log-odds, against a pair that is drawn at random."""
-        scores = np.empty(pairs.shape[1])
-        for first in range(0, len(scores), _BLOCK):
-            no, yes = self.trees.predict(described(pairs[:, first : first + _BLOCK])).T
-            scores[first : first + _BLOCK] = np.log(_NON_LINKS * yes / no)
-        return scores
+    def on(self, links: Links, places: np.ndarray | None = None) -> Scorer:
+        return _StaticScorer(Description(links, self.content), self.trees)
 
     def state(self) -> tuple[Json, Arrays]:
         return {}, prefixed("content", vars(self.content)) | prefixed("trees", vars(self.trees))
@@ -71,6 +66,30 @@ class Ranker(Predictor):
     @classmethod
     def restored(cls, encoder: None, content: Json, arrays: Arrays) -> Self:
         return cls(Content(**under("content", arrays)), Trees(**under("trees", arrays)))
+
+
+class _StaticScorer(Scorer):
+    def __init__(self, described: Description, trees: Trees) -> None:
+        self.links, self._described, self._trees = described.links, described, trees
+
+    def scores(self, pairs: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+        attachment = (1.0 + self.links.degrees[pairs]).prod(axis=0)
+        # Rounding keeps sums of the same terms in another order from breaking a tie.
+        heuristics = self._described.heuristics(pairs).round(12)
+        return np.column_stack([self._log_odds(pairs), heuristics, attachment])
+
+    def shortlists(
+        self, sources: np.ndarray, length: int, times: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        return shortlists(self._described, sources, length)
+
+    def _log_odds(self, pairs: np.ndarray) -> np.ndarray:
+        """Against a pair that is drawn at random."""
+        scores = np.empty(pairs.shape[1])
+        for first in range(0, len(scores), _BLOCK):
+            no, yes = self._trees.predict(self._described(pairs[:, first : first + _BLOCK])).T
+            scores[first : first + _BLOCK] = np.log(_NON_LINKS * yes / no)
+        return scores
 
 
 def check_learnable(links: Links) -> None:

@@ -1,4 +1,4 @@
-"""Each node's best targets: a cheap shortlist, which the trees then put in order."""
+"""The few targets of each node that are worth scoring."""
 
 from collections.abc import Iterator
 
@@ -6,32 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.models.links.describing import Description
-from stillgraph.models.links.ranker import Ranker
 from stillgraph.models.links.sparse import row_numbers, strongest, strongest_product
 
-_PAIRS = 1_000_000  # that are scored for a whole graph, unless that leaves too few for a node
-_LEAST = 100  # candidates for a node
 _POOL = 4096  # targets among which similar nodes are sought
 _BLOCK_PAIRS = 2**20
-
-
-def default_length(nodes: int, k: int) -> int:
-    return max(_PAIRS // nodes, _LEAST, 4 * k)
-
-
-def top_k(
-    ranker: Ranker, described: Description, sources: np.ndarray, k: int, length: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Targets and scores, [sources, k]. A row that runs out of targets ends in -1 and NaN."""
-    targets, scores = np.full((len(sources), k), -1), np.full((len(sources), k), np.nan)
-    for rows, ends in shortlists(described, sources, length):
-        found = ranker.of_pairs(described, np.array([sources[rows], ends]))
-        order = np.lexsort((described.priority[ends], -found, rows))
-        rows, ends, found = rows[order], ends[order], found[order]
-        ranks = np.arange(len(rows)) - rows.searchsorted(rows)
-        cells = rows[ranks < k], ranks[ranks < k]
-        targets[cells], scores[cells] = ends[ranks < k], found[ranks < k]
-    return targets, scores
 
 
 def shortlists(described: Description, sources: np.ndarray, length: int) -> Iterator[np.ndarray]:
