@@ -7,6 +7,8 @@ import numpy as np
 
 from stillgraph.compiling import compiled
 
+_SCALES = 4
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -43,11 +45,30 @@ class Stream:
     def seen_by(self, owners: np.ndarray, cutoffs: np.ndarray) -> "Stream":
         """With only the events that these queries read."""
         ends = self.starts[:-1].copy()
-        _reach(self.times, self.starts, owners.astype(np.int64), cutoffs.astype(np.float64), ends)
+        asking = owners >= 0
+        np.maximum.at(ends, owners[asking], self.ends(owners[asking], cutoffs[asking]))
         sizes = ends - self.starts[:-1]
         starts = np.r_[0, sizes.cumsum()]
         places = np.arange(starts[-1]) + np.repeat(self.starts[:-1] - starts[:-1], sizes)
         return Stream(self.events[places], self.times[places], starts)
+
+    def ends(self, owners: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+        """For each query, the place after its owner's last event from strictly before it."""
+        found = np.empty(len(owners), np.int64)
+        _ends(self.times, self.starts, owners.astype(np.int64), cutoffs.astype(np.float64), found)
+        return found
+
+    def time_scales(self, end: float = np.inf, longest_gap: float = np.inf) -> np.ndarray:
+        """From twice a short gap between an owner's events to many typical gaps, or none if no
+        owner has two times before `end`."""
+        gaps = np.diff(self.times, prepend=np.inf)
+        gaps[self.starts[:-1][np.diff(self.starts) > 0]] = 0
+        known = (self.times < end) & (gaps > 0) & (gaps < longest_gap)
+        if not known.any():
+            return np.empty(0)
+        short, typical = np.quantile(gaps[known], [0.25, 0.5])
+        low, high = 2 * short, min(np.ptp(self.times[known]) / 2, 100 * typical)
+        return np.geomspace(low, max(high, 8 * low), _SCALES)
 
     def read(
         self,
@@ -86,15 +107,24 @@ def _deal(events: np.ndarray, owners: np.ndarray, places: np.ndarray, dealt: np.
 
 
 @compiled
-def _reach(
+def end_before(times: np.ndarray, starts: np.ndarray, owner: int, cutoff: float) -> int:
+    """`Stream.ends` for one query, for compiled loops."""
+    low, high = starts[owner], starts[owner + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if times[middle] < cutoff:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@compiled
+def _ends(
     times: np.ndarray, starts: np.ndarray, owners: np.ndarray, cutoffs: np.ndarray, ends: np.ndarray
 ) -> None:
     for query in range(len(owners)):
-        owner = owners[query]
-        while (
-            owner >= 0 and ends[owner] < starts[owner + 1] and times[ends[owner]] < cutoffs[query]
-        ):
-            ends[owner] += 1
+        ends[query] = end_before(times, starts, owners[query], cutoffs[query])
 
 
 @compiled

@@ -1,0 +1,1 @@
+"""Future links, from the leaky states of a stream of interactions."""
