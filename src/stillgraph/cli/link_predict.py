@@ -32,7 +32,10 @@ def add_link_flags(parser: argparse.ArgumentParser) -> None:
         help="recommend links for these nodes only",
     )
     links.add_argument(
-        "--pairs", type=Path, metavar="PATH", help="score this table's sources and targets instead"
+        "--pairs",
+        type=Path,
+        metavar="PATH",
+        help="score this table's sources and targets instead, each as of any time that it has",
     )
 
 
@@ -49,10 +52,10 @@ def predict_links(given: argparse.Namespace, model: LinkModel) -> None:
     _check_flags(given, model)
     reading = read_links(given.edges, given.nodes, Options(), model.encoding)
     if given.pairs:
-        table = pair_table(model, reading.inputs(), reading.ids, read_pairs(reading, given.pairs))
+        table = pair_table(model, reading.inputs(), reading.ids, *read_pairs(reading, given.pairs))
         write_table(table, given.out)
         print(f"{len(table):,} scored pairs -> {given.out}")
-        _note_closed_pairs(table)
+        _note_closed_pairs(table, model.predictor.repeats)
     else:
         rows = None if given.sources is None else read_sources(reading, given.sources)
         table = top_table(model, reading.inputs(), reading.ids, given.top or TOP, rows)
@@ -78,8 +81,8 @@ def _check_flags(given: argparse.Namespace, model: LinkModel) -> None:
         check_integer("--top", given.top)
 
 
-def _note_closed_pairs(table: pd.DataFrame) -> None:
-    if linked := int(table["linked"].sum()):
+def _note_closed_pairs(table: pd.DataFrame, repeats: bool) -> None:
+    if not repeats and (linked := int(table["linked"].sum())):
         print(f"Note: {linked:,} pair(s) are linked already, so their scores mean little")
     if impossible := int(np.isneginf(table["score"]).sum()):
         print(

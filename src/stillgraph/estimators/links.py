@@ -22,6 +22,8 @@ class LinkPredictor(Estimator):
     A pair is described without training: by degrees, shared neighbours, short walks, and the
     cosines of diffused features and diffused noise. Boosted trees then learn to tell links from
     other pairs. Each link is described by a graph that lacks it, as a future link will be.
+    Events with times are described by what came before them, and users and items by closed-form
+    item models. If a simple baseline is clearly better on links that are set aside, it is used.
 
     Parameters
     ----------
@@ -71,16 +73,18 @@ class LinkPredictor(Estimator):
         self.rounds = rounds
         self.random_state = random_state
 
-    def fit(self, data: GraphLike, y: None = None) -> Self:
+    def fit(self, data: GraphLike, y: None = None, *, times: ArrayLike | None = None) -> Self:
         """Learn from all the edges of a graph. Its labels and self-loops are not read.
 
         An edge of weight 0 is no link, and `top_k` never recommends it.
 
         Parameters
         ----------
-        data : Data, NetworkX graph or sparse adjacency matrix
+        data : Data, TemporalData, NetworkX graph or sparse adjacency matrix
         y : None
             The edges are the targets.
+        times : array of numbers or dates, optional
+            One for each edge. By default they are the graph's `time` or `t`, if it has one.
 
         Returns
         -------
@@ -88,12 +92,14 @@ class LinkPredictor(Estimator):
         """
         if y is not None:
             raise StillgraphError("a LinkPredictor learns from the graph's edges; pass no y")
-        model, given = LinkBoosting(**self.get_params()), LinkInput.of(data)
+        model, given = LinkBoosting(**self.get_params()), LinkInput.of(data, times)
         self.model_ = fit_link_model(model, given, given.links(self.directed, self.bipartite))
         return self
 
-    def decision_function(self, data: GraphLike, pairs: ArrayLike) -> np.ndarray:
-        """Score pairs that the graph does not link.
+    def decision_function(
+        self, data: GraphLike, pairs: ArrayLike, *, times: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Score pairs by how likely each is to be linked next.
 
         Parameters
         ----------
@@ -101,14 +107,18 @@ class LinkPredictor(Estimator):
             The fitted graph, or any other with the same features. It may have new nodes.
         pairs : array of shape [2, k]
             Row numbers of sources and of targets, as in `edge_index`.
+        times : one time, or an array of shape [k], optional
+            A pair then sees only the edges from before its time. By default it sees all.
 
         Returns
         -------
         ndarray of shape [k]
-            The logarithm of how many times likelier a link is than between two random nodes. A
+            A likelier link has a higher score, which is no probability. A
             pair that can have none, a node with itself or two nodes of one side, gets -inf.
         """
-        return self._fitted.scores_of(self._fitted.links_of(data), pairs)
+        model = self._fitted
+        moments = model.times_of(times, np.shape(pairs)[-1], "pair")
+        return model.scores_of(model.scorer(data), pairs, moments)
 
     def top_k(
         self,
@@ -117,8 +127,11 @@ class LinkPredictor(Estimator):
         nodes: ArrayLike | None = None,
         *,
         candidates: int | None = None,
+        times: ArrayLike | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's likeliest new links. None leads to a present neighbour, or to itself.
+        """Each node's likeliest next links.
+
+        None leads to a present neighbour, unless pairs met again in the fitted stream.
 
         Parameters
         ----------
@@ -129,6 +142,8 @@ class LinkPredictor(Estimator):
         candidates : int, optional
             About how many targets are shortlisted and scored for each source. By default that is
             all on graphs of up to 1,000 nodes, and falls to 100 on large ones.
+        times : one time, or an array with one for each source, optional
+            A list then rests only on the edges from before its time.
 
         Returns
         -------
@@ -136,7 +151,7 @@ class LinkPredictor(Estimator):
             Row numbers and their `decision_function`, best first. Where a node has fewer than k
             possible targets, its rows end in -1 and NaN.
         """
-        return self._fitted.top_k(self._fitted.links_of(data), k, nodes, candidates)
+        return self._fitted.top_k(self._fitted.scorer(data), k, nodes, candidates, times)
 
     def __setstate__(self, state: Json) -> None:
         super().__setstate__(migrations.pickled_link_predictor(type(self), state, LinkModel))

@@ -12,7 +12,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.records import METRICS, Header, LinkResult, load_summary
 from stillgraph.files import Json, atomic, load_record, save_record
 from stillgraph.tasks.details import Details, mean_scores
-from stillgraph.tasks.metrics.links import Contest
+from stillgraph.tasks.metrics.links import BATCHED, Contest, batch_average_precision
 
 RESULT, SCORES = FILES = ("links.json", "pairs.csv")
 _REMEDY = "run that model again"
@@ -66,6 +66,7 @@ def verify_link_result(folder: Path) -> tuple[int, int]:
                 rows = table[(table["split"] == number) & (table["part"] == part)]
                 for system, stated in by_system.items():
                     found = _mean([_scored(own, system) for _, own in rows.groupby("seed")])
+                    found = {name: found[name] for name in found if name in stated}
                     place = f"{folder / RESULT}, {system} on {part} of split {number}"
                     count += _compared(found, stated, place) * (part == "test")
         _compared(_summary(stored), load_summary(folder, _REMEDY).numbers, str(folder / METRICS))
@@ -81,7 +82,8 @@ def verify_link_result(folder: Path) -> tuple[int, int]:
 def _scored(rows: pd.DataFrame, system: str) -> dict[str, float]:
     if set(rows["linked"]) != {0, 1}:
         raise ValueError
-    return Contest(rows["linked"].to_numpy(), rows[system].to_numpy(float)).metrics()
+    linked, scores = rows["linked"].to_numpy(), rows[system].to_numpy(float)
+    return Contest(linked, scores).metrics() | {BATCHED: batch_average_precision(linked, scores)}
 
 
 def _summary(stored: LinkResult) -> dict[str, float]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from stillgraph.graph.database import Field
+from stillgraph.graph.structure import digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Interactions:
     dates: bool = False  # whether the times count days since 1970
     ratings: np.ndarray | None = None  # as given, with NaN for a gap
     fields: tuple[Field, ...] = ()  # the other columns, such as an amount or a type
+    weights: np.ndarray | None = None  # what each adds to the weight of its link
 
     def __len__(self) -> int:
         return self.pairs.shape[1]
@@ -31,4 +33,13 @@ class Interactions:
             times=None if self.times is None else self.times[kept],
             ratings=None if self.ratings is None else self.ratings[kept],
             fields=tuple(replace(field, values=field.values[kept]) for field in self.fields),
+            weights=None if self.weights is None else self.weights[kept],
         )
+
+    @property
+    def fingerprint(self) -> str:
+        parts = [own for own in (self.times, self.ratings, self.weights) if own is not None]
+        for field in self.fields:
+            x, names = field.values, np.array("\n".join([field.name, *field.names]).encode())
+            parts += [names, x] if isinstance(x, np.ndarray) else [names, x.indptr, x.indices]
+        return digest(self.pairs, self.denied, *parts)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
+from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.structure import Graph, Matrix, digest
@@ -33,7 +35,34 @@ class Links:
         pairs = np.array(matrix.coords, np.int64)[:, kept]
         weighted = graph.weights is not None and not _are_labels(graph.weights)
         weights = matrix.data[kept] if weighted else None
-        return cls(graph.compact_x, pairs, weights, directed, sides, seeds)
+        non_links = None if graph.weights is None else graph.edges[:, graph.weights == 0]
+        return cls(graph.compact_x, pairs, weights, directed, sides, seeds, non_links)
+
+    def own_rows(self, rows: Interactions) -> np.ndarray:
+        """A mask of those that are about its links or non-links, and mirror no other row."""
+        kept = rows.denied | self.contains(rows.pairs)
+        if self.directed or rows.times is None:
+            return kept
+        events = pd.MultiIndex.from_arrays([self.codes(rows.pairs), rows.times])
+        forward = rows.pairs[0] < rows.pairs[1]
+        return kept & (forward | ~events.isin(events[forward]))
+
+    def with_rows(self, rows: Interactions) -> "Links":
+        """With the interactions that its links came from."""
+        if not (kept := self.own_rows(rows)).all():
+            rows = rows.only(kept)
+        if self.sides is not None and not self.directed:
+            backwards = self.sides[rows.pairs[0]] == 1
+            rows = replace(rows, pairs=np.where(backwards, rows.pairs[::-1], rows.pairs))
+        links = replace(self, interactions=rows)
+        if links.made_by(None).all():
+            return links
+        if rows.times is not None:
+            raise StillgraphError(
+                "some edges were added after the graph was read, and so have no time; add them to "
+                "the table, and read it again"
+            )
+        return self
 
     @property
     def nodes(self) -> int:
@@ -46,12 +75,59 @@ class Links:
     def fingerprint(self) -> str:
         graph = Graph(self.x, self.pairs, self.weights).fingerprint
         known = [own for own in (self.sides, self.non_links) if own is not None]
+        graph += "" if self.interactions is None else self.interactions.fingerprint
         return digest(np.array(graph.encode()), self.seeds.view(np.int64), *known)
 
     def only(self, kept: np.ndarray) -> "Links":
         """The same nodes with these links, given by their numbers or as a mask."""
         weights = None if self.weights is None else self.weights[kept]
-        return replace(self, pairs=self.pairs[:, kept], weights=weights)
+        rows = self.interactions
+        if rows is not None:
+            chosen = np.zeros(len(self), bool)
+            chosen[kept] = True
+            rows = rows.only(rows.denied | chosen[self.link_of_row])
+        return replace(self, pairs=self.pairs[:, kept], weights=weights, interactions=rows)
+
+    @cached_property
+    def rows(self) -> Interactions:
+        """Its interactions. Without any, each link is one."""
+        if self.interactions is not None:
+            return self.interactions
+        return Interactions(self.pairs, np.zeros(len(self), bool), weights=self.weights)
+
+    @cached_property
+    def link_of_row(self) -> np.ndarray:
+        """The number of each row's link, or -1 for a row that denies one."""
+        return np.where(self.rows.denied, -1, self.numbers(self.rows.pairs))
+
+    def made_by(self, rows: np.ndarray | None) -> np.ndarray:
+        """A mask of the links that these `rows` make, or for None all rows."""
+        made = np.zeros(len(self) + 1, bool)
+        made[self.link_of_row if rows is None else self.link_of_row[rows]] = True
+        return made[:-1]
+
+    def among(self, rows: np.ndarray | None) -> "Links":
+        """The graph that these `rows` alone make. Nothing of the others remains in it."""
+        if rows is None:
+            return self
+        if self.interactions is None:
+            return self.only(rows)
+        own, made, weights = self.interactions.only(rows), self.made_by(rows), self.weights
+        if weights is not None:
+            shares = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+            kept, whole = (
+                np.bincount(self.link_of_row[part] + 1, shares[part], len(self) + 1)[1:]
+                for part in (rows, slice(None))
+            )
+            # A link that is listed in both directions has the weight of one of them.
+            weights = (kept * (weights / whole))[made]
+        return replace(
+            self,
+            pairs=self.pairs[:, made],
+            weights=weights,
+            non_links=own.pairs[:, own.denied],
+            interactions=own,
+        )
 
     def with_reverses(self, numbers: np.ndarray) -> np.ndarray:
         """The sorted numbers of these links, and of those that run the other way."""
@@ -93,6 +169,10 @@ class Links:
     def contains(self, pairs: np.ndarray) -> np.ndarray:
         return places(self._codes, self.codes(pairs)) >= 0
 
+    def numbers(self, pairs: np.ndarray) -> np.ndarray:
+        """The number of each pair's link, or -1."""
+        return np.r_[self._order, -1][places(self._codes, self.codes(pairs))]
+
     def rules_out(self, pairs: np.ndarray) -> np.ndarray:
         """Whether each pair is a loop, or is known to be at odds with the sides."""
         if self.sides is None:
@@ -102,17 +182,24 @@ class Links:
         return (pairs[0] == pairs[1]) | ((start == end) & (start >= 0)) | backwards
 
     def is_open(self, pairs: np.ndarray) -> np.ndarray:
-        """Whether each pair could be linked, is not yet, and ends at one of the `targets`."""
-        possible = ~self.rules_out(pairs) & ~self.contains(pairs)
-        if self.non_links is not None:
-            possible &= places(self._codes_of_non_links, self.codes(pairs)) < 0
+        """Whether each pair could be linked, and is neither linked nor denied yet."""
+        return self.allows(pairs) & ~self.contains(pairs) & ~self.denies(pairs)
+
+    def denies(self, pairs: np.ndarray) -> np.ndarray:
+        if self.non_links is None:
+            return np.zeros(pairs.shape[1], bool)
+        return places(self._codes_of_non_links, self.codes(pairs)) >= 0
+
+    def allows(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether each pair could be linked, and ends at one of the `targets`."""
+        possible = ~self.rules_out(pairs)
         if self.sides is None:
             return possible
         return possible & (self.sides[pairs[1]] == 1 - self.side_of(pairs[0]))
 
     @property
     def open_count(self) -> int:
-        """How many open pairs there are between nodes whose sides are known."""
+        """How many pairs have no link, between nodes whose sides are known."""
         if self.sides is not None:
             placed = int((self.sides[self.pairs] >= 0).all(axis=0).sum())
             return len(self.targets(0)) * len(self.targets(1)) - placed
@@ -128,6 +215,10 @@ class Links:
         return np.sort(self.codes(self.pairs))
 
     @cached_property
+    def _order(self) -> np.ndarray:
+        return self.codes(self.pairs).argsort(kind="stable")
+
+    @cached_property
     def _codes_of_non_links(self) -> np.ndarray:
         assert self.non_links is not None
         return np.sort(self.codes(self.non_links))
@@ -139,14 +230,15 @@ class PairGraph(Graph):
 
     links: Links
     pairs: np.ndarray  # [2, rows]
+    times: np.ndarray | None = None  # as of which the rows are scored
 
     @classmethod
-    def of(cls, links: Links, pairs: np.ndarray) -> "PairGraph":
-        return cls(links.x, links.pairs, links.weights, links=links, pairs=pairs)
+    def of(cls, links: Links, pairs: np.ndarray, times: np.ndarray | None = None) -> "PairGraph":
+        return cls(links.x, links.pairs, links.weights, links=links, pairs=pairs, times=times)
 
     def only(self, edges: np.ndarray | None) -> "PairGraph":
-        """The same rows with these edges, or for None with all."""
-        return self if edges is None else self.of(self.links.only(edges), self.pairs)
+        """The same rows with these of the links' `rows`, or for None with all."""
+        return self if edges is None else self.of(self.links.among(edges), self.pairs, self.times)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -3,16 +3,22 @@
 from importlib import metadata
 from typing import cast
 
+from stillgraph.data.link_division import RECOMMENDATIONS, STREAM
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.files import Json
+from stillgraph.models.links.base import MODEL
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.report.fit_page import page_template
-from stillgraph.report.formats import Table, terminal
+from stillgraph.report.formats import terminal
+from stillgraph.report.link_scores import score_tables
 from stillgraph.report.links import SYSTEMS, TITLES
+from stillgraph.tasks.standings import HEADLINE
 from stillgraph.tuning.links import LinkTest
 
-_OF_RANKS = {"full_hits_at_10": "in the top ten, %", "full_mrr": "MRR, %"}
-_MEDIAN = "full_median_rank"
+_KINDS = {
+    STREAM: "They form a stream of {:,} events, each of which is predicted from those before it",
+    RECOMMENDATIONS: "Each source is recommended the targets that it has not had yet",
+}
 
 
 def link_page(model: LinkModel) -> str:
@@ -36,6 +42,8 @@ def describe_links(test: LinkTest) -> str:
         lines.append(f"The graph is bipartite, with {first:,} and {second:,} nodes on its sides")
     elif links.directed:
         lines.append("Some edges run one way only; if they are meant to run both, add --undirected")
+    if test.kind in _KINDS:
+        lines.append(_KINDS[test.kind].format(len(links.rows)))
     return "\n".join(lines)
 
 
@@ -47,55 +55,34 @@ def describe_link_fit(model: LinkModel) -> str:
 
 def headline(found: Json) -> str:
     scores = {system: 100 * own[found["metric"]] for system, own in found["test"].items()}
-    best = max(list(SYSTEMS)[1:], key=scores.__getitem__)
-    return (
-        f"The model's test {TITLES[found['metric']]} is {scores['model']:.1f} %. The best "
-        f"heuristic, {SYSTEMS[best]}, reaches {scores[best]:.1f} %."
-    )
-
-
-def score_tables(found: Json, *, in_full: bool = False) -> list[Table]:
-    """Unless they are wanted `in_full`, they show Hits@k for the greatest k alone."""
-    tested, counts = found["test"]["model"], found["links"]
-    names = [name for name in TITLES if name in tested]
-    note = (
-        f"Fitted on {counts['train']:,} links. In percent with 95 % intervals, for "
-        f"{counts['test']:,} {_held_out(found['split'])} against {counts['non_links']:,} random "
-        "pairs without a link:"
-    )
-    titles = {name: TITLES[name] for name in (names if in_full else names[-3:])}
-    tables = [Table("scores", "Against random pairs", *_scores(found, titles), note)]
-    if ranked := found["ranked"]["links"]:
-        how = "" if found["ranked"]["exact"] else ", of which the unlikely ones were sampled"
-        note = f"The rank of {ranked:,} held-out neighbours among all candidates{how}:"
-        cells = _scores(found, _OF_RANKS | {_MEDIAN: "median rank"})
-        tables.append(Table("ranks", "Among all candidates", *cells, note))
-    return tables
-
-
-def _held_out(split: Json) -> str:
-    if split["by"] == "time":
-        return f"links from after {split['last_validation']}"
-    return "held-out links" if split["by"] == "random" else "links that are marked as test"
-
-
-def _scores(found: Json, titles: dict[str, str]) -> tuple[list[str], list[list[str]]]:
-    def cell(system: str, name: str) -> str:
-        values = found["test"][system][name], *found["intervals"][system][name]
-        shown = (f"{value:,.0f}" if name == _MEDIAN else f"{100 * value:.1f}" for value in values)
-        return "{} ({} to {})".format(*shown)
-
-    rows = [[title, *(cell(system, name) for name in titles)] for system, title in SYSTEMS.items()]
-    return ["", *titles.values()], rows
+    own = f"The model's test {TITLES[found['metric']]} is {scores.pop(MODEL):.1f} %."
+    if all(_at_chance(found, system) for system in scores):
+        return f"{own} Its baselines are all at chance on this graph, so beating them says nothing."
+    best = max(scores, key=scores.__getitem__)
+    return f"{own} The best baseline, {SYSTEMS[best]}, reaches {scores[best]:.1f} %."
 
 
 def cautions(found: Json) -> list[str]:
-    counts, said = found["links"], []
-    if found["intervals"]["model"]["roc_auc"][0] <= 0.5:
+    counts, choice, said = found["links"], found["choice"], []
+    if (system := choice["system"]) != MODEL:
+        baseline, trees = (100 * choice["scores"][own] for own in (system, MODEL))
+        said.append(
+            f"The saved model is the baseline {SYSTEMS[system]}, since it was clearly better than "
+            f"the trees on validation, with an {TITLES[HEADLINE]} of {baseline:.1f} % against "
+            f"{trees:.1f} %."
+        )
+    if _at_chance(found, MODEL):
         said.append("The model is no better than chance, as far as these held-out links can show.")
     if 4 * counts["test_with_new_node"] > counts["test"]:
+        one_cut = "cut_off" in found["split"] and 2 * counts["test_with_new_node"] > counts["test"]
         said.append(
             f"{counts['test_with_new_node']:,} of the {counts['test']:,} test links touch a node "
-            "that has no training link, so that only its own columns can describe it."
+            "that has no link among those that the model learnt from."
+            + one_cut
+            * " To test on each source's own latest links, give --split-per-source."
         )
     return said
+
+
+def _at_chance(found: Json, system: str) -> bool:
+    return bool(found["intervals"][system]["roc_auc"][0] <= 0.5)

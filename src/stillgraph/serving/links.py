@@ -11,17 +11,23 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from stillgraph.checks import check_integer
+from stillgraph.data.link_dataset import LinkInput
+from stillgraph.data.own.database.fields import followed_by
 from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column
+from stillgraph.data.own.link_columns import read_interactions
+from stillgraph.data.own.link_layout import LinkLayout
+from stillgraph.data.own.link_queries import pair_times
 from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.table import Table, key, listing
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.sides import found_sides
 from stillgraph.graph.structure import Graph
-from stillgraph.graph.validation import GraphLike, as_graph, node_ids
+from stillgraph.graph.validation import GraphLike
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.signature import request_encoding, side_columns
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, NewNodes, new_nodes
@@ -46,11 +52,14 @@ class LinkAnswers:
         self.model, form = model, model.request
         assert form is not None
         encoding = request_encoding(model.encoding, model.level, form["width"], form["weighted"])
+        if encoding.links is None and model.interactions is not None:  # it was fitted on arrays
+            layout = LinkLayout("time" if model.timed else None, model.interactions.dates)
+            encoding = replace(encoding, links=layout)
         self.encoding, self._sides = by_name(encoding), side_columns(encoding)
 
     def to_data(self, data: GraphLike, params: Mapping[str, Any]) -> pd.DataFrame:
-        count = as_graph(data, also_read=["bipartite"]).nodes
-        ids = np.array(node_ids(data, count) or range(count), object)
+        given = LinkInput.of(data)
+        ids = np.array(given.ids or range(given.graph.nodes), object)
         return top_table(self.model, data, ids, _top(params), None)
 
     def to_request(self, request: Request) -> pd.DataFrame:
@@ -60,9 +69,10 @@ class LinkAnswers:
         asked = self._whole(request) if request.is_whole() else self._enlarged(request)
         nouns = [name for name, _ in self._sides] if len(self._sides) > 1 else ["node"] * 2
         if request.has("pairs"):
-            ends = zip((asked.sides[0], asked.sides[-1]), self._pairs(request), nouns, strict=True)
+            named, times = self._pairs(request)
+            ends = zip((asked.sides[0], asked.sides[-1]), named, nouns, strict=True)
             pairs = np.array([index.require(own, noun) for index, own, noun in ends])
-            table = pair_table(self.model, asked.data, asked.ids, pairs)
+            table = pair_table(self.model, asked.data, asked.ids, pairs, times)
             # JSON has no infinity, which is the score of a pair that cannot be linked.
             possible = np.isfinite(table.score)
             return (
@@ -77,12 +87,12 @@ class LinkAnswers:
             raise StillgraphError("the request asks for nothing; send `sources` or `pairs`")
         return top_table(self.model, asked.data, asked.ids, top, rows)
 
-    def _pairs(self, request: Request) -> list[np.ndarray]:
+    def _pairs(self, request: Request) -> tuple[list[np.ndarray], np.ndarray | None]:
         if (table := request.table("pairs")) is None:
             raise StillgraphError("`pairs` has no rows; give one for each pair to score")
         options = Options(source=self.encoding.options.source, target=self.encoding.options.target)
         ends = EdgeColumns(with_fitted_ends(table, self.encoding), options, False).ends
-        return [filled(table, end) for end in ends]
+        return [filled(table, end) for end in ends], pair_times(table, ends, self.encoding.links)
 
     def _whole(self, request: Request) -> _Asked:
         if not request.has("edges"):
@@ -105,6 +115,7 @@ class LinkAnswers:
             ]
         edges = {"edge_index": kept.rows.ends, "edge_weight": kept.rows.weights}
         data = SimpleNamespace(x=kept.features(), **edges, node_id=names, bipartite=sides)
+        data.interactions = self.model.interactions
         spelt = np.array(ids, object)
         return _Asked(data, spelt, self._indexed(spelt, sides if separate else None), np.arange(0))
 
@@ -113,7 +124,14 @@ class LinkAnswers:
         if not request.has("new_nodes", "new_edges"):
             return fitted
         assert kept is not None
-        edges = NewEdges(request.edges("new_edges", self.encoding), self.encoding)
+        table, layout = (
+            request.edges("new_edges", self.encoding),
+            self.encoding.links or LinkLayout(),
+        )
+        read = (*self.encoding.options.ignore, *layout.roles, *filter(None, [layout.time]))
+        edges = NewEdges(
+            table, replace(self.encoding, options=replace(self.encoding.options, ignore=read))
+        )
         new = self._new_nodes(request, edges)
         added = edges.rows(new[0].index, new[-1].index, self.encoding.options.undirected)
         ids = np.r_[fitted.ids, np.array([name for side in new for name in side.ids], object)]
@@ -140,6 +158,12 @@ class LinkAnswers:
         data = SimpleNamespace(
             x=x, edge_index=rows.ends, edge_weight=rows.weights, node_id=names, bipartite=sides
         )
+        data.interactions = self.model.interactions
+        if data.interactions is not None and len(table):
+            pairs = np.array([new[0].index.rows(edges.ends[0]), new[-1].index.rows(edges.ends[1])])
+            columns = EdgeColumns(table, self.encoding.options, False)
+            more = read_interactions(columns, pairs, added.undirected, layout)
+            data.interactions = _followed_by(data.interactions, more)
         own = len(fitted.ids) + np.arange(len(new[0].ids))
         own = own if sides is None else own[sides[own] != 1]
         sources = own if len(own) else pd.unique(added.ends[0])
@@ -181,6 +205,18 @@ def _top(given: Mapping[str, Any]) -> int:
     top = TOP if given.get("top") is None else given["top"]
     check_integer("top", top)
     return top
+
+
+def _followed_by(first: Interactions, more: Interactions) -> Interactions:
+    """A field that the later ones lack is blank for them."""
+    columns = {
+        name: np.concatenate([own, getattr(more, name)], axis=-1)
+        for name in ("pairs", "denied", "times", "ratings", "weights")
+        if (own := getattr(first, name)) is not None
+    }
+    later, blank = {field.name: field for field in more.fields}, np.full(len(more), np.nan)
+    fields = (followed_by(f, later.get(f.name) or replace(f, values=blank)) for f in first.fields)
+    return replace(first, **columns, fields=tuple(fields))
 
 
 def _with_weights(rows: EdgeRows) -> EdgeRows:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stillgraph.data.own.link_columns import read_times
+from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.link_reading import LinkReading
 from stillgraph.data.own.links import EdgeColumns, expected_edges
 from stillgraph.data.own.options import Options
@@ -11,6 +13,7 @@ from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.sources import Source, open_table
 from stillgraph.data.own.spelling import meaning
 from stillgraph.data.own.table import Table, key, listing
+from stillgraph.data.own.times import time_columns
 from stillgraph.errors import StillgraphError
 
 _REMEDY = "correct the id, or add the node to a table of nodes"
@@ -25,8 +28,8 @@ def read_sources(reading: LinkReading, names: Sequence[object]) -> np.ndarray:
     return rows
 
 
-def read_pairs(reading: LinkReading, source: Source) -> np.ndarray:
-    """[2, pairs], from a table with the edges' columns of ends, or with any usual ones."""
+def read_pairs(reading: LinkReading, source: Source) -> tuple[np.ndarray, np.ndarray | None]:
+    """[2, pairs] and any times, from a table with the edges' columns, or with any usual ones."""
     known, encoding = set(map(meaning, reading.ids)), reading.encoding.options.encoding
 
     def is_id(text: str) -> bool:
@@ -40,7 +43,22 @@ def read_pairs(reading: LinkReading, source: Source) -> np.ndarray:
         cause = f"the graph has no {_noun(reading, end)} {table.texts(ends[end])[row]!r}"
         count = (pairs < 0).any(axis=0).sum()
         raise table.error(row, f"{cause} ({count} pair(s) name unknown nodes); {_REMEDY}")
-    return pairs
+    return pairs, pair_times(table, ends, reading.encoding.links)
+
+
+def pair_times(table: Table, ends: Sequence[int], layout: LinkLayout | None) -> np.ndarray | None:
+    """From the column that is named as the edges' times are, or else the only one of times."""
+    if layout is None or layout.time is None:
+        return None
+    if (column := table.find(None, [key(layout.time)])) is None:
+        found = [own for own in time_columns(table) if own not in ends]
+        if len(found) > 1:
+            raise StillgraphError(
+                f"{table.source}: any of {listing([table.names[own] for own in found])} may date "
+                f"the pairs; give that column the name {layout.time!r}"
+            )
+        column = next(iter(found), None)
+    return None if column is None else read_times(table, column, layout.dates)
 
 
 def _ends(reading: LinkReading, table: Table) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""A user's files, read for link prediction: no labels, and no features made from the edges."""
+"""A user's files, read for link prediction. No node's features are made from the edges."""
 
 import logging
 import re
@@ -16,10 +16,13 @@ from stillgraph.data.own.edge_labels import refuse_possible_labels
 from stillgraph.data.own.encoding import Column, Encoding, columns_for, encode
 from stillgraph.data.own.kinds import Role, feature_roles
 from stillgraph.data.own.layout import Expected
+from stillgraph.data.own.link_columns import learn_layout, read_interactions
+from stillgraph.data.own.link_layout import LinkLayout
+from stillgraph.data.own.link_limit import check_file_size, check_rows
 from stillgraph.data.own.link_sides import have_own_ids, name_ends
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import NODE_IDS, Options
-from stillgraph.data.own.parts import SplitBy, default_split
+from stillgraph.data.own.parts import SplitBy, with_default_columns
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.own.resolving import filled, resolve
 from stillgraph.data.own.roles import id_column, listed_roles, note_unused
@@ -28,6 +31,7 @@ from stillgraph.data.own.spelling import respelt, shortest_spellings
 from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.data.own.times import time_columns
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.sides import found_sides
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import GraphLike, is_matrix
@@ -49,13 +53,17 @@ class LinkReading:
     encoding: Encoding
     separate: np.ndarray | None = None  # each node's side, if the sides have ids of their own
     files: dict[str, str] = field(default_factory=dict)  # of such sides, by their names
-    by: SplitBy | None = None  # with the column that was found, if a split was asked for
+    by: SplitBy = field(default_factory=SplitBy)  # with the columns that were found
 
-    def graph(self, kept: np.ndarray | None = None) -> Graph:
-        """With the edges of all rows of the edge table, or of those in a mask."""
-        undirected = self.encoding.options.undirected or self.columns.table.undirected
-        pairs = self.pairs if kept is None else np.where(kept, self.pairs, -1)
-        rows, ends = self.columns.listed(pairs, undirected, mirrored=True)
+    @property
+    def undirected(self) -> bool:
+        return self.encoding.options.undirected or self.columns.table.undirected
+
+    def interactions(self) -> Interactions:
+        return read_interactions(self.columns, self.pairs, self.undirected, _layout(self.encoding))
+
+    def graph(self) -> Graph:
+        rows, ends = self.columns.listed(self.pairs, self.undirected, mirrored=True)
         weights = self.columns.weights()
         return Graph(self.x, ends, None if weights is None else weights[rows])
 
@@ -74,7 +82,8 @@ class LinkReading:
             sides = np.array(self.encoding.names)[self.separate]
             ids = [f"{side}:{name}" for side, name in zip(sides, ids, strict=True)]
         arrays = {"x": graph.x, "edge_index": graph.edges, "edge_weight": graph.weights}
-        return kind(**arrays, node_id=ids, bipartite=self.sides, encoding=self.encoding)
+        about = {"encoding": self.encoding, "interactions": self.interactions()}
+        return kind(**arrays, node_id=ids, bipartite=self.sides, **about)
 
     def rows_of(self, names: np.ndarray, end: int) -> np.ndarray:
         """The row of each id, or -1. `end` is 0 for sources and 1 for targets."""
@@ -97,14 +106,37 @@ def read_links(
     bipartite: bool | None = None,
     by: SplitBy | None = None,
 ) -> LinkReading:
-    """With `like`, its options and columns hold. `by` is for edges that will be split."""
+    """With `like`, its options and columns hold. `by` names any columns of parts and of times."""
+    check_file_size(edges)
+    by = by or SplitBy()
     if like:
         options, separate = like.options, bool(like.names)
     else:
         with without_notes():  # they come with the second reading
             options, separate, by = _settled(edges, nodes, _checked(options), bipartite, by)
     reading = (_by_side if separate else _as_one)(edges, nodes, options, like)
-    return replace(reading, by=by)
+    edge_columns, encoding = reading.columns, reading.encoding
+    if not like:
+        layout = learn_layout(edge_columns, options, by.time_column)
+        encoding = replace(encoding, links=layout, roles=_with_roles(encoding.roles, layout))
+    used = {edge_columns.table.find(None, [key(name)]) for name in _layout(encoding).roles}
+    edge_columns.note_unused(
+        {own for own in used if own is not None}, replace(options, weight=None)
+    )
+    return replace(reading, encoding=encoding, by=by)
+
+
+def _layout(encoding: Encoding) -> LinkLayout:
+    return encoding.links or LinkLayout()
+
+
+def _with_roles(roles: tuple[Role, ...], layout: LinkLayout) -> tuple[Role, ...]:
+    return tuple(
+        replace(own, role=layout.roles.get(own.column, own.role))
+        if (own.table, own.role) == ("edges", "ignore")
+        else own
+        for own in roles
+    )
 
 
 def _checked(options: Options) -> Options:
@@ -115,20 +147,22 @@ def _checked(options: Options) -> Options:
         )
     if options.edge_features not in ((), ("none",)):
         raise StillgraphError(
-            "edge columns cannot describe a link that does not exist yet; leave out "
-            "`edge_features`, and name any ratings under `weight` or `label`, which take those of "
-            "0 or less for no link"
+            "edge columns cannot describe a link that does not exist yet, and those of earlier "
+            "events are used anyway; leave out `edge_features`, and name any ratings under "
+            "`label`, which takes those of 0 or less for no link"
         )
     return replace(options, problem=LINKS, edge_features=("none",))
 
 
 def _tables(edges: Source, nodes: Source, options: Options, like: Encoding | None = None) -> Tables:
-    return open_tables(edges, nodes, None, replace(options, problem=Options.problem), like)
+    tables = open_tables(edges, nodes, None, replace(options, problem=Options.problem), like)
+    check_rows(tables.edges.source, len(tables.edges))
+    return tables
 
 
 def _settled(
-    edges: Source, nodes: Source, options: Options, bipartite: bool | None, by: SplitBy | None
-) -> tuple[Options, bool, SplitBy | None]:
+    edges: Source, nodes: Source, options: Options, bipartite: bool | None, by: SplitBy
+) -> tuple[Options, bool, SplitBy]:
     """The options that later tables are read with, whether the sides are apart, and the split."""
     table = _tables(edges, nodes if is_matrix(nodes) else None, options).edges
     ends = EdgeColumns(table, options, False)
@@ -141,10 +175,8 @@ def _settled(
     for name in options.label_names:
         if table.require(name) in ends.ends:
             raise StillgraphError(f"{name!r} is an end of the edges; leave out --label")
-    if by:
-        taken = [*ends.end_names, *options.label_names, *filter(None, [options.weight])]
-        by = default_split(table, by, taken)
-        options = replace(options, ignore=(*options.ignore, *filter(None, [by.column])))
+    by = _with_columns(ends, options, by)
+    options = options.ignoring([*filter(None, [by.split_column, by.time_column])])
     if ends.weight is not None and options.weight is None:
         unwanted = {key(name) for name in (*options.ignore, *options.label_names)}
         if key(table.names[ends.weight]) in unwanted or ends.weight in time_columns(table):
@@ -154,6 +186,30 @@ def _settled(
         refuse_possible_labels(table, ends.unused(options))
     given = [] if is_matrix(nodes) else _node_tables(nodes, ends.end_names, options.encoding)
     return options, bipartite is not False and have_own_ids(ends, given, bool(bipartite)), by
+
+
+def _with_columns(ends: EdgeColumns, options: Options, by: SplitBy) -> SplitBy:
+    """With the columns of parts and of times that no flag names."""
+    table = ends.table
+    taken = [*ends.end_names, *options.label_names, *filter(None, [options.weight])]
+    by = with_default_columns(table, by, taken, list(options.ignore))
+    if by.time_column is not None and table.is_none(by.time_column):
+        by = replace(by, time_column=None)
+    roles = dict.fromkeys(map(key, options.label_names), "their label")
+    roles |= {key(options.weight or ""): "their weight"}
+    roles |= dict.fromkeys(map(key, ends.end_names), "an end of the edges")
+    for kind, name in (("split", by.split_column), ("time", by.time_column)):
+        if name is not None and not _has(table, name):
+            raise StillgraphError(
+                f"{table.source} has no column {name!r}, and for links --{kind}-column divides the "
+                f"edges; its columns are {listing(table.names)}"
+            )
+        if name is not None and key(name) in roles:
+            raise StillgraphError(
+                f"the column {name!r} decides the split, so it cannot also be {roles[key(name)]}; "
+                "choose another"
+            )
+    return by
 
 
 def _header(ends: EdgeColumns, nodes: Source, options: Options) -> list[str] | None:
@@ -204,7 +260,6 @@ def _edge_columns(
         raise StillgraphError(f"{table.source} has no edges; give some links to start from")
     ends = EdgeColumns(table, options, False, ids)
     ends.log_notes()
-    ends.note_unused(set(), replace(options, weight=None))
     if like and like.weighted != (ends.weight is not None):
         had = "weights" if like.weighted else "no weights"
         raise StillgraphError(f"the model's edges had {had}; give {table.source} the same")

@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import cast
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from stillgraph.checks import check_flag, check_integer
+from stillgraph.data.link_dataset import LinkSplit
 from stillgraph.data.splits import Split
 from stillgraph.graph.links import PairGraph
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Fit, Fitted, Model, Stopwatch
-from stillgraph.models.links.ranker import Ranker
-from stillgraph.models.links.testing import Assessment
+from stillgraph.models.links.choosing import Recipe
+from stillgraph.models.links.trial import LinkTrial
 from stillgraph.tasks import Task
 from stillgraph.tasks.details import Details
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FittedLinks(Fitted):
+    trial: LinkTrial
 
 
 @dataclass
@@ -43,23 +48,18 @@ class LinkBoosting(Model):
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch = Stopwatch()
-        fitted = [self._fitted(cast(PairGraph, inputs), split) for split in splits]
+        fitted = [self._fitted(cast(PairGraph, inputs), cast(LinkSplit, split)) for split in splits]
         watch.lap("train")
         return Fit(fitted, watch.seconds)
 
     def details(self, fitted: Fitted, inputs: Inputs, split: Split) -> Details:
-        ranker = cast(Ranker, fitted.predictor(0))
-        return Assessment.of(ranker, cast(PairGraph, inputs), split).details()
+        return cast(_FittedLinks, fitted).trial.details()
 
-    def _fitted(self, graph: PairGraph, split: Split) -> Fitted:
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        ranker = Ranker.fit(graph.only(split.edges).links, self.rounds, rng)
+    def recipe(self, kind: str) -> Recipe:
+        return Recipe(kind, self.rounds, check_random_state(self.random_state).randint(2**31))
 
-        @cache  # the graph's description is too slow to repeat, and too large to keep
-        def scores() -> np.ndarray:
-            found = np.full((graph.pairs.shape[1], 1, 1), np.nan)
-            rows = np.concatenate(list(split.parts.values()))
-            found[rows, 0] = ranker.scores(graph.only(split.edges), rows)
-            return found
-
-        return Fitted(lambda rows: scores()[rows], lambda _: ranker)
+    def _fitted(self, graph: PairGraph, split: LinkSplit) -> Fitted:
+        trial = LinkTrial(graph, split, self.recipe(split.division.kind))
+        return _FittedLinks(
+            lambda rows: trial.scores(rows)[:, None, None], lambda _: trial.ranker, trial=trial
+        )

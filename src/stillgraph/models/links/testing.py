@@ -1,141 +1,111 @@
-"""Score a ranker and the heuristics on held-out links."""
+"""The scores of a ranker and of its baselines on one held-out part."""
 
-from collections.abc import Callable
-from copy import deepcopy
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from stillgraph.data.splits import Split
+from stillgraph.data.link_division import STREAM, Division, Pairs
+from stillgraph.data.link_negatives import hard_negatives
 from stillgraph.files import Json
-from stillgraph.graph.links import Links, PairGraph
-from stillgraph.models.links.describing import Description
-from stillgraph.models.links.heuristics import HEURISTICS
-from stillgraph.models.links.ranker import Ranker
-from stillgraph.models.links.shortlist import shortlists
-from stillgraph.tasks.details import Details
-from stillgraph.tasks.metrics.links import Contest
-
-SYSTEMS = ("model", *HEURISTICS, "preferential_attachment")
+from stillgraph.models.links.base import PairRanker, Scorer
+from stillgraph.models.links.ranking import Ranking
+from stillgraph.tasks.metrics.links import BATCHED, Contest, batch_average_precision, resample
 
 _RESAMPLES = 200
-_RANKED = 1000  # test links that are ranked among all candidates
-_SHORTLISTED, _SAMPLED = 500, 200  # candidates that are scored for each of them
-
-Scorer = Callable[[np.ndarray], np.ndarray]  # from [2, pairs] to [pairs, systems]
+_OF_OTHER_NEGATIVES = ("roc_auc", "average_precision")
 
 
 @dataclass(frozen=True)
 class Assessment:
-    parts: np.ndarray  # for each held-out pair, "test" or "val"
-    pairs: np.ndarray  # [2, pairs]
+    systems: tuple[str, ...]
+    pairs: Pairs  # links, and then random pairs
     linked: np.ndarray
     scores: np.ndarray  # [pairs, systems]
-    ranks: np.ndarray  # [links, systems]: of some test links' targets among all candidates
-    exact: bool  # whether every candidate was scored
+    negatives: dict[str, np.ndarray]  # the scores of any `hard` and `denied` ones
+    hard: str  # what the hard ones are
+    ranking: Ranking
+    batched: bool  # whether the links are events, in the order of time
 
     @classmethod
-    def of(cls, ranker: Ranker, graph: PairGraph, split: Split) -> "Assessment":
-        whole, seen = graph.links, graph.only(split.edges).links
-        described, rng = ranker.describe(seen), deepcopy(cast(np.random.Generator, split.rng))
+    def of(
+        cls,
+        ranker: PairRanker,
+        scorer: Scorer,
+        division: Division,
+        part: str,
+        pairs: Pairs,
+        linked: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Self:
+        hard, plausible = hard_negatives(division, scorer.links, pairs.only(linked), rng)
+        others = {"hard": plausible, "denied": division.denied(part).sample(len(pairs), rng)}
+        return cls(
+            ranker.systems,
+            pairs,
+            linked,
+            scorer.scores(pairs.ends, pairs.times),
+            {name: scorer.scores(own.ends, own.times) for name, own in others.items() if len(own)},
+            hard,
+            Ranking.of(scorer, ranker.repeats, division, part, rng),
+            batched=division.kind == STREAM,
+        )
 
-        def score(pairs: np.ndarray) -> np.ndarray:
-            attachment = (1.0 + seen.degrees[pairs]).prod(axis=0)
-            # Rounding keeps sums of the same terms in another order from breaking a tie.
-            heuristics = described.heuristics(pairs).round(12)
-            return np.column_stack([ranker.of_pairs(described, pairs), heuristics, attachment])
+    def choosing(self, system: str) -> Self:
+        """With this system's scores as those of the model."""
+        columns = [self.systems.index(system), *range(1, len(self.systems))]
+        standings = [self.ranking.standings[column] for column in columns]
+        return replace(
+            self,
+            scores=self.scores[:, columns],
+            negatives={name: own[:, columns] for name, own in self.negatives.items()},
+            ranking=replace(self.ranking, standings=standings),
+        )
 
-        parts = np.repeat(["test", "val"], [len(split.test), len(split.val)])
-        pairs = graph.pairs[:, np.r_[split.test, split.val]]
-        linked = whole.contains(pairs)
-        ranked = _to_rank(pairs[:, linked & (parts == "test")], seen, rng)
-        ranks = _ranks(ranked, whole, described, score, rng)
-        exact = max(len(whole.targets(side)) for side in (0, 1)) <= _SHORTLISTED
-        return cls(parts, pairs, linked, score(pairs), ranks, exact)
-
-    def details(self) -> Details:
-        scores = {
-            part: {name: contest.metrics() for name, contest in self._contests(part).items()}
-            for part in dict.fromkeys(self.parts.tolist())
-        }
-        for name, ranks in zip(SYSTEMS, self.ranks.T, strict=True):
-            scores["test"][name] |= _of_ranks(ranks)
-        rows = {"part": self.parts, "source": self.pairs[0], "target": self.pairs[1]}
-        rows |= {"linked": self.linked * 1} | dict(zip(SYSTEMS, self.scores.T, strict=True))
-        return Details(scores, rows)
+    def metrics(self) -> dict[str, dict[str, float]]:
+        """By system."""
+        found = {}
+        for column, system in enumerate(self.systems):
+            found[system] = self.ranking.standings[column].metrics()
+            for prefix, rows in self._against(column).items():
+                found[system] |= _named(prefix, Contest(*rows).metrics())
+                if self.batched and prefix != "denied_":
+                    found[system][prefix + BATCHED] = batch_average_precision(*rows)
+        return found
 
     def intervals(self, seed: int) -> Json:
-        """The central 95 % of each test metric over bootstrap resamples, by system."""
+        """The central 95 % over resamples, by system. Lists are resampled by their sources."""
         found = {}
-        for (name, contest), ranks in zip(
-            self._contests("test").items(), self.ranks.T, strict=True
-        ):
-            rng = np.random.default_rng(seed)
-            draws = [
-                contest.metrics(rng) | _of_ranks(rng.choice(ranks, len(ranks)))
-                for _ in range(_RESAMPLES)
-            ]
-            found[name] = {
-                metric: np.quantile([draw[metric] for draw in draws], [0.025, 0.975]).tolist()
-                for metric in draws[0]
+        for column, system in enumerate(self.systems):
+            rng, standings = np.random.default_rng(seed), self.ranking.standings[column]
+            contests = {prefix: Contest(*rows) for prefix, rows in self._against(column).items()}
+            sources, draws = len(np.unique(standings.lists.sources)), dict[str, list[float]]()
+            for _ in range(_RESAMPLES):
+                drawn = standings.metrics(resample(sources, rng)) if sources else {}
+                for prefix, contest in contests.items():
+                    drawn |= _named(prefix, contest.metrics(rng))
+                for name, value in drawn.items():
+                    draws.setdefault(name, []).append(value)
+            found[system] = {
+                name: np.quantile(own, [0.025, 0.975]).tolist() for name, own in draws.items()
             }
         return found
 
-    def _contests(self, part: str) -> dict[str, Contest]:
-        rows = self.parts == part
-        columns = zip(SYSTEMS, self.scores[rows].T, strict=True)
-        return {name: Contest(self.linked[rows], scores) for name, scores in columns}
+    def columns(self) -> dict[str, np.ndarray]:
+        """A table of the links and the random pairs, with each system's scores."""
+        source, target = self.pairs.ends
+        rows = {"source": source, "target": target, "linked": self.linked * 1}
+        return rows | dict(zip(self.systems, self.scores.T, strict=True))
+
+    def _against(self, column: int) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Labels and scores with each kind of negatives, by the prefix of its metrics."""
+        links = self.scores[self.linked, column]
+        found = {"": (self.linked, self.scores[:, column])}
+        for name, scores in self.negatives.items():
+            both = np.r_[links, scores[:, column]]
+            found[f"{name}_"] = np.arange(len(both)) < len(links), both
+        return found
 
 
-def _to_rank(links: np.ndarray, seen: Links, rng: np.random.Generator) -> np.ndarray:
-    """An undirected link is ranked from either end."""
-    pairs = links if seen.directed else np.hstack([links, links[::-1]])
-    pairs = pairs[:, seen.is_open(pairs)]
-    return pairs[:, rng.permutation(pairs.shape[1])[:_RANKED]]
-
-
-def _ranks(
-    pairs: np.ndarray, whole: Links, described: Description, score: Scorer, rng: np.random.Generator
-) -> np.ndarray:
-    """Each target's rank among all the nodes that its source has no link to in the whole graph."""
-    true, ranks = score(pairs), np.ones((pairs.shape[1], len(SYSTEMS)))
-    if pairs.shape[1]:
-        (rows, ends), weights = _rivals(pairs[0], whole, described, rng)
-        found = score(np.array([pairs[0, rows], ends]))
-        ahead = (found > true[rows]) + (found == true[rows]) / 2
-        np.add.at(ranks, rows, weights[:, None] * ahead)
-    return ranks
-
-
-def _rivals(
-    sources: np.ndarray, whole: Links, described: Description, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Places in `sources` with candidates, and the number of candidates that each stands for.
-
-    A source's likeliest candidates are all there, and a random sample stands for the others.
-    """
-
-    def still_open(found: np.ndarray) -> np.ndarray:
-        return found[:, whole.is_open(np.array([sources[found[0]], found[1]]))]
-
-    listed = still_open(np.hstack(list(shortlists(described, sources, _SHORTLISTED))))
-    targets, sides = [whole.targets(side) for side in (0, 1)], whole.side_of(sources)
-    drawn = np.concatenate([rng.choice(targets[side], _SAMPLED) for side in sides])
-    sampled = still_open(np.array([np.arange(len(sources)).repeat(_SAMPLED), drawn]))
-    sampled = sampled[:, ~np.isin([whole.nodes, 1] @ sampled, [whole.nodes, 1] @ listed)]
-    taken = np.diff(whole.outgoing.indptr)[sources] + (whole.sides is None)
-    others = np.array(list(map(len, targets)))[sides] - taken
-    others -= np.bincount(listed[0], minlength=len(sources))
-    weights = others[sampled[0]] / np.bincount(sampled[0], minlength=len(sources))[sampled[0]]
-    return np.hstack([listed, sampled]), np.r_[np.ones(listed.shape[1]), weights]
-
-
-def _of_ranks(ranks: np.ndarray) -> dict[str, float]:
-    if not len(ranks):
-        return {}
-    return {
-        "full_hits_at_10": float((ranks <= 10).mean()),
-        "full_mrr": float((1 / ranks).mean()),
-        "full_median_rank": float(np.median(ranks)),
-    }
+def _named(prefix: str, metrics: dict[str, float]) -> dict[str, float]:
+    return {prefix + name: metrics[name] for name in _OF_OTHER_NEGATIVES} if prefix else metrics
