@@ -84,6 +84,7 @@ TINY, NCI1, MEMORY = "a tiny `stillgraph run`", "nci1, 500 units", "memory"
 TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
+SHARED = "a study on chameleon"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
 
 _CASES = [
@@ -104,6 +105,8 @@ _CASES = [
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
     *(_search(dataset, model) for dataset in SEARCHED for model in ("auto", "gcn")),
+    Case("workers", SHARED, "one worker", "workers.shared_study", {"workers": 1}),
+    Case("workers", SHARED, "two workers", "workers.shared_study", {"workers": 2}),
     _from_parquet(169_000, 128, 40, budget=60),
     _from_parquet(10**6, 16, 10, budget=90),
     _from_parquet(10**7, 16, 10, budget=900),
@@ -140,6 +143,7 @@ TARGETS = [
     _versus(f"against {RELEASED}", "speed-up", 2, NCI1, "U-GCN", RELEASED),
     _versus(f"embedding against {RELEASED}", "embedding speed-up", 2, LARGE, "block", RELEASED),
     _versus("fused iteration over a copy", "share", 0.5, MEMORY, "fused iteration", "plain copy"),
+    _versus("two workers against one", "speed-up", 1.7, SHARED, "two workers", "one worker"),
     _alone("time", "minutes", 20, TEN_MILLION, COMMANDS),
     _memory(TEN_MILLION, COMMANDS, 12),
     Target(

@@ -11,6 +11,7 @@ import optuna
 from tabulate import tabulate
 
 SEARCH = "search dataset=digits_knn model.units=8 model.iterations=1 search.evaluate=false"
+SEARCH += " model.radius=interval(0.1,50.0)"  # a space that never runs out of points
 MOST_SECONDS, MOST_GROWTH = 0.5, 2
 
 

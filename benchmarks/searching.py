@@ -12,6 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.ours import Stopwatch
+from benchmarks.startup import OWN_STORES
 from stillgraph.cli import main
 
 SEEDS = 3  # of the final refits, as in `search=standard`
@@ -20,7 +21,6 @@ _LAZY = {
     "auto": ["stillgraph.readout.boosting.booster"],
     "gcn": ["stillgraph.models.trained.modules", "torch._dynamo"],
 }
-_OWN_STORES = ("MLFLOW_TRACKING_URI", "STILLGRAPH_STORAGE")
 
 
 def search(seed: int, dataset: str, model: str, splits: int) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def timed_search(
     common += [f"data_dir='{Path('data').absolute()}'", "search.protocol=strict"]
     warm_up = ["model=label_propagation", "hydra.sweeper.n_trials=1", "hydra.sweep.dir=warm_up"]
     timed = [f"model={model}", "search=standard", f"n_seeds={SEEDS}", "hydra.sweep.dir=timed"]
-    environment = {key: value for key, value in os.environ.items() if key not in _OWN_STORES}
+    environment = {key: value for key, value in os.environ.items() if key not in OWN_STORES}
     for module in _LAZY[model]:
         import_module(module)
     with (

@@ -8,13 +8,14 @@ import time
 from pathlib import Path
 
 RUN = "run dataset=wisconsin model.units=64"
+OWN_STORES = ("MLFLOW_TRACKING_URI", "STILLGRAPH_STORAGE")
 
 
 def tiny_run(seed: int) -> dict:
     """From the start of the process to its exit. An untimed run fetches the data and makes the
     MLflow store first. PYTHONPATH may select another version of the code."""
     command = [sys.executable, "-m", "stillgraph", *RUN.split(), f"seed={seed}"]
-    environment = _environment()
+    environment = own_environment()
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):
             started = time.perf_counter()
@@ -25,9 +26,9 @@ def tiny_run(seed: int) -> dict:
     return {"laps": {"run": seconds}}
 
 
-def _environment() -> dict[str, str]:
-    """This process's, without the user's own store, and with paths that hold in any folder."""
-    found = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"}
+def own_environment() -> dict[str, str]:
+    """This process's, without the user's own stores, and with paths that hold in any folder."""
+    found = {key: value for key, value in os.environ.items() if key not in OWN_STORES}
     for key in ("PYTHONPATH", "STILLGRAPH_MIRROR"):
         if found.get(key) and "://" not in found[key]:
             paths = (Path(path).expanduser().absolute() for path in found[key].split(os.pathsep))

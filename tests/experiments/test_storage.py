@@ -1,29 +1,18 @@
 import os
 import shutil
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
-import psycopg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from servers import PASSWORD, pgbouncer, postgres, wait_for
+from servers import PASSWORD
 from support import STILLGRAPH, TINY, composed, mlflow_runs, read, shell
 
-from stillgraph import StillgraphError
 from stillgraph.addresses import concealed, without_passwords
-from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.overrides import STORAGE
-from stillgraph.experiments.study import studies
 
 SEARCH = f"search {TINY} n_seeds=1 hydra.sweep.dir=out"
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres("optuna", "mlflow") as port:
-        yield f"postgresql://stillgraph:{PASSWORD}@127.0.0.1:{port}/optuna"
 
 
 @pytest.fixture(params=["sqlite", "journal", pytest.param("postgresql", marks=pytest.mark.slow)])
@@ -39,98 +28,18 @@ def leaks(folder):
 
 
 @pytest.mark.slow
-def test_another_workspace_resumes_a_study_but_not_while_it_runs(
-    cli, refusal, address, workspace, monkeypatch
-):
+def test_another_workspace_resumes_a_study(cli, address, workspace, monkeypatch):
     line = f"{SEARCH} hydra.sweeper.storage={address}"
     printed = cli(f"{line} hydra.sweeper.n_trials=2")
     first = read("out/selection.json")
-    with studies.open_study(first["study"]["name"], address, "maximize"):
-        (workspace / "other").mkdir()
-        shutil.copy("mlflow.db", "other")
-        monkeypatch.chdir("other")
-        assert "another process is running the study" in refusal(line)
+    (workspace / "other").mkdir()
+    shutil.copy("mlflow.db", "other")
+    monkeypatch.chdir("other")
     printed += cli(f"{line} hydra.sweeper.n_trials=2")
     assert "2 already done" in printed
     assert read("out/selection.json")["choices"] == first["choices"]
     assert PASSWORD not in printed + cli(f"{line} --cfg hydra")
     assert not leaks(workspace)
-
-
-def ask(server, query):
-    with psycopg.connect(server, autocommit=True) as connection:
-        return connection.execute(query).fetchall()
-
-
-def lock_holders(server):
-    return ask(server, "SELECT pid FROM pg_locks WHERE locktype = 'advisory'")
-
-
-def is_busy(address, name):
-    try:
-        with studies.open_study(name, address, "maximize"):
-            return False
-    except StillgraphError as error:
-        return "another process is running" in str(error)
-
-
-@pytest.mark.slow
-def test_the_lock_outlasts_the_servers_idle_timeouts_and_is_released(server):
-    limits = "-cidle_session_timeout%3D500%20-cidle_in_transaction_session_timeout%3D500"
-    impatient = f"{server}?options={limits}"
-    with studies.open_study("idle", impatient, "maximize") as held:
-        held.check_lock()
-        with psycopg.connect(impatient, autocommit=True) as younger:
-            alive = f"SELECT 1 FROM pg_stat_activity WHERE pid = {younger.info.backend_pid}"
-            wait_for(lambda: not ask(server, alive))
-        assert is_busy(server, "idle")
-        ((holder,),) = lock_holders(server)
-        vacuum_waits_for = f"SELECT backend_xmin FROM pg_stat_activity WHERE pid = {holder}"
-        assert ask(server, vacuum_waits_for) == [(None,)]
-    assert not lock_holders(server)
-
-
-@pytest.mark.slow
-def test_the_lock_holds_and_is_released_behind_pgbouncer(cli, server):
-    port = server.rpartition(":")[2].partition("/")[0]
-    with pgbouncer(port) as pooler:
-        pooled = server.replace(f":{port}/", f":{pooler}/")
-        with studies.open_study("pooled", pooled, "maximize"):
-            assert is_busy(pooled, "pooled")
-        assert not lock_holders(server)
-        assert "[3/3]" in cli(f"{SEARCH} hydra.sweeper.n_trials=3 seed=7 {STORAGE}={pooled}")
-
-
-@pytest.mark.parametrize(("seed", "rival"), [(11, None), (12, "stays"), (13, "leaves")])
-@pytest.mark.slow
-def test_a_lost_lock_is_taken_again_unless_a_second_driver_got_in(
-    cli, refusal, server, monkeypatch, seed, rival
-):
-    name = f"lost-{seed}"
-    line = f"{SEARCH} hydra.sweeper.n_trials=2 seed={seed} {STORAGE}={server}"
-    fit, busy, rivals = jobs.fit_trial, [], ExitStack()
-
-    def losing_the_lock(*arguments):
-        busy.append(is_busy(server, name))
-        if len(busy) == 1:
-            ((holder,),) = lock_holders(server)
-            ask(server, f"SELECT pg_terminate_backend({holder}, 60000)")
-            if rival:
-                rivals.enter_context(studies.open_study(name, server, "maximize"))
-            if rival == "leaves":
-                rivals.close()
-        return fit(*arguments)
-
-    monkeypatch.setattr(studies, "study_name", lambda *_: name)
-    monkeypatch.setattr(jobs, "fit_trial", losing_the_lock)
-    with rivals:
-        if rival:
-            assert "another process has taken the study up" in refusal(line)
-            assert not mlflow_runs("trial")
-        else:
-            assert "has been taken again" in cli(line)
-            assert busy == [True, True]
-    assert f"{0 if rival else 2} already done" in cli(line)
 
 
 @pytest.mark.slow

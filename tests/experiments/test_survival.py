@@ -7,24 +7,18 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
 from pathlib import Path
 
-import optuna
 import pytest
 from joblib import Parallel, delayed
-from optuna.distributions import IntDistribution
-from optuna.samplers import GridSampler, TPESampler
-from optuna.storages import InMemoryStorage
 from servers import wait_for
 from support import STILLGRAPH, TINY, mlflow_runs, read, shell
 
 from stillgraph.experiments.launching import jobs, workers
 from stillgraph.experiments.selection import load_selection
-from stillgraph.experiments.study import studies
 
 SEARCH = "search dataset=wisconsin model.units=64 hydra.sweeper.n_trials=6 measures=[]"
 SEARCH += " hydra.sweeper.sampler.n_startup_trials=2 n_seeds=2 dataset.n_splits=2"
@@ -149,40 +143,6 @@ def test_a_batch_that_is_cut_short_keeps_its_finished_trials(cli, monkeypatch):
     cli(line, "hydra.sweeper.n_jobs=3")
     assert (len(calls), statuses("trial")) == (4, ["FINISHED"] * 3)
     assert not list(Path(".stillgraph/trials").iterdir())
-
-
-@pytest.mark.parametrize("sampler", [TPESampler, GridSampler])
-def test_a_kill_at_any_write_of_the_sampler_changes_no_value(sampler):
-    space = {"a": IntDistribution(0, 99), "b": IntDistribution(0, 99)}
-    options = (
-        {"n_startup_trials": 2}
-        if sampler is TPESampler
-        else {"search_space": dict.fromkeys(space, range(5))}
-    )
-
-    def points(fatal):
-        study, writes = optuna.create_study(storage=(storage := InMemoryStorage())), count()
-
-        def dying(write):
-            def wrapped(*arguments):
-                if next(writes) == fatal:
-                    raise KeyboardInterrupt
-                write(*arguments)
-
-            return wrapped
-
-        for name in ("set_trial_param", "set_trial_system_attr"):
-            setattr(storage, name, dying(getattr(storage, name)))
-        for position in range(4):
-            for _ in range(2):
-                study.sampler = sampler(seed=position * (sampler is TPESampler), **options)
-                with suppress(KeyboardInterrupt):
-                    trial = studies.sampled(study, space, (study.trials[position:] or [None])[0])
-                    break
-            study.tell(trial, trial.params["a"])
-        return [trial.params for trial in study.trials]
-
-    assert all(points(fatal) == points(None) for fatal in range(16))
 
 
 def test_a_nan_is_a_failed_trial(cli, refusal, monkeypatch):

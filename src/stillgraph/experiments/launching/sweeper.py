@@ -1,7 +1,8 @@
-"""Hydra's Optuna sweeper, made resumable, with selection and tracking."""
+"""Hydra's Optuna sweeper, made resumable and shared among workers, with selection and tracking."""
 
 import logging
 from collections.abc import Iterator
+from contextlib import ExitStack
 from copy import copy
 from dataclasses import asdict, replace
 from functools import partial
@@ -18,24 +19,32 @@ from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.trial_records import TrialRecord
 from stillgraph.experiments import provenance, results, selection
 from stillgraph.experiments.launching.composing import TrialConfigs
-from stillgraph.experiments.launching.jobs import evaluate_selection, trial_job
-from stillgraph.experiments.launching.refits import refit_in_a_job
+from stillgraph.experiments.launching.finishing import FOLDER_LOCK, Finish, scored_at
+from stillgraph.experiments.launching.jobs import trial_job
+from stillgraph.experiments.launching.refits import refit, refit_in_a_job
 from stillgraph.experiments.launching.workers import launcher_kind, run_trials
 from stillgraph.experiments.overrides import STORAGE
 from stillgraph.experiments.records import Study
 from stillgraph.experiments.settings import Settings
-from stillgraph.experiments.study import plots, studies
+from stillgraph.experiments.study import studies
 from stillgraph.experiments.study._compat import OptunaSweeperImpl, directions
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.study.driver import Driver
+from stillgraph.experiments.study.points import Points
+from stillgraph.experiments.study.recording import Recorder
 from stillgraph.experiments.study.sampling import Sampling
+from stillgraph.experiments.study.schedule import Schedule
 from stillgraph.experiments.study.space import Space, build_space
 from stillgraph.experiments.study.trials import Trials
-from stillgraph.experiments.tracking.tracker import OpenRun, tracking
-from stillgraph.files import Json, check_writable
-from stillgraph.outputs import check_replaceable, write_files
+from stillgraph.experiments.tracking.tracker import Tracker, tracking
+from stillgraph.files import Json, check_writable, locked
+from stillgraph.models.catalog import BASELINES
+from stillgraph.models.trained.settings import OwnModule, Stacked
+from stillgraph.outputs import check_replaceable
 
 log = logging.getLogger(__name__)
+
+_STUDY_RUN = "run"  # the task of opening or ending the study's MLflow run
 
 
 class StudySweeper(OptunaSweeperImpl):
@@ -76,38 +85,76 @@ class StudySweeper(OptunaSweeperImpl):
         if sized.fixed != space.fixed:
             settings = self._settings(configs, sized, {})
         space = sized
-        fingerprint = settings.benchmark().fingerprint
+        self.n_trials = sampling.limited(self.n_trials, len(settings.benchmark().splits))
         confirm = asdict(space.confirm) if space.confirm else None
         identity: Json = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         identity |= {"prune": settings["search"]["prune"], "blind": sampling.blind}
         name = studies.study_name(settings, self.study_name, identity)
         opened = studies.open_study(name, self.storage, settings.metric.direction)
-        with opened as held, tracking(settings) as tracker:
-            study_id = held.study.user_attrs["id"]
+        with opened as shared, tracking(settings) as tracker:
+            study_id = shared.study.user_attrs["id"]
             about = Study(name, space.ranges, self.n_trials, confirm, id=study_id)
             log.info("%s: %s", settings.title, _size(settings, about, sampling.blind))
-            with tracker.study(about) as parent:
-                limits = (self.n_trials, self.n_jobs, self.max_failure_rate)
-                launch = partial(self._launch, settings)
-                driver = Driver(held, space, sampling, launch, tracker, parent, *limits)
-                choices = driver.choose()
-                tracker.add_selection(parent, about, choices)
-                command = provenance.command(self.config.hydra)
-                owners = [sampling.owner(n, len(choices)) for n in range(self.n_trials)]
-                winners = [choice.trial for choice in choices]
-                trials = Trials.of(held.study, owners, winners, space, settings.metric)
-                chosen = selection.Selection(
-                    about, settings.values, fingerprint, choices, command, trials.cpu_seconds
-                )
-                selection.save_selection(folder, chosen)
-                _describe(trials, settings, folder, parent)
-            if not settings["search"]["evaluate"]:
-                log.info("%s: selected -> %s", settings.title, folder / selection.FILE)
-            elif isinstance(self.launcher, BaseSubmititLauncher):
-                in_a_job = partial(refit_in_a_job, self.launcher, space.overrides({}))
-                evaluate_selection(chosen, folder, in_a_job)
-            else:
-                evaluate_selection(chosen, folder)
+            self._work(shared, tracker, about, space, sampling)
+
+    def _work(
+        self,
+        shared: studies.SharedStudy,
+        tracker: Tracker,
+        about: Study,
+        space: Space,
+        sampling: Sampling,
+    ) -> None:
+        """Run a share of the trials, and write the whole result. The first worker to get there
+        also ends the study's MLflow run, which ignores all later ones that have the same `goal`."""
+        settings, folder = tracker.settings, Path(self.sweep_dir)
+        schedule, scored_before = self._schedule(settings, sampling), scored_at(folder)
+        with ExitStack() as study_run:
+            with shared.claims.holding(_STUDY_RUN):
+                goal = provenance.hashed([about.n_trials, settings.values])
+                parent = study_run.enter_context(tracker.study(about, goal=goal))
+            recorder = Recorder(shared, schedule, space.confirm, tracker, parent)
+            choices = Driver(
+                shared,
+                settings,
+                space,
+                schedule,
+                Points(sampling, schedule, settings.metric.direction),
+                recorder,
+                launch=partial(self._launch, settings),
+                at_once=1 if launcher_kind(self.config.hydra) == "basic" else self.n_jobs,
+                n_trials=self.n_trials,
+                max_failure_rate=self.max_failure_rate,
+            ).choose()
+            owners = [schedule.owner(n) for n in range(self.n_trials)]
+            winners = [choice.trial for choice in choices]
+            trials = Trials.of(shared.study, owners, winners, space, settings.metric)
+            data, command = settings.benchmark().fingerprint, provenance.command(self.config.hydra)
+            chosen = selection.Selection(
+                about, settings.values, data, choices, command, trials.cpu_seconds
+            )
+            with locked(folder / FOLDER_LOCK):
+                finish = Finish(tracker, parent, folder)
+                if finish.is_done(chosen, scored_before):
+                    log.info("%s: already scored -> %s", settings.title, folder)
+                else:
+                    finish.describe(chosen, trials)
+                    in_a_job = partial(refit_in_a_job, self.launcher, space.overrides({}))
+                    on_slurm = isinstance(self.launcher, BaseSubmititLauncher)
+                    finish.score(chosen, in_a_job if on_slurm else refit)
+                with shared.claims.holding(_STUDY_RUN):
+                    recorder.complete(self.n_trials, choices)
+                    study_run.close()
+
+    def _schedule(self, settings: Settings, sampling: Sampling) -> Schedule:
+        trained = BASELINES.get(settings.candidate.encoder) in (Stacked, OwnModule)
+        return Schedule(
+            splits=len(settings.benchmark().splits),
+            blind=sampling.blind,
+            batch=self.n_jobs,
+            follows_scores=sampling.follows_scores,
+            prunes=trained and settings["search"]["prune"],
+        )
 
     def _sampling(self, settings: Settings, space: Space) -> Sampling:
         given = " ".join(self.config.hydra.overrides.hydra)
@@ -117,8 +164,8 @@ class StudySweeper(OptunaSweeperImpl):
         small = not asked and not named
         protocol = settings["search"]["protocol"]
         sampling = Sampling(self.sampler, protocol, space, self.n_trials if small else 0, named)
-        if sampling.points is not None:  # a grid is run whole, unless the user asks for less
-            self.n_trials: int = min(self.n_trials, sampling.points) if asked else sampling.points
+        if sampling.is_grid and sampling.size and not asked:  # a grid is run whole
+            self.n_trials: int = sampling.size
         return sampling
 
     def _launch(
@@ -147,22 +194,6 @@ class StudySweeper(OptunaSweeperImpl):
     def _settings(self, configs: TrialConfigs, space: Space, params: Json) -> Settings:
         config = configs.load_sweep_config(self.config, space.overrides(params))
         return Settings.from_config(config, runs_here=launcher_kind(self.config.hydra) != "slurm")
-
-
-def _describe(trials: Trials, settings: Settings, folder: Path, parent: OpenRun) -> None:
-    """Write the table and plots of the trials, and add the search's files to its MLflow run."""
-    files = {"trials.csv": trials.csv().encode()} | plots.draw(trials, settings.title)
-    write_files(folder, files, "search")
-    parent.files |= {name: folder / name for name in (selection.FILE, *files)}
-    if trials.cpu_seconds is not None:
-        parent.metrics["cpu_seconds_search"] = trials.cpu_seconds
-    if edges := trials.at_an_edge():
-        parent.tags["at_edge"] = "; ".join(edges)
-        log.warning(
-            "%s: the best trial lies on the edge of a range, so a wider one may score better: %s",
-            settings.title,
-            parent.tags["at_edge"],
-        )
 
 
 def _size(settings: Settings, study: Study, blind: int | None) -> str:

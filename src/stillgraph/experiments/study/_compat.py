@@ -25,7 +25,3 @@ def grid_choices(distribution: BaseDistribution) -> list[object]:
 
 def reopened(study: optuna.Study, trial: FrozenTrial) -> optuna.Trial:
     return optuna.Trial(study, trial._trial_id)
-
-
-def suggest(trial: optuna.Trial, key: str, distribution: BaseDistribution) -> None:
-    trial._suggest(key, distribution)

@@ -1,10 +1,9 @@
-"""Drive a study's trials through a launcher, and store and record each."""
+"""Run this worker's share of a study's trials and wide runs, until all of them are stored."""
 
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import optuna
 from optuna.trial import FrozenTrial
 
 from stillgraph.errors import StillgraphError
@@ -13,210 +12,184 @@ from stillgraph.experiments.progress import Progress
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study import studies
 from stillgraph.experiments.study.assignment import Assignment
+from stillgraph.experiments.study.points import Points
 from stillgraph.experiments.study.pruning import MedianPruning
-from stillgraph.experiments.study.sampling import Sampling
+from stillgraph.experiments.study.recording import Recorder
+from stillgraph.experiments.study.schedule import Schedule
 from stillgraph.experiments.study.space import Confirm, Space
-from stillgraph.experiments.tracking.tracker import OpenRun, Tracker
-from stillgraph.files import Json
+from stillgraph.experiments.study.studies import TRIAL, WIDE, Outcomes, SharedStudy, task
 
 log = logging.getLogger(__name__)
-
-Outcomes = dict[int, TrialRecord | str]  # by trial, its record or why it failed
 
 
 @dataclass(frozen=True)
 class Driver:
-    held: studies.HeldStudy
+    shared: SharedStudy
+    settings: Settings
     space: Space
-    sampling: Sampling
+    schedule: Schedule
+    points: Points
+    recorder: Recorder
     # Takes each job's overrides and assignment, and the first job's number.
     launch: Callable[[list[list[str]], list[Assignment], int], Iterator[TrialRecord | str]]
-    tracker: Tracker
-    parent: OpenRun
+    at_once: int  # how many jobs `launch` runs side by side
     n_trials: int
-    n_jobs: int
     max_failure_rate: float
 
     def choose(self) -> list[Choice]:
         """Run whatever is left, and pick each split's model."""
         records = _good(self._run_trials())
-        if self.space.confirm:
-            choices = self._confirm(self.space.confirm, records)
-        else:
-            choices = choose(records)
-        self._mark_winners(choices)
-        return choices
-
-    @property
-    def _splits(self) -> int:
-        return len(self.tracker.settings.benchmark().splits)
+        return self._confirm(self.space.confirm, records) if self.space.confirm else choose(records)
 
     def _run_trials(self) -> Outcomes:
-        study, tracker, confirm = self.held.study, self.tracker, self.space.confirm
-        stored = study.get_trials(deepcopy=False)[: self.n_trials]
-        outcomes = {t.number: studies.outcome_of(t) for t in stored if t.state.is_finished()}
-        points = {number: stored[number].params for number in outcomes}
-        log.info("%s: %d trials, %d already done", study.study_name, self.n_trials, len(outcomes))
-        for n in sorted(outcomes.keys() - tracker.logged_trials(self.parent)):
-            tracker.log_trial(self.parent, n, self._name(stored[n]), outcomes[n], new=False)
-
-        width = tracker.settings.width
+        outcomes: Outcomes = {}
+        self._read_trials(outcomes)
+        name, counted = self.shared.study.study_name, len(outcomes)
+        log.info("%s: %d trials, %d already done", name, self.n_trials, counted)
+        width, confirm = self.settings.width, self.space.confirm
         wide = [confirm.units] * confirm.best if confirm else []
-        refits = [max([width, *wide])] * _refits(tracker.settings)
-        progress = Progress([width] * (self.n_trials - len(outcomes)) + wide + refits)
-        while pending := [n for n in range(self.n_trials) if n not in outcomes]:
+        refits = [max([width, *wide])] * _refits(self.settings)
+        progress = Progress([width] * (self.n_trials - counted) + wide + refits)
+        while len(outcomes) < self.n_trials:
             self._check_failures(outcomes)
-            # A split's own trials wait for the scores of all blind ones.
-            shared = [n for n in pending if self._owner(n) is None]
-            batch = (shared or pending)[: self.n_jobs]
-            self.held.check_lock()
-            trials = self._sampled(batch, stored, points, outcomes)
-            assignments = [self._assignment(number, outcomes) for number in batch]
-            returned = self._launch([trial.params for trial in trials], assignments, batch[0])
-            for outcome, trial in zip(returned, trials, strict=True):
-                outcomes[trial.number], name = outcome, self._name(trial)
-                studies.finish_trial(study, trial, outcome)
-                tracker.log_trial(self.parent, trial.number, name, outcome, new=True)
-                once = _mixing_seconds(outcome) if batch == pending else 0
-                left = progress.finish([width] * len(batch), once) if trial is trials[-1] else ""
-                verdict = _verdict(outcome) + left
+            if not (batch := self._take_trials(outcomes)):
+                self.shared.claims.pause()
+                continue
+            jobs = [self.space.overrides(trial.params) for trial in batch]
+            assignments = [self._assignment(trial.number, outcomes) for trial in batch]
+            returned = self.launch(jobs, assignments, batch[0].number)
+            for outcome, trial in zip(returned, batch, strict=True):
+                if self.shared.finish(trial, outcome):
+                    self.recorder.post(TRIAL, trial, outcome, new=True)
+                self._read_trials(outcomes)
+                left = ""
+                if trial is batch[-1]:  # the other workers' trials count towards the pace
+                    once = _mixing_seconds(outcome) if len(outcomes) == self.n_trials else 0
+                    left = progress.finish([width] * (len(outcomes) - counted), once)
+                    counted = len(outcomes)
+                name, verdict = self.recorder.name(TRIAL, trial), _verdict(outcome) + left
                 log.info("[%d/%d] %s: %s", len(outcomes), self.n_trials, name, verdict)
+            self.shared.claims.release(*(task(TRIAL, trial.number) for trial in batch))
         self._check_failures(outcomes)
         return outcomes
 
-    def _sampled(
-        self,
-        batch: list[int],
-        stored: list[FrozenTrial],
-        points: dict[int, Json],
-        outcomes: Outcomes,
-    ) -> list[optuna.Trial]:
-        """The batch's trials with their values, which are added to `points`."""
-        study, trials = self.held.study, []
-        direction = self.tracker.settings.metric.direction
-        study.sampler = self.sampling.sampler(batch[0])
-        for number in batch:
-            if self.sampling.blind is not None:
-                split = self._owner(number)
-                history = [
-                    (points[n], _score(outcomes.get(n), split))
-                    for n in sorted(points)
-                    if self._owner(n) in (None, split)
-                ]
-                study.sampler = self.sampling.proposal(number, history, direction)
-            killed = stored[number] if number < len(stored) else None
-            trials.append(studies.sampled(study, self.space.distributions, killed))
-            points[number] = trials[-1].params
-        return trials
+    def _read_trials(self, outcomes: Outcomes) -> list[FrozenTrial]:
+        """The stored trials. Those that have finished are added to `outcomes`."""
+        stored = self.shared.trials()[: self.n_trials]
+        for trial in stored:
+            if trial.state.is_finished() and trial.number not in outcomes:
+                outcomes[trial.number] = studies.outcome_of(trial)
+        return stored
+
+    def _take_trials(self, outcomes: Outcomes) -> list[FrozenTrial]:
+        """Claim the first trials that can run: any that a dead worker left, and then new ones.
+
+        Optuna numbers trials as they are added, so only the holder of the next number adds one.
+        """
+        claims, batch = self.shared.claims, list[FrozenTrial]()
+        taken, stored = claims.taken(), self._read_trials(outcomes)
+        for number in range(self.n_trials):
+            if len(batch) == self.at_once or number > len(stored):
+                break
+            if number in outcomes or task(TRIAL, number) in taken:
+                continue
+            ready = all(n in outcomes for n in self.schedule.needs(number))
+            if not ready or not claims.take(task(TRIAL, number)):
+                continue
+            if number == len(stored):
+                point = self.points.after([trial.params for trial in stored], outcomes)
+                self.shared.add(number, point, self.space.distributions)
+            stored = self._read_trials(outcomes)
+            if number in outcomes:
+                claims.release(task(TRIAL, number))
+            else:
+                batch.append(stored[number])
+        return batch
 
     def _assignment(self, number: int, outcomes: Outcomes) -> Assignment:
-        settings, owner = self.tracker.settings, self._owner(number)
+        owner = self.schedule.owner(number)
         splits = None if owner is None else [owner]
+        if not self.schedule.prunes:
+            return Assignment(splits)
         earlier = [
             [c for s, c in zip(record.solved, record.curves, strict=True) if owner in (None, s)]
-            for record in outcomes.values()
+            for record in (outcomes[n] for n in self.schedule.needs(number))
             if not isinstance(record, str) and record.curves
         ]
-        if not earlier or not settings["search"]["prune"]:
-            return Assignment(splits)
-        protocol = settings["search"]["protocol"]
-        return Assignment(splits, MedianPruning(earlier, settings.metric.name, protocol))
+        protocol = self.settings["search"]["protocol"]
+        return Assignment(splits, MedianPruning(earlier, self.settings.metric.name, protocol))
 
     def _confirm(self, confirm: Confirm, records: dict[int, TrialRecord]) -> list[Choice]:
         """Run each nominated point wide, once, and only for the splits that nominated it."""
-        study, tracker, units = self.held.study, self.tracker, confirm.units
-        among = nominees(records, confirm.best, tracker.settings["search"]["protocol"])
-        trials, outcomes = study.get_trials(deepcopy=False), studies.wide_outcomes(study)
-        first = studies.first_with_its_point(trials[: self.n_trials])
+        among = nominees(records, confirm.best, self.settings["search"]["protocol"])
+        first = studies.first_with_its_point(self.shared.trials())
         wanted: dict[int, set[int]] = {}
         for split, nominated in enumerate(among):
             for number in nominated:
                 wanted.setdefault(first[number], set()).add(split)
-        names = {n: self._wide_name(trials[n]) for n in wanted}
-        pending = [n for n in sorted(wanted) if not _covers(outcomes.get(n), wanted[n])]
-        logged = tracker.logged_trials(self.parent, "confirmation")
-        for n in sorted(wanted.keys() - pending - logged):
-            tracker.log_trial(self.parent, n, names[n], outcomes[n], "confirmation", new=False)
-
-        progress = Progress([units] * (len(pending) + _refits(tracker.settings)))
-        done = len(wanted) - len(pending)
-        for start in range(0, len(pending), self.n_jobs):
-            batch = pending[start : start + self.n_jobs]
-            points = [trials[n].params | {"model.units": units} for n in batch]
-            assignments = [
-                Assignment(sorted(wanted[n]) if len(wanted[n]) < self._splits else None)
-                for n in batch
-            ]
-            returned = self._launch(points, assignments, self.n_trials + done)
-            for outcome, n in zip(returned, batch, strict=True):
-                new = n not in outcomes
-                outcomes[n], done = outcome, done + 1
-                studies.store_wide_outcome(study, n, outcome)
-                tracker.log_trial(self.parent, n, names[n], outcome, "confirmation", new=new)
-                left = progress.finish([units] * len(batch)) if n == batch[-1] else ""
-                log.info(
-                    "[wide %d/%d] %s: %s", done, len(wanted), names[n], _verdict(outcome) + left
-                )
+        self._run_wide(wanted, confirm.units)
+        outcomes = studies.wide_outcomes(self.shared.study)
         good = _good({n: outcomes[first[n]] for nominated in among for n in nominated})
         for nominated in among:
             if not good.keys() & nominated:
-                raise StillgraphError(
-                    f"the best trials failed at {units} units: {outcomes[first[nominated[0]]]}"
-                )
+                cause = outcomes[first[nominated[0]]]
+                raise StillgraphError(f"the best trials failed at {confirm.units} units: {cause}")
         return choose(good, [[n for n in nominated if n in good] for nominated in among])
 
-    def _mark_winners(self, choices: list[Choice]) -> None:
-        """Tag the chosen trials and their wide runs, and untag those that a resume has beaten."""
-        study, tracker = self.held.study, self.tracker
-        trials, wide = study.get_trials(deepcopy=False), studies.wide_outcomes(study)
-        first, chosen = studies.first_with_its_point(trials), [c.trial for c in choices]
-        marked = sorted({*study.user_attrs.get("marked", ()), *chosen})
-        study.set_user_attr("marked", marked)
-        for n in marked:
-            splits = [split for split, winner in enumerate(chosen) if winner == n]
-            name, outcome = self._name(trials[n]), studies.outcome_of(trials[n])
-            tracker.log_trial(self.parent, n, name, outcome, new=False, won=splits)
-        for n in sorted({first[n] for n in marked} & wide.keys()):
-            splits = [split for split, winner in enumerate(chosen) if first[winner] == n]
-            name = self._wide_name(trials[n])
-            tracker.log_trial(self.parent, n, name, wide[n], "confirmation", new=False, won=splits)
+    def _run_wide(self, wanted: dict[int, set[int]], units: int) -> None:
+        study, trials = self.shared.study, self.shared.trials()
+        counted = len(self._wide_pending(wanted))
+        progress = Progress([units] * (counted + _refits(self.settings)))
+        while self._wide_pending(wanted):
+            if not (batch := self._take_wide(wanted)):
+                self.shared.claims.pause()
+                continue
+            jobs = [self.space.overrides(trials[n].params | {"model.units": units}) for n in batch]
+            assignments = [
+                Assignment(sorted(wanted[n]) if len(wanted[n]) < self.schedule.splits else None)
+                for n in batch
+            ]
+            first_job = self.n_trials + sorted(wanted).index(batch[0])
+            for outcome, n in zip(self.launch(jobs, assignments, first_job), batch, strict=True):
+                new = n not in studies.wide_outcomes(study)
+                studies.store_wide_outcome(study, n, outcome)
+                self.recorder.post(WIDE, trials[n], outcome, new=new)
+                pending, left = len(self._wide_pending(wanted)), ""
+                if n == batch[-1]:
+                    left = progress.finish([units] * (counted - pending))
+                    counted = pending
+                name, verdict = self.recorder.name(WIDE, trials[n]), _verdict(outcome) + left
+                log.info("[wide %d/%d] %s: %s", len(wanted) - pending, len(wanted), name, verdict)
+            self.shared.claims.release(*(task(WIDE, n) for n in batch))
 
-    def _launch(
-        self, points: list[Json], assignments: list[Assignment], first: int
-    ) -> Iterator[TrialRecord | str]:
-        jobs = [self.space.overrides(point) for point in points]
-        for outcome in self.launch(jobs, assignments, first):
-            self.held.check_lock()  # the caller is about to store the outcome
-            yield outcome
+    def _wide_pending(self, wanted: dict[int, set[int]]) -> list[int]:
+        outcomes = studies.wide_outcomes(self.shared.study)
+        return [n for n in sorted(wanted) if not _covers(outcomes.get(n), wanted[n])]
+
+    def _take_wide(self, wanted: dict[int, set[int]]) -> list[int]:
+        claims, batch = self.shared.claims, list[int]()
+        taken = claims.taken()
+        for number in self._wide_pending(wanted):
+            if len(batch) == self.at_once:
+                break
+            if task(WIDE, number) in taken or not claims.take(task(WIDE, number)):
+                continue
+            if number in self._wide_pending(wanted):
+                batch.append(number)
+            else:
+                claims.release(task(WIDE, number))
+        return batch
 
     def _check_failures(self, outcomes: Outcomes) -> None:
         causes = [outcome for outcome in outcomes.values() if isinstance(outcome, str)]
-        shared = min(self.n_trials, self.sampling.blind or self.n_trials)
+        shared = min(self.n_trials, self.schedule.blind or self.n_trials)
         hopeless = all(isinstance(outcomes.get(number), str) for number in range(shared))
         if hopeless or len(causes) > self.max_failure_rate * self.n_trials:
             raise StillgraphError(f"{len(causes)} of {self.n_trials} trials failed: {causes[-1]}")
 
-    def _owner(self, number: int) -> int | None:
-        return self.sampling.owner(number, self._splits)
-
-    def _name(self, trial: optuna.Trial | FrozenTrial) -> str:
-        owner = self._owner(trial.number)
-        return _point_name(trial) + ("" if owner is None else f" (split {owner})")
-
-    def _wide_name(self, trial: FrozenTrial) -> str:
-        assert self.space.confirm is not None
-        return f"{_point_name(trial)}, at {self.space.confirm.units} units"
-
 
 def _good(outcomes: Outcomes) -> dict[int, TrialRecord]:
-    return {n: o for n, o in outcomes.items() if not isinstance(o, str) and not o.pruned}
-
-
-def _score(outcome: TrialRecord | str | None, split: int | None) -> float | None:
-    """None stands for any trial that the split may not choose, so that it cannot tell why."""
-    return (
-        outcome.score_of(split) if isinstance(outcome, TrialRecord) and split is not None else None
-    )
+    return {n: o for n, o in sorted(outcomes.items()) if not isinstance(o, str) and not o.pruned}
 
 
 def _covers(outcome: TrialRecord | str | None, splits: set[int]) -> bool:
@@ -232,14 +205,6 @@ def _refits(settings: Settings) -> int:
 def _mixing_seconds(outcome: TrialRecord | str) -> float:
     """A trial of `auto` spends these on choosing its weights, which its refits are given."""
     return 0 if isinstance(outcome, str) else outcome.seconds.get("mix", 0)
-
-
-def _point_name(trial: optuna.Trial | FrozenTrial) -> str:
-    values = [
-        f"{key.partition('.')[2]}={f'{value:.3g}' if isinstance(value, float) else value}"
-        for key, value in trial.params.items()
-    ]
-    return " ".join([f"trial {trial.number:02d}", *values])
 
 
 def _verdict(outcome: TrialRecord | str) -> str:

@@ -1,15 +1,17 @@
-"""The points of a `strict` study: blind ones for all splits, and then each split's own."""
+"""Points that have not been tried: blind ones for all splits, and each split's own."""
 
 import warnings
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 from optuna.exceptions import ExperimentalWarning
-from optuna.samplers import BaseSampler, QMCSampler, RandomSampler
-from optuna.trial import FrozenTrial, TrialState
+from optuna.samplers import BaseSampler, QMCSampler
+from optuna.trial import TrialState
 
+from stillgraph.experiments.study._compat import grid_choices
 from stillgraph.files import Json
 from stillgraph.tasks.metric import Direction
 
@@ -20,30 +22,13 @@ History = list[tuple[Json, float | None]]
 _ATTEMPTS = 30  # at a point that is no repeat
 
 
-class Proposed(RandomSampler):
-    """Gives a study's trial a point that was chosen elsewhere."""
-
-    def __init__(self, point: Json) -> None:
-        super().__init__()
-        self._point = point
-
-    def sample_independent(
-        self,
-        study: optuna.Study,
-        trial: FrozenTrial,
-        param_name: str,
-        param_distribution: BaseDistribution,
-    ) -> Any:
-        return self._point[param_name]
-
-
 def blind_points(space: Distributions, count: int, seed: int | None) -> list[Json]:
     """The start of a scrambled Sobol sequence, which covers the space evenly."""
     with warnings.catch_warnings(category=ExperimentalWarning, action="ignore"):
         sampler = QMCSampler(scramble=True, seed=seed)
     study, blank, points = optuna.create_study(), optuna.create_trial(value=0), list[Json]()
     for _ in range(count):
-        points.append(_new(lambda: sampler.sample_relative(study, blank, space), points))
+        points.append(untried(lambda: sampler.sample_relative(study, blank, space), points, space))
     return points
 
 
@@ -69,16 +54,35 @@ def own_point(
         study.tell(trial, state=TrialState.PRUNED)  # if it is a repeat, the next one lies elsewhere
         return trial.params | {key: ladders[key][trial.params[key]] for key in ladders}
 
-    return _new(propose, [point for point, _ in history])
+    return untried(propose, [point for point, _ in history], space)
 
 
-def _new(propose: Callable[[], Json], tried: list[Json]) -> Json:
-    """A point that has not been tried, unless the space seems to have none left."""
+def untried(propose: Callable[[], Json], tried: list[Json], space: Distributions) -> Json:
+    """The first proposal that is no repeat. If there are only repeats, a point of the grid."""
+    seen = {_key(point) for point in tried}
     for _ in range(_ATTEMPTS):
         point = propose()
-        if point not in tried:
-            break
-    return point
+        if _key(point) not in seen:
+            return point
+    grid = grid_of(space) or {}
+    points = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+    return next((other for other in points if other and _key(other) not in seen), point)
+
+
+def grid_of(space: Distributions) -> dict[str, list[Any]] | None:
+    """Each key's distinct values, or None if a range is continuous."""
+    try:
+        return {key: list(dict.fromkeys(grid_choices(space[key]))) for key in space}
+    except ValueError:
+        return None
+
+
+def _key(point: Json) -> frozenset[tuple[str, Any]]:
+    """A sampler and the grid may round the steps of a range differently."""
+    return frozenset(
+        (key, float(f"{value:.12g}") if isinstance(value, float) else value)
+        for key, value in point.items()
+    )
 
 
 def _ladder(distribution: BaseDistribution) -> list[float]:

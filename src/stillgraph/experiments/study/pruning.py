@@ -47,7 +47,7 @@ class MedianPruning(Pruning):
         return float(self._metric.best_value(values))
 
     def _lags(self, value: float, others: list[float]) -> bool:
-        """Only the driver may open the real study, so the pruner is asked in one in memory."""
+        """The pruner is asked in a study in memory, which holds only what this trial may see."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         pruner = optuna.pruners.MedianPruner(n_startup_trials=_LEAST_TRIALS)
         study = optuna.create_study(direction=self._metric.direction, pruner=pruner)

@@ -1,7 +1,6 @@
 """The sampler of a study, as its config and its protocol ask for."""
 
 import math
-from functools import cached_property
 from importlib.util import find_spec
 from typing import Any, cast
 
@@ -11,11 +10,8 @@ from omegaconf import DictConfig, OmegaConf
 from optuna.samplers import BaseSampler
 
 from stillgraph.errors import StillgraphError
-from stillgraph.experiments.study import proposals
-from stillgraph.experiments.study._compat import grid_choices
+from stillgraph.experiments.study.proposals import grid_of
 from stillgraph.experiments.study.space import Space
-from stillgraph.files import Json
-from stillgraph.tasks.metric import Direction
 
 _GRID, _QMC, _RANDOM, _TPE = (
     f"optuna.samplers.{name}Sampler" for name in ("Grid", "QMC", "Random", "TPE")
@@ -36,44 +32,34 @@ class Sampling:
         that the user has not `named` gives way to TPE if a range is continuous."""
         self.config = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
         seeded = {"seed": self.config.get("seed")}
-        try:
-            if math.prod(map(len, _grid(space).values())) <= grid_up_to:
-                self.config = {"_target_": _GRID, "_partial_": True} | seeded
-        except StillgraphError:  # which a continuous range raises
-            if self.config["_target_"] == _GRID and not named:
-                self.config = {"_target_": _TPE} | seeded
-        # Any other sampler follows scores, and one split's scores depend on another's test labels.
-        follows_scores = self.config["_target_"] not in (_GRID, _QMC, _RANDOM)
-        self.blind = space.blind_trials if protocol == "strict" and follows_scores else None
-        self._distributions = space.distributions
+        self.distributions, self._grid = space.distributions, grid_of(space.distributions)
+        # How many points the space has, or None if a range is continuous.
+        self.size = None if self._grid is None else math.prod(map(len, self._grid.values()))
+        if self.size is not None and self.size <= grid_up_to:
+            self.config = {"_target_": _GRID, "_partial_": True} | seeded
+        elif self.size is None and self.is_grid:
+            if named:
+                raise _continuous(space)
+            self.config = {"_target_": _TPE} | seeded
+        self.follows_scores = self.config["_target_"] not in (_GRID, _QMC, _RANDOM)
+        # One split's scores depend on another's test labels.
+        self.blind = space.blind_trials if protocol == "strict" and self.follows_scores else None
         if self.config["_target_"].endswith(".CmaEsSampler") and not find_spec("cmaes"):
             raise StillgraphError(
                 "the cmaes sampler needs a package of its own; run `pip install cmaes`, or use "
                 "hydra/sweeper/sampler=tpe"
             )
-        self.grid = _grid(space) if self.config["_target_"] == _GRID else None
-        finite = self.grid is not None or not space.distributions
-        self.points = math.prod(map(len, (self.grid or {}).values())) if finite else None
 
-    def owner(self, number: int, splits: int) -> int | None:
-        """The only split that may use this trial, or None if all may. The splits take turns."""
-        if self.blind is None or number < self.blind:
-            return None
-        return (number - self.blind) % splits
+    @property
+    def is_grid(self) -> bool:
+        return bool(self.config["_target_"] == _GRID)
 
-    def proposal(
-        self, number: int, history: proposals.History, direction: Direction
-    ) -> BaseSampler:
-        """The sampler of a trial in a study with `blind` trials. `history` is its owner's."""
-        if number < len(self._blind_points):
-            return proposals.Proposed(self._blind_points[number])
-        sampler = self.sampler(number)
-        point = proposals.own_point(self._distributions, history, sampler, direction)
-        return proposals.Proposed(point)
-
-    @cached_property
-    def _blind_points(self) -> list[Json]:
-        return proposals.blind_points(self._distributions, self.blind or 0, self.config.get("seed"))
+    def limited(self, n_trials: int, splits: int) -> int:
+        """As many of the trials as can run before some split would try a point again."""
+        if self.size is None:
+            return n_trials
+        shared = min(self.size, self.blind or self.size)
+        return min(n_trials, shared + splits * (self.size - shared))
 
     def sampler(self, position: int) -> BaseSampler:
         """The sampler for the batch that starts at trial `position`.
@@ -82,23 +68,18 @@ class Sampling:
         whole study would start it again from its first points.
         """
         config = dict(self.config)
-        if config.get("seed") is not None and config["_target_"] != _GRID:
+        if config.get("seed") is not None and not self.is_grid:
             seed = int(SeedSequence([config["seed"], position]).generate_state(1)[0])
             if config["_target_"] == _QMC:  # its own sequence goes by position, but not its choices
                 config["independent_sampler"] = {"_target_": _RANDOM, "seed": seed}
             else:
                 config["seed"] = seed
         sampler = instantiate(config, _execution_whitelist_=_ALLOWED)
-        return sampler if self.grid is None else sampler(self.grid)
+        return sampler(self._grid) if self.is_grid else sampler
 
 
-def _grid(space: Space) -> dict[str, Any]:
-    grid = {}
-    for key, distribution in space.distributions.items():
-        try:
-            grid[key] = grid_choices(distribution)
-        except ValueError:
-            raise StillgraphError(
-                f"a grid cannot cover {key}={space.ranges[key]}; list its values, as in {key}=1,3,5"
-            ) from None
-    return grid
+def _continuous(space: Space) -> StillgraphError:
+    key = next(key for key, one in space.distributions.items() if grid_of({key: one}) is None)
+    return StillgraphError(
+        f"a grid cannot cover {key}={space.ranges[key]}; list its values, as in {key}=1,3,5"
+    )
