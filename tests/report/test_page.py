@@ -67,8 +67,3 @@ def test_text_stays_text():
     table = formats.Table("t", "T", ["a_b", "n"], [["=1|<b>&%\\", "-1.5 ± 2.0"], ["[x]", ""]])
     assert formats.csv_text(table).splitlines()[1] == "'=1|<b>&%\\,-1.5 ± 2.0"
     assert r"=1\|\<b>&%\\ " in formats.markdown(table)
-    latex = formats.latex(table).splitlines()
-    assert latex[1] == r"\begin{longtable}{lr}"
-    assert latex[6] == (
-        r"=1\textbar{}\textless{}b\textgreater{}\&\%\textbackslash{} & -1.5 $\pm$ 2.0 \\"
-    )

@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from stillgraph.cli.names import add_names_option
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import link_folders
@@ -16,6 +17,7 @@ from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
 from stillgraph.files import check_writable
 from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
+from stillgraph.report.display_names import read_names, with_names
 from stillgraph.report.formats import Table, markdown, table_files
 from stillgraph.report.links import results_table
 from stillgraph.report.page import PAGE, write_report
@@ -46,10 +48,12 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--from-mlflow", action="store_true", help="read the experiment's results, and no folder"
     )
+    add_names_option(parser)
     options = parser.parse_intermixed_args(arguments)
     if options.from_mlflow and options.folders:
         raise StillgraphError("give either folders or --from-mlflow")
     check_writable(options.out, ANOTHER_OUT)
+    names = read_names(options.names or options.params, required=bool(options.names))
     folders = options.folders or default_folders()
     linked = [] if options.from_mlflow or options.params else link_folders(folders)
     table = results_table(linked) if linked else None
@@ -64,6 +68,7 @@ def main(arguments: list[str]) -> None:
     for folder in options.folders:
         if not any(folder.rglob(RESULT)) and not link_folders([folder]):
             log.warning("There is no result.json under %s", folder)
+    results = with_names(results, names)
     findings = Findings(_listed(results, options.params) if options.params else results)
     files = write_report(findings, options.out, links)
     if table:

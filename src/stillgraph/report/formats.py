@@ -3,31 +3,19 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from tabulate import tabulate
 
+from stillgraph.report.typesetting.floats import floats
+from stillgraph.report.typesetting.layout import Cell, Grid
+
 _DIGITS = r"[+-]?\d[\d.]*(e[+-]?\d+)?"
 _NUMBER = re.compile(rf"([<≥] )?{_DIGITS}( (±|to) {_DIGITS})?( [†‡*])?")
-_LATEX = {ord(character): f"\\{character}" for character in "&%$#_{}"} | {
-    ord("\\"): r"\textbackslash{}",
-    ord("~"): r"\textasciitilde{}",
-    ord("^"): r"\textasciicircum{}",
-    ord("<"): r"\textless{}",
-    ord(">"): r"\textgreater{}",
-    ord("|"): r"\textbar{}",
-    ord("["): "{[}",  # after a row's \\, a bracket would be read as a length
-    ord("*"): "{*}",
-    ord("±"): r"$\pm$",
-    ord("²"): r"$^2$",
-    ord("↑"): r"$\uparrow$",
-    ord("↓"): r"$\downarrow$",
-    ord("†"): r"$\dagger$",
-    ord("‡"): r"$\ddagger$",
-    ord("≥"): r"$\geq$",
-    ord("\n"): " ",
-}
+
+Place = tuple[int, int]  # of a cell, as its row and its column
 
 
 @dataclass(frozen=True)
@@ -38,12 +26,22 @@ class Table:
     rows: list[list[str]]
     note: str = ""
     data: "Table | None" = None  # what its CSV file holds, if programs need other cells than people
+    bold: Collection[Place] = ()  # the best scores, as `best_places` finds them
+    links: Mapping[Place, str] = field(default_factory=dict)  # addresses, for the HTML page
+    keys: int = 1  # so many columns name a row; LaTeX repeats them if it splits the table
+    transposable: bool = False  # whether LaTeX may swap rows and columns to make it fit
 
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it holds only numbers and blanks."""
         columns = range(len(self.header))
         return [all(_NUMBER.fullmatch(row[i] or "0") for row in self.rows) for i in columns]
+
+
+def best_places(merits: Mapping[Place, float]) -> set[Place]:
+    """Among rivals, the cells with the greatest merit. A score with no rival is not the best."""
+    best = max(merits.values()) if len(merits) > 1 else None
+    return {place for place, merit in merits.items() if merit == best}
 
 
 def spread(values: np.ndarray) -> str:
@@ -100,21 +98,16 @@ def csv_text(table: Table) -> str:
 
 
 def latex(table: Table) -> str:
-    """It needs the booktabs and longtable packages."""
-    lengths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
-    wrapped = f"p{{{0.66 / max(1, sum(length > 40 for length in lengths)):.2f}\\linewidth}}"
-    columns = [
-        wrapped if length > 40 else "r" if numeric else "l"
-        for length, numeric in zip(lengths, table.numeric, strict=True)
+    """One float, or several if no page could hold it."""
+    rows = [
+        [
+            Cell((text,), bool(_NUMBER.fullmatch(text)), (row, column) in table.bold)
+            for column, text in enumerate(texts)
+        ]
+        for row, texts in enumerate(table.rows)
     ]
-    header, *rows = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-        for row in [table.header, *table.rows]
-    )
-    caption = f"{table.title}. {table.note}".strip().translate(_LATEX)
-    opening = [rf"\begin{{longtable}}{{{''.join(columns)}}}", rf"\caption{{{caption}}} \\"]
-    lines = [*opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{longtable}"]
-    return "\n".join(["% needs \\usepackage{booktabs,longtable}", *lines, ""])
+    grid = Grid([Cell((name,)) for name in table.header], rows, table.keys)
+    return floats(grid, table.transposable, table.name, table.title, table.note)
 
 
 def _markdown(text: str) -> str:

@@ -1,6 +1,7 @@
 """Result files, read and checked."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -78,6 +79,13 @@ class Result:
     n_rows: int = 0  # the dataset's nodes or graphs; 0 if unknown
     settings: Json = field(default_factory=dict)  # of the model and readout, with searched ranges
     positive: int = 1  # the number of the class that is sought, if the metric depends on it
+    run: str = ""  # its id in MLflow, if it is known
+    link: str = ""  # the address of that run
+    names: Mapping[str, str] = field(default_factory=dict)  # the user's display names
+
+    def display(self, name: str) -> str:
+        """What to print for a model, a design, a pooling or a measure."""
+        return self.names.get(name) or name
 
     @property
     def subject(self) -> str:
@@ -217,6 +225,7 @@ def _as_shown(stored: StoredResult, metric: Metric, folder: Path) -> Result:
         n_rows=stored.n_rows,
         settings=config["model"] | readout | searched,
         positive=stored.sought if metric.name == "average_precision" else 1,
+        run=stored.mlflow_run or "",
     )
 
 

@@ -1,0 +1,1 @@
+"""LaTeX floats that fit a paper of one or two columns."""
