@@ -3,7 +3,6 @@
 import argparse
 import re
 import tempfile
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
 from stillgraph.report.comparison.groups import Group, group_results, mismatch
 from stillgraph.report.comparison.names import grouped
 from stillgraph.report.comparison.whole import Comparison, compared
-from stillgraph.report.formats import printable, table_files, terminal
+from stillgraph.report.formats import printable, table_files
 from stillgraph.report.results import Result, collect, default_folders, read_result
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
@@ -43,9 +42,8 @@ def main(arguments: list[str]) -> None:
     _check_alike(groups)
     _check_paired(groups, options.reference)
     comparison = compared(groups)
-    text = _text(comparison)
-    _write(comparison, text, options.out)
-    print(f"{text}\nTables and figures -> {options.out}")
+    _write(comparison, options.out)
+    print(f"{comparison.text}\nTables and figures -> {options.out}")
 
 
 def _read(sources: list[str]) -> list[Result]:
@@ -97,20 +95,8 @@ def _check_paired(groups: list[Group], reference: str | None) -> None:
     raise StillgraphError(printable(message))
 
 
-def _text(comparison: Comparison) -> str:
-    def wrapped(text: str, indent: str = "") -> str:
-        return textwrap.fill(printable(text), 100, subsequent_indent=indent, break_on_hyphens=False)
-
-    parts = []
-    for table in comparison.tables:
-        parts += [table.title, terminal(table), wrapped(table.note)]
-    if comparison.notes:
-        parts += ["Notes", "\n".join(wrapped(f"- {note}", "  ") for note in comparison.notes)]
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _write(comparison: Comparison, text: str, folder: Path) -> None:
-    files = {_TEXT: text.encode()}
+def _write(comparison: Comparison, folder: Path) -> None:
+    files = {_TEXT: comparison.text.encode()}
     for table in comparison.tables:
         files |= table_files(table)
     for plot in comparison.plots:

@@ -9,6 +9,7 @@ from scipy.stats import chi2, rankdata, studentized_range
 from scipy.stats import t as student
 
 LEVEL = 0.05
+_ROUNDING = 1e-6  # differences this close, as a share of their size, count as the same
 
 
 class NotTested(Exception):
@@ -34,13 +35,19 @@ class Difference:
 
 
 def paired(differences: np.ndarray, rows: dict[str, float]) -> Difference:
-    """Nadeau and Bengio's corrected t-test. A plain one would ignore that splits share rows."""
+    """Nadeau and Bengio's corrected t-test. A plain one would ignore that splits share rows.
+
+    Differences that are all the same have no variance to test against. They get the exact sign
+    test, and no interval.
+    """
     count, mean = len(differences), float(np.mean(differences))
     if count < 2:
         raise NotTested("a paired test needs at least two splits")
+    if not np.any(differences):
+        return Difference(mean, 1.0, 0.0)
+    if np.allclose(differences, mean, rtol=_ROUNDING, atol=0):
+        return Difference(mean, 2 * 0.5**count)
     error = math.sqrt((1 / count + rows["test"] / rows["train"]) * np.var(differences, ddof=1))
-    if not error:
-        return Difference(mean, float(mean == 0), 0.0)
     p = 2 * student.sf(abs(mean) / error, count - 1)
     return Difference(mean, float(p), float(student.isf(LEVEL / 2, count - 1) * error))
 

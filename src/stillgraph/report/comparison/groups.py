@@ -33,6 +33,10 @@ class Pair:
         return not np.isnan(self.unadjusted)
 
     @property
+    def has_interval(self) -> bool:
+        return not np.isnan(self.difference.margin)
+
+    @property
     def interval(self) -> tuple[float, float]:
         points, margin = self.difference.points, self.difference.margin
         return points - margin, points + margin

@@ -20,6 +20,11 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
+def listed(names: Iterable[str]) -> str:
+    """A name with a comma of its own is put in quotation marks."""
+    return ", ".join(f'"{name}"' if "," in name.partition("(")[0] else name for name in names)
+
+
 def pairing_key(result: Result) -> tuple[str, str, str, int, int]:
     """Results can be paired, split by split, exactly if this is equal."""
     metric, splits = result.metric.name, len(result.test)
@@ -27,13 +32,14 @@ def pairing_key(result: Result) -> tuple[str, str, str, int, int]:
 
 
 def dataset_title(result: Result) -> str:
-    return str(result.dataset_config.get("title") or title(result.subject))
+    own = result.names.get(result.subject) or result.dataset_config.get("title")
+    return str(own or title(result.subject))
 
 
 def model_names(results: Sequence[Result]) -> dict[Result, str]:
     """Each model's name, with the fewest settings that set it apart on its dataset."""
     names = {}
-    for variant, same in grouped(results, lambda result: result.variant).items():
+    for variant, same in grouped(results, lambda result: result.display(result.variant)).items():
         designs = grouped(same, _reservoir)
         for design, members in designs.items():
             traits = {member: _model_traits(member) for member in members}
@@ -63,11 +69,13 @@ def _named(name: str, words: list[str]) -> str:
 
 def _reservoir(result: Result) -> str:
     searched = "(" in str(result.settings.get("reservoir", ""))
-    return "reservoir searched" if searched else result.reservoir
+    return "reservoir searched" if searched else result.display(result.reservoir)
 
 
 def _model_traits(result: Result) -> Traits:
     settings = {key: f"{key} {value}" for key, value in result.settings.items()}
+    if isinstance(pooling := result.settings.get("pooling"), str):
+        settings["pooling"] = f"pooling {result.display(pooling)}"
     return {
         "search.budget": f"{result.budget} budget" if result.budget else "no search",
         "search.protocol": result.protocol,

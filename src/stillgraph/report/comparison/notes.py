@@ -1,26 +1,19 @@
 """What a reader must know before trusting a comparison."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from stillgraph.evaluation.paired import LEVEL
 from stillgraph.report.comparison.groups import Group, mismatch
-from stillgraph.report.comparison.names import grouped
+from stillgraph.report.comparison.names import grouped, listed
 from stillgraph.report.comparison.ranks import Ranking, main_groups
 from stillgraph.report.formats import counted
-from stillgraph.report.results import Result
-
-_CONDITIONS: dict[str, Callable[[Result], str]] = {
-    "protocols": lambda result: result.protocol,
-    "budgets": lambda result: result.budget or "no search",
-    "numbers of seeds": lambda result: str(result.seeds),
-}
 
 
 def cautions(groups: Sequence[Group], rankings: Sequence[Ranking]) -> list[str]:
     """A remark that holds on several datasets is made once."""
     remarks = [(group.title, remark) for group in groups for remark in _remarks(group)]
     merged = [
-        f"On {_listed(title for title, _ in same)}, {remark}."
+        f"On {listed(title for title, _ in same)}, {remark}."
         for remark, same in grouped(remarks, lambda pair: pair[1]).items()
     ]
     return [*_unpaired(groups), *merged, *_absences(groups), *_unranked(groups, rankings)]
@@ -29,7 +22,7 @@ def cautions(groups: Sequence[Group], rankings: Sequence[Ranking]) -> list[str]:
 def conclusion(ranking: Ranking) -> str:
     models, datasets = len(ranking.ranks), len(ranking.datasets)
     p = "p < 0.001" if ranking.p < 0.001 else f"p = {ranking.p:.3f}"
-    text = f"Rank 1 is best. Over {_listed(ranking.datasets)}, Friedman's test gives {p}"
+    text = f"Rank 1 is best. Over {listed(ranking.datasets)}, Friedman's test gives {p}"
     text += ". " if ranking.p < LEVEL else ", so it shows no difference between the models. "
     text += f"Nemenyi's critical difference is {ranking.critical:.2f} ranks."
     if datasets < ranking.datasets_needed:
@@ -43,18 +36,12 @@ def conclusion(ranking: Ranking) -> str:
 
 
 def _remarks(group: Group) -> Iterator[str]:
-    for what, condition in _CONDITIONS.items():
-        values = {name: condition(group.members[name]) for name in sorted(group.members)}
-        by_value = grouped(values, values.__getitem__)
-        if len(by_value) > 1:
-            parts = (f"{value} for {_listed(names)}" for value, names in by_value.items())
-            yield f"the {what} differ: {'; '.join(parts)}"
     if group.pairs and group.splits == 1:
         yield "there is only one split, so the differences have no interval and no test"
-    if any(p.difference.margin < 1e-9 * abs(p.difference.points) for p in group.pairs):
+    if any(pair.tested and not pair.has_interval for pair in group.pairs):
         yield (
-            f"a difference is the same on all {group.splits} splits, so its interval has no width "
-            "and its p-value overstates the evidence"
+            f"a difference is the same on all {group.splits} splits, so it has no interval, and "
+            "its p-value is the sign test's"
         )
 
 
@@ -67,7 +54,7 @@ def _unpaired(groups: Sequence[Group]) -> Iterator[str]:
                 f"{mismatch(main.example, group.example)}. Only the first can enter the ranks."
             )
     if alone := [group.title for group in mains.values() if len(group.members) == 1]:
-        yield f"There is only one result, and so nothing to pair, on {_listed(alone)}."
+        yield f"There is only one result, and so nothing to pair, on {listed(alone)}."
 
 
 def _absences(groups: Sequence[Group]) -> Iterator[str]:
@@ -77,7 +64,7 @@ def _absences(groups: Sequence[Group]) -> Iterator[str]:
     for datasets, names in lacking.items():
         if datasets:
             verb = "has" if len(names) == 1 else "have"
-            yield f"{_listed(names)} {verb} no result on {_listed(datasets)}."
+            yield f"{listed(names)} {verb} no result on {listed(datasets)}."
 
 
 def _unranked(groups: Sequence[Group], rankings: Sequence[Ranking]) -> Iterator[str]:
@@ -91,16 +78,11 @@ def _unranked(groups: Sequence[Group], rankings: Sequence[Ranking]) -> Iterator[
         return
     ranked = {title: ranking.ranks for ranking in rankings for title in ranking.datasets}
     if datasets := [group.title for group in mains if group.title not in ranked]:
-        yield f"The ranks leave out {_listed(datasets)}, where some ranked model has no result."
+        yield f"The ranks leave out {listed(datasets)}, where some ranked model has no result."
     for ranking in rankings:
         present = {name for g in mains if g.title in ranking.datasets for name in g.members}
         if models := sorted(present - ranking.ranks.keys()):
             yield (
                 f"The ranks over {counted(len(ranking.datasets), 'dataset')} leave out "
-                f"{_listed(models)}, for lack of a result on some of them."
+                f"{listed(models)}, for lack of a result on some of them."
             )
-
-
-def _listed(names: Iterable[str]) -> str:
-    """A name with a comma of its own is put in quotation marks."""
-    return ", ".join(f'"{name}"' if "," in name.partition("(")[0] else name for name in names)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from stillgraph.report.comparison.groups import MOST_FOR_ALL_PAIRS, Group, Pair
+from stillgraph.report.comparison.groups import MOST_FOR_ALL_PAIRS, Group, Pair, merit
 from stillgraph.report.comparison.notes import conclusion
 from stillgraph.report.comparison.ranks import Ranking, main_groups
-from stillgraph.report.formats import Table, counted, exact
+from stillgraph.report.formats import Place, Table, best_places, counted, exact
 from stillgraph.report.results import Result
 from stillgraph.tasks.metric import Metric
 
+_TEST_COLUMN = 3  # of the table of scores
 _SCORE_COLUMNS = [
     *("dataset", "model", "metric", "val_mean", "test_mean", "test_std", "splits", "seeds"),
     *("protocol", "budget", "trials", "cpu_search_seconds", "cpu_refits_seconds"),
@@ -39,8 +40,11 @@ def cost_note(results: Sequence[Result]) -> str:
 
 
 def scores_table(groups: Sequence[Group]) -> Table:
-    rows, data = [], []
+    rows: list[list[str]] = []
+    data, bold = [], set[Place]()
     for group in groups:
+        own = enumerate(group.members.values(), len(rows))
+        bold |= best_places({(row, _TEST_COLUMN): merit(result) for row, result in own})
         for place, (name, r) in enumerate(group.members.items()):
             val, cost = r.scores["val"].mean(), r.cost
             search = f"{r.budget}, {counted(r.trials, 'trial')}" if r.budget else "none"
@@ -63,7 +67,8 @@ def scores_table(groups: Sequence[Group]) -> Table:
         "points towards better scores. "
     ) + cost_note([result for group in groups for result in group.members.values()])
     full = Table("", "", _SCORE_COLUMNS, data)
-    return Table("scores", "Scores and CPU time", [*header, "splits", "seeds"], rows, note, full)
+    header += ["splits", "seeds"]
+    return Table("scores", "Scores and CPU time", header, rows, note, full, bold=bold, keys=3)
 
 
 def overview_tables(groups: Sequence[Group]) -> list[Table]:
@@ -77,14 +82,20 @@ def overview_tables(groups: Sequence[Group]) -> list[Table]:
             if len({group.metric.name for group in own}) == 1:
                 header = ["model", *(group.title for group in own)]
                 title += f", {metric_label(own[0].metric)}"
+            names = sorted({name for group in own for name in group.members})
             rows = [
                 [
                     name,
                     *(mean_and_spread(g.members[name]) if name in g.members else "" for g in own),
                 ]
-                for name in sorted({name for group in own for name in group.members})
+                for name in names
             ]
-            tables.append(Table(f"overview_{level}s", title, header, rows))
+            bold = set[Place]()
+            for column, group in enumerate(own, 1):
+                merits = {(names.index(n), column): merit(r) for n, r in group.members.items()}
+                bold |= best_places(merits)
+            name = f"overview_{level}s"
+            tables.append(Table(name, title, header, rows, bold=bold, transposable=True))
     return tables
 
 
@@ -119,7 +130,7 @@ def differences_table(groups: Sequence[Group]) -> Table:
     header = ["dataset", "first", "second", "difference", "95 % interval", "p", "Holm's p"]
     header += ["first ahead on", "better"]
     full = Table("", "", _DIFFERENCE_COLUMNS, data)
-    return Table("differences", "Paired differences", header, rows, note, full)
+    return Table("differences", "Paired differences", header, rows, note, full, keys=3)
 
 
 def ranks_table(name: str, ranking: Ranking) -> Table:
@@ -140,4 +151,5 @@ def _shown(pair: Pair, group: Group) -> list[str]:
     if not pair.tested:
         return [points, "", "", "", ahead, "no test"]
     p = ["< 0.001" if p < 0.001 else f"{p:.3f}" for p in (pair.unadjusted, pair.difference.p)]
-    return [points, f"{low} to {high}", *p, ahead, pair.winner or "unclear"]
+    interval = f"{low} to {high}" if pair.has_interval else ""
+    return [points, interval, *p, ahead, pair.winner or "unclear"]
