@@ -13,10 +13,13 @@ from support import RELEASED, read
 
 from stillgraph.evaluation.paired import critical_difference, friedman
 from stillgraph.outputs import write_files
+from stillgraph.report.comparison.fairness import inequalities
 from stillgraph.report.comparison.groups import group_results
-from stillgraph.report.comparison.notes import cautions, conclusion
+from stillgraph.report.comparison.notes import conclusion
 from stillgraph.report.comparison.ranks import Ranking, rankings
 from stillgraph.report.comparison.tables import differences_table, scores_table
+from stillgraph.report.comparison.whole import compared
+from stillgraph.report.formats import table_files
 from stillgraph.report.page import write_report
 from stillgraph.report.papers import node_claims
 from stillgraph.report.papers.claims import judge
@@ -55,7 +58,7 @@ def groups(reference=None):
 
 
 def notes():
-    return "\n".join(cautions(groups(), list(rankings(groups()))))
+    return "\n".join(compared(groups()).notes)
 
 
 def rows(path):
@@ -168,9 +171,43 @@ def test_a_lead_that_never_varies_is_flagged_and_rounding_is_no_lead():
     store("a", "a", BASE * (1 + 1e-15))
     store("b", "b", BASE)
     assert groups()[0].pairs[0].difference.p == 1
-    assert "overstates" not in notes()
+    assert "sign test" not in notes()
     store("c", "c", BASE + 0.01)
     assert "the same on all 4 splits" in notes()
+    pair = groups()[0].pairs[0]
+    assert pair.unadjusted == pytest.approx(stats.binomtest(4, 4).pvalue)
+    assert not pair.winner
+    assert differences_table(groups()).rows[0][3:6] == ["+1.00", "", "0.125"]
+
+
+def study(folder, model, trials, command="", readout=(), **params):
+    store(folder, model, BASE + trials * LEAD / 10, params=params)
+    stored = read(f"{folder}/result.json")
+    stored["study"] = {"name": model, "space": {}, "n_trials": trials, "confirm": None}
+    stored["choices"], stored["command"] = None, f"stillgraph search {command}"
+    stored["config"]["readout"] = {"penalties": [1], "per_sample": False} | dict(readout)
+    Path(folder, "result.json").write_text(json.dumps(stored))
+
+
+def test_what_is_unequal_stands_beside_the_table_in_each_format():
+    study("a", "a", 6, "model.radius=1,3 model.reservoir=ring", {"penalties": [1, 0.1]}, units=64)
+    study("b", "b", 9, "", {"penalties": [1, 10], "per_sample": True}, units=512)
+    study("c", "c", 9)
+    comparison = compared(groups())
+    files = table_files(comparison.tables[0])
+    below_the_scores = " ".join(comparison.text.partition("Paired differences")[0].split())
+    for text in (below_the_scores, files["scores.md"].decode(), files["scores.tex"].decode()):
+        assert "the numbers of trials differ: 6 for a; 9 for b, c." in text
+        assert "the selected widths differ: 64 units for a; 512 units for b." in text
+        assert "the ranges set by hand differ: radius=1,3 for a; none for b, c." in text
+        assert "1, 10] per sample for b." in text
+    assert files["scores.tex"].decode().count(r"\textbf") == 2  # b and c tie
+
+
+def test_equal_conditions_get_no_note():
+    study("a", "a", 6, "model.units=8", units=8)
+    study("b", "b", 6, "model.units=8", units=8)
+    assert inequalities(collect([Path()])) == []
 
 
 def test_a_time_that_is_only_partly_known_is_marked():

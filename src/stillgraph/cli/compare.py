@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from stillgraph.cli.names import add_names_option
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.files import check_writable
@@ -13,6 +14,7 @@ from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
 from stillgraph.report.comparison.groups import Group, group_results, mismatch
 from stillgraph.report.comparison.names import grouped
 from stillgraph.report.comparison.whole import Comparison, compared
+from stillgraph.report.display_names import read_names, with_names
 from stillgraph.report.formats import printable, table_files
 from stillgraph.report.results import Result, collect, default_folders, read_result
 
@@ -35,10 +37,12 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--reference", metavar="MODEL", help="pair this model with each other, and no other pairs"
     )
+    add_names_option(parser)
     options = parser.parse_intermixed_args(arguments)
     check_writable(options.out, ANOTHER_OUT)
     check_replaceable(options.out, [_TEXT], ANOTHER_OUT)
-    groups = group_results(_read(options.sources), options.reference)
+    results = with_names(_read(options.sources), read_names(options.names, required=True))
+    groups = group_results(results, options.reference)
     _check_alike(groups)
     _check_paired(groups, options.reference)
     comparison = compared(groups)

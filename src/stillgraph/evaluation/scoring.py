@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.splits import PARTS, Split
 from stillgraph.evaluation.assessment import System, assess
 from stillgraph.evaluation.candidate import Candidate
+from stillgraph.evaluation.cpu_clock import cpu_time
 from stillgraph.evaluation.measuring import Measured, measure, profile
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.files import Json
@@ -115,6 +115,7 @@ def evaluate(
     details: dict[tuple[int, int], Details] = {}
     steps: list[Json] = []
     curve, cpu_seconds = None, 0.0
+    inputs = dataset.inputs  # making them is a part of loading, and so is not timed
 
     groups = _sharing_an_encoder(candidates)
     by_use = sorted((members for _, members in groups), key=len, reverse=True)
@@ -124,11 +125,11 @@ def evaluate(
         own, names = [splits[i] for i in members], () if column else measures
         spectrum = "gram_condition" in names
         model = merged.for_dataset(dataset, seed, device, metric.name, spectrum=spectrum)
-        started = time.process_time()
-        trial = run_trial(model, dataset.inputs, labels, own, task)
-        seen = np.array([[trial.by_split(part, m) for part in ("train", "val")] for m in metrics])
+        with cpu_time() as spent:
+            trial = run_trial(model, inputs, labels, own, task)
+            seen = np.array([[trial.by_split(p, m) for p in ("train", "val")] for m in metrics])
         seconds.update(trial.seconds)
-        cpu_seconds += time.process_time() - started
+        cpu_seconds += spent.seconds
         curve = curve or trial.fit.splits[0].curve
         if "smoothing_profile" in names and not steps:
             steps = profile(trial, dataset)
@@ -151,7 +152,7 @@ def evaluate(
             measured[i] |= found
             if fitted.chosen:
                 mixtures.setdefault(i, fitted.chosen)
-            if more := model.details(fitted, dataset.inputs, splits[i]):
+            if more := model.details(fitted, inputs, splits[i]):
                 details[i, seed] = more
             columns = _prediction_columns(dataset, test, chosen, metric)
             predictions[i, seed] = pd.DataFrame({"split": i, "seed": seed, "row": test} | columns)

@@ -14,10 +14,12 @@ from omegaconf import DictConfig
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
+from stillgraph.evaluation.cpu_clock import cpu_time
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
 from stillgraph.evaluation.trial_records import Choice, TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.refits import Refit, refit
+from stillgraph.experiments.launching.reuse import forget_other_studies
 from stillgraph.experiments.launching.workers import (
     TrialCheckpoint,
     in_the_workspace,
@@ -37,7 +39,7 @@ from stillgraph.experiments.results import files_of, save_evaluation
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
-from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking
+from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking, trial_metrics
 from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -57,6 +59,9 @@ def run_job(config: DictConfig) -> float:
         if override.partition("=")[0] not in ("dataset", "model", "model.reservoir")
     ]
     name = " ".join([settings.title, *changed])
+    forget_other_studies(settings, Path(hydra.sweep.dir))
+    if _is_steered():
+        return _validation_score(settings, name)
     candidates = [settings.candidate] * len(settings.benchmark().splits)
     folder = Path(hydra.runtime.output_dir)
     check_replaceable(
@@ -72,6 +77,24 @@ def run_job(config: DictConfig) -> float:
             return store_scores(settings, run, name, done, folder, "strict", command)
 
 
+def _is_steered() -> bool:
+    """Whether this job is one of those among which a sweeper is choosing."""
+    hydra = HydraConfig.get()
+    sweeper = str(hydra.sweeper._target_).rpartition(".")[2]
+    return hydra.mode == RunMode.MULTIRUN and sweeper not in ("BasicSweeper", "PacedSweeper")
+
+
+def _validation_score(settings: Settings, name: str) -> float:
+    """Fit and record a trial, which scores no test row: someone might choose by that score."""
+    threads, metric = threads_per_job(settings["threads"], _parallel_jobs()), settings.metric
+    with tracking(settings) as tracker, tracker.running(tracker.run_entry(name, "trial")) as run:
+        record = fit_trial(settings, threads, Assignment())
+        run.metrics |= trial_metrics(record)
+        run.tags["threads"] = str(threads)
+    log.info("%s: validation %s %s%s", name, metric.title, metric.shown(float(record)), metric.unit)
+    return float(record)
+
+
 def trial_job(
     config: DictConfig, assignments: Mapping[int, Assignment] | None = None
 ) -> TrialRecord:
@@ -79,6 +102,7 @@ def trial_job(
     with in_the_workspace():
         settings, hydra = Settings.from_config(config), HydraConfig.get()
         assignment = assignments[hydra.job.num] if assignments else Assignment()
+        forget_other_studies(settings, Path(hydra.sweep.dir))
         threads = threads_per_job(settings["threads"], _parallel_jobs())
         if getattr(hydra.sweeper, "n_jobs", 1) == 1:
             return fit_trial(settings, threads, assignment)
@@ -93,9 +117,9 @@ def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> Trial
     how = (settings["seed"], settings["device"], metric)
     model = candidate.for_dataset(benchmark.dataset, *how, pruning=assignment.pruning)
     splits = [benchmark.splits[i] for i in assignment.splits or range(len(benchmark.splits))]
-    dataset, started, cpu_started = benchmark.dataset, time.time(), time.process_time()
-    with limited_threads(threads):
-        trial = run_trial(model, dataset.inputs, dataset.labels, splits, dataset.task)
+    dataset, inputs, started = benchmark.dataset, benchmark.dataset.inputs, time.time()
+    with limited_threads(threads), cpu_time() as spent:
+        trial = run_trial(model, inputs, dataset.labels, splits, dataset.task)
         scores, *accuracy = (
             {part: trial.by_split(part, metric).tolist() for part in ("train", "val")}
             for metric in recorded_metrics(dataset.task, settings.metric)
@@ -116,7 +140,7 @@ def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> Trial
         chosen=chosen if any(chosen) else None,
         metric=settings.metric.name,
         accuracy=accuracy[0] if accuracy else None,
-        cpu_seconds=time.process_time() - cpu_started,
+        cpu_seconds=spent.seconds,
         curves=curves or None,
         pruned=unfinished or (bool(curves) and all(curve["pruned"] for curve in curves)),
         splits=assignment.splits,
@@ -135,6 +159,7 @@ def evaluate_selection(
             "run the search again"
         )
     check_replaceable(folder, files_of(settings.problem))
+    forget_other_studies(settings, folder)
     with tracking(settings) as tracker, tracker.study(selection.study, selection.choices) as run:
         done, protocol = fit(settings, selection.candidates), settings["search"]["protocol"]
         store_scores(

@@ -22,7 +22,7 @@ from stillgraph.experiments.launching import jobs, search_path
 from stillgraph.experiments.launching.dumps import Refusal
 from stillgraph.experiments.launching.multirun import PacedSweeper
 from stillgraph.experiments.launching.quoting import quote_where_needed
-from stillgraph.experiments.launching.several import one_study_a_model
+from stillgraph.experiments.launching.shared_keys import left_to_the_jobs
 from stillgraph.experiments.launching.workers import in_the_workspace, trials_at_once
 from stillgraph.experiments.overrides import concealed_override
 from stillgraph.files import conf_dir
@@ -71,24 +71,21 @@ def _metric_direction(*, _root_: DictConfig) -> str:
     return all_metrics()[name].direction if name in all_metrics() else "maximize"
 
 
-def launch(command: str, arguments: list[str]) -> None:
+def launch(command: str, arguments: list[str], task: Callable[..., object] | None = None) -> None:
+    """A `task` takes the place of the command's own job."""
     register(studies=command == "search")
-    main = hydra.main(str(conf_dir()), command, execution_whitelist=_ALLOWED)(_TASKS[command])
+    decorate = hydra.main(str(conf_dir()), command, execution_whitelist=_ALLOWED)
+    main = decorate(task or _TASKS[command])
     arguments = [concealed_override(quote_where_needed(argument)) for argument in arguments]
-    if command == "search" and (studies := one_study_a_model(arguments)):
-        for study in studies:
-            launch(command, study)
-        return
-    line = [f"stillgraph {command}", *arguments]
+    line = [f"stillgraph {command}", *left_to_the_jobs(arguments)]
     with _command_line(line), explained_store_errors("mlflow_experiment"):
         try:
             if command == "search":
                 _refuse_unsearchable(arguments)
-            main()
+            with explained_config_errors(command):
+                main()
         except Refusal as refusal:
             raise StillgraphError(str(refusal)) from refusal
-        except (HydraException, OmegaConfBaseException) as error:
-            raise StillgraphError(explain(error, command)) from error
         except ValueError as error:  # how `logging` reports a log file that it cannot open
             if "configure handler" not in str(error) or not isinstance(error.__cause__, OSError):
                 raise
@@ -96,6 +93,14 @@ def launch(command: str, arguments: list[str]) -> None:
                 f"cannot write the job's log: {error.__cause__}; choose another folder with "
                 "hydra.run.dir"
             ) from None
+
+
+@contextmanager
+def explained_config_errors(command: str) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise StillgraphError(explain(error, command)) from error
 
 
 @contextmanager

@@ -1,15 +1,18 @@
-"""Hydra's basic sweeper, made to say how large a multirun is and how long it has left."""
+"""Hydra's basic sweeper, made to give each model its own keys, and to show its progress."""
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.plugins.launcher import Launcher
 from omegaconf import DictConfig, OmegaConf
 
 from stillgraph.experiments._compat import BasicSweeper
 from stillgraph.experiments.launching.jobs import Resumed
+from stillgraph.experiments.launching.shared_keys import for_each_model
 from stillgraph.experiments.launching.workers import launch, launcher_kind, launcher_workers
 from stillgraph.experiments.progress import Progress
 
@@ -22,6 +25,15 @@ class PacedSweeper(BasicSweeper):
     def setup(self, **context: Any) -> None:
         super().setup(**context)
         self.launcher = _PacedLauncher(self.launcher, context["config"])
+
+    def split_arguments(  # type: ignore[override]
+        self, overrides: list[Override], max_batch_size: int | None
+    ) -> list[list[list[str]]]:
+        assert self.hydra_context is not None
+        assert self.config is not None
+        compose = partial(self.hydra_context.config_loader.load_sweep_config, self.config)
+        (jobs,) = super().split_arguments(overrides, None)
+        return list(self.split_overrides_to_chunks(for_each_model(jobs, compose), max_batch_size))
 
 
 class _PacedLauncher:

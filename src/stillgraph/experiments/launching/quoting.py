@@ -24,14 +24,18 @@ def quote_where_needed(argument: str) -> str:
         return argument
     ends = r",()\[\]{}" + ":" * value.startswith("{")  # a colon ends the key of a dictionary
     items = rf"\s*(?:{_QUOTED})|(?P<bare>(?:\$\{{[^}}]*\}}|\\.|[^{ends}])+)"
-    quoted = f"{key}={re.sub(items, _quote_item, value)}"
-    return quoted if _is_readable(quoted) else argument
+    mended = f"{key}={re.sub(items, _quote_item, value)}"
+    return mended if _is_readable(mended) else argument
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def _quote_item(item: re.Match[str]) -> str:
     if not item["bare"] or not _NEEDS_QUOTES.search(item["bare"]):
         return item[0]
-    return QuotedString(re.sub(_ESCAPED, r"\1", item[0].strip(" ")), Quote.single).with_quotes()
+    return quoted(re.sub(_ESCAPED, r"\1", item[0].strip(" ")))
 
 
 def _is_readable(override: str) -> bool:

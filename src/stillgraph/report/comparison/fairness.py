@@ -70,9 +70,8 @@ def _set_by_hand(result: Result) -> str:
     with suppress(ValueError):
         words = shlex.split(result.command)
     given = [word.removeprefix("model.") for word in words if word.startswith("model.")]
-    return (
-        " and ".join(sorted(word for word in given if not word.startswith(_NOT_RANGES))) or "none"
-    )
+    ranges = sorted(word for word in given if not word.startswith(_NOT_RANGES))
+    return " and ".join(ranges) or "none"
 
 
 # Each gives a blank if it does not apply to the result.

@@ -1,0 +1,19 @@
+"""The trials of a study reuse each other's work. No study may gain time from another's."""
+
+from pathlib import Path
+
+from stillgraph.experiments.settings import Settings
+
+_OWNER = "owner"
+
+
+def forget_other_studies(settings: Settings, folder: Path) -> None:
+    """Drop what this process keeps of the work of another model, or of another command, which has
+    another `folder`."""
+    dataset, owner = settings.benchmark().dataset, (folder, settings.model_name)
+    if dataset.memo.get(_OWNER) == owner:
+        return
+    graphs = dataset.inputs if isinstance(dataset.inputs, list) else []
+    for memo in (dataset.memo, dataset.whole.memo, *(graph.memo for graph in graphs)):
+        memo.clear()
+    dataset.memo[_OWNER] = owner
