@@ -159,7 +159,6 @@ def evaluate_selection(
             "run the search again"
         )
     check_replaceable(folder, files_of(settings.problem))
-    forget_other_studies(settings, folder)
     with tracking(settings) as tracker, tracker.study(selection.study, selection.choices) as run:
         done, protocol = fit(settings, selection.candidates), settings["search"]["protocol"]
         store_scores(
