@@ -184,7 +184,7 @@ def study(folder, model, trials, command="", readout=(), **params):
     store(folder, model, BASE + trials * LEAD / 10, params=params)
     stored = read(f"{folder}/result.json")
     stored["study"] = {"name": model, "space": {}, "n_trials": trials, "confirm": None}
-    stored["choices"], stored["command"] = None, f"stillgraph search {command}"
+    stored["choices"], stored["command"] = [], f"stillgraph search {command}"
     stored["config"]["readout"] = {"penalties": [1], "per_sample": False} | dict(readout)
     Path(folder, "result.json").write_text(json.dumps(stored))
 

@@ -31,10 +31,8 @@ class _Overhead:
     def seconds(self) -> float:
         return sum(self._spans)
 
-    def collecting(self, phase: str, about: dict[str, int]) -> None:
-        """As a callback of the garbage collector, whose full rounds walk all loaded libraries."""
-        if about["generation"] < 2:
-            return
+    def collecting(self, phase: str, _: dict[str, int]) -> None:
+        """As a callback of the garbage collector, which also walks what imports have made."""
         if phase == "start":
             self.start()
         else:
@@ -56,7 +54,7 @@ class _Overhead:
 @contextmanager
 def cpu_time() -> Iterator[CpuTime]:
     """Its `seconds` are set at the end. They leave out imports, Numba's compiling and loading from
-    its cache, and full garbage collections."""
+    its cache, and garbage collection."""
     from numba.core import event  # slow to import
 
     overhead, plain_import = _Overhead(), builtins.__import__
