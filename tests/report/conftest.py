@@ -1,5 +1,7 @@
 """Made-up results, in which either every claim of the papers holds or none does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,8 @@ def made_up(dataset, design, test, params, budget="", unpenalised=None, **measur
         commit="abc",
         command="stillgraph run",
         folder=f"{dataset}/{design}",
+        dataset_config={"task": "graph" if design == "ugcn" else "node"},
+        n_features=params.get("units", 64) * (8 if design == "ugcn" else 1),
     )
 
 
@@ -81,3 +85,17 @@ def agreeing():
 @pytest.fixture
 def disagreeing():
     return [*node_studies(False), *sweeps(False)]
+
+
+@pytest.fixture
+def result():
+    """Makes a result of any model. `fields` are changed in it afterwards."""
+
+    def make(model, test, dataset="club", budget="", params=(), measures=(), **fields):
+        params = dict(params)
+        design = params.get("reservoir", model)
+        plain = made_up(dataset, design, test, params, budget, **dict(measures))
+        own = {"model": model, "reservoir": params.get("reservoir", ""), "settings": params}
+        return replace(plain, **own | fields)
+
+    return make

@@ -13,6 +13,7 @@ from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import link_folders
 from stillgraph.experiments.records import RESULT
 from stillgraph.experiments.stages import listed_studies
+from stillgraph.experiments.tracking.browsing import run_addresses
 from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
 from stillgraph.files import check_writable
@@ -21,9 +22,10 @@ from stillgraph.report.display_names import read_names, with_names
 from stillgraph.report.formats import Table, markdown, table_files
 from stillgraph.report.links import results_table
 from stillgraph.report.page import PAGE, write_report
-from stillgraph.report.papers.findings import Findings, median_threshold
+from stillgraph.report.papers.findings import Findings
 from stillgraph.report.results import Result, collect, default_folders
 from stillgraph.report.summary import summary_table
+from stillgraph.report.sweeps.thresholds import median_threshold
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +70,9 @@ def main(arguments: list[str]) -> None:
     for folder in options.folders:
         if not any(folder.rglob(RESULT)) and not link_folders([folder]):
             log.warning("There is no result.json under %s", folder)
-    results = with_names(results, names)
-    findings = Findings(_listed(results, options.params) if options.params else results)
+    if options.params:
+        results = _listed(results, options.params)
+    findings = Findings(_with_links(with_names(results, names)))
     files = write_report(findings, options.out, links)
     if table:
         _show_links(table, len(linked), options.out)
@@ -86,8 +89,16 @@ def _show_links(table: Table, count: int, out: Path) -> None:
 def _recorded(experiment: str) -> list[Result]:
     with tempfile.TemporaryDirectory() as scratch, explained_store_errors():
         download_results(experiment, Path(scratch))
-        found = [replace(r, folder=Path(r.folder).name) for r in collect([Path(scratch)])]
+        found = [
+            replace(r, folder=Path(r.folder).name, run=Path(r.folder).name)
+            for r in collect([Path(scratch)])
+        ]
     return sorted(found, key=lambda result: (result.dataset, result.design, result.command))
+
+
+def _with_links(results: list[Result]) -> list[Result]:
+    addresses = run_addresses(result.run for result in results)
+    return [replace(result, link=addresses.get(result.run, "")) for result in results]
 
 
 def _thresholds(findings: Findings) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import argparse
 
 from stillgraph.experiments.failures import explained_store_errors
+from stillgraph.experiments.tracking.browsing import PORT
 from stillgraph.experiments.tracking.ui import serve
 
 
@@ -10,7 +11,7 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         "stillgraph ui", description="Start the MLflow UI on loopback, and link to the run table."
     )
-    parser.add_argument("--port", type=int, default=5000, help="default: 5000")
+    parser.add_argument("--port", type=int, default=PORT, help=f"default: {PORT}")
     parser.add_argument("--experiment", default="stillgraph", help="default: stillgraph")
     options = parser.parse_args(arguments)
     with explained_store_errors("--experiment"):

@@ -33,6 +33,7 @@ class TrialRecord:
     curves: list[Curve] | None = None  # for each split, if it was trained by epochs
     pruned: bool = False  # then no split chooses it, and it may lack the later splits
     splits: list[int] | None = None  # those that it was solved for, if not all
+    measures: dict[str, float] | None = None  # of a sample of its features
 
     @property
     def objective(self) -> Metric:

@@ -56,6 +56,13 @@ class Step:
     uncoupled_features: int
 
 
+@dataclass(frozen=True)
+class MeasuredTrial:
+    trial: int
+    val_score: float  # the mean over all splits
+    measures: dict[str, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Header:
     """What was run. Both result.json and links.json open with it."""
@@ -78,6 +85,7 @@ class Header:
     study: Study | None
     command: str
     choices: list[StoredChoice] | None = None  # of a study, one for each split
+    measured_trials: list[MeasuredTrial] | None = None  # of a study
 
     @property
     def chosen(self) -> list[StoredCandidate]:
@@ -102,6 +110,8 @@ class StoredResult(Header):
     positive: int | None = None  # of two classes, the number of the one that the metric seeks
     majority_accuracy: float | None = None  # these two are for classes
     accuracy: Scores | None = None
+    n_features: int | None = None  # that the first split's readout reads, if all splits share them
+    eigenvalues: dict[str, list[tuple[float, float]]] | None = None  # by design, of the user's own
 
     @property
     def sought(self) -> int:

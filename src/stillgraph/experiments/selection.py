@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.trial_records import Choice
-from stillgraph.experiments.records import Study
+from stillgraph.experiments.records import MeasuredTrial, Study
 from stillgraph.files import Json, load_record, parsed, read_json, save_record, write_json
 from stillgraph.outputs import check_replaceable
 
@@ -32,6 +32,7 @@ class Selection:
     choices: list[Choice]  # one for each split
     command: str
     cpu_seconds: float | None = None  # of all the trials
+    measured_trials: list[MeasuredTrial] | None = None
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -43,12 +44,15 @@ class _Local:
     study: str  # its name
     id: str
     cpu_seconds: float | None
+    measured_trials: list[MeasuredTrial] | None = None  # their last digits depend on the threads
 
 
 def save_selection(folder: Path, selection: Selection) -> None:
     check_replaceable(folder, SEARCH_FILES)
     content = asdict(selection)
-    local = _Local(selection.study.name, content["study"].pop("id"), content.pop("cpu_seconds"))
+    del content["study"]["id"], content["cpu_seconds"], content["measured_trials"]
+    study = selection.study
+    local = _Local(study.name, study.id, selection.cpu_seconds, selection.measured_trials)
     save_record(folder / LOCAL_FILE, "search", local)
     write_json(folder / FILE, "selection", content)
 
@@ -60,7 +64,9 @@ def load_selection(folder: Path) -> Selection:
     selection = parsed(Selection, stored, folder / FILE, "run the search again")
     local = _local(folder / LOCAL_FILE, selection.study.name)
     study = replace(selection.study, id=selection.study.id or local.id)
-    return replace(selection, study=study, cpu_seconds=local.cpu_seconds)
+    return replace(
+        selection, study=study, cpu_seconds=local.cpu_seconds, measured_trials=local.measured_trials
+    )
 
 
 def _local(path: Path, study: str) -> _Local:

@@ -1,5 +1,6 @@
 """The names that the user wants in print, from `names:` in a YAML file."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from stillgraph.errors import StillgraphError
-from stillgraph.report.results import Result
+from stillgraph.report.results import PLUGGABLE, Result, is_import_path
 
 _EXAMPLE = "write them as in `names: {ideas.pairs: Pairs, cora: Cora}`"
 
@@ -32,4 +33,15 @@ def read_names(path: Path | None, *, required: bool = False) -> dict[str, str]:
 
 
 def with_names(results: list[Result], names: Mapping[str, str]) -> list[Result]:
-    return [replace(result, names=names) for result in results]
+    """A function of the user's that has no display name goes by its own, if nothing else does."""
+    parts = {result.part(key) for result in results for key in PLUGGABLE}
+    used = {name for result in results for name in (result.model, *result.measures)} | parts
+    short = {name: name.rpartition(".")[2] for name in used}
+    counts = Counter(short.values())
+    models = {result.model for result in results}
+    plain = {
+        name: short[name]
+        for name in used - models
+        if is_import_path(name) and counts[short[name]] == 1 and "+" not in name
+    }
+    return [replace(result, names=plain | dict(names)) for result in results]

@@ -39,7 +39,7 @@ def examples(found: Json) -> Iterator[Drawing]:
         marked = np.unique(np.linspace(0, len(steps) - 1, 4).round().astype(int))
         axes.set_xticks(steps[marked], [str(own["times"][place]) for place in marked])
         axes.set_ylabel(printable(found["names"][0]))
-        style.legend_above(axes.figure, 2)  # type: ignore[arg-type]
+        style.legend_above(axes.figure)  # type: ignore[arg-type]
 
     for rank, own in zip(_RANKS.get(len(found["examples"]), []), found["examples"], strict=True):
         earlier = counted(found["horizon"], "step")
@@ -55,7 +55,7 @@ def by_step(found: Json) -> Iterator[Drawing]:
             axes.plot(steps, scores, color=colour, linestyle=dashes, label=title)
         axes.set(xlabel="steps ahead", ylabel=metric.title, ylim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        style.legend_above(axes.figure, 4)  # type: ignore[arg-type]
+        style.legend_above(axes.figure)  # type: ignore[arg-type]
 
     metric = find_metric(found["metric"], FORECAST)
     if found["horizon"] > 1:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from tabulate import tabulate
@@ -44,6 +44,21 @@ def best_places(merits: Mapping[Place, float]) -> set[Place]:
     return {place for place, merit in merits.items() if merit == best}
 
 
+def without_blanks(table: Table) -> Table:
+    """Without its empty columns. Its CSV file keeps them."""
+    kept = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
+    header, *rows = ([row[i] for i in kept] for row in [table.header, *table.rows])
+    return replace(
+        table,
+        header=header,
+        rows=rows,
+        data=table.data or table,
+        bold={(row, kept.index(column)) for row, column in table.bold},
+        links={(row, kept.index(column)): link for (row, column), link in table.links.items()},
+        keys=sum(column < table.keys for column in kept),
+    )
+
+
 def spread(values: np.ndarray) -> str:
     return f"{values.mean():.1f} ± {values.std():.1f}"
 
@@ -69,6 +84,8 @@ def span(values: np.ndarray) -> str:
 
 def markdown(table: Table) -> str:
     cells = [[_markdown(cell) for cell in row] for row in table.rows]
+    for row, column in table.bold:
+        cells[row][column] = f"**{cells[row][column]}**"
     align = ["right" if numeric else "left" for numeric in table.numeric] if cells else None
     header = [_markdown(name) for name in table.header]
     body = tabulate(cells, header, "pipe", disable_numparse=True, colalign=align)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,22 @@ import numpy as np
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.link_results import link_folders
-from stillgraph.experiments.records import RESULT, Scores, Step, StoredResult, load_result
+from stillgraph.experiments.records import (
+    RESULT,
+    MeasuredTrial,
+    Scores,
+    Step,
+    StoredResult,
+    load_result,
+)
 from stillgraph.files import Json
 from stillgraph.measures import MOST_ROWS
 from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import Metric, all_metrics
 
 _REMEDY = "run or evaluate that model again"
+PLUGGABLE = ("reservoir", "pooling")  # the settings that may name a function of the user's
+_BUDGETS = {"quick": 1, "standard": 2, "paper": 3}
 _PLAIN = {"scaling": "none", "ensemble": 1, "without": ""}
 _PLAIN_GESN = {"layers": 1, "normalize": "none", "own_features": False, "hops": 0}
 # An entropy H this near to log n is at its ceiling: exp(H), the effective number of distinct rows,
@@ -79,6 +89,10 @@ class Result:
     n_rows: int = 0  # the dataset's nodes or graphs; 0 if unknown
     settings: Json = field(default_factory=dict)  # of the model and readout, with searched ranges
     positive: int = 1  # the number of the class that is sought, if the metric depends on it
+    searched: tuple[str, ...] = ()  # the settings that a study chose
+    measured_trials: list[MeasuredTrial] = field(default_factory=list)
+    n_features: int = 0  # 0 if unknown
+    eigenvalues: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
     run: str = ""  # its id in MLflow, if it is known
     link: str = ""  # the address of that run
     names: Mapping[str, str] = field(default_factory=dict)  # the user's display names
@@ -125,22 +139,64 @@ class Result:
         return self.reservoir if self.model == "gesn" else self.model
 
     @property
-    def varied(self) -> bool:
-        """Whether it turns on an option that its model, as published, lacks."""
+    def level(self) -> str:
+        """What a row is: a node, a graph, or for `links` a pair."""
+        return "pair" if self.settings.get("encoder") == LINKS else self.dataset_config["task"]
+
+    @cached_property
+    def given(self) -> Json:
+        """The settings as they were asked for, in which a searched one is its range."""
+        return self.settings if self.budget else self.settings | self.params[0]
+
+    @property
+    def effort(self) -> tuple[int, ...]:
+        """It orders results by the size of their search."""
+        return bool(self.budget), _BUDGETS.get(self.budget, 0), self.trials, self.seeds
+
+    def part(self, key: str) -> str:
+        """Its reservoir or its pooling, or a blank if it has none."""
+        if "(" in str(self.settings.get(key)):
+            return f"{key} searched"
+        value = self.reservoir if key == "reservoir" else self.params[0].get(key)
+        return "" if value in (None, "none") else str(value)
+
+    @property
+    def has_plugin(self) -> bool:
+        return any(is_import_path(self.part(key)) for key in PLUGGABLE)
+
+    @property
+    def options(self) -> Json:
+        """Those that it turns on, and that its model, as published, lacks."""
         plain = _PLAIN | (_PLAIN_GESN if self.model in ("gesn", "baseline") else {})
-        differs = any(
-            p.get(key, value) != value for p in self.params for key, value in plain.items()
-        )
-        return differs or any(p.get("direction") == "both" for p in self.params)
+        return {
+            key: self.given.get(key, value)
+            for params in self.params
+            for key, value in params.items()
+            if value != plain.get(key, value) or (key, value) == ("direction", "both")
+        }
+
+    @property
+    def varied(self) -> bool:
+        return bool(self.options)
+
+    @property
+    def measured(self) -> list[str]:
+        """The measures that have a value on some split."""
+        return [name for name, values in self.measures.items() if not np.isnan(values).all()]
 
     def shown(self, score: float) -> str:
         return self.metric.shown(score / self.metric.scale)
+
+    def spread(self, scores: np.ndarray) -> str:
+        """The mean of a score for each split, with the deviation if there are several."""
+        mean = self.shown(scores.mean())
+        return f"{mean} ± {self.shown(scores.std())}" if len(scores) > 1 else mean
 
     def param(self, name: str) -> np.ndarray:
         """NaN where the model has no use for it."""
         unused = name == "radius" and self.reservoir == "none"
         values = [None if unused else p.get(name) for p in self.params]
-        return np.array([v if isinstance(v, int | float) else np.nan for v in values], float)
+        return np.array([v if type(v) in (int, float) else np.nan for v in values], float)
 
     def measure(self, name: str) -> np.ndarray:
         return self.measures.get(name, np.full(len(self.test), np.nan))
@@ -149,6 +205,11 @@ class Result:
         """Of a measure, over the splits that have it. NaN if none has."""
         values = self.measure(name)
         return math.nan if np.isnan(values).all() else float(np.nanmedian(values))
+
+
+def is_import_path(name: str) -> bool:
+    """Whether it names a function of the user's, and not one of ours."""
+    return "." in name
 
 
 def read_result(folder: Path) -> Result:
@@ -225,6 +286,10 @@ def _as_shown(stored: StoredResult, metric: Metric, folder: Path) -> Result:
         n_rows=stored.n_rows,
         settings=config["model"] | readout | searched,
         positive=stored.sought if metric.name == "average_precision" else 1,
+        searched=tuple(searched),
+        measured_trials=stored.measured_trials or [],
+        n_features=stored.n_features or 0,
+        eigenvalues=stored.eigenvalues or {},
         run=stored.mlflow_run or "",
     )
 

@@ -1,13 +1,17 @@
 """What all figures share."""
 
 import io
+import math
+import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers repeat the message.
 BLUE, SKY, GREEN, ORANGE, RED, PINK = (
@@ -19,19 +23,14 @@ BLUE, SKY, GREEN, ORANGE, RED, PINK = (
     "#CC79A7",
 )
 GREY = "#777777"
-DESIGN_STYLES: dict[str, dict[str, Any]] = {
-    design: {"color": colour, "marker": marker}
-    for design, colour, marker in [
-        ("uniform", BLUE, "o"),
-        ("normal", SKY, "s"),
-        ("orthogonal", GREEN, "D"),
-        ("symmetric", ORANGE, "^"),
-        ("antisymmetric", RED, "v"),
-        ("ring", PINK, "P"),
-        ("baseline", GREY, "X"),
-        ("block", "black", "*"),
-    ]
-}
+FAINT = "#e5e5e5"  # of grid lines
+_COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, "black")
+_MARKERS = "osD^vPX<>"  # their number shares no factor with that of the colours
+
+# Inches, which a two-column article has on both A4 and letter paper. The height leaves a caption.
+COLUMN, PAGE, TALLEST = 3.05, 6.25, 6.9
+_CHARACTER = 0.062  # inches, in a legend
+
 RC: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -41,6 +40,18 @@ RC: Any = {
     "lines.markersize": 4.5,
     "figure.constrained_layout.use": True,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+# For figures that are drawn at the size at which a paper prints them.
+PAPER_RC: Any = RC | {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 9,
+    "figure.labelsize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "lines.markersize": 3.5,
+    "text.parse_math": False,
 }
 
 
@@ -55,11 +66,48 @@ class Plot:
 
 def rendered(name: str, caption: str, figure: Figure) -> Plot:
     png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
+    figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
     figure.set_layout_engine("none")  # the layout takes longer than the drawing, and is done
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    safe = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
-    return Plot(safe, caption, png.getvalue(), pdf.getvalue(), round(106 * figure.get_figwidth()))
+    pixels = round(1000 * figure.get_figwidth() / matplotlib.rcParams["font.size"])
+    return Plot(file_name(name), caption, png.getvalue(), pdf.getvalue(), pixels)
+
+
+def file_name(name: str) -> str:
+    return "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
+
+
+def look(place: int) -> dict[str, Any]:
+    """The colour and marker of a model, by its place among the models."""
+    return {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
+
+
+def wrapped(text: str, characters: int = 24) -> str:
+    return textwrap.fill(text, characters)
+
+
+def panel_grid(
+    count: int, height: float, across: int, in_a_column: int = 1
+) -> tuple[Figure, list[Axes]]:
+    """A figure of so many panels, as wide as a column if that holds them all, or else as a page."""
+    rows = math.ceil(count / across)
+    width = COLUMN if count <= in_a_column else PAGE
+    figure = Figure((width, min(TALLEST, 0.35 + height * rows)))
+    columns = math.ceil(count / rows)
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def spans_decades(values: Sequence[float]) -> bool:
+    return 0 < 20 * min(values) <= max(values)
+
+
+def fit_scale(axes: Axes, side: str, values: Sequence[float]) -> None:
+    """Make the `x` or `y` axis logarithmic if the values call for that."""
+    if spans_decades(values):
+        axes.set(**{f"{side}scale": "log"})
+        axis = axes.xaxis if side == "x" else axes.yaxis
+        axis.set_major_formatter(plain_ticks())
+        axis.set_minor_formatter(NullFormatter())
 
 
 def band(axes: Axes, x: np.ndarray, by_split: np.ndarray, **style: Any) -> None:
@@ -73,10 +121,18 @@ def plain_ticks() -> FuncFormatter:
     return FuncFormatter(lambda value, _: f"{value:g}")
 
 
-def legend_above(figure: Figure, columns: int) -> None:
+def legend_above(figure: Figure) -> None:
+    """Of all panels' labels, in as many columns as fit."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
+    labels = [wrapped(label, 40) for label in entries]
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    columns = max(1, int(figure.get_figwidth() / (0.35 + _CHARACTER * longest)))
+    if len(labels) * 0.35 + _CHARACTER * sum(map(len, labels)) < figure.get_figwidth():
+        columns = len(labels)
     place: Any = "outside upper center"
-    figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
+    figure.legend(
+        entries.values(), labels, loc=place, ncols=columns, columnspacing=1, handletextpad=0.4
+    )

@@ -8,7 +8,8 @@ from stillgraph.report.comparison.names import dataset_title
 from stillgraph.report.comparison.tables import metric_label, scores_table
 from stillgraph.report.entropy import with_marks
 from stillgraph.report.formats import Table, exact, median_of, span
-from stillgraph.report.papers.published import TABLE_1, catalogue, cited
+from stillgraph.report.labels import ENTROPY, UNCOUPLED, key_label, richness_names
+from stillgraph.report.papers.published import catalogue, cited, table_1
 from stillgraph.report.results import Result
 
 _NAMES = ["dataset", "model", "reservoir", "protocol", "budget"]
@@ -55,10 +56,13 @@ def results_table(groups: list[Group]) -> Table:
     for group in groups:
         for name, result in group.members.items():
             named = [dataset_title(result), *_cells(result, _NAMES[1:])]
-            scores = [metric_label(result.metric), *_scores(result), _published(result)]
+            scores = [metric_label(result.metric), *_scores(result), published_scores(result)]
             data.append([*named, *scores, name, *_times(result)])
     header = [*_NAMES, "metric", "constant", "validation", "test", "published", "name", *_TIMES]
-    return replace(table, name="results", title="Results", data=Table("", "", header, data))
+    results = [result for group in groups for result in group.members.values()]
+    links = {(row, table.header.index("model")): r.link for row, r in enumerate(results)}
+    full = Table("", "", header, data)
+    return replace(table, name="results", title="Results", data=full, links=links)
 
 
 def yardsticks_table(groups: list[Group]) -> Table:
@@ -67,7 +71,7 @@ def yardsticks_table(groups: list[Group]) -> Table:
             g.title,
             metric_label(g.metric),
             g.example.shown(g.example.baseline),
-            _published(g.example),
+            published_scores(g.example),
         ]
         for g in groups
     ]
@@ -80,7 +84,8 @@ def yardsticks_table(groups: list[Group]) -> Table:
 
 
 def measures_table(groups: list[Group]) -> Table:
-    names = ("renyi_entropy", "uncoupled_features")
+    every = [result for group in groups for result in group.members.values()]
+    names = list(dict.fromkeys([ENTROPY, UNCOUPLED, *richness_names(every)]))
     rows, results = [], []
     for group in groups:
         for name, result in group.members.items():
@@ -88,11 +93,13 @@ def measures_table(groups: list[Group]) -> Table:
                 rows.append([group.title, name, f"{result.entropy_ceiling:.4g}", *values])
                 results.append(result)
     header = ["dataset", "model", "log n", "entropy", "uncoupled features"]
-    table = Table("measures", "Richness of the features", header, rows, "Medians over splits.")
+    header += [key_label(every[0], name) for name in names[2:]]
+    note = "Medians over splits."
+    table = Table("measures", "Richness of the features", header, rows, note, keys=2)
     return with_marks(table, "entropy", results)
 
 
-def _published(result: Result) -> str:
+def published_scores(result: Result) -> str:
     """They hold only for the dataset's own metric and targets."""
     config, own = result.dataset_config, catalogue().get(result.dataset)
     if not config.get("published") or (own and own.label != config["label"]):
@@ -113,17 +120,12 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
     for result in results:
         test, val = result.test, result.scores["val"]
         measured = [result.baseline, val.mean(), test.mean(), test.std(), result.test_std_seeds]
-        paper = (
-            TABLE_1.get((result.dataset, result.design))
-            if result.published_splits and not result.varied and result.metric.name == "accuracy"
-            else None
-        )
         rows.append(
             [
                 *_cells(result, [*_NAMES, "trials", "seeds"]),
                 *(str(len(test)), span(result.param("units"))),
                 *(f"{v:.2f}" if result.metric.percent else f"{v:.5g}" for v in measured),
-                *map(str, paper or ("", "")),
+                *map(str, table_1(result) or ("", "")),
                 *(result.commit, result.command, result.metric.name),
                 *_times(result),
             ]
@@ -132,4 +134,6 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
         "Metrics of classes and labels are in percent. A commit that ends in + had uncommitted "
         "changes."
     )
-    return Table(name, "Every result, with its command", header, rows, note)
+    links = {(row, _NAMES.index("model")): result.link for row, result in enumerate(results)}
+    title = "Every result, with its command"
+    return Table(name, title, header, rows, note, links=links, keys=3)

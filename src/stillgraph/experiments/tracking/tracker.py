@@ -226,6 +226,7 @@ def trial_metrics(record: TrialRecord) -> dict[str, float]:
     cpu = {} if record.cpu_seconds is None else {"cpu_seconds": record.cpu_seconds}
     penalties = np.array(record.penalties)[best]
     metrics = _scores(by_metric, penalties, record.seconds, record.splits) | cpu
+    metrics |= record.measures or {}
     if record.pruned:  # a mean over fewer splits would be mistaken for the others' mean
         return {key: v for key, v in metrics.items() if "/" in key or "seconds" in key}
     return metrics

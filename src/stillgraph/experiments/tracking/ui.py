@@ -7,15 +7,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 import psutil
 import requests
 
 from stillgraph.errors import StillgraphError
+from stillgraph.experiments.tracking.browsing import HOST, VIEW, server_address
 from stillgraph.experiments.tracking.store import open_experiment, open_store, tracking_uri
 
-HOST = "127.0.0.1"
 _METRICS = ("val_score", "test_score", "test_std", "test_accuracy", "seconds")
 _PARAMS = ("dataset", "metric", "model", "model.reservoir", "model.units")
 _PATIENCE = 120  # seconds for the server to answer
@@ -26,9 +25,7 @@ def serve(experiment: str, port: int) -> None:
     uri = tracking_uri()
     open_store()
     table = _run_table(experiment)
-    parts = urlsplit(uri)
-    if parts.scheme in ("http", "https"):
-        public = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
+    if public := server_address():
         print(f"Your tracking server has its own UI: {public}{table}")
         return
 
@@ -56,9 +53,7 @@ def _run_table(experiment: str) -> str:
     columns = [f"metrics.`{name}`" for name in _METRICS] + [f"params.`{name}`" for name in _PARAMS]
     view = {"selectedColumns": columns}
     client.set_experiment_tag(number, "mlflow.sharedViewState.stillgraph", json.dumps(view))
-    return (
-        f"/#/experiments/{number}/runs?workflowType=machine_learning&viewStateShareKey=stillgraph"
-    )
+    return f"/#/experiments/{number}/runs?{VIEW}&viewStateShareKey=stillgraph"
 
 
 def _require_free(port: int) -> None:

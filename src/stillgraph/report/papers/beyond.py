@@ -7,16 +7,11 @@ import numpy as np
 
 from stillgraph.encoders.mixture import NODE_PARTS, PARTS
 from stillgraph.encoders.views.view import families
-from stillgraph.report.formats import Table, spread
+from stillgraph.report.formats import Place, Table, best_places, spread
+from stillgraph.report.labels import conditions
 from stillgraph.report.papers import published
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import (
-    FAMILY,
-    GRAPH_DATASETS,
-    NODE_DATASETS,
-    title,
-)
-from stillgraph.report.papers.tables import conditions
+from stillgraph.report.papers.published import FAMILY, GRAPH_DATASETS, NODE_DATASETS
 from stillgraph.report.results import Result
 
 
@@ -33,7 +28,7 @@ def _auto(findings: Findings) -> Table:
     cells = [findings.cells[key] for key in studies if key in findings.cells]
     trained = published.trained_models()
     rows = [
-        [title(cell.dataset), f"{cell.scores['val'].mean():.1f}", spread(cell.test)]
+        [findings.title(cell.dataset), f"{cell.scores['val'].mean():.1f}", spread(cell.test)]
         + [f"{s[cell.dataset].score:g}" if cell.dataset in s else "" for s in trained.values()]
         for cell in cells
     ]
@@ -51,7 +46,7 @@ def _views(findings: Findings) -> Table:
             total = sum(weights.values()) * len(result.weights)
             shares.update({term: 100 * weight / total for term, weight in weights.items()})
         top = [f"{term} {share:.0f}" for term, share in shares.most_common(4)]
-        rows.append([title(dataset), ", ".join(top)])
+        rows.append([findings.title(dataset), ", ".join(top)])
     header = ["dataset", "the heaviest terms, in % of the weight, as means over splits"]
     return Table("auto_views", "What auto chose", header, rows)
 
@@ -69,7 +64,7 @@ def _ablation(findings: Findings, task: str) -> Table:
     for whole, found in studies:
         splits = min(len(result.test) for result in found.values())
         changes = [_change(found.get(part), whole, splits) for part in parts]
-        rows.append([title(whole.dataset), str(splits), *changes])
+        rows.append([findings.title(whole.dataset), str(splits), *changes])
     note = (
         "The change in points of the validation / test score when the model is chosen again "
         "without a family of views, with only linear kernels, with no mixing (the best term "
@@ -91,11 +86,16 @@ def _change(less: Result | None, whole: Result, splits: int) -> str:
 
 
 def _family(findings: Findings, task: str, datasets: tuple[str, ...]) -> Table:
-    rows, shown = [], list[Result]()
+    rows, shown, bold = list[list[str]](), list[Result](), set[Place]()
     for dataset in datasets:
         cells = [findings.cells.get((dataset, model)) for model in FAMILY[task]]
         if any(cells[1:]):  # the first is the paper's own, to compare with
-            rows.append([title(dataset), *(spread(cell.test) if cell else "" for cell in cells)])
+            scored = ((column, cell) for column, cell in enumerate(cells, 1) if cell)
+            bold |= best_places({(len(rows), column): cell.test.mean() for column, cell in scored})
+            rows.append(
+                [findings.title(dataset), *(spread(cell.test) if cell else "" for cell in cells)]
+            )
             shown += filter(None, cells)
     heading = f"The other untrained systems on {task}, test accuracy in %"
-    return Table(f"family_{task}", heading, ["dataset", *FAMILY[task]], rows, conditions(shown))
+    header = ["dataset", *(shown[0].display(model) if shown else model for model in FAMILY[task])]
+    return Table(f"family_{task}", heading, header, rows, conditions(shown), bold=bold)

@@ -9,9 +9,10 @@ from stillgraph.evaluation.paired import Difference, NotTested, holm
 from stillgraph.report.entropy import MARK, marked
 from stillgraph.report.papers import published
 from stillgraph.report.papers.claims import Claim, Outcome, compare, rank_correlation
-from stillgraph.report.papers.findings import Findings, Sweep
+from stillgraph.report.papers.findings import Findings
 from stillgraph.report.papers.published import CONSTRAINED, DESIGNS, ENSEMBLES
 from stillgraph.report.results import Result
+from stillgraph.report.sweeps.finding import Sweep
 
 
 def _cells(findings: Findings, dataset: str, designs: Sequence[str]) -> list[Result]:

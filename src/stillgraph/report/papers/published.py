@@ -3,6 +3,7 @@
 from functools import cache
 
 from stillgraph.data.benchmarks.catalog import DatasetSpec, Published, dataset_names, find_spec
+from stillgraph.report.results import Result
 
 ENSEMBLES = ("uniform", "normal", "orthogonal")
 CONSTRAINED = ("symmetric", "antisymmetric")
@@ -33,11 +34,25 @@ NODE_DATASETS = (
 PAPER_DATASETS = tuple(_TABLE_1)
 GRAPH_DATASETS = ("enzymes", "dd", "nci1")
 
+_UGCN_POOLING = "max+ppv"
+
 # The other untrained systems, each list after the model of its paper.
 FAMILY = {
     "nodes": ("block", "deep_gesn", "gcn_rw"),
     "graphs": ("ugcn", "pooled_gesn", "fdgnn", "ring_reservoir", "mrgnn"),
 }
+
+
+def as_published(result: Result) -> bool:
+    """Whether its model has no added option, and no part of the user's."""
+    pooled_anew = result.model == "ugcn" and result.part("pooling") not in ("", _UGCN_POOLING)
+    return not (result.varied or result.has_plugin or pooled_anew)
+
+
+def table_1(result: Result) -> tuple[float, float] | None:
+    """The mean and deviation that the node paper gives for the same experiment."""
+    same = result.published_splits and result.metric.name == "accuracy" and as_published(result)
+    return TABLE_1.get((result.dataset, result.design)) if same else None
 
 
 def trained_models() -> dict[str, dict[str, Published]]:

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from stillgraph.report.papers import graph_claims, node_claims
 from stillgraph.report.papers.claims import NOT_TESTED, Verdict, judge
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.graph_figures import graph_figures
-from stillgraph.report.papers.node_figures import node_figures
 from stillgraph.report.papers.published import GRAPH_DATASETS, NODE_DATASETS
-from stillgraph.report.style import Plot
 
 
 @dataclass(frozen=True)
@@ -17,8 +14,6 @@ class Section:
     name: str
     verdicts: list[Verdict]  # without the datasets that were never run
     missing: list[str]
-    plots: list[Plot]
-    has_sweeps: bool
 
     @property
     def decided(self) -> list[Verdict]:
@@ -27,16 +22,15 @@ class Section:
 
 def paper_sections(findings: Findings) -> Iterator[Section]:
     papers = [
-        ("nodes", NODE_DATASETS, node_claims.CLAIMS, node_figures, findings.richness),
-        ("graphs", GRAPH_DATASETS, graph_claims.CLAIMS, graph_figures, findings.widths),
+        ("nodes", NODE_DATASETS, node_claims.CLAIMS),
+        ("graphs", GRAPH_DATASETS, graph_claims.CLAIMS),
     ]
-    for name, datasets, claims, figures, sweeps in papers:
+    for name, datasets, claims in papers:
         run = [dataset for dataset in datasets if findings.has_runs(dataset)]
-        if run or sweeps:
+        if run:
             verdicts = [
                 verdict
                 for verdict in judge(name, claims, findings)
                 if verdict.verdict != NOT_TESTED or verdict.dataset in run
             ]
-            missing = list(findings.missing(datasets)) if run else []
-            yield Section(name, verdicts, missing, list(figures(findings)), bool(sweeps))
+            yield Section(name, verdicts, list(findings.missing(datasets)))

@@ -41,7 +41,8 @@ _COMMANDS = {
     '"': "{''}",
     "`": "{`}",
 }
-_LETTERS = "ßæÆœŒøØłŁı–—‘’“”…"  # pdfLaTeX's default fonts have these, and the accents below
+# pdfLaTeX's default fonts have these letters, dashes and quotation marks, and these accents.
+_LETTERS = "ßæÆœŒøØłŁı…\u2013\u2014\u2018\u2019\u201c\u201d"
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _MINUS = re.compile(r"(?<!\S)-(?=\d)")
 
@@ -52,17 +53,24 @@ def escaped(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text).replace(r" $\pm$ ", r"\,$\pm$\,")
 
 
+def lacks_glyph(character: str) -> bool:
+    """Whether pdfLaTeX prints its code, such as [U+4E2D], in its place."""
+    if character.isascii():
+        return not character.isprintable()
+    accented = _ACCENTED.fullmatch(unicodedata.normalize("NFD", character))
+    return not (accented or character in _COMMANDS or character in _GREEK + _LETTERS)
+
+
 def _character(character: str) -> str:
     if character in _COMMANDS:
         return _COMMANDS[character]
     if character in _GREEK:
         name = unicodedata.name(character).split()[-1]
         return f"$\\{name.title() if character.isupper() else name.lower()}$"
+    if not lacks_glyph(character):
+        return character
     code = f"{{[}}U+{ord(character):04X}]"
     if not character.isprintable():
         return code
-    accented = _ACCENTED.fullmatch(unicodedata.normalize("NFD", character))
-    if character.isascii() or character in _LETTERS or accented:
-        return character
     # XeLaTeX and LuaLaTeX take any character, and pdfLaTeX would stop at this one.
     return rf"\ifdefined\Umathchar {character}\else{code}\fi{{}}"

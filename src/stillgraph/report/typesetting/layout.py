@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
+from stillgraph.report.typesetting.escaping import lacks_glyph
+
 COLUMN, PAGE = 218, 450  # a little less than a two-column article has on A4 paper
 GAP = 7  # between two columns
 _LINES = 42  # of a float's rows, which leaves room for its caption and note
@@ -128,10 +130,14 @@ def _runs(sizes: list[float] | list[int], room: float) -> list[list[int]]:
 
 
 def _width(character: str) -> float:
+    if lacks_glyph(character):
+        return 42
+    if character in "MW":
+        return 8.8
     if character in " .,:;'!|()[]ijlft-":
         return 2.9
     if character == "±":  # the spaces around it are thin
         return 3.7
     if character.isupper() or character in "mw%&@+=<>#":
-        return 6.9
+        return 7.0
     return 4.4 if character.isascii() or character in "†‡↑↓" else 7.0

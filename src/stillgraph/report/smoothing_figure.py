@@ -1,16 +1,14 @@
 """Entropy and uncoupled features over layers or iterations."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import cycle
+from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stillgraph.report import style
-from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import title
+from stillgraph.report.comparison.names import dataset_title, grouped
+from stillgraph.report.labels import own_settings
 from stillgraph.report.results import Result
 from stillgraph.report.style import Plot, rendered
 
@@ -23,18 +21,17 @@ _CAPTION = (
 _PROFILED_NODES = 2000
 
 
-def smoothing_figures(findings: Findings) -> Iterator[Plot]:
-    groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    for result in findings.results:
-        if result.profile:
-            groups[result.dataset, result.model].append(result)
+def smoothing_figures(every: Sequence[Result]) -> Iterator[Plot]:
+    profiled = [result for result in every if result.profile]
+    groups = grouped(profiled, lambda result: (dataset_title(result), result.display(result.model)))
     if not groups:
         return
-    figure = Figure((max(5, 3.3 * len(groups)), 5.2))
+    figure = Figure((style.PAGE if len(groups) > 1 else style.COLUMN, 3.8))
     grid = figure.subplots(2, len(groups), sharex="col", squeeze=False)
     for panels, ((dataset, model), results) in zip(grid.T, groups.items(), strict=True):
-        for result, look in zip(results, cycle(style.DESIGN_STYLES.values())):
-            steps, label = range(1, len(result.profile) + 1), _label(result, results)
+        for place, result in enumerate(results):
+            steps, look = range(1, len(result.profile) + 1), style.look(place)
+            label = own_settings(result, results) or model
             for axes, name in zip(panels, _MEASURES, strict=True):
                 values = [getattr(step, name) for step in result.profile]
                 axes.plot(steps, values, linewidth=1.2, markersize=3, label=label, **look)
@@ -42,8 +39,8 @@ def smoothing_figures(findings: Findings) -> Iterator[Plot]:
         for axes, name in zip(panels, _MEASURES.values(), strict=True):
             axes.set_ylabel(name)
             axes.set_ylim(0, 1.08 * axes.get_ylim()[1])
-            axes.grid(axis="y", color="#e5e5e5")
-        panels[0].set_title(f"{title(dataset)}, {model}", parse_math=False)
+            axes.grid(axis="y", color=style.FAINT)
+        panels[0].set_title(style.wrapped(f"{dataset}, {model}"))
         panels[0].legend()
         panels[1].set_xlabel(results[0].profile[-1].name.split()[-2])
         panels[1].xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -55,11 +52,3 @@ def _ceiling(result: Result) -> float:
     most = math.log(_PROFILED_NODES)
     graphs = result.dataset_config.get("task") == "graph"
     return most if graphs else min(most, result.entropy_ceiling)
-
-
-def _label(result: Result, group: list[Result]) -> str:
-    """The settings in which it differs from the others."""
-    own = result.params[0]
-    keys = [key for key in own if any(other.params[0].get(key) != own[key] for other in group)]
-    words = [f"{key} {own[key]}" for key in keys or ["units"] if key in own]
-    return (", ".join(words) or result.model).replace("$", r"\$")

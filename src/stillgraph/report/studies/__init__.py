@@ -1,0 +1,1 @@
+"""The tables and figures that set models side by side, whichever models there are."""

@@ -1,0 +1,1 @@
+"""The tables and figures of runs that vary one or two settings of a model."""
