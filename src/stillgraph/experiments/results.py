@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import logging
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.scoring import ByPart, Evaluation
 from stillgraph.experiments import link_results
 from stillgraph.experiments.records import (
@@ -21,7 +23,11 @@ from stillgraph.experiments.records import (
     save_summary,
 )
 from stillgraph.files import atomic, save_record
+from stillgraph.measures.eigenvalues import UNITS, design_eigenvalues
 from stillgraph.tasks.links import LINKS
+from stillgraph.user_functions import is_function
+
+log = logging.getLogger(__name__)
 
 FILES = (METRICS, RESULT, PREDICTIONS)
 
@@ -64,6 +70,7 @@ def save_evaluation(folder: Path, evaluation: Evaluation, header: Header) -> Non
         positive=evaluation.positive,
         majority_accuracy=evaluation.baselines.get("accuracy"),
         accuracy=_lists(accuracy) if accuracy else None,
+        eigenvalues=_eigenvalues(header.reservoir.split("+")) or None,
     )
     save_record(folder / RESULT, "result", result)
     save_summary(folder, Summary(result.metrics, name))
@@ -74,6 +81,17 @@ def checksum(predictions: pd.DataFrame) -> str:
     values = predictions.to_numpy("<f8")
     values = np.where(np.isnan(values), np.nan, values)  # a NaN has many bit patterns
     return hashlib.sha256(json.dumps(list(predictions)).encode() + values.tobytes()).hexdigest()
+
+
+def _eigenvalues(designs: list[str]) -> dict[str, list[tuple[float, float]]]:
+    """Of the user's own designs, which a report could not draw without running their code."""
+    found = {}
+    for design in filter(is_function, designs):
+        try:
+            found[design] = design_eigenvalues(design)
+        except StillgraphError as error:
+            log.warning("The report will lack the eigenvalues at %d units: %s", UNITS, error)
+    return found
 
 
 def _lists(by_part: ByPart) -> Scores:

@@ -29,6 +29,7 @@ _MARKERS = "osD^vPX<>"  # their number shares no factor with that of the colours
 
 # Inches, which a two-column article has on both A4 and letter paper. The height leaves a caption.
 COLUMN, PAGE, TALLEST = 3.05, 6.25, 6.9
+_SQUEEZE = 0.7  # a figure that would have to shrink by more than this stays taller than a page
 _CHARACTER = 0.062  # inches, in a legend
 
 RC: Any = {
@@ -92,7 +93,8 @@ def panel_grid(
     """A figure of so many panels, as wide as a column if that holds them all, or else as a page."""
     rows = math.ceil(count / across)
     width = COLUMN if count <= in_a_column else PAGE
-    figure = Figure((width, min(TALLEST, 0.35 + height * rows)))
+    wanted = 0.35 + height * rows
+    figure = Figure((width, max(min(TALLEST, wanted), _SQUEEZE * wanted)))
     columns = math.ceil(count / rows)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
