@@ -32,7 +32,7 @@ class Planner(StudySweeper):
 
     def sweep(self, arguments: list[str]) -> None:
         settings, _, sampling = self.checked(arguments)
-        whole_grid = sampling.points == self.n_trials
+        whole_grid = sampling.is_grid and sampling.size == self.n_trials
         folder = Path(self.sweep_dir)
         self.receive(Plan(settings, folder, self.n_trials, whole_grid, sampling.blind))
 
