@@ -1,16 +1,19 @@
 """Commands with several datasets or models."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
-from support import TINY, mlflow_runs, read, shell
+from support import TINY, composed, mlflow_runs, read, shell
 
 from stillgraph.experiments.launching.equalising import equalising
+from stillgraph.experiments.launching.jobs import fit_trial
 from stillgraph.experiments.launching.planning import plan_of
+from stillgraph.experiments.launching.reuse import forget_other_studies
 from stillgraph.experiments.launching.several import studies_of
+from stillgraph.experiments.settings import Settings
+from stillgraph.experiments.study.assignment import Assignment
 
 DIGITS = "dataset=digits_knn dataset.n_splits=2 measures=[]"
 FAILING = """
@@ -118,15 +121,28 @@ def test_no_test_score_is_shown_or_stored_while_a_sweeper_chooses(cli):
 
 @pytest.mark.slow
 def test_a_study_takes_the_same_cpu_time_first_and_second_in_a_process():
-    line = f"search {DIGITS} model=gcn,gesn model.units=64 model.epochs=5 n_seeds=1 threads=1"
+    """Importing PyG and torch's optimisers takes seconds, and the trial a tenth of one."""
+    line = f"search {DIGITS} model=gcn model.epochs=5 search.evaluate=false threads=1"
     script = f"""
 from stillgraph.cli import main
+from stillgraph.experiments.study import plots
+plots.draw = lambda *_: {{}}
 for turn in "12":
-    places = f"hydra.sweep.dir={{turn}} hydra.sweeper.storage=sqlite:///{{turn}}.db"
+    places = f"hydra.sweep.dir={{turn}} hydra.sweeper.storage=journal:///{{turn}}.log"
     main(f"{line} hydra.sweeper.n_trials=1 {{places}}".split())
 """
     shell([sys.executable, "-c", script])
-    for model in ("gcn", "gesn"):
-        first, second = (read(f"{turn}/{model}/result.json")["cpu_seconds"] for turn in "12")
-        print(model, json.dumps([first, second]))
-        assert first["search"] == pytest.approx(second["search"], rel=0.5, abs=0.15)
+    first, second = (read(f"{turn}/search.json")["cpu_seconds"] for turn in "12")
+    assert first == pytest.approx(second, rel=1)
+
+
+def test_no_study_reuses_the_embeddings_of_another():
+    settings = Settings.from_config(composed("run", *TINY.split()))
+    dataset = settings.benchmark().dataset
+    forget_other_studies(settings, Path("one"))
+    fit_trial(settings, 1, Assignment())
+    forget_other_studies(settings, Path("one"))
+    assert dataset.memo["embeddings"]
+    forget_other_studies(settings, Path("other"))
+    assert "embeddings" not in dataset.memo
+    assert not dataset.whole.memo

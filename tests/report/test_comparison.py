@@ -19,6 +19,7 @@ from stillgraph.report.comparison.notes import conclusion
 from stillgraph.report.comparison.ranks import Ranking, rankings
 from stillgraph.report.comparison.tables import differences_table, scores_table
 from stillgraph.report.comparison.whole import compared
+from stillgraph.report.display_names import with_names
 from stillgraph.report.formats import table_files
 from stillgraph.report.page import write_report
 from stillgraph.report.papers import node_claims
@@ -156,6 +157,12 @@ def test_results_of_one_model_get_names_that_hold_across_datasets():
     assert list(x.members) == ["mine.Hops (hops 2)", "mine.Hops (hops 1)"]
     assert list(y.members) == [*x.members, "gcn (y/again)", "gcn (y/first)"]
     assert y.pairs[-1].difference.p == 1
+
+
+def test_a_users_pooling_is_named_even_without_a_rival():
+    study("a", "ugcn", 1, pooling="ideas.pool")
+    (group,) = group_results(with_names(collect([Path()]), {}))
+    assert list(group.members) == ["ugcn (pool)"]
 
 
 def test_one_split_gives_differences_without_a_test():

@@ -10,7 +10,8 @@ from stillgraph.experiments.launching.series import run_series
 from stillgraph.experiments.launching.several import studies_of
 from stillgraph.experiments.records import RESULT
 from stillgraph.report.comparison.groups import group_results
-from stillgraph.report.results import read_result
+from stillgraph.report.display_names import with_names
+from stillgraph.report.results import collect
 
 
 def main(arguments: list[str]) -> None:
@@ -32,15 +33,14 @@ def main(arguments: list[str]) -> None:
 def _print_comparison(folders: list[Path]) -> None:
     from stillgraph.report.comparison.whole import compared  # Matplotlib is slow to import
 
-    groups = group_results([read_result(folder) for folder in folders])
+    sources = _shortest(folders)
+    groups = group_results(with_names(collect(sources), {}))
     writer = "compare" if any(group.pairs for group in groups) else "report"
-    command = shlex.join(["stillgraph", writer, *_shortest(folders)])
+    command = shlex.join(["stillgraph", writer, *map(str, sources)])
     print(f"\n{compared(groups).text}\nTo write the tables and figures: {command}")
 
 
-def _shortest(folders: list[Path]) -> list[str]:
+def _shortest(folders: list[Path]) -> list[Path]:
     """The folders' parent, unless it holds other results too."""
-    parent = os.path.commonpath(folders) or "."
-    if len(list(Path(parent).rglob(RESULT))) == len(folders):
-        return [parent]
-    return [str(folder) for folder in folders]
+    parent = Path(os.path.commonpath(folders))
+    return [parent] if len(list(parent.rglob(RESULT))) == len(folders) else folders

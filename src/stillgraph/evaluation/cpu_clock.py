@@ -11,7 +11,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
+
+import torch
+from sklearn.preprocessing import StandardScaler
 
 
 @dataclass
@@ -51,12 +55,21 @@ class _Overhead:
         self._depths[thread] -= 1
 
 
+@cache
+def _warm_up() -> None:
+    """At their first use, scikit-learn looks for plug-ins and torch sets up its libraries."""
+    StandardScaler().fit([[0.0], [1.0]])
+    square = torch.ones(2, 2, requires_grad=True)
+    (square @ square).sum().backward()
+
+
 @contextmanager
 def cpu_time() -> Iterator[CpuTime]:
     """Its `seconds` are set at the end. They leave out imports, Numba's compiling and loading from
-    its cache, and garbage collection."""
+    its cache, the libraries' first use, and garbage collection."""
     from numba.core import event  # slow to import
 
+    _warm_up()
     overhead, plain_import = _Overhead(), builtins.__import__
 
     def timed_import(*arguments: Any, **options: Any) -> Any:

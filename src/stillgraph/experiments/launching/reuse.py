@@ -14,6 +14,7 @@ def forget_other_studies(settings: Settings, folder: Path) -> None:
     if dataset.memo.get(_OWNER) == owner:
         return
     graphs = dataset.inputs if isinstance(dataset.inputs, list) else []
-    for memo in (dataset.memo, dataset.whole.memo, *(graph.memo for graph in graphs)):
-        memo.clear()
+    for graph in (dataset.whole, *graphs):
+        graph.memo.clear()
+    dataset.memo.clear()
     dataset.memo[_OWNER] = owner

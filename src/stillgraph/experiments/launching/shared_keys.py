@@ -85,7 +85,7 @@ def _own_arguments(model: Json, job: Sequence[str]) -> set[str] | None:
     key = "module" if model["encoder"] == "torch" else "encoder"
     if key == "encoder" and model[key] in ENCODERS | BASELINES:
         return None
-    path = dict(line.partition("=")[::2] for line in job).get(f"model.{key}", model[key])
+    path = dict(line.partition("=")[::2] for line in job).get(f"model.{key}") or model[key]
     with suppress(ValueError):  # the job's own check says what is wrong with the path
         return set(inspect.signature(user_code.find(path, f"model.{key}")).parameters)
     return set()

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from stillgraph.report.formats import counted
 from stillgraph.report.papers.published import title
-from stillgraph.report.results import Result
+from stillgraph.report.results import Result, is_import_path
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -40,11 +40,12 @@ def model_names(results: Sequence[Result]) -> dict[Result, str]:
     """Each model's name, with the fewest settings that set it apart on its dataset."""
     names = {}
     for variant, same in grouped(results, lambda result: result.display(result.variant)).items():
-        designs = grouped(same, _reservoir)
+        designs = grouped(same, _design)
         for design, members in designs.items():
             traits = {member: _model_traits(member) for member in members}
             for member, words in _telling_apart(traits, pairing_key).items():
-                names[member] = _named(variant, [design] * (len(designs) > 1) + words)
+                shown = len(designs) > 1 or member.has_plugin
+                names[member] = _named(variant, [design] * shown + words)
     places = {result: (pairing_key(result), name) for result, name in names.items()}
     for twins in grouped(names, places.__getitem__).values():
         if len(twins) > 1:  # a model's own name may equal one that was made above
@@ -67,15 +68,17 @@ def _named(name: str, words: list[str]) -> str:
     return f"{name} ({', '.join(filter(None, words))})" if any(words) else name
 
 
-def _reservoir(result: Result) -> str:
+def _design(result: Result) -> str:
+    """Its reservoir, and its pooling if that is the user's."""
     searched = "(" in str(result.settings.get("reservoir", ""))
-    return "reservoir searched" if searched else result.display(result.reservoir)
+    parts = ["reservoir searched" if searched else result.reservoir]
+    if is_import_path(pooling := result.part("pooling")):
+        parts.append(pooling)
+    return ", ".join(result.display(part) for part in parts if part)
 
 
 def _model_traits(result: Result) -> Traits:
     settings = {key: f"{key} {value}" for key, value in result.settings.items()}
-    if isinstance(pooling := result.settings.get("pooling"), str):
-        settings["pooling"] = f"pooling {result.display(pooling)}"
     return {
         "search.budget": f"{result.budget} budget" if result.budget else "no search",
         "search.protocol": result.protocol,
