@@ -3,10 +3,10 @@
 import argparse
 import re
 import tempfile
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 
+from stillgraph.cli.names import add_names_option
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.files import check_writable
@@ -14,7 +14,8 @@ from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
 from stillgraph.report.comparison.groups import Group, group_results, mismatch
 from stillgraph.report.comparison.names import grouped
 from stillgraph.report.comparison.whole import Comparison, compared
-from stillgraph.report.formats import printable, table_files, terminal
+from stillgraph.report.display_names import read_names, with_names
+from stillgraph.report.formats import printable, table_files
 from stillgraph.report.results import Result, collect, default_folders, read_result
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
@@ -36,16 +37,17 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--reference", metavar="MODEL", help="pair this model with each other, and no other pairs"
     )
+    add_names_option(parser)
     options = parser.parse_intermixed_args(arguments)
     check_writable(options.out, ANOTHER_OUT)
     check_replaceable(options.out, [_TEXT], ANOTHER_OUT)
-    groups = group_results(_read(options.sources), options.reference)
+    results = with_names(_read(options.sources), read_names(options.names, required=True))
+    groups = group_results(results, options.reference)
     _check_alike(groups)
     _check_paired(groups, options.reference)
     comparison = compared(groups)
-    text = _text(comparison)
-    _write(comparison, text, options.out)
-    print(f"{text}\nTables and figures -> {options.out}")
+    _write(comparison, options.out)
+    print(f"{comparison.text}\nTables and figures -> {options.out}")
 
 
 def _read(sources: list[str]) -> list[Result]:
@@ -97,20 +99,8 @@ def _check_paired(groups: list[Group], reference: str | None) -> None:
     raise StillgraphError(printable(message))
 
 
-def _text(comparison: Comparison) -> str:
-    def wrapped(text: str, indent: str = "") -> str:
-        return textwrap.fill(printable(text), 100, subsequent_indent=indent, break_on_hyphens=False)
-
-    parts = []
-    for table in comparison.tables:
-        parts += [table.title, terminal(table), wrapped(table.note)]
-    if comparison.notes:
-        parts += ["Notes", "\n".join(wrapped(f"- {note}", "  ") for note in comparison.notes)]
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _write(comparison: Comparison, text: str, folder: Path) -> None:
-    files = {_TEXT: text.encode()}
+def _write(comparison: Comparison, folder: Path) -> None:
+    files = {_TEXT: comparison.text.encode()}
     for table in comparison.tables:
         files |= table_files(table)
     for plot in comparison.plots:
