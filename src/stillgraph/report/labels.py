@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from stillgraph.files import Json
 from stillgraph.report.comparison.names import grouped
 from stillgraph.report.formats import counted
 from stillgraph.report.results import PLUGGABLE, Result, is_import_path
@@ -16,7 +17,8 @@ def design_labels(results: Sequence[Result]) -> dict[Result, str]:
     labels = {}
     for same in grouped(results, lambda result: result.variant).values():
         varied = [key for key in PLUGGABLE if len({result.part(key) for result in same}) > 1]
-        labels |= {result: _label(result, varied) for result in same}
+        optional = len({repr(_fixed_options(result)) for result in same}) > 1
+        labels |= {result: _label(result, varied, optional) for result in same}
     designs = grouped(results, lambda result: (labels[result], result.variant))
     for label, same_label in grouped(designs, lambda pair: pair[0]).items():
         if len(same_label) > 1:  # the user gave two models one display name
@@ -24,7 +26,11 @@ def design_labels(results: Sequence[Result]) -> dict[Result, str]:
     return labels
 
 
-def _label(result: Result, varied: list[str]) -> str:
+def _fixed_options(result: Result) -> Json:
+    return {key: value for key, value in result.options.items() if key not in result.searched}
+
+
+def _label(result: Result, varied: list[str], with_options: bool) -> str:
     name = result.display(result.variant)
     parts = {key: result.part(key) for key in PLUGGABLE}
     if result.model == "gesn" and "gesn" not in result.names:  # as in the node paper's table
@@ -34,7 +40,8 @@ def _label(result: Result, varied: list[str]) -> str:
         for key, part in parts.items()
         if part and (key in varied or is_import_path(part))
     ]
-    words += [setting(result, key, value) for key, value in result.options.items()]
+    if with_options:
+        words += [setting(result, *option) for option in _fixed_options(result).items()]
     return f"{name} ({', '.join(words)})" if words else name
 
 
@@ -85,6 +92,8 @@ def conditions(results: Sequence[Result]) -> str:
         budget = f"{result.budget} budget" if result.budget else "no search"
         counts = f"{counted(len(result.test), 'split')}, {counted(result.seeds, 'seed')}"
         groups[f"{budget}, {result.protocol} protocol, {counts}"].append(label)
+    if len(groups) == 1:
+        return f"Conditions: {next(iter(groups))}."
     return " ".join(
         f"For {', '.join(dict.fromkeys(names))}: {how}." for how, names in groups.items()
     )

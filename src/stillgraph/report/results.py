@@ -169,7 +169,7 @@ class Result:
         """Those that it turns on, and that its model, as published, lacks."""
         plain = _PLAIN | (_PLAIN_GESN if self.model in ("gesn", "baseline") else {})
         return {
-            key: self.given.get(key, value)
+            key: value
             for params in self.params
             for key, value in params.items()
             if value != plain.get(key, value) or (key, value) == ("direction", "both")

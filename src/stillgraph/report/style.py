@@ -30,7 +30,7 @@ _MARKERS = "osD^vPX<>"  # their number shares no factor with that of the colours
 # Inches, which a two-column article has on both A4 and letter paper. The height leaves a caption.
 COLUMN, PAGE, TALLEST = 3.05, 6.25, 6.9
 _SQUEEZE = 0.7  # a figure that would have to shrink by more than this stays taller than a page
-_CHARACTER = 0.062  # inches, in a legend
+_KEY, _CHARACTER = 0.4, 0.056  # inches, of a legend's symbol and of its text
 
 RC: Any = {
     "font.size": 9,
@@ -67,7 +67,7 @@ class Plot:
 
 def rendered(name: str, caption: str, figure: Figure) -> Plot:
     png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
+    figure.savefig(png, format="png", dpi=160, metadata={"Software": None})
     figure.set_layout_engine("none")  # the layout takes longer than the drawing, and is done
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     pixels = round(1000 * figure.get_figwidth() / matplotlib.rcParams["font.size"])
@@ -100,7 +100,7 @@ def panel_grid(
 
 
 def spans_decades(values: Sequence[float]) -> bool:
-    return 0 < 20 * min(values) <= max(values)
+    return 0 < 10 * min(values) <= max(values)
 
 
 def fit_scale(axes: Axes, side: str, values: Sequence[float]) -> None:
@@ -130,11 +130,14 @@ def legend_above(figure: Figure) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     labels = [wrapped(label, 40) for label in entries]
-    longest = max(len(line) for label in labels for line in label.splitlines())
-    columns = max(1, int(figure.get_figwidth() / (0.35 + _CHARACTER * longest)))
-    if len(labels) * 0.35 + _CHARACTER * sum(map(len, labels)) < figure.get_figwidth():
-        columns = len(labels)
+    counts = range(len(labels), 1, -1)
+    columns = next((n for n in counts if _legend_width(labels, n) < figure.get_figwidth()), 1)
     place: Any = "outside upper center"
     figure.legend(
         entries.values(), labels, loc=place, ncols=columns, columnspacing=1, handletextpad=0.4
     )
+
+
+def _legend_width(labels: list[str], columns: int) -> float:
+    lengths = [max(map(len, label.splitlines())) for label in labels]
+    return sum(_KEY + _CHARACTER * column.max() for column in np.array_split(lengths, columns))

@@ -111,7 +111,7 @@ def published_scores(result: Result) -> str:
 
 
 def accuracy_table(name: str, results: list[Result]) -> Table:
-    """The full table, for programs to read."""
+    """Its CSV file is the full table, for programs to read."""
     counts = ["trials", "seeds", "splits", "units"]
     scores = ["majority", "val_mean", "test_mean", "test_std", "test_std_seeds"]
     about = ["published_mean", "published_std", "commit", "command", "metric"]
@@ -134,6 +134,8 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
         "Metrics of classes and labels are in percent. A commit that ends in + had uncommitted "
         "changes."
     )
-    links = {(row, _NAMES.index("model")): result.link for row, result in enumerate(results)}
-    title = "Every result, with its command"
-    return Table(name, title, header, rows, note, links=links, keys=3)
+    shown = ["dataset", "model", "test_mean", "commit", "command"]
+    brief = [[row[header.index(column)] for column in shown] for row in rows]
+    links = {(row, shown.index("model")): result.link for row, result in enumerate(results)}
+    title, full = "Every result, with its command", Table("", "", header, rows)
+    return Table(name, title, shown, brief, note, full, links=links, keys=2)

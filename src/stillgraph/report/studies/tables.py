@@ -10,7 +10,14 @@ from stillgraph.report import entropy
 from stillgraph.report.comparison.fairness import inequalities
 from stillgraph.report.comparison.tables import metric_label
 from stillgraph.report.formats import Place, Table, best_places, median_of, span, without_blanks
-from stillgraph.report.labels import ENTROPY, conditions, key_label, measure_names, setting
+from stillgraph.report.labels import (
+    ENTROPY,
+    conditions,
+    key_label,
+    measure_names,
+    score_label,
+    setting,
+)
 from stillgraph.report.papers import published
 from stillgraph.report.results import Result
 from stillgraph.report.studies.lineup import Lineup
@@ -165,8 +172,11 @@ def _titled(lineup: Lineup) -> dict[str, dict[str, Result]]:
 
 
 def _title(lineup: Lineup) -> str:
-    metric = metric_label(lineup.results[0].metric) if _one_metric(lineup) else "scores"
-    return f"Test {metric} on {lineup.level}s"
+    example = lineup.results[0]
+    if not _one_metric(lineup):
+        return f"Test scores on {lineup.level}s"
+    direction = "" if example.metric.greater_is_better else "; lower is better"
+    return f"Test {score_label(example)} on {lineup.level}s{direction}"
 
 
 def _note(lineup: Lineup) -> str:

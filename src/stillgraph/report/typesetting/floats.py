@@ -1,26 +1,29 @@
 """A table as booktabs floats."""
 
 from stillgraph.report.typesetting.escaping import escaped
-from stillgraph.report.typesetting.layout import COLUMN, GAP, Cell, Grid, Row, fitted
+from stillgraph.report.typesetting.layout import GAP, Cell, Grid, Row, fits_a_column, fitted
 
 _PACKAGES = r"% needs \usepackage{booktabs}; with graphicx, it also shrinks to fit a narrower page"
 _SHRINK = [
     r"\providecommand{\resizebox}[3]{#3}",
     r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
 ]
+_MOST_WAITING = 5  # floats of one table; LaTeX stops if about 50 wait for their pages
 
 
 def floats(grid: Grid, transposable: bool, name: str, caption: str, note: str) -> str:
     """The first float has the label tab:NAME, and any further ones tab:NAME-2 and so on."""
-    first, *others = fitted(grid, transposable)
+    first, *others = fitted(grid, transposable, note)
     lines = [_PACKAGES, *_float(first, name, caption, note)]
     for number, part in enumerate(others, 2):
         lines += _float(part, f"{name}-{number}", f"{caption} (continued)", "")
+        if number % _MOST_WAITING == 0:
+            lines.append(r"\clearpage")
     return "\n".join([*lines, ""])
 
 
 def _float(grid: Grid, label: str, caption: str, note: str) -> list[str]:
-    kind = "table" if grid.width <= COLUMN else "table*"
+    kind = "table" if fits_a_column(grid, note) else "table*"
     below = rf"\par\smallskip\parbox{{\linewidth}}{{\raggedright {escaped(note)}}}"
     return [
         rf"\begin{{{kind}}}[tp]",

@@ -12,8 +12,10 @@ from stillgraph.report.typesetting.escaping import lacks_glyph
 
 COLUMN, PAGE = 218, 450  # a little less than a two-column article has on A4 paper
 GAP = 7  # between two columns
-_LINES = 42  # of a float's rows, which leaves room for its caption and note
-_WRAPS = (60, 40, 30, 22)  # characters in a line of text, from the most wanted to the least
+_LINES = 48  # of a float's rows and note, which leaves room for its caption and headings
+_NOTE_LINE = 105  # characters in a line of a note, across the page
+_NOTE_IN_A_COLUMN = 700  # characters, at most
+_WRAPS = (80, 60, 40, 30, 22, 14)  # characters in a line of text, from the most wanted to the least
 _SHORT_HEADING = 9  # characters
 
 
@@ -79,19 +81,22 @@ class Grid:
         return Grid(header, rows, self.keys)
 
 
-def fitted(grid: Grid, transposable: bool) -> list[Grid]:
-    """The floats of a table. None is wider or higher than a page."""
+def fitted(grid: Grid, transposable: bool, note: str) -> list[Grid]:
+    """The floats of a table: as few as can be, and none wider or higher than a page."""
     turns = [grid, grid.transposed()] if transposable else [grid]
-    narrow = [(COLUMN, turn, wrap) for turn, wrap in product(turns, _WRAPS[:2])]
-    wide = [(PAGE, turn, wrap) for turn, wrap in product(turns, _WRAPS)]
-    for room, turn, wrap in narrow + wide:
-        if (wrapped := turn.wrapped(wrap)).width <= room:
-            return list(_by_rows(wrapped))
+    room = max(_LINES - len(note) // _NOTE_LINE, _LINES // 4)
+    for turn, wrap in product(turns, _WRAPS[:3]):
+        if fits_a_column(wrapped := turn.wrapped(wrap), note):
+            return list(_by_rows(wrapped, _LINES - 2 * len(note) // _NOTE_LINE))
     splits = (
-        [part for columns in _by_columns(turn.wrapped(wrap)) for part in _by_rows(columns)]
+        [part for columns in _by_columns(turn.wrapped(wrap)) for part in _by_rows(columns, room)]
         for turn, wrap in product(turns, _WRAPS)
     )
-    return min(splits, key=len)
+    return min(splits, key=lambda parts: (max(part.width for part in parts) > PAGE, len(parts)))
+
+
+def fits_a_column(grid: Grid, note: str) -> bool:
+    return grid.width <= COLUMN and len(note) <= _NOTE_IN_A_COLUMN
 
 
 def _by_columns(grid: Grid) -> Iterator[Grid]:
@@ -101,9 +106,9 @@ def _by_columns(grid: Grid) -> Iterator[Grid]:
         yield grid.only(keys + [grid.keys + i for i in run])
 
 
-def _by_rows(grid: Grid) -> Iterator[Grid]:
+def _by_rows(grid: Grid, lines: int) -> Iterator[Grid]:
     heights = [max(len(cell.lines) for cell in row) for row in grid.rows]
-    for run in _even_runs(heights, _LINES):
+    for run in _even_runs(heights, lines):
         rows = [grid.rows[i] for i in run]
         if rows and rows[0][0].blank:  # it continues a row above, whose name it now needs
             named = (row for row in reversed(grid.rows[: run[0]]) if not row[0].blank)
