@@ -12,7 +12,7 @@ from stillgraph.outputs import write_files
 from stillgraph.report import style
 from stillgraph.report.results import Result, read_result
 
-_COLUMNS = 4
+_COLUMNS = 3
 
 
 def write_overview(folder: Path, studies: list[tuple[str, str]]) -> None:
@@ -48,7 +48,7 @@ def _scores_figure(by_dataset: dict[str, dict[str, Result]]) -> Figure:
     """A panel for each dataset, since their metrics and ranges differ."""
     columns = min(len(by_dataset), _COLUMNS)
     rows, most = math.ceil(len(by_dataset) / columns), max(map(len, by_dataset.values()))
-    figure = Figure((max(2.4 * columns, 4), 0.3 + rows * (0.9 + 0.35 * most)))
+    figure = Figure((style.PAGE if columns > 1 else style.COLUMN, 0.3 + rows * (0.9 + 0.35 * most)))
     figure.suptitle("Test scores: each split, and their mean")
     for place, (dataset, results) in enumerate(by_dataset.items(), 1):
         _panel(figure.add_subplot(rows, columns, place), dataset, results)
