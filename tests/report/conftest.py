@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stillgraph.data.splits import PARTS
-from stillgraph.report.papers import published
+from stillgraph.report import published
 from stillgraph.report.results import Result
 
 SPLITS = 10

@@ -8,7 +8,7 @@ from stillgraph.evaluation.paired import Difference, holm, paired
 from stillgraph.report.papers import graph_claims, node_claims
 from stillgraph.report.papers.claims import judge
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import GRAPH_DATASETS, NODE_DATASETS
+from stillgraph.report.published import GRAPH_DATASETS, NODE_DATASETS
 from stillgraph.report.sweeps.thresholds import thresholds
 
 

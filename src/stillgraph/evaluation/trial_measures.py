@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.measuring import of_features
+from stillgraph.evaluation.measuring import Measured, of_features
 from stillgraph.measures import TRIAL_ROWS
 
 
@@ -19,7 +19,8 @@ def trial_measures(names: Iterable[str], features: np.ndarray | None) -> dict[st
     if features is None:
         return {}
     rows = np.random.default_rng(0).permutation(len(features))[:TRIAL_ROWS]
-    sample, found = features[np.sort(rows)], {}
+    sample = features[np.sort(rows)]
+    found: Measured = {}
     for name in names:
         with suppress(StillgraphError):
             found |= of_features([name], sample)

@@ -14,7 +14,7 @@ _AXES = {"radius": "radius × α", ENTROPY: "entropy (nats)", CONDITION: "condit
 
 def design_labels(results: Sequence[Result]) -> dict[Result, str]:
     """Such as `ring`, `gcn` or `ugcn (pool)`. A design has one label on all datasets."""
-    labels = {}
+    labels: dict[Result, str] = {}
     for same in grouped(results, lambda result: result.variant).values():
         varied = [key for key in PLUGGABLE if len({result.part(key) for result in same}) > 1]
         optional = len({repr(_fixed_options(result)) for result in same}) > 1

@@ -10,7 +10,7 @@ from pathlib import Path
 from stillgraph.errors import StillgraphError
 from stillgraph.files import write_text
 from stillgraph.report.formats import Table, csv_text
-from stillgraph.report.papers.published import catalogue
+from stillgraph.report.published import catalogue
 from stillgraph.report.results import Result, collect
 from stillgraph.report.summary import accuracy_table
 

@@ -9,7 +9,7 @@ from stillgraph.report.comparison.tables import metric_label, scores_table
 from stillgraph.report.entropy import with_marks
 from stillgraph.report.formats import Table, exact, median_of, span
 from stillgraph.report.labels import ENTROPY, UNCOUPLED, key_label, richness_names
-from stillgraph.report.papers.published import catalogue, cited, table_1
+from stillgraph.report.published import catalogue, cited, table_1
 from stillgraph.report.results import Result
 
 _NAMES = ["dataset", "model", "reservoir", "protocol", "budget"]

@@ -24,7 +24,9 @@ def run_addresses(runs: Iterable[str]) -> dict[str, str]:
     try:
         client, base = open_store(), server_address() or f"http://{HOST}:{PORT}"
         found = [find_run(client, run) for run in dict.fromkeys(runs) if run]
-    except (StillgraphError, *store_errors()):
+    except StillgraphError:  # there is no store
+        return {}
+    except store_errors():  # it is away
         return {}
     infos = [run.info for run in found if run is not None]
     return {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from stillgraph.report.formats import counted
-from stillgraph.report.papers.published import title
+from stillgraph.report.published import title
 from stillgraph.report.results import Result
 
 Item = TypeVar("Item")

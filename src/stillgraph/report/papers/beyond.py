@@ -7,11 +7,11 @@ import numpy as np
 
 from stillgraph.encoders.mixture import NODE_PARTS, PARTS
 from stillgraph.encoders.views.view import families
+from stillgraph.report import published
 from stillgraph.report.formats import Place, Table, best_places, spread
 from stillgraph.report.labels import conditions
-from stillgraph.report.papers import published
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import FAMILY, GRAPH_DATASETS, NODE_DATASETS
+from stillgraph.report.published import FAMILY, GRAPH_DATASETS, NODE_DATASETS
 from stillgraph.report.results import Result
 
 

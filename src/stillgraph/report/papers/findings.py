@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
+from stillgraph.report import published
 from stillgraph.report.comparison.groups import MOST_FOR_ALL_PAIRS
 from stillgraph.report.labels import ENTROPY, UNCOUPLED
-from stillgraph.report.papers import published
 from stillgraph.report.results import Result
 from stillgraph.report.sweeps.finding import CURVE_POINTS, WIDTH, Sweep, find_sweeps, sweeps_over
 

@@ -8,7 +8,7 @@ import numpy as np
 from stillgraph.evaluation.paired import Difference, NotTested, paired
 from stillgraph.report.papers.claims import Claim, Outcome, rank_correlation
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import GRAPH_DATASETS, title
+from stillgraph.report.published import GRAPH_DATASETS, title
 from stillgraph.report.results import Result
 from stillgraph.report.sweeps.thresholds import median_threshold, units
 

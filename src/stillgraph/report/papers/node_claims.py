@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from stillgraph.evaluation.paired import Difference, NotTested, holm
+from stillgraph.report import published
 from stillgraph.report.entropy import MARK, marked
-from stillgraph.report.papers import published
 from stillgraph.report.papers.claims import Claim, Outcome, compare, rank_correlation
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import CONSTRAINED, DESIGNS, ENSEMBLES
+from stillgraph.report.published import CONSTRAINED, DESIGNS, ENSEMBLES
 from stillgraph.report.results import Result
 from stillgraph.report.sweeps.finding import Sweep
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stillgraph.report.papers import graph_claims, node_claims
 from stillgraph.report.papers.claims import NOT_TESTED, Verdict, judge
 from stillgraph.report.papers.findings import Findings
-from stillgraph.report.papers.published import GRAPH_DATASETS, NODE_DATASETS
+from stillgraph.report.published import GRAPH_DATASETS, NODE_DATASETS
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from stillgraph.report import published
 from stillgraph.report.comparison.names import dataset_names, grouped, pairing_key
 from stillgraph.report.labels import design_labels, own_settings
-from stillgraph.report.papers import published
 from stillgraph.report.results import Result
 
 LEVELS = ("node", "graph")

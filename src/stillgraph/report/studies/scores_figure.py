@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 
 from stillgraph.report import style
 from stillgraph.report.labels import score_label
-from stillgraph.report.papers.published import table_1
+from stillgraph.report.published import table_1
 from stillgraph.report.results import Result
 from stillgraph.report.studies.lineup import Lineup
 

@@ -25,7 +25,8 @@ def spectra_figures(results: Sequence[Result]) -> Iterator[style.Plot]:
     figure, panels = style.panel_grid(len(spectra), 1.5, across=4, in_a_column=2)
     for axes, (title, values) in zip(panels, spectra.items(), strict=True):
         axes.add_patch(Circle((0, 0), 1, fill=False, color="#cccccc", lw=0.8, zorder=0))
-        axes.scatter(*zip(*values, strict=True), s=3, lw=0, color=style.BLUE)
+        real, imaginary = zip(*values, strict=True)
+        axes.scatter(real, imaginary, s=3, lw=0, color=style.BLUE)
         axes.set(title=style.wrapped(title, 18), xlim=(-1.1, 1.1), ylim=(-1.1, 1.1), aspect="equal")
         axes.set(xticks=[-1, 0, 1], yticks=[-1, 0, 1])
     figure.supxlabel("real part")

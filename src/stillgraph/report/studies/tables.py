@@ -6,7 +6,7 @@ from statistics import mode
 
 import numpy as np
 
-from stillgraph.report import entropy
+from stillgraph.report import entropy, published
 from stillgraph.report.comparison.fairness import inequalities
 from stillgraph.report.comparison.tables import metric_label
 from stillgraph.report.formats import Place, Table, best_places, median_of, span, without_blanks
@@ -18,7 +18,6 @@ from stillgraph.report.labels import (
     score_label,
     setting,
 )
-from stillgraph.report.papers import published
 from stillgraph.report.results import Result
 from stillgraph.report.studies.lineup import Lineup
 from stillgraph.report.summary import published_scores

@@ -139,7 +139,11 @@ def _width(character: str) -> float:
         return 42
     if character in "MW":
         return 8.8
-    if character in " .,:;'!|()[]ijlft-":
+    if character.isdecimal():
+        return 4.25
+    if character in ".,:;'!|il":
+        return 2.4
+    if character in " ()[]jft-":
         return 2.9
     if character == "±":  # the spaces around it are thin
         return 3.7
