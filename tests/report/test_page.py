@@ -25,7 +25,7 @@ def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing)
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
     )
-    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 13
+    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 14
     assert page.index('id="results"') < page.index('id="differences"') < page.index('id="nodes"')
     assert len(rows("out/tables/results.csv")) == len(agreeing)
     # Nine datasets with eight models: the page has the best model's pairs, and the file all.
