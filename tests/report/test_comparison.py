@@ -19,6 +19,7 @@ from stillgraph.report.comparison.notes import conclusion
 from stillgraph.report.comparison.ranks import Ranking, rankings
 from stillgraph.report.comparison.tables import differences_table, scores_table
 from stillgraph.report.comparison.whole import compared
+from stillgraph.report.display_names import with_names
 from stillgraph.report.formats import table_files
 from stillgraph.report.page import write_report
 from stillgraph.report.papers import node_claims
@@ -158,6 +159,12 @@ def test_results_of_one_model_get_names_that_hold_across_datasets():
     assert y.pairs[-1].difference.p == 1
 
 
+def test_a_users_pooling_is_named_even_without_a_rival():
+    study("a", "ugcn", 1, pooling="ideas.pool")
+    (group,) = group_results(with_names(collect([Path()]), {}))
+    assert list(group.members) == ["ugcn (pool)"]
+
+
 def test_one_split_gives_differences_without_a_test():
     store("a", "a", [0.8], seeds=[0, 1])
     store("b", "b", [0.7], protocol="strict")
@@ -184,7 +191,7 @@ def study(folder, model, trials, command="", readout=(), **params):
     store(folder, model, BASE + trials * LEAD / 10, params=params)
     stored = read(f"{folder}/result.json")
     stored["study"] = {"name": model, "space": {}, "n_trials": trials, "confirm": None}
-    stored["choices"], stored["command"] = None, f"stillgraph search {command}"
+    stored["choices"], stored["command"] = [], f"stillgraph search {command}"
     stored["config"]["readout"] = {"penalties": [1], "per_sample": False} | dict(readout)
     Path(folder, "result.json").write_text(json.dumps(stored))
 
