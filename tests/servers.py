@@ -96,35 +96,6 @@ def proxy(port, refuse):
 
 
 @contextmanager
-def pgbouncer(port):
-    """Yields the port of a pooler in transaction mode, for the server at `port`."""
-    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
-    if not program:
-        pytest.skip("needs PgBouncer")
-    own = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        Path(folder, "users").write_text(f'"stillgraph" "{PASSWORD}"\n')
-        Path(folder, "pool.ini").write_text(
-            f"[databases]\n* = host=127.0.0.1 port={port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
-            f"listen_port = {own}\nunix_socket_dir =\npool_mode = transaction\n"
-            "auth_type = scram-sha-256\nauth_file = users\n"
-        )
-        user = "nobody" if os.geteuid() == 0 else None
-        pooler = subprocess.Popen([program, "-q", "pool.ini"], cwd=folder, user=user)
-        try:
-            wait_for(lambda: listens(own), 30)
-            yield own
-        finally:
-            kill_tree(pooler)
-
-
-def listens(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextmanager
 def postgres(*databases):
     """Yields the port. The user is stillgraph, and the password is PASSWORD."""
     debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))

@@ -84,8 +84,16 @@ def stored_json(kind: str, version: int, content: Json) -> Json:
     if kind == "result":
         dataset = content["config"]["dataset"]
         rows = (dataset.get("counts") or {}).get(f"{dataset.get('task')}s", 0)
-        return _LATER_RESULT_KEYS | {"n_rows": rows} | content
+        later = {"n_rows": rows, "n_features": _ugcn_features(content)}
+        return _LATER_RESULT_KEYS | later | content
     return _LATER_RESULT_KEYS | _LATER_LINK_KEYS | content if kind == "links" else content
+
+
+def _ugcn_features(result: Json) -> int | None:
+    """Results that do not count their features are from when U-GCN always had two poolings."""
+    model = result["config"]["model"]
+    is_run = model.get("encoder") == "ugcn" and not result.get("study")
+    return 2 * model.get("layers", 0) * model.get("units", 0) if is_run else None
 
 
 def named_scores(metrics: Json) -> Json:

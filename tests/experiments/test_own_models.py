@@ -11,7 +11,6 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution
 from support import artifacts, mlflow_runs, read
 
 from stillgraph import StillgraphError, load, user_code
-from stillgraph.experiments.launching import several
 from stillgraph.experiments.selection import load_selection
 from stillgraph.experiments.study.space import Space
 from stillgraph.experiments.study.trials import Row, Trials
@@ -164,14 +163,6 @@ def test_the_source_includes_what_it_imports_but_no_library(user_module):
     files = user_code.source_files(user_code.find("mine.make", "key"))
     assert [file.name for file in files] == ["helper.py", "mine.py"]
     assert "helper" not in sys.modules
-
-
-def test_several_models_get_a_study_and_a_folder_each():
-    assert several.one_study_a_model(["model=gesn", "model.radius=1,2"]) == []
-    assert several.one_study_a_model(["hydra.run.dir='a b'", "model.encoder=m.A,m.B"]) == [
-        ["hydra.run.dir='a b/m.A'", "model.encoder=m.A"],
-        ["hydra.run.dir='a b/m.B'", "model.encoder=m.B"],
-    ]
 
 
 def trials_of(points, scores, **distributions):

@@ -234,7 +234,7 @@ def test_failed_trials_are_recorded_and_only_all_failing_is_fatal(cli, refusal):
 @pytest.mark.parametrize(
     ("override", "cause"),
     [
-        ("dataset=cora,citeseer", "one search for each dataset"),
+        ("search=quick,paper", "one search for each search"),
         ("seed=0,1", "not seed"),
         ("model.radius=-1,1", "radius must be"),
         ("model.raduis=1,2", "unknown key 'model.raduis'"),

@@ -1,7 +1,6 @@
 """The steps that only the pipeline runs, and a temporary experiment's stores, without DVC."""
 
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from support import RELEASED, read
 
 from stillgraph.cli import stage
 from stillgraph.experiments.sqlite import sqlite_path
-from stillgraph.experiments.study.storage import claimed
+from stillgraph.experiments.study.storage import open_storage
 from stillgraph.experiments.tracking.delivery import Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.store import tracking_uri
@@ -41,7 +40,7 @@ def copy(workspace, monkeypatch):
 def test_only_a_temporary_copy_uses_another_folders_stores(workspace, copy, monkeypatch):
     assert sqlite_path(tracking_uri()) == workspace / "mlflow.db"
     assert sqlite_path("sqlite:////elsewhere/runs.db") == Path("/elsewhere/runs.db")
-    with claimed("journal:///studies.log", "study-1"):
+    with open_storage("journal:///studies.log"):
         assert (workspace / "studies.log").is_file()
     for root in (copy, workspace):  # a stage with a folder of its own
         (root / "inner").mkdir()
@@ -53,21 +52,6 @@ def test_a_copy_leaves_unsent_records_in_the_real_outbox(workspace, copy):
     Outbox("stillgraph").mark_open(Entry("stillgraph", "open", {"job": "1"}))
     assert len(list(workspace.glob(".stillgraph/outbox/*/if-killed.json"))) == 1
     assert [path.name for path in copy.iterdir()] == [".dvc"]
-
-
-def test_queued_experiments_wait_for_a_study_that_they_share(copy):
-    order = []
-
-    def second():
-        with claimed("journal:///studies.log", "study-1"):
-            order.append("second")
-
-    with claimed("journal:///studies.log", "study-1"):
-        (thread := threading.Thread(target=second)).start()
-        thread.join(0.2)
-        order.append("first")
-    thread.join()
-    assert order == ["first", "second"]
 
 
 def test_a_copy_downloads_into_the_real_workspace_once(workspace, mirror, copy, cli, monkeypatch):

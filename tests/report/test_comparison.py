@@ -211,6 +211,20 @@ def test_what_is_unequal_stands_beside_the_table_in_each_format():
     assert files["scores.tex"].decode().count(r"\textbf") == 2  # b and c tie
 
 
+def test_pruning_threads_and_devices_are_conditions_too():
+    for name, prune in {"a": True, "b": False}.items():
+        study(name, name, 6, epochs=10)
+        stored = read(f"{name}/result.json")
+        stored["config"]["search"]["prune"] = prune
+        stored["config"]["device"], stored["threads"] = ("cuda", 1) if prune else ("cpu", 4)
+        Path(name, "result.json").write_text(json.dumps(stored))
+    assert inequalities(collect([Path()])) == [
+        "On club, the pruning rules differ: the median rule for a; none for b.",
+        "On club, the numbers of threads differ: 1 for a; 4 for b.",
+        "On club, the devices differ: cuda for a; cpu for b.",
+    ]
+
+
 def test_equal_conditions_get_no_note():
     study("a", "a", 6, "model.units=8", units=8)
     study("b", "b", 6, "model.units=8", units=8)

@@ -108,6 +108,11 @@ def _found(design: NameOrFunction) -> Function:
     return Function(RESERVOIR.setting, str(design), _DRAWN[str(design)])
 
 
+def forget_reservoirs() -> None:
+    """Those that `diagonal_blocks` has kept."""
+    _seeded_blocks.cache_clear()
+
+
 @lru_cache(maxsize=10)
 def _seeded_blocks(design: Function, units: int, seed: int) -> Blocks:
     return _blocks(design, units, np.random.default_rng([seed, 0]))

@@ -47,6 +47,7 @@ class Evaluation:
     positive: int | None = None  # of two classes, the number of the one that the metric seeks
     cpu_seconds: float = 0.0  # of the fits, without the measures and details
     details: dict[tuple[int, int], Details] = field(default_factory=dict)  # by split and seed
+    n_features: int | None = None  # of the first split's encoder, if it has one
 
     @property
     def scores(self) -> ByPart:
@@ -114,7 +115,7 @@ def evaluate(
     mixtures: dict[int, Json] = {}
     details: dict[tuple[int, int], Details] = {}
     steps: list[Json] = []
-    curve, cpu_seconds = None, 0.0
+    curve, n_features, cpu_seconds = None, None, 0.0
     inputs = dataset.inputs  # making them is a part of loading, and so is not timed
 
     groups = _sharing_an_encoder(candidates)
@@ -134,6 +135,8 @@ def evaluate(
         if "smoothing_profile" in names and not steps:
             steps = profile(trial, dataset)
         rank, features = by_use.index(members), trial.fit.features
+        if n_features is None and features is not None:
+            n_features = features.shape[1]
         values = 0 if features is None else (rank + 1) * math.prod(features.shape)
         if rank and measured_values is not None and values > measured_values:
             names = ()  # the readout's condition number is found in any case
@@ -175,6 +178,7 @@ def evaluate(
         positive=dataset.positive if two_classes else None,
         cpu_seconds=cpu_seconds,
         details=dict(sorted(details.items())),
+        n_features=n_features,
     )
 
 

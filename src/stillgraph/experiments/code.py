@@ -50,7 +50,7 @@ MODULES = {
         "experiments.progress",
         "experiments.provenance",
         "experiments.sqlite",
-        "experiments.study.advisory",
+        "experiments.study.claims",
         "experiments.study.plots",
         "experiments.study.storage",
         "experiments.tracking",

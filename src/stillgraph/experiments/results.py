@@ -70,6 +70,7 @@ def save_evaluation(folder: Path, evaluation: Evaluation, header: Header) -> Non
         positive=evaluation.positive,
         majority_accuracy=evaluation.baselines.get("accuracy"),
         accuracy=_lists(accuracy) if accuracy else None,
+        n_features=evaluation.n_features,
         eigenvalues=_eigenvalues(header.reservoir.split("+")) or None,
     )
     save_record(folder / RESULT, "result", result)

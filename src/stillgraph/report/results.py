@@ -86,6 +86,9 @@ class Result:
     profile: list[Step] = field(default_factory=list)
     metric: Metric = field(default_factory=lambda: all_metrics()["accuracy"])
     cost: Cost = Cost()
+    threads: int | None = None  # of the final fits, if it is known
+    device: str = "cpu"
+    prunes: bool = False  # whether its search could stop a lagging trial
     n_rows: int = 0  # the dataset's nodes or graphs; 0 if unknown
     settings: Json = field(default_factory=dict)  # of the model and readout, with searched ranges
     positive: int = 1  # the number of the class that is sought, if the metric depends on it
@@ -283,6 +286,9 @@ def _as_shown(stored: StoredResult, metric: Metric, folder: Path) -> Result:
         profile=stored.smoothing_profile,
         metric=metric,
         cost=Cost(cpu.search, cpu.refits, sum(stored.seconds.values())),
+        threads=stored.threads,
+        device=str(config.get("device", "cpu")),
+        prunes=bool(study and "epochs" in config["model"] and config["search"].get("prune")),
         n_rows=stored.n_rows,
         settings=config["model"] | readout | searched,
         positive=stored.sought if metric.name == "average_precision" else 1,

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
@@ -13,9 +13,9 @@ from omegaconf import DictConfig
 
 from stillgraph.data.splits import PARTS
 from stillgraph.errors import StillgraphError
-from stillgraph.evaluation.candidate import Candidate
 from stillgraph.evaluation.cpu_clock import cpu_time
 from stillgraph.evaluation.trial import recorded_metrics, run_trial
+from stillgraph.evaluation.trial_measures import trial_measures
 from stillgraph.evaluation.trial_records import Choice, TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.refits import Refit, refit
@@ -68,7 +68,7 @@ def run_job(config: DictConfig) -> float:
         folder, files_of(settings.problem), "choose another folder with hydra.run.dir"
     )
     with tracking(settings) as tracker:
-        if settings["resume"] and (stored := _stored_score(tracker, folder)) is not None:
+        if settings["resume"] and (stored := stored_score(tracker, folder)) is not None:
             log.info("%s: already done", name)
             return Resumed(stored)
         with tracker.running(tracker.run_entry(name)) as run:
@@ -126,6 +126,8 @@ def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> Trial
         )
     chosen = [fitted.chosen for fitted in trial.fit.splits]
     curves = [fitted.curve for fitted in trial.fit.splits if fitted.curve]
+    with limited_threads(threads):
+        measures = trial_measures(settings["measures"], trial.fit.features)
     unfinished = len(trial.splits) < len(splits)
     return TrialRecord(
         config=settings.values,
@@ -144,12 +146,11 @@ def fit_trial(settings: Settings, threads: int, assignment: Assignment) -> Trial
         curves=curves or None,
         pruned=unfinished or (bool(curves) and all(curve["pruned"] for curve in curves)),
         splits=assignment.splits,
+        measures=measures or None,
     )
 
 
-def evaluate_selection(
-    selection: Selection, folder: Path, fit: Callable[[Settings, list[Candidate]], Refit] = refit
-) -> None:
+def evaluate_selection(selection: Selection, folder: Path) -> None:
     """Score a study's chosen models on test, and add the scores to its MLflow run."""
     settings = Settings(selection.config)
     if settings.benchmark().fingerprint != selection.data_fingerprint:
@@ -160,7 +161,7 @@ def evaluate_selection(
         )
     check_replaceable(folder, files_of(settings.problem))
     with tracking(settings) as tracker, tracker.study(selection.study, selection.choices) as run:
-        done, protocol = fit(settings, selection.candidates), settings["search"]["protocol"]
+        done, protocol = refit(settings, selection.candidates), settings["search"]["protocol"]
         store_scores(
             settings, run, settings.title, done, folder, protocol, selection.command, selection
         )
@@ -198,6 +199,7 @@ def store_scores(
         study=selection.study if selection else None,
         command=command,
         choices=list(map(_stored_choice, selection.choices)) if selection else None,
+        measured_trials=selection.measured_trials if selection else None,
     )
     files = files_of(settings.problem)
     check_replaceable(folder, files)
@@ -226,7 +228,7 @@ def _note_replaced(folder: Path, new: Header) -> None:
             )
 
 
-def _stored_score(tracker: Tracker, folder: Path) -> float | None:
+def stored_score(tracker: Tracker, folder: Path) -> float | None:
     """The validation score in a folder, if the same work is whole there and in MLflow."""
     try:
         summary, old = load_summary(folder, ""), load_result(folder, "")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from stillgraph.encoders.reservoirs import forget_reservoirs
 from stillgraph.experiments.settings import Settings
 
 _OWNER = "owner"
@@ -17,4 +18,5 @@ def forget_other_studies(settings: Settings, folder: Path) -> None:
     for graph in (dataset.whole, *graphs):
         graph.memo.clear()
     dataset.memo.clear()
+    forget_reservoirs()
     dataset.memo[_OWNER] = owner

@@ -22,6 +22,7 @@ from stillgraph.experiments.launching.composing import TrialConfigs
 from stillgraph.experiments.launching.finishing import FOLDER_LOCK, Finish, scored_at
 from stillgraph.experiments.launching.jobs import trial_job
 from stillgraph.experiments.launching.refits import refit, refit_in_a_job
+from stillgraph.experiments.launching.reuse import forget_other_studies
 from stillgraph.experiments.launching.workers import launcher_kind, run_trials
 from stillgraph.experiments.overrides import STORAGE
 from stillgraph.experiments.records import Study
@@ -54,7 +55,8 @@ class StudySweeper(OptunaSweeperImpl):
     launcher: Any
     hydra_context: Any
 
-    def sweep(self, arguments: list[str]) -> None:
+    def checked(self, arguments: list[str]) -> tuple[Settings, Space, Sampling]:
+        """Refuse whatever can be refused before the first trial, and settle `n_trials`."""
         self._check_own_keys()
         self._hide_password()
         space = build_space(self.config, arguments)
@@ -88,6 +90,11 @@ class StudySweeper(OptunaSweeperImpl):
             settings = self._settings(configs, sized, {})
         space = sized
         self.n_trials = sampling.limited(self.n_trials, len(settings.benchmark().splits))
+        return settings, space, sampling
+
+    def sweep(self, arguments: list[str]) -> None:
+        settings, space, sampling = self.checked(arguments)
+        forget_other_studies(settings, Path(self.sweep_dir))
         confirm = asdict(space.confirm) if space.confirm else None
         identity: Json = {"space": space.ranges, "sampler": sampling.config, "confirm": confirm}
         identity |= {"prune": settings["search"]["prune"], "blind": sampling.blind}
@@ -133,7 +140,7 @@ class StudySweeper(OptunaSweeperImpl):
             trials = Trials.of(shared.study, owners, winners, space, settings.metric)
             data, command = settings.benchmark().fingerprint, provenance.command(self.config.hydra)
             chosen = selection.Selection(
-                about, settings.values, data, choices, command, trials.cpu_seconds
+                about, settings.values, data, choices, command, trials.cpu_seconds, trials.measured
             )
             with locked(folder / FOLDER_LOCK):
                 finish = Finish(tracker, parent, folder)

@@ -4,11 +4,12 @@ import csv
 import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
+from stillgraph.experiments.records import MeasuredTrial
 from stillgraph.experiments.study import studies
 from stillgraph.experiments.study.space import Space
 from stillgraph.files import Json
@@ -25,6 +26,7 @@ class Row:
     score: float | None  # the mean validation score, if it is complete
     cpu_seconds: float | None
     split: int | None = None  # the only one that may use it
+    measures: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,8 @@ class Trials:
                 rows.append(Row(trial.number, "failed", trial.params, None, None, owner))
             else:
                 state, score = ("pruned", None) if record.pruned else ("complete", float(record))
-                rows.append(
-                    Row(trial.number, state, trial.params, score, record.cpu_seconds, owner)
-                )
+                spent, measures = record.cpu_seconds, record.measures or {}
+                rows.append(Row(trial.number, state, trial.params, score, spent, owner, measures))
         seconds = [one.cpu_seconds for one in (*rows, *wide) if not isinstance(one, str)]
         return cls(rows, space, metric, sum(filter(None, seconds)) or None, winners)
 
@@ -63,6 +64,12 @@ class Trials:
         """The trials of all splits. One split's score cannot be compared with their means."""
         return [
             (row, row.score) for row in self.rows if row.score is not None and row.split is None
+        ]
+
+    @property
+    def measured(self) -> list[MeasuredTrial]:
+        return [
+            MeasuredTrial(r.number, score, r.measures) for r, score in self.scored if r.measures
         ]
 
     @property
@@ -82,14 +89,14 @@ class Trials:
         text, keys = io.StringIO(), list(self.space.distributions)
         writer = csv.writer(text, lineterminator="\n")
         header = ["trial", "state", "val_score", "best_val_score", "cpu_seconds"]
-        writer.writerow([*header, *keys, "split", "selected_by"])
+        names = list(dict.fromkeys(name for row in self.rows for name in row.measures))
+        writer.writerow([*header, *keys, "split", "selected_by", *names])
         for row, best in zip(self.rows, self.best_so_far(), strict=True):
             seconds = row.cpu_seconds and round(row.cpu_seconds, 3)
             values = [row.params.get(key) for key in keys]
             won = " ".join(str(s) for s, winner in enumerate(self.winners) if winner == row.number)
-            writer.writerow(
-                [row.number, row.state, row.score, best, seconds, *values, row.split, won]
-            )
+            cells = [row.number, row.state, row.score, best, seconds, *values, row.split, won]
+            writer.writerow([*cells, *map(row.measures.get, names)])
         return text.getvalue()
 
     def importances(self) -> dict[str, float]:

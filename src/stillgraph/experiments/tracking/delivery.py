@@ -36,6 +36,8 @@ class Courier:
         """
         client, experiment = self.connect(entry.experiment)
         run = None if new else self.find(entry)
+        if run is not None and _has_reached_its_goal(entry, run):
+            return run.info.run_id
         if run is None:
             name, tags = entry.name, entry.tags | self._identity(entry)
             if len(name) > _LONGEST_NAME:
@@ -93,6 +95,12 @@ class Courier:
         if entry.parent is None:
             return entry.identity
         return entry.identity | {"mlflow.parentRunId": self.parent_id(entry.parent)}
+
+
+def _has_reached_its_goal(entry: Entry, run: Run) -> bool:
+    """Whether another worker has finished the same study. Its run then stays as it is."""
+    whole = run.info.status == "FINISHED" and FILES_MISSING not in run.data.tags
+    return whole and "goal" in entry.tags and run.data.tags.get("goal") == entry.tags["goal"]
 
 
 def _is_overtaken(entry: Entry, run: Run, late: bool) -> bool:

@@ -78,7 +78,8 @@ class Outbox:
         self._posted += 1
         folder = self._folder / f"{self._posted:08d}"
         records.write_record(folder, entry, files or {})
-        self._waiting.append((folder, new))
+        # While the record waits, another worker of its study may make the run.
+        self._waiting.append((folder, new and self.reachable))
         return self._flush()
 
     def mark_open(self, entry: Entry) -> None:

@@ -82,7 +82,7 @@ class OpenRun:
 
 
 class Tracker:
-    """Only the process that drives a study writes here; its workers just return their records."""
+    """A study's workers write here; the jobs of their launchers just return their records."""
 
     def __init__(self, settings: Settings, outbox: "Outbox") -> None:
         self.settings, self.outbox = settings, outbox
@@ -95,7 +95,9 @@ class Tracker:
         return self._entry(name, new_identity(kind), tags, **about)
 
     @contextmanager
-    def study(self, study: Study, choices: list[Choice] | None = None) -> Iterator[OpenRun]:
+    def study(
+        self, study: Study, choices: list[Choice] | None = None, **tags: str
+    ) -> Iterator[OpenRun]:
         """The study's parent run. A resumed study, and its evaluation, find the same one.
 
         Until there are `choices`, its config shows the ranges in place of the searched values.
@@ -106,7 +108,7 @@ class Tracker:
             config[group][name] = sweep
         if choices:
             config = selected_config(self.settings.values, choices)
-        with self.running(self._study_entry(study), config) as run:
+        with self.running(self._study_entry(study, tags), config) as run:
             if choices:
                 self.add_selection(run, study, choices)
             yield run
@@ -117,7 +119,7 @@ class Tracker:
         run.tags |= selected_tags(config, list(study.space), has_readout)
         run.files |= _config(config)
 
-    def _study_entry(self, study: Study) -> Entry:
+    def _study_entry(self, study: Study, more: dict[str, str]) -> Entry:
         search = self.settings["search"]
         name = f"{self.settings.title} ({search['budget']}, {search['protocol']})"
         # Tags, because a resumed study may change these, and MLflow's parameters cannot change.
@@ -126,7 +128,7 @@ class Tracker:
         return self._entry(
             name,
             {"kind": "study", "study_id": study.id},
-            tags | {"study": study.name},
+            tags | more | {"study": study.name},
             params=_params(self.settings) | study.space | wide,
             dataset=_dataset(self.settings),
         )

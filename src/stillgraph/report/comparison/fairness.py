@@ -62,6 +62,12 @@ def _width(result: Result) -> str:
     return units and f"{units} units"
 
 
+def _pruning(result: Result) -> str:
+    if not result.budget:
+        return ""
+    return "the median rule" if result.prunes else "none"
+
+
 def _set_by_hand(result: Result) -> str:
     """The keys of a search's model that its command fixed, or gave other ranges."""
     if not result.budget:
@@ -85,4 +91,7 @@ _CONDITIONS: dict[str, Callable[[Result], str]] = {
     "readouts' penalties": _penalties,
     "selected widths": _width,
     "ranges set by hand": _set_by_hand,
+    "pruning rules": _pruning,
+    "numbers of threads": lambda result: str(result.threads or ""),
+    "devices": lambda result: result.device,
 }

@@ -1,7 +1,7 @@
 """The figures of a comparison."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,19 +16,29 @@ from stillgraph.report.comparison.ranks import Ranking
 from stillgraph.report.comparison.tables import metric_label
 from stillgraph.report.style import Plot, rendered
 
-_COLOURS = (style.BLUE, style.RED, style.GREEN, style.ORANGE, style.PINK, style.SKY, "black")
-_MARKERS = "osD^vPX<>"  # their number shares no factor with that of the colours
-_CHARACTER = 0.068  # inches
+_CHARACTER = 0.056  # inches
 _LEAST_SECONDS = 1e-3  # a logarithmic axis has no zero
 
 
-def differences_figure(groups: Sequence[Group]) -> Plot:
-    columns = 1 if len(groups) < 4 else 2
+def differences_figures(groups: Sequence[Group]) -> Iterator[Plot]:
+    """As many figures as it takes for each to fit a page."""
+    if not groups:
+        return
+    longest = max(len(label) for group in groups for label in _pair_labels(group)[1])
+    narrow = 1.6 + _CHARACTER * longest <= style.COLUMN
+    columns = 2 if narrow and len(groups) > 1 else 1
+    width = columns * style.COLUMN if narrow else style.PAGE
+    tallest = 0.8 + 0.14 * max(len(group.shown_pairs) for group in groups)
+    size = columns * max(1, int((style.TALLEST - 0.3) / tallest))
+    for number, start in enumerate(range(0, len(groups), size), 1):
+        name = "differences" + f"_{number}" * (number > 1)
+        yield _differences(name, groups[start : start + size], columns, width)
+
+
+def _differences(name: str, groups: Sequence[Group], columns: int, width: float) -> Plot:
     lines = [groups[start : start + columns] for start in range(0, len(groups), columns)]
     heights = [max(len(group.shown_pairs) for group in line) + 0.5 for line in lines]
-    longest = max(len(label) for group in groups for label in _pair_labels(group)[1])
-    width = max(6, columns * (3.2 + _CHARACTER * longest))
-    figure = Figure((width, 0.3 + 0.8 * len(lines) + 0.22 * sum(heights)))
+    figure = Figure((width, 0.3 + 0.73 * len(lines) + 0.14 * sum(heights)))
     grid = figure.add_gridspec(len(lines), columns, height_ratios=heights)
     for i, group in enumerate(groups):
         _forest(figure.add_subplot(grid[i]), group)
@@ -36,18 +46,18 @@ def differences_figure(groups: Sequence[Group]) -> Plot:
         Line2D([], [], color=style.BLUE, marker="o", label="significant after Holm's correction"),
         Line2D([], [], color=style.GREY, marker="o", mfc="white", label="unclear, or not tested"),
     ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=2)
+    figure.legend(handles=keys, loc="outside upper center", ncols=int(width / style.COLUMN))
     caption = (
         "Mean differences in test score, with 95 % intervals that allow for overlapping splits."
     )
-    return rendered("differences", caption, figure)
+    return rendered(name, caption, figure)
 
 
 def _pair_labels(group: Group) -> tuple[str, list[str]]:
     """A title, and a label for each pair. Many pairs with one first model name it only once."""
     pairs = group.shown_pairs
     if len(pairs) > 3 and len({pair.first for pair in pairs}) == 1:
-        title = f"{group.title}\n{_short(pairs[0].first)} less each other model"
+        title = f"{group.title}\n{_short(pairs[0].first)} less each"
         return title, [_short(pair.second) for pair in pairs]
     return group.title, [f"{_short(pair.first)} − {_short(pair.second)}" for pair in pairs]
 
@@ -62,27 +72,18 @@ def _forest(axes: Axes, group: Group) -> None:
     axes.set_yticks(range(len(labels)), labels)
     metric = group.metric
     side = "right" if metric.greater_is_better else "left"
-    label = f"{metric.title}{', points' * metric.percent} ({side} favours the first)"
+    label = f"{metric.title}{', points' * metric.percent}\n({side} favours the first)"
     axes.set(title=title, xlabel=label, ylim=(len(labels) - 0.4, -0.6))
-    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(axis="x", color="#e5e5e5")
 
 
 def cost_figure(groups: Sequence[Group]) -> Plot:
     names = sorted({name for group in groups for name in group.members})
-    looks = {
-        name: (_COLOURS[i % len(_COLOURS)], _MARKERS[i % len(_MARKERS)])
-        for i, name in enumerate(names)
-    }
-    columns = 2 if len(groups) == 4 else min(3, len(groups))
-    rows, width = math.ceil(len(groups) / columns), 3.5 + 2.1 * columns
-    entry = 0.7 + _CHARACTER * max(len(_short(name)) for name in names)
-    across = max(1, int(width / entry))
-    figure = Figure((width, 0.6 + 2.5 * rows + 0.2 * math.ceil(len(names) / across)))
-    for i, group in enumerate(groups):
-        _cost_panel(figure.add_subplot(rows, columns, i + 1), group, looks)
-    keys = [Line2D([], [], color=c, marker=m, ms=6, ls="") for c, m in looks.values()]
-    figure.legend(keys, list(map(_short, names)), loc="outside upper center", ncols=across)
+    figure, panels = style.panel_grid(len(groups), 2, across=2 if len(groups) == 4 else 3)
+    for axes, group in zip(panels, groups, strict=True):
+        _cost_panel(axes, group, names)
+    style.legend_above(figure)
     caption = (
         "Test score against the CPU time of the search and the final fits. Bars are one standard "
         "deviation over splits. The dashed line follows the best score that a given time buys."
@@ -94,23 +95,26 @@ def cost_figure(groups: Sequence[Group]) -> Plot:
     return rendered("score_against_time", caption, figure)
 
 
-def _cost_panel(axes: Axes, group: Group, looks: dict[str, tuple[str, str]]) -> None:
+def _cost_panel(axes: Axes, group: Group, names: list[str]) -> None:
     seconds = {r: max(r.cost.seconds, _LEAST_SECONDS) for r in group.members.values()}
     for name, result in group.members.items():
-        (colour, marker), mean = looks[name], result.test.mean()
+        look, mean = style.look(names.index(name)), result.test.mean()
+        colour = look["color"]
         axes.errorbar(seconds[result], mean, result.test.std(), color=colour, lw=1, alpha=0.6)
         face = colour if result.cost.complete else "white"
-        axes.plot(seconds[result], mean, marker, color=colour, mfc=face, ms=6, zorder=3)
+        axes.plot(seconds[result], mean, ls="", mfc=face, ms=4.5, zorder=3, label=name, **look)
     low, high = min(seconds.values()) / 2, max(seconds.values()) * 2
     if timed := sorted((r for r in seconds if r.cost.complete), key=seconds.__getitem__):
         best = group.metric.merit(np.maximum.accumulate([merit(result) for result in timed]))
         times = [*(seconds[result] for result in timed), high]
         axes.step(times, [*best, best[-1]], where="post", color=style.GREY, lw=0.8, ls="--")
-    axes.set(xscale="log", xlim=(low, high), title=group.title, xlabel="CPU time (s)")
+    axes.set(
+        xscale="log", xlim=(low, high), title=style.wrapped(group.title), xlabel="CPU time (s)"
+    )
     axes.set_ylabel(f"test {metric_label(group.metric)[:-2]}")
     if not group.metric.greater_is_better:
-        axes.set_ylabel(f"{axes.get_ylabel()}, lower is better")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        axes.set_ylabel(f"{axes.get_ylabel()},\nlower is better")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,)))
     axes.xaxis.set_major_formatter(style.plain_ticks())
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(color="#eeeeee")
@@ -121,8 +125,7 @@ def rank_figure(name: str, ranking: Ranking) -> Plot:
     ranks, count = list(ranking.ranks.values()), len(ranking.ranks)
     half, top = math.ceil(count / 2), 0.9 + 0.45 * len(ranking.cliques)
     bottom, margin = top + half - 0.4, 0.04 * (count - 1)
-    longest = max(len(_short(model)) for model in ranking.ranks) + 7
-    figure = Figure((4.6 + 2 * _CHARACTER * longest, 0.6 + 0.23 * (bottom + 2.6)))
+    figure = Figure((style.PAGE, 0.5 + 0.18 * (bottom + 2.6)))
     axes = figure.add_subplot(xlim=(1 - margin, count + margin), ylim=(bottom, -2.6))
     axes.set_axis_off()
     _rank_axis(axes, ranking)

@@ -31,8 +31,8 @@ class Comparison:
 
     @cached_property
     def plots(self) -> list[Plot]:
-        with matplotlib.style.context(["default", style.RC, {"text.parse_math": False}]):
-            plots = [figures.differences_figure(self._paired)] if self._paired else []
+        with matplotlib.style.context(["default", style.PAPER_RC]):
+            plots = list(figures.differences_figures(self._paired))
             for ending, ranking in self._rankings.items():
                 plots.append(figures.rank_figure(f"critical_difference{ending}", ranking))
             if self.groups:
