@@ -12,6 +12,7 @@ from support import RELEASED, artifacts, follow, mlflow_runs, read
 from stillgraph import LinkPredictor, fit, load, read_graph
 from stillgraph.models.links.describing import Description
 from stillgraph.models.links.ranker import Ranker
+from stillgraph.models.links.streams.ranker import StreamRanker
 
 FIT = "fit --problem links --edges edges.csv"
 PREDICT = "predict model --edges edges.csv"
@@ -64,7 +65,7 @@ def graphs_by_fit(steps):
     ]
 
 
-@pytest.mark.parametrize("flags", ["--random-split", "--split-column part", "--time-column day"])
+@pytest.mark.parametrize("flags", ["--random-split", "--split-column part"])
 def test_no_held_out_edge_reaches_an_encoder(cli, edges, steps, flags):
     # Every link is listed again, backwards and later, which must not let it into two parts.
     back = edges.rename(columns={"source": "target", "target": "source"})
@@ -76,10 +77,19 @@ def test_no_held_out_edge_reaches_an_encoder(cli, edges, steps, flags):
     assert len(tested) == found["links"]["train"] < 0.8 * len(edges)
     if "part" in flags:
         assert tested == unordered(edges[edges.part == "train"])
-    if "day" in flags:
-        assert tested == unordered(edges[edges.day <= int(found["split"]["cut_off"])])
-        later = edges.day > int(found["split"]["last_validation"])
-        assert found["links"]["test"] == later.sum()
+
+
+def test_no_later_event_reaches_the_tested_ranker(edges, monkeypatch):
+    latest, fit_ranker = [], StreamRanker.fit
+
+    def fitted(links, rounds, rng):
+        latest.append(links.interactions.times.max())
+        return fit_ranker(links, 5, rng)
+
+    monkeypatch.setattr(StreamRanker, "fit", fitted)
+    found = fit("edges.csv", problem="links", undirected=True, time_column="day").evaluation_
+    assert latest == [int(found["split"]["cut_off"]), edges.day.max()]
+    assert found["links"]["test"] == (edges.day > int(found["split"]["last_validation"])).sum()
 
 
 def test_other_held_out_rows_leave_the_tested_model_as_it_was(cli, edges, steps):
@@ -174,8 +184,11 @@ def test_flags_and_splits_that_make_no_sense_are_refused(refusal, edges):
         "--metric accuracy": "metric for links",
         "--metric hits_at_100": "too few test links",
         "--edge-features day": "a link that does not exist yet",
-        "--time-column x --nodes nodes.csv": "'x' is a column of the nodes",
-        "--time-column when": "no table has a column 'when'",
+        "--time-column x --nodes nodes.csv": "edges.csv has no column 'x'",
+        "--time-column when": "edges.csv has no column 'when'",
+        "--split-per-source": "needs times",
+        "--split-per-source --random-split": "each decide the split",
+        "--problem regression --split-per-source": "goes with --problem links",
         "--time-column source": "cannot also be an end",
         "--time-column day --weight day": "cannot also be their weight",
         "--time-column blank": "line 6: the time column 'blank' is blank",
@@ -228,6 +241,7 @@ def test_the_pipeline_scores_held_out_links_and_can_be_verified(cli, edges, step
 def test_the_pipeline_refuses_what_does_not_apply_to_links(refusal, edges):
     assert "too few test links" in refusal(f"{RUN} metric=hits_at_100")
     assert "metric for links" in refusal(f"{RUN} metric=accuracy")
+    assert "records ndcg_at_10 as test_ndcg_at_10" in refusal(f"{RUN} metric=ndcg_at_10")
     assert "choose a node dataset" in refusal("run model=links dataset=digits_pixels")
     assert "change the data" in refusal(f"search {DATA} model.directed=true,false")
 
@@ -305,30 +319,21 @@ def test_python_fits_and_tests_as_the_command_does(cli, edges):
 
 def test_the_tutorial_on_recommending_links(cli, refusal):
     favourite, top = follow(cli, "tutorial-links.md").favourite, pd.read_csv("suggestions.csv")
-    assert top.source.value_counts().to_dict() == dict.fromkeys(range(300), 10)
+    assert top.source.value_counts().to_dict() == dict.fromkeys(range(150), 10)
     assert np.mean(top.target % 10 == favourite[top.source].to_numpy()) > 0.8
-    assert (
-        pd.read_csv("purchases.csv")
-        .set_axis(list(top)[:3], axis=1)
-        .merge(top, on=["source", "target"])
-        .empty
-    )
+    rated = pd.read_csv("ratings.csv")
+    assert rated.merge(top, left_on=["viewer", "film"], right_on=["source", "target"]).empty
     scores = pd.read_csv("scores.csv")
     assert scores.target[scores.score.idxmax()] % 10 == favourite[0]
-    found = read("shop/evaluation.json")["test"]
-    assert (
-        found["model"]["full_hits_at_10"]
-        > 0.5
-        > 0.2
-        > found["preferential_attachment"]["full_hits_at_10"]
-    )
+    found = read("site/evaluation.json")["test"]
+    assert found["model"]["recall_at_10"] > 0.5 > 0.2 > found["popularity"]["recall_at_10"]
 
-    # A customer and a product that the model has never seen.
-    Path("products.csv").write_text(Path("products.csv").read_text() + "200,shelf 3,20\n")
-    bought = "".join(f"new,{product},2025-01-01\n" for product in (3, 13, 23, 33))
-    Path("purchases.csv").write_text(Path("purchases.csv").read_text() + bought)
-    predict = "predict shop --edges purchases.csv --nodes products.csv --sources"
+    # A viewer and a film that the model has never seen.
+    Path("films.csv").write_text(Path("films.csv").read_text() + "200,genre 3\n")
+    seen = "".join(f"new,{film},5,2025-01-01\n" for film in (3, 13, 23, 33))
+    Path("ratings.csv").write_text(Path("ratings.csv").read_text() + seen)
+    predict = "predict site --edges ratings.csv --nodes films.csv --sources"
     cli(f"{predict} new --top 5")
     assert (pd.read_csv("predictions.csv").target % 10 == 3).all()
-    assert "no customer '300'" in refusal(f"{predict} 300 --undirected")
-    assert "node column(s) 'shelf', 'price'" in refusal("predict shop --edges purchases.csv")
+    assert "no viewer '300'" in refusal(f"{predict} 300 --undirected")
+    assert "node column(s) 'genre'" in refusal("predict site --edges ratings.csv")

@@ -32,8 +32,7 @@ def prepared(edges, nodes=None, **options):
 def links_in(test, part=None):
     pairs = test.links.pairs
     if part:
-        numbers = getattr(test.split, part)
-        pairs = pairs[:, numbers[numbers < len(test.links)]]
+        pairs = test.split.division.cases(part).ends
     ids = np.array([name.rpartition(":")[2] for name in test.given.ids])
     return set(map(tuple, ids[pairs].T.tolist()))
 

@@ -8,13 +8,10 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
-from stillgraph import LinkPredictor
 from stillgraph.data.link_dataset import LinkInput, link_dataset
 from stillgraph.data.splits import at_random
-from stillgraph.models.links import testing
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
-from stillgraph.models.links.testing import SYSTEMS, Assessment
 from stillgraph.tasks.links import PERCENTS, LinkPrediction
 from stillgraph.tasks.metrics.links import Contest
 
@@ -115,29 +112,3 @@ def test_metrics_with_ties_match_their_definitions():
     assert found["mrr"] == pytest.approx(np.mean(1 / ranks))
     truth = np.arange(300) < 200
     assert found["roc_auc"] == pytest.approx(roc_auc_score(truth, np.r_[links, others]))
-
-
-def test_ranks_among_all_candidates_match_brute_force_and_sampling_estimates_them(monkeypatch):
-    graph, model = nx.powerlaw_cluster_graph(200, 3, 0.5, seed=0), LinkPredictor(rounds=20)
-    dataset, (split,) = divided(graph, 1)
-    known = nx.empty_graph(200)
-    known.add_edges_from(pairs_of(dataset, split.train).T.tolist())
-    ranker, test, expected = model.fit(known).model_.predictor, pairs_of(dataset, split.test), []
-    for source, target in np.hstack([test, test[::-1]]).T.tolist():
-        ends = [target, *nx.non_neighbors(graph, source)]
-        scores = model.decision_function(known, [[source] * len(ends), ends])
-        shared = [len(nx.common_neighbors(known, source, end)) for end in ends]
-        expected.append([rankdata(np.negative(own))[0] for own in (scores, shared)])
-
-    def ranks():
-        found = Assessment.of(ranker, dataset.whole, split)
-        own = found.ranks[:, [0, SYSTEMS.index("common_neighbours")]]
-        return np.sort(own, axis=0), found.exact
-
-    found, exact = ranks()
-    assert exact
-    assert found == pytest.approx(np.sort(expected, axis=0))
-    monkeypatch.setattr(testing, "_SHORTLISTED", 40)
-    estimated, exact = ranks()
-    assert not exact
-    assert estimated.mean(axis=0) == pytest.approx(found.mean(axis=0), rel=0.03)

@@ -30,8 +30,8 @@ def _among_all(found: Json, in_full: bool) -> list[Table]:
     how = "" if ranked["exact"] else ", of which the unlikely ones were sampled"
     note = (
         f"Fitted on {learnt:,} {noun}, and tested on {counts['test']:,} "
-        f"{_held_out(found['split'], noun)}. In percent with 95 % intervals, for {ranked['lists']:,} "
-        f"{asked}, against all candidates{how}:"
+        f"{_held_out(found['split'], noun)}. In percent with 95 % intervals, for "
+        f"{ranked['lists']:,} {asked}, against all candidates{how}:"
     )
     titles = _BRIEF | (_FURTHER | {_MEDIAN: "median rank"} if in_full else {})
     tables = [_table(found, "ranks", "Among all candidates", titles, note)]
