@@ -15,7 +15,6 @@ from stillgraph.data.link_dataset import LinkInput
 from stillgraph.data.own.database.fields import followed_by
 from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column
-from stillgraph.data.own.link_columns import read_interactions
 from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.link_queries import pair_times
 from stillgraph.data.own.link_reading import read_links
@@ -124,14 +123,8 @@ class LinkAnswers:
         if not request.has("new_nodes", "new_edges"):
             return fitted
         assert kept is not None
-        table, layout = (
-            request.edges("new_edges", self.encoding),
-            self.encoding.links or LinkLayout(),
-        )
-        read = (*self.encoding.options.ignore, *layout.roles, *filter(None, [layout.time]))
-        edges = NewEdges(
-            table, replace(self.encoding, options=replace(self.encoding.options, ignore=read))
-        )
+        table = request.edges("new_edges", self.encoding)
+        edges = NewEdges(table, self.encoding)
         new = self._new_nodes(request, edges)
         added = edges.rows(new[0].index, new[-1].index, self.encoding.options.undirected)
         ids = np.r_[fitted.ids, np.array([name for side in new for name in side.ids], object)]
@@ -160,9 +153,7 @@ class LinkAnswers:
         )
         data.interactions = self.model.interactions
         if data.interactions is not None and len(table):
-            pairs = np.array([new[0].index.rows(edges.ends[0]), new[-1].index.rows(edges.ends[1])])
-            columns = EdgeColumns(table, self.encoding.options, False)
-            more = read_interactions(columns, pairs, added.undirected, layout)
+            more = edges.interactions(new[0].index, new[-1].index)
             data.interactions = _followed_by(data.interactions, more)
         own = len(fitted.ids) + np.arange(len(new[0].ids))
         own = own if sides is None else own[sides[own] != 1]

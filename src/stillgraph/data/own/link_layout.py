@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from stillgraph.data.own.database_layout import FieldLayout
+from stillgraph.data.own.table import Table, key
 from stillgraph.files import Json
 
 
@@ -23,3 +24,7 @@ class LinkLayout:
         """Of the ratings and the fields, by their columns."""
         ratings = {} if self.ratings is None else {self.ratings: "number"}
         return ratings | {field.name: field.role for field in self.fields}
+
+    def columns_in(self, table: Table) -> set[int]:
+        found = (table.find(None, [key(name)]) for name in [*self.roles, self.time] if name)
+        return {column for column in found if column is not None}

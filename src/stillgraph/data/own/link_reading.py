@@ -119,10 +119,8 @@ def read_links(
     if not like:
         layout = learn_layout(edge_columns, options, by.time_column)
         encoding = replace(encoding, links=layout, roles=_with_roles(encoding.roles, layout))
-    used = {edge_columns.table.find(None, [key(name)]) for name in _layout(encoding).roles}
-    edge_columns.note_unused(
-        {own for own in used if own is not None}, replace(options, weight=None)
-    )
+    used = _layout(encoding).columns_in(edge_columns.table)
+    edge_columns.note_unused(used, replace(options, weight=None))
     return replace(reading, encoding=encoding, by=by)
 
 
