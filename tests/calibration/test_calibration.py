@@ -179,6 +179,23 @@ def test_sets_reach_the_coverage_even_below_the_accuracy(sharpness):
     assert sets.any(axis=1).all() == (sharpness == 1)
 
 
+def test_sets_survive_a_small_shift_of_crowded_probabilities():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 2, 600)
+    sure = calibrate(TWO, labels, pair(labels + rng.normal(0, 1e-8, 600)))
+    refitted = sure.probabilities(TWO, pair(labels.clip(1e-6, 1 - 1e-6)))
+    assert (conformal.sets(refitted, sure.errors, 0.9) == np.eye(2)[labels]).all()
+    assert not conformal.sets(refitted, sure.errors, 0.9, tolerant=False).any()
+
+    errors, drifted = -rng.normal(0.5, 0.03, (600, 1)), pair(rng.normal(0.56, 0.03, 600))
+    assert conformal.sets(drifted, errors, 0.9)[np.arange(600), labels].mean() > 0.9
+
+    arrays = sure.arrays()
+    assert sure.restore(arrays).tolerant
+    del arrays["tolerant"]  # as a released model has them
+    assert not sure.restore(arrays).tolerant
+
+
 def test_a_class_that_training_lacked_counts_as_missed():
     labels = np.r_[np.arange(80) % 2, np.full(20, 2)]
     fitted = calibrate(TWO, labels, pair(np.linspace(0, 1, 100)))

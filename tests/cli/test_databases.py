@@ -13,6 +13,7 @@ from support import follow, read
 
 import stillgraph
 from stillgraph import GraphESN, NodeClassifier, StillgraphError, read_graph
+from stillgraph.encoders.history import encoder, states
 from stillgraph.persistence import stored_database
 from stillgraph.report.fit_page import evaluation_page
 from stillgraph.report.fitted import describe_fit
@@ -163,6 +164,38 @@ def test_a_server_adds_new_rows_to_the_fitted_tables(cli, folder):
     assert "must be an object" in served.refusal({"new_rows": [1]})
 
 
+def test_a_server_notes_what_is_odd_about_new_rows(folder):
+    served, row = Served(folder), {"customer": "c1", "day": "2024-08-01", "fee": 7, "counter": 1}
+    assert "notes" not in served.ask(new_rows={"visits": [row | {"mood": "calm"}]})
+    assert "'fea' are not used" in served.ask(new_rows={"visits": [row | {"fea": 1}]}).notes[0]
+    assert "a blank time" in served.ask(new_rows={"visits": [row | {"day": None}]}).notes[0]
+    assert "is no date" in served.refusal({"new_rows": {"visits": [row | {"day": "soon"}]}})
+
+
+def test_one_table_of_events_with_a_column_that_gives_the_label_away():
+    visits = shop()["visits"][:KNOWN].rename(columns={"customer": "customer_id"})
+    visits = visits.assign(refund=1.0 * (visits.mood == "sour"), minutes=visits.fee + 1)
+    form = {"file": visits, "time": "day", "outcomes": ["minutes"]}
+    model = stillgraph.fit(schema={"tables": {"visits": form}}, label="mood", budget=1)
+    for text in (describe_fit(model.model_), evaluation_page(model.model_).replace("&#39;", "'")):
+        assert "nearly perfect, and rests most on 'visits.refund'" in text
+    assert model.evaluation_["resampled_by"] == "customer_id"
+    model.save("model")
+    (row,) = read("model/serving_input_example.json")["inputs"]["new_rows"]["visits"]
+    assert row.keys() == {"customer_id", "day", "fee", "counter", "refund"}
+    row |= {"customer_id": "new", "minutes": 3, "refund": 1}
+    assert Served("model").ask(new_rows={"visits": [row]}).prediction.tolist() == ["sour"]
+
+
+def test_blocks_and_threads_do_not_change_the_scores(model, monkeypatch):
+    data = read_graph(schema=schema(shop()), like=model)
+    expected, width = model.predict_proba(data), len(model.model_.history.features_)
+    monkeypatch.setattr(encoder, "_WALK_CELLS", 170 * width)
+    monkeypatch.setattr(encoder, "_BLOCK_CELLS", 60 * width)
+    monkeypatch.setattr(states, "threads_for", lambda _: 3)
+    np.testing.assert_allclose(model.predict_proba(data), expected, atol=1e-6)
+
+
 def test_a_large_database_is_not_saved(model, monkeypatch):
     monkeypatch.setattr(stored_database, "_MOST_BYTES", 1000)
     model.save("small")
@@ -181,6 +214,7 @@ def test_the_summary_and_the_page_speak_of_tables(model):
         assert "label only 3d after" in text
         assert "edges" not in text
         assert "by degree" not in text
+        assert "nearly perfect" not in text
     split = fitted.evaluation["split"] | {"horizon": None, "overlaps": True}
     text = describe_fit(replace(fitted, evaluation=fitted.evaluation | {"split": split}))
     assert "--horizon" in text

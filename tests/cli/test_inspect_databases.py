@@ -110,7 +110,6 @@ def test_a_folder_gets_keys_references_and_times(cli):
             "time": "order_date",
             "refers": {"customer_id": "Customers"},
             "outcomes": ["shipped_at", "pickup"],
-            "columns": {"store_id": "category"},
         },
     }
     assert "If 'store_id' refers to 'categories'" in prose(printed)
@@ -179,6 +178,18 @@ def test_a_row_with_two_dated_parents_takes_the_later_time(cli):
     printed = cli("inspect shop")
     assert "time_from" not in tables_of(printed)["uses"]
     assert "takes its latest time by 'post_id', 'tag_id'" in prose(printed)
+
+
+def test_rows_that_all_have_a_later_date_take_it_as_their_time(cli):
+    claims = {"orderNo": ROWS + 1, "paid_at": dates(ROWS + 9)}
+    refunds = claims | {"paid_at": np.where(ROWS % 2, claims["paid_at"], "")}
+    write(shop() | {"claims": claims, "refunds": refunds})
+    printed = cli("inspect shop --label late")
+    tables = tables_of(printed)
+    assert (tables["claims"]["time"], tables["refunds"]["time_from"]) == ("paid_at", "orderNo")
+    database = job_of(printed).data.dataset.whole
+    assert database.tables["claims"].times.tolist() == (19732 + ROWS).tolist()
+    assert database.tables["store_id"].count == 12
 
 
 def test_ratings_are_a_graph_only_if_nothing_else_is_referred_to(cli):

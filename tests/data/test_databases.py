@@ -22,6 +22,10 @@ from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.frames import from_frame
 from stillgraph.data.own.schema import with_schema
 from stillgraph.data.own.schema_file import schema_files
+from stillgraph.encoders.history.computing import compute
+from stillgraph.encoders.history.features import Events, Summary
+from stillgraph.encoders.history.sight import Sight
+from stillgraph.persistence.row_forms import row_ids
 from stillgraph.tuning.job import read_job
 
 ROWS = np.arange(30)
@@ -91,19 +95,19 @@ def test_each_table_keeps_its_keys_references_times_and_fields(caplog):
     database = job.data.inputs()
     people, orders, lines, churn = database.tables.values()
     assert (database.target, database.horizon, database.delay) == ("churn", 1.5, 7)
-    assert (job.encoding.task, job.data.ids[:2]) == ("row", ["0", "1"])
+    assert (job.encoding.task, row_ids(database, ROWS[:2])) == ("row", ["0", "1"])
     assert (database.label_names, database.labels[1].tolist()) == (("no", "yes"), [0, 1])
     assert (people.keys.tolist(), people.times) == (["7", "8", "9"], None)
     assert people.reference("boss").rows.tolist() == [-1, 0, 0]
     np.testing.assert_array_equal(people.field("born").values, [7305, np.nan, 2])
     assert bags(people.field("about")) == [{"red": 2, "fox": 1}, {}, {"red": 1, "hen": 1}]
-    assert orders.times.tolist() == churn.times.tolist() == (FIRST_DAY + ROWS).tolist()
+    assert (orders.times - 0.75).tolist() == churn.times.tolist() == (FIRST_DAY + ROWS).tolist()
     assert [(own.name, own.kind, own.outcome) for own in orders.fields] == [
         ("rank", "category", False),
         ("paid", "number", True),
     ]
     assert "left out 'lap' (only some of its values are plain numbers)" in caplog.text
-    assert lines.times.tolist() == [FIRST_DAY + 4, -1e30, FIRST_DAY + 2]
+    assert lines.times.tolist() == [FIRST_DAY + 4.75, -1e30, FIRST_DAY + 2.75]
     assert bags(lines.field("kind")) == [{"a": 1, "b": 1}, {"b": 1}, {"a": 1}]
     assert [field.name for field in churn.fields] == ["fee"]
 
@@ -219,6 +223,64 @@ def test_three_tables_are_whole_graphs_only_if_those_have_the_labels(label, task
     assert isinstance(later, list) == (task == "graph")
 
 
+def test_a_later_date_is_no_fault_if_few_rows_have_it_or_the_schema_chooses():
+    job_of(schema(**changed("lines", paid_at=[DAYS[20], None, None])))
+    chosen = {"lines": FORMS["lines"] | {"time_from": "order"}}
+    job_of(schema(chosen, **changed("lines", paid_at=DAYS[20:23])))
+
+
+@pytest.mark.parametrize(("delay", "seen"), [(None, False), ("1d", True)])
+def test_a_row_with_only_a_day_stands_at_its_start(caplog, delay, seen):
+    calls = pd.DataFrame({"case": ROWS[1::2], "at": DAYS[1::2] + " 23:00"})
+    forms = {"calls": {"refers": {"case": "churn"}, "time": "at"}}
+    given = schema(forms, calls=calls, **changed("churn", id=ROWS))
+    database = job_of(given, delay=delay).data.inputs()
+    count = Summary((), Events("calls", ("case",)), "count")
+    assert compute(Sight(database), [count], ROWS)[:, 0].tolist() == (seen * ROWS % 2).tolist()
+    assert caplog.text.count("15 row(s) of 'calls'") == (not seen)
+
+
+def test_months_and_years():
+    database = read_graph(schema=schema(), label="left", horizon="3mo", delay="1y")
+    assert (database.horizon, database.delay) == pytest.approx((91.32, 365.25))
+
+
+PAYMENTS = pd.DataFrame(
+    {"tx_id": ROWS + 50, "card_id": ROWS % 4, "shopId": list("abc") * 10, "day": DAYS}
+).assign(grid=ROWS % 5, left=ROWS % 2)
+
+
+def named(database, table, column):
+    reference = database.tables[table].reference(column)
+    return np.r_[database.tables[reference.table].keys, [None]][reference.rows].tolist()
+
+
+def test_ids_with_no_table_refer_to_their_own_values():
+    payments = {"payments": {"file": PAYMENTS, "time": "day"}}
+    alone = job_of({"tables": payments}).data.inputs()
+    assert list(alone.tables) == ["payments", "card_id", "shopId"]
+    assert [field.name for field in alone.tables["payments"].fields] == ["grid"]
+    assert named(alone, "payments", "shopId") == list("abc") * 10
+    declared = job_of({"tables": payments}, categorical=["card_id"]).data.inputs()
+    assert list(declared.tables) == ["payments", "shopId"]
+
+    blocks = pd.DataFrame({"Card ID": ["3.0", "9", "NULL"], "day": DAYS[:3]})
+    job = job_of({"tables": payments | {"blocks": {"file": blocks, "time": "day"}}})
+    assert job.data.inputs().tables["card_id"].keys.tolist() == ["0", "1", "2", "3", "9"]
+    assert named(job.data.inputs(), "blocks", "Card ID") == ["3", "9", None]
+
+
+def test_new_values_of_such_ids_are_new_rows():
+    job = job_of({"tables": {"payments": {"file": PAYMENTS, "time": "day"}}})
+    new = PAYMENTS[:2].assign(card_id=[-5, 2])
+    tables = {"payments": {"file": pd.concat([PAYMENTS, new], ignore_index=True), "time": "day"}}
+    later = read_graph(schema={"tables": tables}, like=stored(job))
+    served = extended(job.data.inputs(), {"payments": from_frame(new, "new")}, job.encoding)
+    for database in (later, served):
+        assert named(database, "payments", "card_id") == [*map(str, ROWS % 4), "-5", "2"]
+        assert database.tables["card_id"].count == 5
+
+
 def test_hetero_data():
     data, rows = HeteroData(), torch.arange(30)
     data["author"].update({"x": torch.eye(40)[:30], "y": rows % 2, "time": rows})
@@ -259,8 +321,10 @@ def test_hetero_data():
         (schema({"orders": FORMS["orders"] | {"outcomes": ["payd"]}}), "no column 'payd'"),
         (schema(orders=FRAMES["orders"].drop(columns="id")), "'orders', which has no key"),
         (schema() | {"table": "chrun"}, "has no table 'chrun'"),
+        (schema({"lines": {"refers": {"order": "ordrs"}}}), "one of 'people', 'orders', 'lines'"),
+        (schema(**changed("lines", paid_at=DAYS[20:23])), "`time: paid_at` .* `time_from: order`"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_fault_is_named_with_its_place(given, cause):
     with pytest.raises(StillgraphError, match=cause):

@@ -8,10 +8,15 @@ import math
 from numbers import Real
 
 import numpy as np
+from scipy.special import expit, logit, ndtri
 
 from stillgraph.errors import StillgraphError
 
 _ROUNDING = 1e-9  # 0.9 is a little more than nine tenths
+# In log-odds: the difference that counts as a tie, and the least standard deviation that the
+# held-out probabilities are taken to have.
+_TIE, _LEAST_SPREAD = 0.01, 0.4
+_SUREST = 1 - 1e-9
 
 
 def check_coverage(coverage: float) -> None:
@@ -21,7 +26,9 @@ def check_coverage(coverage: float) -> None:
         )
 
 
-def sets(probabilities: np.ndarray, errors: np.ndarray, coverage: float) -> np.ndarray:
+def sets(
+    probabilities: np.ndarray, errors: np.ndarray, coverage: float, tolerant: bool = True
+) -> np.ndarray:
     """Every class that is probable enough, which may be none. `errors` are minus probabilities."""
     if np.isinf(bound := _bound(errors[:, 0], coverage, "held-out rows")):
         raise StillgraphError(
@@ -29,7 +36,17 @@ def sets(probabilities: np.ndarray, errors: np.ndarray, coverage: float) -> np.n
             f"{len(errors):,} held-out rows have a class that no training row has; ask for less, "
             "or train on every class"
         )
-    return -probabilities <= bound
+    return probabilities >= (_lowered(-bound, -errors, coverage) if tolerant else -bound)
+
+
+def _lowered(least: float, held_out: np.ndarray, coverage: float) -> float:
+    """A bound that does not cut through a crowd of nearly equal probabilities.
+
+    A refit or a drift moves all probabilities a little, and would take the whole crowd across it.
+    A lower bound can only add to the coverage.
+    """
+    bound, typical = logit(np.clip([least, np.median(held_out)], 0, _SUREST))
+    return float(expit(min(bound - _TIE, typical - _LEAST_SPREAD * ndtri(coverage))))
 
 
 def intervals(

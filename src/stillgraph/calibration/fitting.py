@@ -30,6 +30,7 @@ class Calibration:
     threshold: float | None = None  # the positive class is predicted from this probability on
     rare: tuple[int, ...] = ()  # the classes or labels whose scores misjudge how probable they are
     decides: bool = False  # whether predictions follow the probabilities, and not the scores
+    tolerant: bool = False  # whether sets allow for near-ties, as those of earlier models do not
 
     def probabilities(self, task: Task, scores: np.ndarray) -> np.ndarray:
         """[rows, outputs]"""
@@ -72,6 +73,8 @@ class Calibration:
         arrays = {"errors": self.errors}
         if self.threshold is not None:
             arrays["threshold"] = np.array([self.threshold])
+        if self.tolerant:
+            arrays["tolerant"] = np.array([True])
         if self.rare:
             arrays |= {"rare": np.array(self.rare), "decides": np.array([self.decides])}
         for number, own in enumerate(self.maps):
@@ -83,7 +86,7 @@ class Calibration:
         count = sum(name.endswith(".knots") for name in arrays)
         maps = tuple(LogitMap(**under(f"map{number}", arrays)) for number in range(count))
         threshold = float(arrays["threshold"][0]) if "threshold" in arrays else None
-        calibration = cls(maps, arrays["errors"], threshold)
+        calibration = cls(maps, arrays["errors"], threshold, tolerant="tolerant" in arrays)
         if "rare" not in arrays:
             return calibration
         rare, decides = tuple(arrays["rare"].tolist()), bool(arrays["decides"][0])
@@ -113,7 +116,7 @@ def calibrate(
         found = _of_labels(labels, scores)
     else:
         found = _of_maps([])
-    return replace(found, errors=found.errors_of(task, labels, scores))
+    return replace(found, errors=found.errors_of(task, labels, scores), tolerant=True)
 
 
 def _of_maps(maps: list[LogitMap], rare: Sequence[int] = ()) -> Calibration:

@@ -98,8 +98,8 @@ class Outputs:
                 "a coverage needs one class for each row, but this model is multilabel; "
                 "use each label's probability instead"
             )
-        errors = self._needed_for("sets").errors
-        return conformal.sets(self.probabilities(scores), errors, coverage)
+        own = self._needed_for("sets")
+        return conformal.sets(self.probabilities(scores), own.errors, coverage, own.tolerant)
 
     def intervals(self, scores: np.ndarray, coverage: float) -> np.ndarray:
         """[rows, targets, 2]"""

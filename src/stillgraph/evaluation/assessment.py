@@ -15,13 +15,13 @@ from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation import diagnostics
 from stillgraph.evaluation.bootstrap import interval, resampled, resamples
+from stillgraph.evaluation.units import LEAST_UNITS, resampled_units, sample_of
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
 from stillgraph.tasks import Classification, Multilabel, Task
 from stillgraph.tasks.metric import Metric, metrics_for
 
 COVERAGE = 0.9
-_LEAST_UNITS = 5  # resampling fewer rows or groups says nothing about the spread
 _MOST_RESAMPLED = 50_000  # test rows; of more, a sample is resampled, and its spread is scaled down
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # of each column of [test rows, resamples] counts
@@ -70,32 +70,31 @@ def assess_in_full(
 ) -> Json:
     """`assess` by every metric, with intervals and details. The result is `evaluation.json`.
 
-    The scores are of all rows: the model's, and those of one that ignores the edges.
+    The scores are of the test rows: the model's, and those of one that ignores the edges.
     """
     dataset, split = holdout.whole.dataset, holdout.split
-    task, truth, scores = outputs.task, dataset.labels[split.test], scores[split.test]
+    task, truth = outputs.task, dataset.labels[split.test]
     fitted = Split(np.union1d(split.train, split.val), test=split.test)
-    systems, metric = _systems(outputs, scores, blind_scores[split.test]), task.metric(metric_name)
+    systems, metric = _systems(outputs, scores, blind_scores), task.metric(metric_name)
     values = assess(dataset, fitted, systems, metrics_for(task.problem).values(), task)
     systems[task.baseline] = _constant(dataset, fitted)
     confidence, details = _confidence(task, outputs, truth, scores)
     once = np.ones((len(truth), 1))
     values["model"] |= {name: float(statistic(once)[0]) for name, statistic in confidence.items()}
-    units = split.test if holdout.groups is None else holdout.groups[split.test]
+    together, reference = resampled_units(holdout)
+    units = split.test if together is None else together
     if len(truth) <= _MOST_RESAMPLED:
         draws = _draws(_statistics(task, outputs, truth, systems), units, task.outputs, seed)
     else:
-        some = np.random.default_rng(seed).choice(len(truth), _MOST_RESAMPLED, replace=False)
+        some, factor = sample_of(units, _MOST_RESAMPLED, seed)
         parts = {name: System(s.scores[some], s.decided[some]) for name, s in systems.items()}
         statistics = _statistics(task, outputs, truth[some], parts)
-        # Further rows of the same groups need not narrow an interval.
-        factor = np.sqrt(len(some) / len(truth)) if holdout.groups is None else 1
         draws = _draws(statistics, units[some], task.outputs, seed)
         for name, own in draws.items():
             for key in own:
                 deviations = own[key] - statistics[name][key](once[some])
                 own[key] = values[name][key] + factor * deviations
-    independent = isinstance(task, Classification) and holdout.groups is None
+    independent = isinstance(task, Classification) and together is None
     intervals = _intervals(values, draws, len(truth) if independent else None)
     if not independent and intervals["model"].get("accuracy") == [1, 1]:  # no resample can err
         intervals["model"]["accuracy"] = _wilson(1, len(set(units)))
@@ -109,6 +108,7 @@ def assess_in_full(
         "rows": {"search": len(fitted.train), **sizes},
         "test": values,
         "intervals": intervals,
+        **({} if reference is None else {"resampled_by": reference}),
         "edges": _gain_from_edges(metric, values, draws),
         "by_degree": _by_degree(task, metric, truth, systems, _degrees(holdout)),
         **details,
@@ -184,7 +184,7 @@ def _draws(
 ) -> dict[str, dict[str, np.ndarray]]:
     """Every statistic on the same resamples, so that their differences are paired."""
     chunks: dict[tuple[str, str], list[np.ndarray]] = defaultdict(lambda: [np.empty(0)])
-    for counts in resamples(units, outputs, seed) if len(set(units)) >= _LEAST_UNITS else ():
+    for counts in resamples(units, outputs, seed) if len(set(units)) >= LEAST_UNITS else ():
         for name, own in statistics.items():
             for key, statistic in own.items():
                 chunks[name, key].append(statistic(counts))

@@ -10,6 +10,7 @@ from stillgraph.files import Json
 from stillgraph.graph.database import BAGS, Database, Field
 
 _DAY = 86_400  # seconds
+_BLOCK_ROWS = 100_000  # whose times are Python strings at once
 _KINDS = {"boolean": "number"}  # of a field, where it differs from its role
 
 
@@ -47,11 +48,13 @@ def row_columns(
         return None
     columns = {}
     for own in table.references:
-        keys = np.asarray(database.tables[own.table].keys, object)
-        columns[own.column] = pd.api.extensions.take(keys, own.rows[rows], allow_fill=True)
+        keys = pd.array(np.asarray(database.tables[own.table].keys, object), "string")
+        columns[own.column] = keys.take(own.rows[rows], allow_fill=True)
     name = layout_of(encoding).table(database.target).time
     if name is not None and table.times is not None:
-        columns[name] = shown_times(table.times[rows], database.dates)
+        blocks = np.array_split(table.times[rows], 1 + len(rows) // _BLOCK_ROWS)
+        shown = (pd.Series(shown_times(own, database.dates), dtype="string") for own in blocks)
+        columns[name] = pd.concat(shown).array
     return pd.DataFrame(columns, index=range(len(rows)), dtype="string")
 
 

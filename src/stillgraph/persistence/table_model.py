@@ -21,7 +21,6 @@ from stillgraph.persistence.label_models import LabelModel, Prediction, label_fi
 from stillgraph.persistence.row_forms import is_read_like, row_columns, row_ids, row_request
 from stillgraph.persistence.stored_database import restored_database, stored_database
 
-_CHUNK_CELLS = 2**26  # of the features that are held at a time
 _OFF_SCALE = "its numbers are far off the fitted scale; check their units"
 
 
@@ -55,12 +54,8 @@ class TableModel(LabelModel):
 
     def scores_of(self, data: DataLike, rows: np.ndarray) -> np.ndarray:
         """[rows, outputs], each as of its own time."""
-        database, scores = as_database(data), np.empty((len(rows), self.task.outputs))
-        step = _CHUNK_CELLS // max(1, len(self.history.features_))
-        for start in range(0, len(rows), step):
-            described = self.history.described(database, rows[start : start + step])
-            scores[start : start + step] = self.predictor.scores(described)
-        return scores
+        scores = map(self.predictor.scores, self.history.blocks(as_database(data), rows))
+        return np.vstack([np.empty((0, self.task.outputs)), *scores])
 
     def named_features(self, database: Database, rows: np.ndarray) -> pd.DataFrame:
         """In their own units, with NaN where there is nothing to tell."""

@@ -14,6 +14,7 @@ from stillgraph.report.fit_tables import context_of, describe_sight, describe_ta
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
 
+_NEARLY_PERFECT = 0.995  # ROC AUC or R²
 _SYSTEMS = {
     "model": "this model",
     "graph_agnostic": "ignoring the edges",
@@ -184,8 +185,20 @@ def _few_groups(found: Json) -> list[str]:
     return ["The test rows come from too few groups to give their scores an interval."] * few
 
 
+def _too_good(found: Json) -> list[str]:
+    scores, columns = found["test"]["model"], found.get("reasons", {}).get("columns")
+    of_database = bool(columns) and "feature" in columns[0]
+    if not of_database or not scores.get("roc_auc", scores.get("r2", 0)) >= _NEARLY_PERFECT:
+        return []
+    return [
+        f"The test score is nearly perfect, and rests most on {columns[0]['name']!r}. Check that "
+        "this is known when a row is scored. If it is not, name such a column under `outcomes`, "
+        "or give such rows the `time` from which they exist."
+    ]
+
+
 def cautions(found: Json) -> list[str]:
-    checks = (_flattered, overlapping, _few_groups, _thinly_tested, _mixed_scales)
+    checks = (_too_good, _flattered, overlapping, _few_groups, _thinly_tested, _mixed_scales)
     return [caution for check in checks for caution in check(found)]
 
 

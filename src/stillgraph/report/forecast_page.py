@@ -60,8 +60,15 @@ def headline(found: Json) -> str:
         f"The model's test {metric.title} is {metric.shown(scores['model'])}. The best baseline, "
         f"the {SYSTEMS[best]}, has {metric.shown(scores[best])}."
     )
+    if is_best := scores.get(found["chosen"]) == scores["model"] == scores[best]:
+        text = (
+            f"The model is the best baseline, the {SYSTEMS[found['chosen']]}. Its test "
+            f"{metric.title} is {metric.shown(scores['model'])}."
+        )
     if (gain := found["gains"][best]) is None:
         return f"{text} The test period is too short for intervals of these scores."
+    if is_best:
+        return text
     if gain[0] > 0 or gain[1] < 0:
         return f"{text} The model is clearly {'better' if gain[0] > 0 else 'worse'}."
     return f"{text} The test cannot tell them apart."

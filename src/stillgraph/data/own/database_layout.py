@@ -55,12 +55,13 @@ class DatabaseLayout:
     tables: tuple[TableLayout, ...]
     target: str
     dates: bool = False  # whether the times count days since 1970
-    whole_days: bool = False  # whether every time is cut to its day
+    implied: tuple[str, ...] = ()  # further tables, which are the values that refer to them
     of_edge_files: bool = False  # whether the tables are a graph's `nodes` and `edges`
 
     @classmethod
     def from_json(cls, stored: Json) -> "DatabaseLayout":
-        return replace(cls(**stored), tables=tuple(map(TableLayout.from_json, stored["tables"])))
+        tables = tuple(map(TableLayout.from_json, stored["tables"]))
+        return replace(cls(**stored), tables=tables, implied=tuple(stored["implied"]))
 
     @property
     def names(self) -> list[str]:

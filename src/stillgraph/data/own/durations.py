@@ -4,7 +4,10 @@ import re
 
 from stillgraph.errors import StillgraphError
 
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DAY = 86_400
+_SECONDS = {
+    "s": 1, "min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 30.44 * _DAY, "y": 365.25 * _DAY,
+}  # fmt: skip
 _DURATION = re.compile(rf"(\d{{1,20}}(?:\.\d*)?|\.\d+) *({'|'.join(_SECONDS)})?")
 
 
@@ -19,7 +22,7 @@ def duration(flag: str, text: str | None, per_day: int | None) -> float:
         )
     amount, unit = float(match[1]), match[2]
     if unit and per_day:
-        return amount * _SECONDS[unit] * per_day / _SECONDS["d"]
+        return amount * _SECONDS[unit] * per_day / _DAY
     if amount and per_day:
         raise StillgraphError(
             f"{flag} is {text!r}, but the times are dates; add a unit, as in {match[1]}d"

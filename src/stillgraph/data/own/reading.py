@@ -52,7 +52,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Reading:
     dataset: Dataset
-    ids: list[str]  # of the nodes, or of the graphs
+    ids: list[str]  # of the nodes, or of the graphs; a database has its own keys instead
     encoding: Encoding
     edge_rows: EdgeRows | None = None
     unread: Mapping[str, str] = field(default_factory=dict)  # the cause, by id; not among `ids`
@@ -60,7 +60,7 @@ class Reading:
 
     @classmethod
     def of_database(cls, found: DatabaseReading) -> "Reading":
-        return cls(found.dataset, found.ids, found.encoding)
+        return cls(found.dataset, [], found.encoding)
 
     def inputs(self, kind: Callable[..., GraphLike] = SimpleNamespace) -> DataLike:
         """The graph, the list of graphs or the database, as an estimator takes it."""

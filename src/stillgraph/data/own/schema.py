@@ -154,7 +154,9 @@ def _graph_parts(database: DatabaseSchema, flags: Json, fitted: bool) -> dict[st
     if len(database.forms) == 1:
         ((name, table),) = database.forms.items()
         of_a_graph = name in FILES or table.having("smiles") or table.having("source")
-        if not of_a_graph and (table.refers or table.key or "table" in flags):
+        # A model of links takes dated edges with no flag, and `files_for` settles a database's.
+        of_rows = not fitted and "smiles" not in flags and (table.time or table.having("label"))
+        if not of_a_graph and (table.refers or table.key or "table" in flags or of_rows):
             return {}
     if fitted or len(database.forms) == 1:
         return parts

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError
 
 from stillgraph.data.own.frames import from_frame
 from stillgraph.data.own.sqlite import SqliteTable, is_sqlite
-from stillgraph.data.own.table import Table
+from stillgraph.data.own.table import Table, listing
 from stillgraph.errors import StillgraphError
 
 _MOST_BYTES = 2**22
@@ -136,7 +136,8 @@ def checked_form(content: Mapping[str, object], source: str) -> SchemaForm:
     for name, table in form.tables.items():
         if unknown := [other for other in table.refers.values() if other not in form.tables]:
             raise StillgraphError(
-                f"{source}: {name!r} refers to {unknown[0]!r}, which is no table; add it"
+                f"{source}: {name!r} refers to {unknown[0]!r}, which is no table; add it, or name "
+                f"one of {listing(list(form.tables))}"
             )
         if isinstance(table.file, list) and not table.file:
             raise StillgraphError(f"{source}: {name!r} has no file; name one")

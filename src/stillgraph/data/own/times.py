@@ -20,6 +20,7 @@ _EVENT = re.compile(r"(?i:date|time|^(day|when)$|ed$|[\W_](at|on|day)$)|[a-z](At
 _BIRTH = re.compile(r"birth|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE)  # an age, and no event
 _REMEDY = "write times as numbers, or as dates such as 2024-12-31"
 _PROBED = 1000  # rows
+NEARLY_ALL = 0.9  # of the rows
 _DAY, _PER_SECOND = 86_400, (1, 10**3, 10**6, 10**9)
 # In Unix seconds: 1990 to 2039 for a column that may hold anything, and 1973 to 2128 for times.
 _RECENT, _POSSIBLE = (631_152_000, 2_208_988_800), (10**8, 5 * 10**9)
@@ -86,6 +87,12 @@ def event_time_columns(table: Table, dates: bool) -> list[int]:
             with suppress(StillgraphError):  # only some of its values are dates
                 found += [column] * (not dates or Times.of(table, column).per_day is not None)
     return found
+
+
+def postdates(times: np.ndarray, others: np.ndarray) -> bool:
+    """Whether nearly all rows have these times, and they lie after the others more than before."""
+    later, earlier = (times > others).sum(), (times < others).sum()
+    return bool(np.mean(~np.isnan(times)) >= NEARLY_ALL and later > earlier)
 
 
 def _is_named_like_times(name: str) -> bool:
@@ -159,8 +166,7 @@ def edge_times(table: Table, column: int, of_rows: Times) -> np.ndarray:
             "%s: %r is blank for %d edge(s), so they are left out",
             *(table.source, name, blank.sum()),
         )
-    whole_days = of_rows.dates and not (np.nan_to_num(of_rows.values) % 1).any()
-    return np.floor(values) if whole_days else values  # a date means all of its day
+    return values
 
 
 def ranges_meet(one: Times, other: Times) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 # A spreadsheet runs a cell that starts like a formula, unless all of it is a number such as -5, a
 # name such as @alice, or signs alone.
 _FORMULA = re.compile(r"\s*[=+@-]")
+_SIGNED = r"^[^0-9A-Za-z]*[=+@-]"
 _HARMLESS = re.compile(r"\s*([+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|@[\w.@ -]*|[+/-]+)")
 
 
@@ -58,7 +60,10 @@ def _write_text(blocks: Iterable[pd.DataFrame], path: Path, separator: str, digi
         table = block.copy()
         for name in table.select_dtypes(exclude="number"):
             texts = table[name].astype(str)
-            if (risky := texts.map(_is_formula, na_action="ignore").eq(True)).any():
+            suspect = texts.str.contains(_SIGNED, na=False)  # much quicker than a call for each
+            risky = suspect.copy()
+            risky[suspect] = np.array([_is_formula(text) for text in texts[suspect]], bool)
+            if risky.any():
                 table[name], marked = texts.mask(risky, "'" + texts), marked + int(risky.sum())
         table.to_csv(path, mode="a", header=not number, index=False, **form)
     return marked

@@ -17,8 +17,7 @@ CALENDAR: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "weekday": lambda days: (np.floor(days) + 3) % 7,
     "day of the year": lambda days: np.floor(days % 365.2425),
 }
-_BLOCK_VALUES = 2**26  # of the events' values, and of the states that are read, at a time
-_STATES = 12  # about this many are read for a query and a column
+_BLOCK_VALUES = 2**27  # of the events' values, and of the states that are read, at a time
 
 Item = TypeVar("Item")
 
@@ -92,7 +91,8 @@ class _Computer:
 
         scales = list(dict.fromkeys(summary.scale for summary in summaries))
         columns = list(dict.fromkeys(summary.of for summary in summaries if summary.of))
-        step = max(1, _BLOCK_VALUES // max(len(times), _STATES * len(cutoffs), 1))
+        states = 2 * len(scales) + 3  # for a query and a column
+        step = max(1, _BLOCK_VALUES // max(2 * len(times), states * len(cutoffs), 1))
         found = np.empty((len(summaries), len(cutoffs)), np.float32)
         for offset in range(0, max(1, len(columns)), step):
             block = {of: i for i, of in enumerate(columns[offset : offset + step])}
@@ -103,6 +103,7 @@ class _Computer:
                     found[i] = self._of_times(summary, reading, stream.times, scales)
                 elif summary.of in block:
                     found[i] = _of_values(summary, reading, block[summary.of], scales)
+            del reading  # before the next one is made
         return found
 
     def _of_times(

@@ -1,7 +1,7 @@
 """The encoder of a database's rows."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,6 +18,8 @@ from stillgraph.graph.validation import DataLike
 
 _STORED = TypeAdapter(list[Feature])
 _LARGEST = 1e6  # deviations
+# Of the features: those that one walk through the events computes, and those of a block.
+_WALK_CELLS, _BLOCK_CELLS = 2**28, 2**23
 
 
 @dataclass(eq=False, repr=False)
@@ -63,6 +65,18 @@ class History(BuiltinEncoder):
     def described(self, database: Database, rows: np.ndarray) -> Described:
         """The cost follows these rows' own histories, once the database's events are sorted."""
         return self._described(database, rows, self.raw(database, rows))
+
+    def blocks(self, database: Database, rows: np.ndarray) -> Iterator[Described]:
+        """The rows in their order, described in little memory however many they are."""
+        width = max(1, len(self.features_))
+        walked, size = _WALK_CELLS // width, _BLOCK_CELLS // width
+        for first in range(0, len(rows), walked):
+            some = rows[first : first + walked]
+            table = self.raw(database, some)
+            for start in range(0, len(some), size):
+                block = slice(start, start + size)
+                yield self._described(database, some[block], table[block].copy())
+            del table
 
     @property
     def typical(self) -> np.ndarray:

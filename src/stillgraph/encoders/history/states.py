@@ -1,11 +1,15 @@
 """Leaky states: walk through each owner's events in order, and read the states on the way."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from stillgraph.compiling import compiled
+from stillgraph.threads import side_by_side, threads_for
+
+_EVENTS_A_THREAD = 50_000  # at least
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,16 @@ class Stream:
             *np.full((3, queries, columns), np.nan, np.float32),
         )
         asked = Stream.of(owners, cutoffs.astype(np.float64), len(self.starts) - 1)
-        given = (self.times, self.starts, np.ascontiguousarray(values, np.float32))
-        rates = 1 / np.asarray(scales, np.float64)
-        _walk(*given, rates, asked.events, asked.times, asked.starts, *vars(found).values())
+        table, rates = np.ascontiguousarray(values, np.float32), 1 / np.asarray(scales, np.float64)
+
+        def walk(bounds: tuple[int, int]) -> None:
+            some = slice(bounds[0], bounds[1] + 1)
+            given = (self.times, self.starts[some], table, rates)
+            _walk(*given, asked.events, asked.times, asked.starts[some], *vars(found).values())
+
+        # Each thread takes whole owners, with about as many events as the others.
+        shares = np.linspace(0, len(self.events), threads_for(len(table) // _EVENTS_A_THREAD) + 1)
+        side_by_side(walk, list(pairwise(self.starts.searchsorted(shares).tolist())))
         return found
 
 
@@ -134,7 +145,7 @@ def _walk(
         for place in range(query_starts[owner], query_starts[owner + 1]):
             while event < starts[owner + 1] and times[event] < cutoffs[place]:
                 for s in range(scales):
-                    decay[s] = np.exp((now - times[event]) * rates[s])
+                    decay[s] = np.exp((now - times[event]) * rates[s]) if rates[s] else 1.0
                     count[s] = count[s] * decay[s] + 1
                 now = times[event]
                 for c in range(columns):
@@ -155,7 +166,7 @@ def _walk(
             query = queries[place]
             first[query], latest[query] = times[starts[owner]], event - 1
             for s in range(scales):
-                decay[s] = np.exp((now - cutoffs[place]) * rates[s])
+                decay[s] = np.exp((now - cutoffs[place]) * rates[s]) if rates[s] else 1.0
                 counts[query, s] = count[s] * decay[s]
             for c in range(columns):
                 if np.isnan(tied_time[c]):

@@ -25,23 +25,27 @@ class Description:
 
     @classmethod
     def of(
-        cls, database: Database, targets: np.ndarray, split: Split, task: Task, budget: float
+        cls,
+        database: Database,
+        targets: np.ndarray,
+        split: Split,
+        task: Task,
+        budget: float,
+        history: History | None = None,
     ) -> "Description":
         """Only test rows have earlier test labels in their history, as new rows will have.
 
         If there are too many training rows for the budget, the latest ones are used, with the
-        features that a pilot fit found useful.
+        features that a pilot fit found useful. A given `history` spares that work.
         """
         known = np.full_like(targets, np.nan)
         known[np.r_[split.train, split.val]] = targets[np.r_[split.train, split.val]]
         seen = database.with_labels(known)
         cells = int(min(_CELLS_A_SECOND * budget, _MOST_CELLS))
         train = _latest(database, split.train, max(_LEAST_ROWS, cells // _LEAST_FEATURES))
-        pilot, history = _spaced(train, _PILOT_ROWS), History()
-        x = history.learn(seen, pilot).x
-        most = max(_LEAST_FEATURES, cells // len(train))
-        if len(history.features_) > most:
-            history = history.only(np.sort(ranked_features(x, targets[pilot], task)[:most]))
+        if history is None:
+            most = max(_LEAST_FEATURES, cells // len(train))
+            history = _piloted(seen, targets, _spaced(train, _PILOT_ROWS), task, most)
         val = _spaced(split.val, _MOST_VAL)
         fitted, tested = history.described(seen, np.r_[train, val]), split.test
         graph = replace(fitted, database=database, rows=np.r_[fitted.rows, tested])
@@ -50,6 +54,17 @@ class Description:
         parts = np.split(np.arange(graph.nodes), np.cumsum([len(train), len(val)]))
         groups = None if split.groups is None else split.groups[graph.rows]
         return cls(history, graph, Split(*parts, groups=groups))
+
+
+def _piloted(
+    database: Database, targets: np.ndarray, rows: np.ndarray, task: Task, most: int
+) -> History:
+    """With at most this many features."""
+    history = History()
+    x = history.learn(database, rows).x
+    if len(history.features_) <= most:
+        return history
+    return history.only(np.sort(ranked_features(x, targets[rows], task)[:most]))
 
 
 def _latest(database: Database, rows: np.ndarray, most: int) -> np.ndarray:

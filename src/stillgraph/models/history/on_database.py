@@ -9,14 +9,13 @@ import numpy as np
 
 from stillgraph.data.dataset import Memo
 from stillgraph.data.splits import Split
-from stillgraph.graph.database import Database
+from stillgraph.graph.database import Database, Described
 from stillgraph.graph.structure import Inputs, digest
 from stillgraph.models.base import Fit, Fitted, Model, Stopwatch
 from stillgraph.models.history.describing import Description
 from stillgraph.tasks import Task
 
 _BUDGET = 60.0  # seconds, as `fit` has by default; it limits the features and the training rows
-_CHUNK_CELLS = 2**26  # of the features of further rows that are held at a time
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,8 @@ class OnDatabase(Model):
         graph, predictor = found.graph, cache(fitted.predictor)
         places = np.full(database.nodes, -1)
         places[graph.rows] = np.arange(graph.nodes)
-        step = _CHUNK_CELLS // graph.features
 
-        def predicted(source: Database, rows: np.ndarray) -> np.ndarray:
-            described = found.history.described(source, rows)
+        def predicted(described: Described) -> np.ndarray:
             variants = [predictor(variant) for variant in range(self.variants)]
             features = variants[0].features(described)  # they share their encoder
             return np.stack([one.finish(described, one.read(features)) for one in variants], 1)
@@ -68,10 +65,9 @@ class OnDatabase(Model):
                 table[at_hand] = fitted.scores(places[rows[at_hand]])
             # Only test rows have earlier test labels in their history.
             for source, wanted in ((graph.database, ~at_hand & ~tested), (database, tested)):
-                lines = np.flatnonzero(wanted)
-                for start in range(0, len(lines), step):
-                    chunk = lines[start : start + step]
-                    table[chunk] = predicted(source, rows[chunk])
+                if wanted.any():
+                    blocks = found.history.blocks(source, rows[wanted])
+                    table[wanted] = np.concatenate(list(map(predicted, blocks)))
             return table
 
         return Fitted(scores, predictor, fitted.chosen, curve=fitted.curve)

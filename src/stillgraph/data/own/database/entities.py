@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from stillgraph.data.own.database.fields import followed_by, read_field
+from stillgraph.data.own.database.implied import implied_keys
 from stillgraph.data.own.database.keys import read_keys, referred_rows
 from stillgraph.data.own.database.timing import own_times, with_inherited_times
 from stillgraph.data.own.database_layout import DatabaseLayout
@@ -23,6 +24,10 @@ def read_entities(
         if own.key is not None:
             keys[own.name] = read_keys(tables[own.name], own.key, keys.get(own.name))
     found = dict(earlier)
+    for name in layout.implied:
+        columns = [(tables[own.name], c) for own in given for c, to in own.refers if to == name]
+        keys[name] = implied_keys(columns, keys.get(name))
+        found[name] = Entities(len(keys[name]), keys=keys[name])
     for own in given:
         table = tables[own.name]
         references = (

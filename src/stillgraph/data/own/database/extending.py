@@ -1,5 +1,6 @@
 """A database with further rows, as a request to a served model brings them."""
 
+import logging
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,10 +14,13 @@ from stillgraph.data.own.database.timing import at_resolution
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.resolving import filled
-from stillgraph.data.own.table import Table, listing
+from stillgraph.data.own.roles import note_unused
+from stillgraph.data.own.table import Table, key, keys, listing
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.database import Database
 from stillgraph.tasks import TASKS
+
+log = logging.getLogger(__name__)
 
 
 def extended(database: Database, new: Mapping[str, Table], encoding: Encoding) -> Database:
@@ -31,13 +35,19 @@ def extended(database: Database, new: Mapping[str, Table], encoding: Encoding) -
     if layout.of_edge_files and "edges" in tables:
         tables["edges"] = _edges(tables["edges"], encoding)
     tables = spread_like(tables, layout, options)
-    entities = read_entities(tables, layout, database.tables)
-    for name in tables:
-        entities[name] = at_resolution(entities[name], layout.table(name), layout)
+    for name, table in tables.items():
+        _note_unknown_columns(table, name, encoding)
+    entities = at_resolution(read_entities(tables, layout, database.tables), layout)
     targets, names = database.labels, database.label_names
     if layout.target in tables:
         labels = labels_like(tables[layout.target], encoding, names)
         targets = np.vstack([targets, TASKS[options.problem](len(names)).targets(labels)])
+        times = entities[layout.target].times
+        if times is not None and (blanks := np.isnan(times[database.nodes :]).sum()):
+            log.warning(
+                "%s: %d row(s) have a blank time, so they are scored after all other rows",
+                *(tables[layout.target].source, blanks),
+            )
     return Database.of(
         entities,
         database.target,
@@ -47,6 +57,12 @@ def extended(database: Database, new: Mapping[str, Table], encoding: Encoding) -
         delay=database.delay,
         horizon=database.horizon,
     )
+
+
+def _note_unknown_columns(table: Table, name: str, encoding: Encoding) -> None:
+    fitted = {key(role.column) for role in encoding.roles if role.table == name}
+    known = {column for column, own in enumerate(table.names) if keys(own) & fitted}
+    note_unused(table, known, encoding.options)
 
 
 def _edges(table: Table, encoding: Encoding) -> Table:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,16 @@ import pandas as pd
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.database.columns import check_flagged, with_fields
 from stillgraph.data.own.database.entities import read_entities
+from stillgraph.data.own.database.implied import with_implied_tables
 from stillgraph.data.own.database.opening import DatabaseSchema
-from stillgraph.data.own.database.structure import check_undated, learn_structure
+from stillgraph.data.own.database.structure import check_backdated, check_undated, learn_structure
 from stillgraph.data.own.database.target import with_target, without_other_tasks
-from stillgraph.data.own.database.timing import at_resolution, with_resolution, with_units
+from stillgraph.data.own.database.timing import (
+    at_resolution,
+    note_rest_of_day,
+    with_resolution,
+    with_units,
+)
 from stillgraph.data.own.database_layout import ROW, DatabaseLayout
 from stillgraph.data.own.durations import duration
 from stillgraph.data.own.encoding import Encoding
@@ -34,7 +41,6 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class DatabaseReading:
     dataset: Dataset  # its `whole` is the database
-    ids: list[str]
     encoding: Encoding
     table: Table  # the one that is predicted
     by: SplitBy  # with the columns that were found by default
@@ -64,6 +70,7 @@ def read_database(
 
     layout, roles = _learn_layout(schema, tables, options, by.time_column, columns)
     entities = read_entities(tables, layout, {})
+    check_backdated(schema, tables, layout, entities)
     layout = with_resolution(layout, entities)
     names, labels = read_outputs(table, columns, options, None, to_fit)
     outputs = () if options.problem == "classification" else tuple(names)
@@ -78,7 +85,9 @@ def read_database(
         classes=() if outputs else tuple(names),
         database=layout,
     )
-    return DatabaseReading(*_labelled(entities, labels, encoding, layout), encoding, table, by)
+    dataset = _labelled(entities, labels, encoding, layout)
+    note_rest_of_day(cast(Database, dataset.whole))
+    return DatabaseReading(dataset, encoding, table, by)
 
 
 def read_database_like(schema: DatabaseSchema, like: Encoding) -> DatabaseReading:
@@ -92,7 +101,7 @@ def read_database_like(schema: DatabaseSchema, like: Encoding) -> DatabaseReadin
     table = tables[layout.target]
     labels = labels_like(table, like, like.classes or like.names)
     entities = read_entities(tables, layout, {})
-    return DatabaseReading(*_labelled(entities, labels, like, layout), like, table, SplitBy())
+    return DatabaseReading(_labelled(entities, labels, like, layout), like, table, SplitBy())
 
 
 def spread_like(
@@ -150,6 +159,7 @@ def _learn_layout(
 ) -> tuple[DatabaseLayout, list[Role]]:
     layout = with_units(learn_structure(schema, tables, options, time), tables)
     check_undated(schema, tables, layout)
+    layout = with_implied_tables(layout, schema, tables, options)
     if not layout.table(layout.target).is_dated:
         options.refuse_durations()
     learnt, roles = [], []
@@ -163,12 +173,11 @@ def _learn_layout(
 
 def _labelled(
     entities: Mapping[str, Entities], labels: np.ndarray, encoding: Encoding, layout: DatabaseLayout
-) -> tuple[Dataset, list[str]]:
-    """The dataset, and the ids of its rows."""
+) -> Dataset:
     options, names = encoding.options, encoding.classes or encoding.names
     per_day = 1 if layout.dates else None
     database = Database.of(
-        {own.name: at_resolution(entities[own.name], own, layout) for own in layout.tables},
+        at_resolution(entities, layout),
         layout.target,
         labels=TASKS[options.problem](len(names)).targets(labels),
         label_names=names,
@@ -176,6 +185,4 @@ def _labelled(
         delay=duration("--delay", options.delay, per_day),
         horizon=duration("--horizon", options.horizon, per_day),
     )
-    keys = entities[layout.target].keys
-    ids = list(map(str, range(len(labels)))) if keys is None else keys.tolist()
-    return Dataset(database, labels, None, options.problem, names), ids
+    return Dataset(database, labels, None, options.problem, names)

@@ -1,14 +1,25 @@
 """The keys, references and times of a schema's tables."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from stillgraph.data.own.database.opening import DatabaseSchema
+from stillgraph.data.own.database.timing import ALWAYS
 from stillgraph.data.own.database_layout import DatabaseLayout, TableLayout
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.table import Table, key, listing
-from stillgraph.data.own.times import event_time_columns
+from stillgraph.data.own.times import (
+    Times,
+    date_columns,
+    event_time_columns,
+    postdates,
+    time_columns,
+)
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.database import Entities
 
 
 def learn_structure(
@@ -65,6 +76,42 @@ def check_undated(
                 f"rows would see its future; add `time: {names[0]}`, or `time: none` if all its "
                 "rows were always known"
             )
+
+
+def check_backdated(
+    schema: DatabaseSchema,
+    tables: Mapping[str, Table],
+    layout: DatabaseLayout,
+    entities: Mapping[str, Entities],
+) -> None:
+    """Rows that all have a later date than they inherit may not have existed before that date."""
+    if not layout.table(layout.target).is_dated:
+        return
+    for own in layout.tables:
+        form, table, inherited = schema.forms[own.name], tables[own.name], entities[own.name].times
+        if inherited is None or own.time or form.time or own.time_from or not len(table):
+            continue
+        inherited = np.where(inherited == ALWAYS, np.nan, inherited)
+        for name, times in _own_dates(table, layout.dates).items():
+            if name not in form.linking_columns and postdates(times, inherited):
+                raise StillgraphError(
+                    f"{schema.source}: {own.name!r} has no `time`, so its rows would count from "
+                    f"the time of what they refer to, but their {name!r} is later; add `time: "
+                    f"{name}` if they exist only from then on, or else `time_from: "
+                    f"{own.inherits[0]}` with {name!r} among any `outcomes`"
+                )
+
+
+def _own_dates(table: Table, dates: bool) -> dict[str, np.ndarray]:
+    """By column, in days if the database has `dates`."""
+    written = set(date_columns(table)).intersection(time_columns(table))
+    named = set(event_time_columns(table, dates))
+    found = {}
+    for column in sorted(named | written if dates else named - written):
+        with suppress(StillgraphError):  # only some of its values are dates
+            times = Times.of(table, column)
+            found[table.names[column]] = times.values / ((dates and times.per_day) or 1)
+    return found
 
 
 def _key(schema: DatabaseSchema, name: str, table: Table) -> str | None:

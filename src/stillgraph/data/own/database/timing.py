@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from stillgraph.data.own.database_layout import DatabaseLayout, TableLayout
-from stillgraph.data.own.table import Table
+from stillgraph.data.own.numbers import days
+from stillgraph.data.own.table import Table, listing
 from stillgraph.data.own.times import Times, ranges_meet
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.database import Entities
+from stillgraph.graph.database import Database, Entities
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,9 @@ def with_units(layout: DatabaseLayout, tables: Mapping[str, Table]) -> DatabaseL
 
 def own_times(table: Table, own: TableLayout, layout: DatabaseLayout) -> np.ndarray:
     name = str(own.time)
-    times = Times.of(table, table.require(name))
+    column = table.require(name)
+    written = own.per_day == 1 and not table.is_plain(column)  # as dates, however few are valid
+    times = Times(days(table, column), dates=True) if written else Times.of(table, column)
     blank = np.isnan(times.values)
     if blank.any() and own.name != layout.target:
         log.warning("%s: %r is blank in %d row(s)", table.source, name, blank.sum())
@@ -88,20 +91,38 @@ def _latest(tables: Mapping[str, Entities], own: TableLayout, target: str) -> np
 
 
 def with_resolution(layout: DatabaseLayout, tables: Mapping[str, Entities]) -> DatabaseLayout:
-    """Where only one of two tables gives the time of day, a day's rows must not see each other."""
-    if not layout.dates or tables[layout.target].times is None:
+    """If the predicted rows have the time of day, a row with only a day may lie anywhere in it."""
+    times = tables[layout.target].times
+    if not layout.dates or times is None or _are_days(times):
         return layout
-    daily = {name for name, table in tables.items() if _are_days(table.times)}
-    if layout.target in daily:
-        return replace(layout, whole_days=True)
-    coarse = (replace(own, precision=float(own.name in daily)) for own in layout.tables)
+    coarse = (
+        replace(own, precision=float(_are_days(tables[own.name].times))) for own in layout.tables
+    )
     return replace(layout, tables=tuple(coarse))
 
 
-def at_resolution(table: Entities, own: TableLayout, layout: DatabaseLayout) -> Entities:
-    if layout.whole_days and table.times is not None:
-        return replace(table, times=np.floor(table.times))
-    return replace(table, precision=own.precision)
+def at_resolution(tables: Mapping[str, Entities], layout: DatabaseLayout) -> dict[str, Entities]:
+    given = {own.name: replace(tables[own.name], precision=own.precision) for own in layout.tables}
+    return given | {name: tables[name] for name in layout.implied}
+
+
+def note_rest_of_day(database: Database) -> None:
+    """A predicted row with only a day stands at its start, which hides its own rows of that day."""
+    if not database.dates or database.times is None or not _are_days(database.times):
+        return
+    hidden: dict[str, np.ndarray] = {}
+    for name, reference in database.referring_to(database.target):
+        if (times := database.tables[name].times) is not None:
+            after = times - np.r_[database.times, np.nan][reference.rows]
+            later = (after > 0) & (after >= database.delay) & (after < 1)
+            hidden[name] = later | hidden.get(name, False)
+    if names := [name for name in hidden if hidden[name].any()]:
+        log.warning(
+            "the rows of %r have only days, so each is scored at the start of its day, and does "
+            "not see the %s row(s) of %s that refer to it later that day; if it is scored once "
+            "the day is over, give --delay 1d",
+            *(database.target, f"{sum(own.sum() for own in hidden.values()):,}", listing(names)),
+        )
 
 
 def _are_days(times: np.ndarray | None) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from stillgraph.data.own.proposing import names
 from stillgraph.data.own.proposing.draft import Draft
 from stillgraph.data.own.table import listing
-from stillgraph.data.own.times import Times, time_columns
+from stillgraph.data.own.times import NEARLY_ALL, Times, postdates, time_columns
 from stillgraph.errors import StillgraphError
 
 NO_TIME = "none"
@@ -54,7 +54,7 @@ class _Dated:
     @property
     def dates_most_rows(self) -> bool:
         """A later step that many rows have not reached cannot be their time."""
-        return self.filled >= (0.9 if self.moment >= _Moment.SEQUEL else 0.5)
+        return self.filled >= (NEARLY_ALL if self.moment >= _Moment.SEQUEL else 0.5)
 
     @property
     def preference(self) -> tuple[int, float, float]:
@@ -72,7 +72,7 @@ def propose_times(drafts: list[Draft]) -> None:
     times: dict[Draft, np.ndarray] = {}
     for draft in drafts:
         _take_own_time(draft, dated[draft], _Moment.UNKNOWN, times)
-    _inherit(drafts, times)
+    _inherit(drafts, dated, times)
     # An event with no time would be seen from the start, so a late time is better than none.
     referred = {table for draft in drafts for table in draft.refers.values() if table != draft.name}
     for draft in drafts:
@@ -135,8 +135,14 @@ def _take_own_time(
         draft.time, times[draft] = best.column, best.values
 
 
-def _inherit(drafts: list[Draft], times: dict[Draft, np.ndarray]) -> None:
-    """A row cannot be older than what it refers to, so it takes the time of its latest parent."""
+def _inherit(
+    drafts: list[Draft], dated: dict[Draft, list[_Dated]], times: dict[Draft, np.ndarray]
+) -> None:
+    """A row cannot be older than what it refers to, so it takes the time of its latest parent.
+
+    If nearly all rows have a later date, they may exist only from then on, so they take that.
+    Predicted rows do not, since they would see more.
+    """
     by_name = {draft.name: draft for draft in drafts}
     for draft in _parents_first(by_name):
         if draft in times or draft.time:
@@ -149,6 +155,14 @@ def _inherit(drafts: list[Draft], times: dict[Draft, np.ndarray]) -> None:
         if not offered:
             continue
         latest = pd.DataFrame(offered).max(axis=1)
+        later = [own for own in dated[draft] if postdates(own.values, latest.to_numpy())]
+        if later and "label" not in draft.columns.values():
+            _take_own_time(draft, later, _Moment.REVISION, times)
+            draft.comments.append(
+                f"If its rows exist before their {draft.time!r}, replace `time` with `time_from: "
+                f"{next(iter(offered))}`, and add that column to `outcomes`."
+            )
+            continue
         times[draft] = latest.to_numpy()
         always = (column for column in offered if (offered[column] == latest).all())
         draft.time_from = next(always, None)
@@ -181,7 +195,4 @@ def _parent_times(draft: Draft, column: str, parent: Draft, times: np.ndarray) -
 def _is_later(dated: _Dated, times: np.ndarray | None) -> bool:
     if dated.moment >= _Moment.SEQUEL:
         return True
-    if times is None:
-        return False
-    whole_days = dated.calendar and not (np.nan_to_num(times) % 1).any()
-    return bool(((np.floor(dated.values) if whole_days else dated.values) > times).any())
+    return times is not None and bool((dated.values > times).any())

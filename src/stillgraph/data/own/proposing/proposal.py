@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from stillgraph.data.own.database.columns import check_flagged
+from stillgraph.data.own.database.implied import implying_columns
 from stillgraph.data.own.database.opening import DatabaseSchema
 from stillgraph.data.own.database.target import with_target
 from stillgraph.data.own.kinds import declared_roles, seldom_repeats
@@ -18,6 +19,7 @@ from stillgraph.data.own.proposing.references import propose_references
 from stillgraph.data.own.roles import NoLabels, columns_named, label_columns
 from stillgraph.data.own.schema_file import TableForm
 from stillgraph.data.own.sqlite import is_sqlite
+from stillgraph.data.own.table import listing
 from stillgraph.errors import StillgraphError
 
 
@@ -30,8 +32,10 @@ def propose(files: list[Path], options: Options, by: SplitBy) -> list[Draft]:
     propose_keys(drafts)
     propose_references(drafts)
     propose_times(drafts)
+    tables = {draft.name: draft.table for draft in drafts}
+    implying = implying_columns(tables, {draft.name: draft.free_columns() for draft in drafts})
     for draft in drafts:
-        _mark_other_ids(draft)
+        _mark_other_ids(draft, [column for name, column in implying if name == draft.name])
     return drafts
 
 
@@ -77,10 +81,13 @@ def _take_flags_of_target(draft: Draft, options: Options, by: SplitBy) -> None:
         table.require(name)
 
 
-def _mark_other_ids(draft: Draft) -> None:
+def _mark_other_ids(draft: Draft, implying: list[str]) -> None:
     """An id that refers to no table is no quantity, even if it is written as a number."""
+    if implying:
+        draft.comments.append(f"Each value of {listing(implying)} gets a history of its own.")
+    free = [name for name in draft.free_columns() if name not in implying]
     unsettled = [name for name in draft.outcomes if name not in draft.columns]
-    for name in filter(names.is_like_an_id, [*draft.free_columns(), *unsettled]):
+    for name in filter(names.is_like_an_id, [*free, *unsettled]):
         column = draft.table.require(name)
         if not draft.table.is_plain(column) or draft.ids(name).isna().all():
             continue

@@ -60,7 +60,10 @@ def read_edges(
         raise table.error(
             blank.argmax(), "the edge has no time; give the one from which it is known"
         )
-    return replace(found, times=edge_times(table, column, times), time_name=table.names[column])
+    moments = edge_times(table, column, times)
+    if times.dates and not (np.nan_to_num(times.values) % 1).any():  # a step is all of its day
+        moments = np.floor(moments)
+    return replace(found, times=moments, time_name=table.names[column])
 
 
 def _time_column(links: EdgeColumns, layout: SeriesLayout, options: Options) -> int | None:
