@@ -90,7 +90,7 @@ def test_nodes_with_times_become_a_database_of_nodes_and_edges():
     assert [(field.name, field.outcome) for field in own.fields] == [("x", True)]
     assert {field.name: field.values[3] for field in links.fields} == {"amount": 9, "weight": 2}
     assert links.reference("target").rows.tolist() == RING.target.tolist()
-    np.testing.assert_array_equal(links.times, [np.nan, *own.times[1:]])
+    np.testing.assert_allclose(links.times - own.times, [np.nan, *[23.5 / 24] * 39])
     renamed = edges.rename(columns={"source": "from", "target": "to", "weight": "weights"})
     again = read(renamed, table, None, Options(), holdout.whole.encoding)
     assert again.dataset.fingerprint == holdout.whole.dataset.fingerprint

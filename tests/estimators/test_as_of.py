@@ -41,9 +41,9 @@ def known_on(day, edges, nodes):
 def test_the_reported_score_is_that_of_a_walk_forward_loop(seed, monkeypatch):
     tested, assess = {}, steps._tested
 
-    def noting(found, seen, holdout, history, *others):
+    def noting(found, seen, holdout, searched, history, *others):
         tested.update(predictor=found.predictor, history=history)
-        return assess(found, seen, holdout, history, *others)
+        return assess(found, seen, holdout, searched, history, *others)
 
     monkeypatch.setattr(steps, "_tested", noting)
     edges, nodes = accounts(seed)

@@ -37,8 +37,8 @@ def test_a_sample_has_whole_units_if_enough_of_them_fit():
     assert (len(set(units[rows] % 10)), factor) == (10, 1)
 
 
-@pytest.mark.parametrize(("origins", "enough"), [(20, False), (30, True)])
-def test_a_forecast_needs_five_blocks_for_an_interval(origins, enough):
+@pytest.mark.parametrize(("origins", "enough"), [(20, False), (24, True)])
+def test_a_forecast_needs_four_blocks_for_an_interval(origins, enough):
     labels = np.random.default_rng(0).normal(size=(origins, 6))
     forecasts = {"model": 0 * labels, "seasonal": 0 * labels}
     test = Backtest(SimpleNamespace(nodes=1, horizon=6), np.arange(origins), labels, forecasts)

@@ -11,12 +11,12 @@ from stillgraph.calibration.bands import Bands
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.assessment import COVERAGE
 from stillgraph.evaluation.bootstrap import interval, resamples
-from stillgraph.evaluation.units import LEAST_UNITS
 from stillgraph.files import Json
 from stillgraph.graph.series import Series
 from stillgraph.tasks.forecast import FORECAST, Forecast
 from stillgraph.tasks.metric import metrics_for
 
+_LEAST_BLOCKS = 4  # fewer often agree by chance, and say nothing about the spread
 _PLOTTED_NODES, _PLOTTED_ORIGINS = 3, 300
 
 
@@ -121,6 +121,6 @@ class Backtest:
 
 def _widening(blocks: int) -> float:
     """Resamples of few blocks vary too little, by the ratio of Student's quantile to the normal."""
-    if blocks < LEAST_UNITS:
+    if blocks < _LEAST_BLOCKS:
         return np.nan
     return float(t.ppf(0.975, blocks - 1) / norm.ppf(0.975) * np.sqrt(blocks / (blocks - 1)))
