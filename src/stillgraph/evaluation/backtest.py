@@ -16,7 +16,7 @@ from stillgraph.graph.series import Series
 from stillgraph.tasks.forecast import FORECAST, Forecast
 from stillgraph.tasks.metric import metrics_for
 
-_LEAST_BLOCKS = 3  # fewer say nothing about the spread
+_LEAST_BLOCKS = 4  # fewer often agree by chance, and say nothing about the spread
 _PLOTTED_NODES, _PLOTTED_ORIGINS = 3, 300
 
 
