@@ -35,6 +35,7 @@ from stillgraph.persistence.forecast_model import ForecastModel
 from stillgraph.persistence.label_models import LabelModel, Prediction
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.loading import load_model
+from stillgraph.persistence.row_forms import row_ids
 from stillgraph.persistence.table_model import TableModel
 from stillgraph.seeding import seeded
 from stillgraph.serving.additions import Index
@@ -110,6 +111,8 @@ def _predict(
     asked = None
     if ids is not None:
         every = (reading.listed or reading.ids) if reading else range(len(dataset.labels))
+        if isinstance(dataset.whole, Database):
+            every = row_ids(dataset.whole, np.arange(dataset.whole.nodes))
         index = Index(list(map(str, every)), range(len(every)))
         asked = pd.unique(index.require(np.array(ids, object), model.level))
     data = reading.inputs() if reading else dataset.inputs

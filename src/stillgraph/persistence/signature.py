@@ -109,10 +109,12 @@ def signature(content: Json) -> "ModelSignature":
 
 def _example_of_rows(form: Json, layout: DatabaseLayout, ends: tuple[str, ...]) -> Json:
     rows = form["rows"]
+    outcomes = {field.name for field in layout.table(layout.target).fields if field.outcome}
+    predicted = {name: cell for name, cell in rows[layout.target].items() if name not in outcomes}
     if not layout.of_edge_files:
-        return {"new_rows": {layout.target: [rows[layout.target]]}}
+        return {"new_rows": {layout.target: [predicted]}}
     names = _NEW[:1] if form["node"] else _NEW
-    nodes = [rows["nodes"] | {layout.table("nodes").key: name} for name in names]
+    nodes = [predicted | {layout.table("nodes").key: name} for name in names]
     edge = rows["edges"] | {ends[0]: _NEW[0], ends[1]: ANY_NODE if form["node"] else _NEW[1]}
     prefix = "new_" if form["node"] else ""
     return {f"{prefix}nodes": nodes, f"{prefix}edges": [edge]}

@@ -97,6 +97,7 @@ class Found:
     trials: int
     views: Grams | None = None  # those that a mixture chose, which its refit may use
     again: Model | None = None  # with the chosen settings, if its encoder does not tell them
+    blind: Predictor | None = None  # which gave `blind_scores`, if it can score further rows
 
 
 def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
@@ -174,7 +175,7 @@ class _Searcher:
         blind = best_of([encoder], np.inf, edgeless)
         if edgeless is self.data and blind.merit > best.merit:  # they take the same input
             best = blind
-        return self._found(best, self._scores(blind))
+        return self._found_beside(best, blind)
 
     def _of_database(self, rows: Described) -> Found:
         """Rows with no times also try a mixture, whose views follow the references."""
@@ -190,7 +191,7 @@ class _Searcher:
             mixed = self._mixture(options.budget)
             if self._merit(mixed) >= best.merit:
                 return mixed
-        found = self._found(best, self._scores(blind))
+        found = self._found_beside(best, blind)
         return replace(found, again=replace(cast(Blend, best.model), train=None))
 
     def _in_time(self, encoders: Sequence[TransformerMixin], until: float) -> Iterator[Model]:
@@ -287,6 +288,10 @@ class _Searcher:
         outputs = self._calibrated(winner)
         scores = winner.first_scores(predictor)
         return Found(predictor, scores, outputs, winner.validation, blind_scores, self.trials)
+
+    def _found_beside(self, winner: Winner, blind: Winner) -> Found:
+        predictor = blind.fit_on(self.whole).predictor(0)
+        return replace(self._found(winner, blind.first_scores(predictor)), blind=predictor)
 
     def _calibrated(self, winner: Winner) -> Outputs:
         """The errors on random folds would flatter where validation rows are given."""
