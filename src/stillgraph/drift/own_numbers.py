@@ -20,7 +20,7 @@ class OwnNumbers:
 
     fills: dict[str, float]  # each column's median
     scale: Scale
-    hashes: np.ndarray  # of the fitted rows' numbers
+    hashes: np.ndarray  # of the fitted rows
 
     @classmethod
     def of(cls, database: Database) -> Self | None:
@@ -33,15 +33,22 @@ class OwnNumbers:
         if not fills:
             return None
         x = _numbers(table, fills)
-        return cls(fills, Scale.of(x), np.unique(row_hashes(x)))
+        return cls(fills, Scale.of(x), np.unique(_hashes(x, table)))
 
     def off_scale(self, database: Database) -> np.ndarray:
         """A mask of the predicted rows. The new ones are judged together, as a graph's are."""
-        x = _numbers(database.tables[database.target], self.fills)
-        found = ~np.isin(row_hashes(x), self.hashes)
+        table = database.tables[database.target]
+        x = _numbers(table, self.fills)
+        found = ~np.isin(_hashes(x, table), self.hashes)
         if found.any():
             found[found] = self.scale.outside(x[found])
         return found
+
+
+def _hashes(x: np.ndarray, table: Entities) -> np.ndarray:
+    """With each row's time or number. By their values alone, only the rare rows would seem new."""
+    marks = np.arange(len(x)) if table.times is None else np.nan_to_num(table.times)
+    return row_hashes(np.column_stack([x, marks.astype(np.float32)]))
 
 
 def _is_steady(values: np.ndarray, table: Entities) -> bool:
