@@ -87,11 +87,10 @@ class StreamDescription:
         partners = timeline.partners.stream
         read = partners.read(nodes, cutoffs, scales[-4:])
         yield from _named("partners", _states(read, _latest_times(partners, read), cutoffs))
-        meetings = timeline.met.counts(nodes, cutoffs)
-        yield "meetings for each partner", meetings / read.counts[:, -1].clip(1)
-        latest = _latest_times(
-            timeline.met.stream, timeline.met.stream.read(nodes, cutoffs, scales[:0])
-        )
+        distinct, read = read.counts[:, -1], timeline.met.stream.read(nodes, cutoffs, scales[:0])
+        meetings, latest = timeline.met.counts(nodes, cutoffs), _latest_times(timeline.met.stream, read)
+        yield "meetings for each partner", meetings / distinct.clip(1)
+        yield "time since the latest meeting", cutoffs - latest
         whole = np.zeros(len(nodes), np.int64)
         since = timeline.whole.ends(whole, cutoffs) - timeline.whole.ends(whole, latest)
         yield "events of others since", np.where(meetings > 0, since, np.nan)
@@ -102,6 +101,11 @@ class StreamDescription:
             count = found[f"pair's count {scale}"]
             for whose in ("source's sent", "target's received"):
                 yield f"share {scale} of {whose}", count / (found[f"{whose} count {scale}"] + 0.01)
+
+        if "reverse's count 0" in found:
+            since = [found[f"{whose} time since the latest"] for whose in ("pair's", "reverse's")]
+            yield "time since either way", np.fmin(*since)
+            yield "time since the pair less its reverse", np.subtract(*since)
 
     def _walks(self, pairs: np.ndarray, cutoffs: np.ndarray) -> Columns:
         timeline = self.timeline
