@@ -88,7 +88,10 @@ class StreamDescription:
         read = partners.read(nodes, cutoffs, scales[-4:])
         yield from _named("partners", _states(read, _latest_times(partners, read), cutoffs))
         distinct, read = read.counts[:, -1], timeline.met.stream.read(nodes, cutoffs, scales[:0])
-        meetings, latest = timeline.met.counts(nodes, cutoffs), _latest_times(timeline.met.stream, read)
+        meetings, latest = (
+            timeline.met.counts(nodes, cutoffs),
+            _latest_times(timeline.met.stream, read),
+        )
         yield "meetings for each partner", meetings / distinct.clip(1)
         yield "time since the latest meeting", cutoffs - latest
         whole = np.zeros(len(nodes), np.int64)

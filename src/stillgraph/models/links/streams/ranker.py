@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from stillgraph.data.link_division import meet_again
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -14,7 +15,7 @@ from stillgraph.models.links.base import MODEL, PairRanker, Scorer
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.streams.clock import Clock
 from stillgraph.models.links.streams.describing import PARTNERS, StreamDescription
-from stillgraph.models.links.streams.examples import examples
+from stillgraph.models.links.streams.examples import draw_examples
 from stillgraph.models.links.streams.shortlist import Shortlister
 from stillgraph.models.links.streams.timeline import Timeline
 from stillgraph.models.links.streams.values import Value, chosen_values
@@ -23,7 +24,6 @@ from stillgraph.readout.boosting.booster import Booster
 from stillgraph.readout.trees import Trees
 
 _BLOCK = 2**16  # pairs that are described at once
-_REPEATS = 0.01  # the share of meetings from which repeats are more than slips in the table
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +45,14 @@ class StreamRanker(PairRanker):
     @classmethod
     def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> Self:
         timeline = Timeline(links)
-        if not len(meetings := timeline.meetings):
+        if not len(timeline.meetings):
             raise StillgraphError("there is no interaction to learn from; give some")
-        again = timeline.have_met(timeline.pairs[:, meetings], timeline.times[meetings])
-        repeats = bool(again.mean() >= _REPEATS)
+        repeats = bool(meet_again(links, None))
         clock, values = Clock.fit(timeline), chosen_values(timeline.interactions)
         content = Content.fit(links.x, rng)
         described = StreamDescription(timeline, clock, values, content)
-        pairs, times, met = examples(timeline, Shortlister(described, repeats), rng)
+        examples = draw_examples(timeline, Shortlister(described, repeats), rng)
+        pairs, times, met = examples.pairs, examples.times, examples.met
         if met.all():
             raise StillgraphError(
                 "every pair that could meet does so at once, which leaves nothing to learn; "
@@ -61,15 +61,15 @@ class StreamRanker(PairRanker):
         x = np.vstack([described(pairs[:, own], times[own]) for own in _blocks(len(met))])
         booster = Booster(
             "log_loss",
-            learning_rate=0.08,
+            learning_rate=0.1,
             max_iter=rounds,
-            max_depth=6,
+            max_depth=5,
             min_samples_leaf=int(np.clip(len(met) // 200, 3, 60)),
             l2_regularization=20,
-            max_features=0.2,
+            max_features=0.15,
             random_state=int(rng.integers(2**31)),
         )
-        trees = booster.fit((x, met, None))
+        trees = booster.fit((x, met, examples.weights))
         return cls(clock, values, content, trees, links.sides is None, repeats)
 
     def on(self, links: Links, places: np.ndarray | None = None) -> "StreamScorer":
@@ -125,7 +125,7 @@ class StreamScorer(Scorer):
         oriented = timeline.oriented(pairs)
         odds = self._log_odds(oriented, cutoffs)
         yield (odds + self._log_odds(oriented[::-1], cutoffs)) / 2 if timeline.symmetric else odds
-        yield timeline.have_met(pairs, cutoffs)
+        yield timeline.moments.before(pairs, cutoffs)
         yield timeline.chosen.stream.read(pairs[1], cutoffs, np.array([recent])).counts[:, 0]
         if self._ranker.one_side:
             yield walks_between(timeline.partners, oriented, cutoffs, PARTNERS, recent)[:, 0, 0]

@@ -19,7 +19,7 @@ class Shortlister:
     that are popular or active, and those that are alike."""
 
     def __init__(self, described: StreamDescription, repeats: bool) -> None:
-        self._described, self._timeline, self._repeats = described, described.timeline, repeats
+        self._described, self._timeline, self.repeats = described, described.timeline, repeats
         self._links = described.timeline.links
         self._leaders: dict[int, tuple[Leaders, Leaders]] = {}  # by side
         self._leading_now: dict[tuple[int, int], list[np.ndarray]] = {}  # by side and length
@@ -44,9 +44,10 @@ class Shortlister:
 
     def is_open(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         """Whether each pair may be recommended at its time."""
-        closed = self._links.rules_out(pairs) | self._timeline.are_denied(pairs, cutoffs)
-        closed |= np.isin(self._links.codes(pairs), self._timeless_non_links)
-        return ~closed if self._repeats else ~closed & ~self._timeline.have_met(pairs, cutoffs)
+        timeline = self._timeline
+        closed = self._links.rules_out(pairs) | timeline.are_denied(pairs, cutoffs)
+        closed |= self._links.denies(pairs) & (timeline.numbers(pairs) < 0)  # at no time
+        return ~closed if self.repeats else ~closed & ~timeline.moments.before(pairs, cutoffs)
 
     def targets(self, side: int) -> np.ndarray:
         """In the order in which they first appear, so that their ids play no part."""
@@ -59,12 +60,6 @@ class Shortlister:
         arrivals = np.full(self._links.nodes, len(ends))
         np.minimum.at(arrivals, ends, np.arange(len(ends)))
         return arrivals
-
-    @cached_property
-    def _timeless_non_links(self) -> np.ndarray:
-        if (known := self._links.non_links) is None:
-            return np.empty(0, np.int64)
-        return self._links.codes(known[:, self._timeline.numbers(known) < 0])
 
     def _chosen(
         self, side: int, sources: np.ndarray, cutoffs: np.ndarray, length: int, alike: bool
@@ -81,7 +76,7 @@ class Shortlister:
             offered[:, : own.shape[1], turn] = own
         linked = self._timeline.successors
         starts = linked.stream.starts[sources]
-        ends = starts if self._repeats else linked.stream.ends(sources, cutoffs)
+        ends = starts if self.repeats else linked.stream.ends(sources, cutoffs)
         taken = np.full(self._links.nodes, len(sources))
         taken[targets] = -1
         chosen = np.full((len(sources), length), -1)

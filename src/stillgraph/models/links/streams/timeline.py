@@ -8,6 +8,7 @@ import numpy as np
 from stillgraph.encoders.history.states import Stream
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.links import Links, places
+from stillgraph.graph.meetings import Meetings
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,15 @@ class Timeline:
     """A meeting is an interaction that is not denied."""
 
     def __init__(self, links: Links) -> None:
-        self.links = links
-        self.interactions, self.times = _in_order(links)
+        self.interactions, self.times = _in_order(links.rows)
+        self.links = replace(links, interactions=self.interactions)
+        self.moments = Meetings(self.links)
         self.pairs = self.oriented(self.interactions.pairs)
         self.symmetric = not links.directed and links.sides is None
         self.meetings = np.flatnonzero(~self.interactions.denied)
         self._codes, numbers = np.unique(links.codes(self.pairs), return_inverse=True)
         self.of_pairs = Stream.of(numbers, self.times, len(self._codes))
         self.first_meetings = _firsts(self.meetings, numbers)
-        self._met_at = np.full(len(self._codes) + 1, np.inf)  # the last is for the number -1
-        self._met_at[numbers[self.first_meetings]] = self.times[self.first_meetings]
 
     def oriented(self, pairs: np.ndarray) -> np.ndarray:
         """Side 0 comes first in an undirected pair."""
@@ -57,14 +57,10 @@ class Timeline:
         """Each pair's owner in `of_pairs`, or -1."""
         return places(self._codes, self.links.codes(pairs))
 
-    def have_met(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-        return self._met_at[self.numbers(pairs)] < cutoffs
-
     def are_denied(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         """Whether each pair has had interactions, but no meeting."""
-        numbers = self.numbers(pairs)
-        first = self.of_pairs.read(numbers, cutoffs, np.empty(0)).first
-        return ~np.isnan(first) & (self._met_at[numbers] >= cutoffs)
+        first = self.of_pairs.read(self.numbers(pairs), cutoffs, np.empty(0)).first
+        return ~np.isnan(first) & ~self.moments.before(pairs, cutoffs)
 
     @cached_property
     def sent(self) -> Contacts:
@@ -107,11 +103,8 @@ class Timeline:
         return Contacts(stream, rows[stream.events], others[stream.events])
 
 
-def _in_order(links: Links) -> tuple[Interactions, np.ndarray]:
+def _in_order(given: Interactions) -> tuple[Interactions, np.ndarray]:
     """Interactions without times are spread over one unit of time, in a fixed random order."""
-    given = links.interactions
-    if given is None:
-        given = Interactions(links.pairs, np.zeros(len(links), bool))
     times = np.random.default_rng(0).random(len(given)) if given.times is None else given.times
     order = np.argsort(times, kind="stable")
     return replace(given, times=times).only(order), times[order].astype(np.float64)
