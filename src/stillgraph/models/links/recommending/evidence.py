@@ -20,17 +20,16 @@ _BASELINES = "cosines all", "ease all"
 _BLENDED = "ease all", "ease recent", "ease latest", "cosines all", "sequels recent"
 # What a shortlist is drawn from, in this order and in these proportions.
 _SHARES = {
-    "blend": 8,
-    "ease all": 2,
-    "cosines all": 2,
-    "ease recent": 2,
+    "blend": 14,
+    "ease all": 3,
+    "cosines all": 3,
+    "sequels latest": 4,
     "ease latest": 1,
-    "sequels latest": 2,
     "alike all": 1,
     "tastes items": 1,
     "tastes kinds": 1,
     "popular lately": 2,
-    "popular": 2,
+    "popular": 3,
 }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from stillgraph.models.links.recommending.log import Log
 
 GAP = -1e9  # stands for a missing value, which the trees do not take
+_FORGOTTEN = 5  # memories, after which an entry has no weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,9 @@ class Histories:
         return (weights / np.where(totals > 0, totals, 1)).astype(np.float32)
 
     def recent(self, memory: float) -> np.ndarray:
-        """Shares of what was taken, which fall by a factor of e with each `memory` later entries."""
-        ages = self.steps[self._lasts] - self.steps
-        return self.shares(~self.denied * np.exp(-ages / memory, dtype=np.float64))
+        """Shares of what was taken, which fall by a factor of e every `memory` entries back."""
+        ages = (self.steps[self._lasts] - self.steps) / memory
+        return self.shares((~self.denied & (ages < _FORGOTTEN)) * np.exp(-ages))
 
     def opinions(self) -> np.ndarray:
         """How far each rating is above its user's mean, in that user's deviations."""
@@ -68,7 +69,7 @@ class Histories:
         return np.where(self._rated > 0, sums / np.maximum(self._rated, 1), GAP)
 
     def summary(self) -> np.ndarray:
-        """[queries, 4]: the items taken and denied, the mean rating, and how old the entries are."""
+        """The items taken and denied, the mean rating, and the recent entries' age."""
         ages = self.total((self.times[self._lasts] - self.times) * self.recent(20))
         return np.column_stack([self.counts, self.total(self.denied), self.mean_ratings, ages])
 

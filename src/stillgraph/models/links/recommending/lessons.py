@@ -19,7 +19,7 @@ _NEW_ITEMS = 0.03  # the share of the items that are hidden whole, if they have 
 _LENGTH = 150  # of a shortlist
 _KEPT = 0.5  # the share of a shortlist's wrong items that become examples
 _DRAWN = 15  # items at random for each user, which stand for all that are not shortlisted
-_MOST_ANSWERS = 50  # of one user outside the shortlist, on average
+_MOST_ANSWERS = 15  # of one user outside the shortlist, on average
 
 Examples = tuple[np.ndarray, np.ndarray, np.ndarray]  # columns, labels and weights
 
@@ -81,11 +81,13 @@ class Lesson:
         answer_codes = self.users.searchsorted(answers.users) * count + answers.items
         right, denied = np.sort(answer_codes[~answers.denied]), answer_codes[answers.denied]
         drawn = np.arange(len(self.users)).repeat(_DRAWN) * count
-        drawn = np.setdiff1d(drawn + rng.integers(count, size=len(drawn)), listed)
-        missed = np.setdiff1d(right, listed)
+        drawn += rng.integers(count, size=len(drawn))
+        drawn = drawn[(places(listed, drawn) < 0) & (places(right, drawn) < 0)]
+        missed = right[places(listed, right) < 0]
         sampled = rng.permutation(missed)[: _MOST_ANSWERS * len(self.users)]
-        kept = np.isin(listed, answer_codes) | (rng.random(len(listed)) < _KEPT)
-        codes = np.unique(np.r_[listed[kept], np.setdiff1d(drawn, right), sampled, denied])
+        kept = (places(right, listed) >= 0) | (rng.random(len(listed)) < _KEPT)
+        codes = np.sort(np.r_[listed[kept], drawn, sampled, denied])
+        codes = codes[np.diff(codes, prepend=-1) > 0]
 
         labels = places(right, codes) >= 0
         drawn_share = (1 - (1 - 1 / count) ** _DRAWN) * len(missed) / max(len(sampled), 1)

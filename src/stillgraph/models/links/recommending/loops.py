@@ -4,8 +4,6 @@ import numpy as np
 
 from stillgraph.compiling import compiled
 
-_NEGLIGIBLE = 1e-6  # a share of a history
-
 
 @compiled
 def add_gram(starts: np.ndarray, columns: np.ndarray, gram: np.ndarray) -> None:
@@ -30,7 +28,7 @@ def add_rows(
     for entry in range(len(rows)):
         for way in range(len(weights)):
             weight = weights[way, entry]
-            if rows[entry] >= 0 and abs(weight) > _NEGLIGIBLE:
+            if rows[entry] >= 0 and weight != 0:
                 own, added = sums[way, queries[entry]], table[rows[entry]]
                 for column in range(len(added)):
                     own[column] += weight * added[column]
@@ -49,7 +47,7 @@ def add_sparse_rows(
     for entry in range(len(rows)):
         for way in range(len(weights)):
             weight, row = weights[way, entry], rows[entry]
-            if row < len(values) and abs(weight) > _NEGLIGIBLE:
+            if row < len(values) and weight != 0:
                 own, where, added = sums[way, queries[entry]], columns[row], values[row]
                 for i in range(len(added)):
                     own[np.uint32(where[i])] += weight * added[i]
@@ -86,8 +84,8 @@ def find_neighbours(
     counts one, or `in_sequence` less for a row that is further away, and half unless it is later.
     """
     (starts, rows), (firsts, ends), (places, ties) = by_item, spans, steps
-    roots = np.sqrt(starts[1:] - starts[:-1])
-    sums, met = np.zeros(len(roots), np.float32), np.empty(len(roots) + 1, np.int32)
+    roots = np.sqrt(starts[1:] - starts[:-1]).astype(np.float32)
+    sums, met = np.zeros(len(roots), np.float32), np.empty(len(roots) + 1, np.uint32)
     for item in range(len(roots)):
         count = 0
         for row in rows[starts[item] : starts[item + 1]]:
@@ -102,9 +100,9 @@ def find_neighbours(
                 sums[neighbour] += weight
         best, names = values[item], columns[item]
         for found in met[:count]:
-            value = np.float32(sums[found] / (roots[item] * roots[found] + shrinkage))
-            if found != item and value > best[0]:
-                offer(best, names, value, np.int64(found))
+            size = roots[item] * roots[found] + np.float32(shrinkage)
+            if sums[found] > best[0] * size and found != item:
+                offer(best, names, sums[found] / size, np.int64(found))
             sums[found] = 0
 
 

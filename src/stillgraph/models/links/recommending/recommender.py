@@ -24,7 +24,7 @@ from stillgraph.readout.boosting.booster import Booster
 from stillgraph.readout.trees import Trees
 
 MOST_USERS, MOST_ITEMS = 2_000_000, 200_000
-_ASKED = 6000  # users that the trees learn from, over all lessons
+_ASKED = 4500  # users that the trees learn from, over all lessons
 _SHARES_SEEN = 0.8, 0.65, 0.5  # of a user's rows, in each lesson; few users get them all
 
 
@@ -122,7 +122,7 @@ def _examples(
         models = ItemModels.fit(lesson.seen, log, vectors, ease)
         evidence = Evidence(models, clock, lesson.seen, vectors, absent, barred)
         parts.append(lesson.examples(evidence, rng))
-        if (wanted := wanted - len(lesson.users)) < _ASKED // 3:
+        if (wanted := wanted - len(lesson.users)) < _ASKED // 2:
             break
     assert penalty is not None
     x, y, weights = map(np.concatenate, zip(*parts, strict=True))

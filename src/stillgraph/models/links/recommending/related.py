@@ -11,9 +11,9 @@ from stillgraph.models.links.recommending.histories import Histories
 from stillgraph.models.links.recommending.log import Log
 
 SHRINKAGE = 5.0  # added to a cosine's denominator, so that one shared user proves little
-_ENTRIES = 4_000_000  # that are kept, over all items
+_ENTRIES = 3_000_000  # that are kept, over all items
 _WIDTHS = 20, 500  # the fewest and the most that are kept for an item
-_MEETINGS = 4 * 10**9  # of two rows of one user; beyond that, a row meets only the nearer ones
+_MEETINGS = 10**9  # of two rows of one user
 _SEQUEL = 30  # rows on either side that count as near in a sequence
 
 
@@ -24,12 +24,9 @@ class Related:
 
     @classmethod
     def cosines(cls, log: Log) -> Self:
-        log = log.only(~log.denied)
-        reach = _MEETINGS // (2 * len(log) + 1)
-        rows = np.arange(len(log))
-        firsts = np.maximum(log.starts[log.users], rows - reach)
-        ends = np.minimum(log.starts[log.users + 1], rows + reach + 1)
-        return cls._found(log, (firsts, ends), in_sequence=False)
+        log = _thinned(log.only(~log.denied))
+        spans = log.starts[log.users], log.starts[log.users + 1]
+        return cls._found(log, spans, in_sequence=False)
 
     @classmethod
     def sequels(cls, log: Log) -> Self:
@@ -58,3 +55,12 @@ class Related:
         """Add to `sums`, [ways, queries, items], for weights of the entries, [ways, entries]."""
         entries = histories.queries, histories.items, weights
         loops.add_sparse_rows(*entries, self.columns, self.values, sums)
+
+
+def _thinned(log: Log) -> Log:
+    """With a sample of the longest histories' rows, if the meetings would be too many."""
+    sizes = np.diff(log.starts)
+    most = sizes.max()
+    while (np.minimum(sizes, most) ** 2).sum() > _MEETINGS:
+        most *= 0.9
+    return log.only(np.random.default_rng(0).random(len(log)) * sizes[log.users] < most)

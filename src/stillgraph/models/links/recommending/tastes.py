@@ -37,7 +37,7 @@ def content_of(links: Links, nodes: np.ndarray, rng: np.random.Generator) -> Con
 
 
 def _vectors(links: Links, nodes: np.ndarray, content: Content) -> np.ndarray:
-    found = content.compressed(content.scaled(links.x[nodes]))
+    found = content.compressed(content.scaled(links.x[nodes])) * (nodes >= 0)[:, None]
     # The one keeps the sizes of a few columns, of which a direction alone says too little.
     lengths = np.sqrt((found**2).sum(axis=1, keepdims=True) + (not content.counts[0]))
     return np.ascontiguousarray(found / np.maximum(lengths, 1e-6), np.float32)
