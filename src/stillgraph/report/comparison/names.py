@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from stillgraph.report.formats import counted
-from stillgraph.report.papers.published import title
-from stillgraph.report.results import Result
+from stillgraph.report.published import title
+from stillgraph.report.results import Result, is_import_path
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -20,6 +20,11 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
+def listed(names: Iterable[str]) -> str:
+    """A name with a comma of its own is put in quotation marks."""
+    return ", ".join(f'"{name}"' if "," in name.partition("(")[0] else name for name in names)
+
+
 def pairing_key(result: Result) -> tuple[str, str, str, int, int]:
     """Results can be paired, split by split, exactly if this is equal."""
     metric, splits = result.metric.name, len(result.test)
@@ -27,18 +32,20 @@ def pairing_key(result: Result) -> tuple[str, str, str, int, int]:
 
 
 def dataset_title(result: Result) -> str:
-    return str(result.dataset_config.get("title") or title(result.subject))
+    own = result.names.get(result.subject) or result.dataset_config.get("title")
+    return str(own or title(result.subject))
 
 
 def model_names(results: Sequence[Result]) -> dict[Result, str]:
     """Each model's name, with the fewest settings that set it apart on its dataset."""
     names = {}
-    for variant, same in grouped(results, lambda result: result.variant).items():
-        designs = grouped(same, _reservoir)
+    for variant, same in grouped(results, lambda result: result.display(result.variant)).items():
+        designs = grouped(same, _design)
         for design, members in designs.items():
             traits = {member: _model_traits(member) for member in members}
             for member, words in _telling_apart(traits, pairing_key).items():
-                names[member] = _named(variant, [design] * (len(designs) > 1) + words)
+                shown = len(designs) > 1 or member.has_plugin
+                names[member] = _named(variant, [design] * shown + words)
     places = {result: (pairing_key(result), name) for result, name in names.items()}
     for twins in grouped(names, places.__getitem__).values():
         if len(twins) > 1:  # a model's own name may equal one that was made above
@@ -61,9 +68,13 @@ def _named(name: str, words: list[str]) -> str:
     return f"{name} ({', '.join(filter(None, words))})" if any(words) else name
 
 
-def _reservoir(result: Result) -> str:
+def _design(result: Result) -> str:
+    """Its reservoir, and its pooling if that is the user's."""
     searched = "(" in str(result.settings.get("reservoir", ""))
-    return "reservoir searched" if searched else result.reservoir
+    parts = ["reservoir searched" if searched else result.reservoir]
+    if is_import_path(pooling := result.part("pooling")):
+        parts.append(pooling)
+    return ", ".join(result.display(part) for part in parts if part)
 
 
 def _model_traits(result: Result) -> Traits:
