@@ -19,7 +19,7 @@ Columns = Iterator[tuple[str, np.ndarray]]
 _REACH = 128  # the most nodes that are followed from a node, at one step and at two
 _NOISE = 128  # columns
 _LEADING = 4  # components of the features, which the trees see one by one
-_CHUNK = 1024  # pairs whose vectors stay in the cache
+_CHUNK = 128  # pairs whose vectors stay in the cache
 
 
 class Description:

@@ -29,10 +29,7 @@ def strongest(matrix: sp.csr_array, most: int, priority: np.ndarray) -> sp.csr_a
     Among equal entries, the columns with the lowest `priority` stay. That is a permutation.
     """
     matrix, lengths = matrix.copy(), np.diff(matrix.indptr)
-    # The bits of positive floats sort as the floats do. The last few are only rounding errors.
-    keys = ((matrix.data.view(np.int32).astype(np.int64) + 128) >> 8 << 32) - priority[
-        matrix.indices
-    ]
+    keys = _strengths(matrix, priority)
     for row in np.flatnonzero(lengths > most):
         own = slice(*matrix.indptr[row : row + 2])
         matrix.data[own][np.argpartition(keys[own], -most)[:-most]] = 0
@@ -40,12 +37,33 @@ def strongest(matrix: sp.csr_array, most: int, priority: np.ndarray) -> sp.csr_a
     return matrix
 
 
+def ranked(matrix: sp.csr_array, most: int, priority: np.ndarray) -> np.ndarray:
+    """[rows, most]: the columns that `strongest` keeps, from the largest entry down, then -1."""
+    matrix = strongest(matrix, most, priority)
+    filled = np.arange(most) < np.diff(matrix.indptr)[:, None]
+    columns, keys = np.full(filled.shape, -1), np.full(filled.shape, np.iinfo(np.int64).max)
+    columns[filled], keys[filled] = matrix.indices, -_strengths(matrix, priority)
+    return np.take_along_axis(columns, keys.argsort(), axis=1)
+
+
+def _strengths(matrix: sp.csr_array, priority: np.ndarray) -> np.ndarray:
+    """A whole number for each stored entry, with no ties within a row."""
+    # The bits of positive floats sort as the floats do. The last few are only rounding errors.
+    bits = (matrix.data.view(np.int32).astype(np.int64) + 128) >> 8
+    return (bits << 32) - priority[matrix.indices]
+
+
+def product_blocks(left: sp.csr_array, right: sp.csr_array) -> Iterator[tuple[slice, sp.csr_array]]:
+    """Consecutive rows of `left @ right`, so that the whole product is never held."""
+    costs = left.astype(bool) @ np.diff(right.indptr)
+    return ((rows, left[rows] @ right) for rows in blocks(costs))
+
+
 def strongest_product(
     left: sp.csr_array, right: sp.csr_array, most: int, priority: np.ndarray
 ) -> sp.csr_array:
     """`strongest(left @ right)`, without ever holding the whole product."""
-    costs = left.astype(bool) @ np.diff(right.indptr)
-    parts = [strongest(left[rows] @ right, most, priority) for rows in blocks(costs)]
+    parts = [strongest(part, most, priority) for _, part in product_blocks(left, right)]
     return sp.vstack(parts, format="csr").sorted_indices()
 
 
