@@ -69,6 +69,8 @@ class Ranker(PairRanker):
 
 
 class _StaticScorer(Scorer):
+    least_length = 200  # half as many miss a twentieth of the true top ten
+
     def __init__(self, described: Description, trees: Trees) -> None:
         self.links, self._described, self._trees = described.links, described, trees
 
