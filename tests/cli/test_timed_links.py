@@ -53,7 +53,8 @@ def test_no_event_at_or_after_the_time_of_a_pair_changes_its_score(cli, table):
     asked.to_csv("pairs.csv", index=False)
     expected, later = predicted(cli, table, "--pairs pairs.csv"), table.date >= day
     assert expected.linked.tolist() == [
-        pair in pairs_in(table[~later & (table.get("rating", 1) > 0)]) for pair in zip(asked.source, asked.target, strict=True)
+        pair in pairs_in(table[~later & (table.get("rating", 1) > 0)])
+        for pair in zip(asked.source, asked.target, strict=True)
     ]
     changed = table.copy()
     for name in set(table) - {"source", "date"}:

@@ -89,12 +89,12 @@ def link_dataset(links: Links, of_rows: list[Split], seed: int) -> tuple[Dataset
     In a stream each event gains one random target. Otherwise each part that has links gains as many
     non-links as there are test links, so that the parts' scores compare.
     """
-    if not links.open_count:
-        raise StillgraphError("every possible pair is linked, so there is nothing to predict")
     blocks, labels, splits = list[Pairs](), list[float](), []
     for number, split in enumerate(of_rows):
         rng, for_train, sampling = (np.random.default_rng([seed, number, n]) for n in (1, 2, 3))
         division, rows = Division.of(links, split), {}
+        if division.kind != STREAM and not links.open_count:
+            raise StillgraphError("every possible pair is linked, so there is nothing to predict")
         cases = {part: division.cases(part).sample(n, sampling) for part, n in _MOST_ROWS.items()}
         if not len(cases["test"]):
             raise StillgraphError(

@@ -55,10 +55,11 @@ def describe_link_fit(model: LinkModel) -> str:
 
 def headline(found: Json) -> str:
     scores = {system: 100 * own[found["metric"]] for system, own in found["test"].items()}
-    own = f"The model's test {TITLES[found['metric']]} is {scores.pop(MODEL):.1f} %."
-    if all(_at_chance(found, system) for system in scores):
-        return f"{own} Its baselines are all at chance on this graph, so beating them says nothing."
+    score = scores.pop(MODEL)
+    own = f"The model's test {TITLES[found['metric']]} is {score:.1f} %."
     best = max(scores, key=scores.__getitem__)
+    if scores[best] <= score and all(_at_chance(found, system) for system in scores):
+        return f"{own} Its baselines are all at chance on this graph, so beating them says nothing."
     return f"{own} The best baseline, {SYSTEMS[best]}, reaches {scores[best]:.1f} %."
 
 

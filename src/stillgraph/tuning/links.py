@@ -26,7 +26,7 @@ from stillgraph.tasks.links import LINKS, PERCENTS, LinkPrediction
 
 def fit_link_model(model: LinkBoosting, given: LinkInput, links: Links) -> LinkModel:
     """Fitted on all the given graph's links."""
-    check_learnable(links)
+    _check_learnable(links)
     recipe = model.recipe(kind_of(links))
     choice = Choice.within(links, recipe)
     return _link_model(model, given, links, recipe.fit(links), choice)
@@ -48,7 +48,7 @@ class LinkTest:
     ) -> None:
         self.model, self.seed = LinkBoosting(bipartite=bipartite, random_state=seed), seed
         self.given, self.links = holdout.given, holdout.given.links(bipartite=bipartite)
-        check_learnable(self.links)
+        _check_learnable(self.links)
         (rows,) = holdout.divided(self.links, PERCENTS, 1, seed)
         dataset, (self.split,) = link_dataset(self.links, [rows], seed)
         self.graph = cast(PairGraph, dataset.whole)
@@ -57,7 +57,7 @@ class LinkTest:
         if metric is not None and metric not in standings.TITLES:
             LinkPrediction.metric_among(self.counts["non_links"], metric, self.kind == STREAM)
         self.metric = metric or standings.HEADLINE
-        if (learnt := self.links.made_by(rows.train).sum()) < LEAST_LINKS:
+        if (learnt := self.counts["train"]) < LEAST_LINKS:
             raise StillgraphError(
                 f"the split leaves {learnt} training link(s); give at least {LEAST_LINKS}"
             )
@@ -93,6 +93,12 @@ class LinkTest:
             **scores,
             "intervals": test.intervals(self.seed),
         }
+
+
+def _check_learnable(links: Links) -> None:
+    """A stream needs no open pair, since its pairs may meet again."""
+    if kind_of(links) != STREAM or len(links.rows) < LEAST_LINKS:
+        check_learnable(links)
 
 
 def _link_model(

@@ -1,5 +1,6 @@
 """The nodes and pairs that a user asks about, from their ids to row numbers."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from stillgraph.data.own.spelling import meaning
 from stillgraph.data.own.table import Table, key, listing
 from stillgraph.data.own.times import time_columns
 from stillgraph.errors import StillgraphError
+
+log = logging.getLogger(__name__)
 
 _REMEDY = "correct the id, or add the node to a table of nodes"
 
@@ -48,10 +51,12 @@ def read_pairs(reading: LinkReading, source: Source) -> tuple[np.ndarray, np.nda
 
 def pair_times(table: Table, ends: Sequence[int], layout: LinkLayout | None) -> np.ndarray | None:
     """From the column that is named as the edges' times are, or else the only one of times."""
+    found = [own for own in time_columns(table) if own not in ends]
     if layout is None or layout.time is None:
+        if found:
+            log.warning("%s: its times are not used, since the model has none", table.source)
         return None
     if (column := table.find(None, [key(layout.time)])) is None:
-        found = [own for own in time_columns(table) if own not in ends]
         if len(found) > 1:
             raise StillgraphError(
                 f"{table.source}: any of {listing([table.names[own] for own in found])} may date "

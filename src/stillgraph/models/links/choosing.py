@@ -60,7 +60,10 @@ class Choice:
         """For links that have no validation part, and so must spare one."""
         division = Division.carved(links, recipe.kind, recipe.seed)
         train = links.among(division.rows.train)
-        if len(train) < LEAST_LINKS or len(division.cases("val")) < _LEAST_SOURCES:
+        if (
+            len(division.cases("train")) < LEAST_LINKS
+            or len(division.cases("val")) < _LEAST_SOURCES
+        ):
             return cls()
         ranker, rng = recipe.fit(train), np.random.default_rng(recipe.seed)
         scorer = ranker.on(links if recipe.kind == STREAM else train)
