@@ -347,11 +347,16 @@ def _side(
     edges: Table, number: int, nodes: Table | None, unlisted: str
 ) -> tuple[Table, int, np.ndarray]:
     """One side's table, its column of ids, and the row that each edge names."""
-    if nodes is None:
-        named = pd.unique(filled(edges, number))
+    if nodes is None:  # each id is then looked up in its first row alone
+        codes = edges.distinct(number)[1]
+        firsts = np.flatnonzero(~pd.Index(codes).duplicated())
+        distinct = edges.with_rows(firsts)
+        named = pd.unique(filled(distinct, number))
         longer = shortest_spellings(named)
         own = np.array([name for name in named if name not in longer], object)
-        nodes = Table(edges.source, [edges.names[number]], [own])
+        listed = Table(edges.source, [edges.names[number]], [own])
+        listed, column, rows = _side(distinct, number, listed, unlisted)
+        return listed, column, rows[codes[firsts].argsort()][codes]
     column = nodes.require(edges.names[number])
     loops = replace(edges, names=["source", "target"], columns=[edges.columns[number]] * 2)
     ends = EdgeColumns(loops, Options(), False)
