@@ -9,15 +9,16 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("stillgraph needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[pipeline,postgres,molecules,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[postgres,molecules,dev]'
 	touch $@
 
 # DVC adds a column for the hash of every dependency, and has no setting that hides them.
 experiments: install
-	@$(BIN)/dvc exp show --drop '(data|results)(/|$$)|own_files|root'
+	@$(BIN)/dvc exp show --drop '(data|results)(/|$$)|own_files|program'
 
 # Each of these is a DVC project in pipelines/, whose runs go to the MLflow store here.
-demo problems: install
+papers: | results/papers
+demo problems papers: install
 	cd pipelines/$@ && PATH="$(CURDIR)/$(BIN):$$PATH" \
 		MLFLOW_TRACKING_URI="$${MLFLOW_TRACKING_URI:-sqlite:///$(CURDIR)/mlflow.db}" dvc repro
 	@echo
@@ -25,9 +26,8 @@ demo problems: install
 	@echo
 	@echo "Browse the runs with: .venv/bin/stillgraph ui"
 
-papers: install
-	@echo "$$($(BIN)/dvc stage list --name-only pipelines/papers/dvc.yaml | wc -l) stages; a rerun resumes them."
-	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/papers/dvc.yaml
+results/papers:
+	mkdir -p $@
 
 beyond: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro pipelines/beyond/dvc.yaml

@@ -1,10 +1,13 @@
-# fetch -> split -> search -> evaluate for each dataset and model in params.yaml, then the report.
-# pipelines/demo and pipelines/problems link to this file, and each has a params.yaml of its own.
+# stillgraph's pipeline: fetch -> split -> studies and sweeps -> report. params.yaml says what to
+# run, so this file needs no edit.
+# The overrides come last: if they are empty, dvc.lock can lose a double space and see a change.
 stages:
   # A small file for each stage below, with hashes of the config, code, package versions and data
   # that its command uses. This runs every time, and a stage reruns if its own file has changed.
   fingerprints:
-    cmd: ${root}/pipelines/stillgraph stage fingerprints data/fingerprints/main
+    cmd:
+      - ${program} stage fingerprints data/fingerprints/main
+      - mkdir -p results/search results/test results/sweeps # the summary needs them, even if empty
     always_changed: true
     outs:
       - data/fingerprints/main:
@@ -13,7 +16,7 @@ stages:
   fetch-node:
     foreach: ${node.datasets}
     do: &fetch
-      cmd: ${root}/pipelines/stillgraph fetch ${item} @data/fingerprints/main/dataset.args
+      cmd: ${program} fetch ${item} @data/fingerprints/main/dataset.args
       deps:
         - data/fingerprints/main/fetch/${item}.json
       outs:
@@ -30,7 +33,7 @@ stages:
     foreach: ${node.datasets}
     do: &split
       cmd: >-
-        ${root}/pipelines/stillgraph split ${item} --splits ${splits}
+        ${program} split ${item} --splits ${splits}
         @data/fingerprints/main/dataset.args
       deps:
         - data/raw/${item}
@@ -50,7 +53,7 @@ stages:
       model: ${node.models}
     <<: &search
       cmd: >-
-        ${root}/pipelines/stillgraph search
+        ${program} search
         dataset=${item.dataset} dataset.splits=${splits} model=${item.model} metric=${metric}
         search=${budget} search.protocol=${protocol} search.evaluate=false seed=${seed}
         'own_files=${own_files}'
@@ -79,7 +82,7 @@ stages:
     <<: &evaluate
       # The file after @ names the code of your own that the project's config lets this stage run.
       cmd: >-
-        ${root}/pipelines/stillgraph evaluate results/search/${item.dataset}-${item.model}
+        ${program} evaluate results/search/${item.dataset}-${item.model}
         --out results/test/${item.dataset}-${item.model}
         @data/fingerprints/main/search/${item.dataset}-${item.model}.imports
       deps:
@@ -99,18 +102,95 @@ stages:
       model: ${series.models}
     <<: *evaluate
 
+  # A study of GESN for each design, and one of U-GCN for each pooling. Each also scores on test.
+  design:
+    matrix:
+      dataset: ${node.datasets}
+      part: ${designs}
+    cmd: >-
+      ${program} search
+      dataset=${item.dataset} dataset.splits=${splits} model=gesn model.reservoir=${item.part}
+      metric=${metric} search=${budget} search.protocol=${protocol} seed=${seed}
+      'own_files=${own_files}' hydra.sweep.dir=results/test/${key} ${overrides}
+    <<: &study
+      deps:
+        - data/raw/${item.dataset}/manifest.json
+        - data/splits/${item.dataset}
+        - data/fingerprints/main/search/${key}.json
+      outs:
+        - results/test/${key}
+  pooling:
+    matrix:
+      dataset: ${graph.datasets}
+      part: ${poolings}
+    cmd: >-
+      ${program} search
+      dataset=${item.dataset} dataset.splits=${splits} model=ugcn model.pooling=${item.part}
+      metric=${metric} search=${budget} search.protocol=${protocol} seed=${seed}
+      'own_files=${own_files}' hydra.sweep.dir=results/test/${key} ${overrides}
+    <<: *study
+
+  # `stage sweep` is `run -m`, less the overrides that are meant for a search.
+  sweep-design:
+    matrix:
+      dataset: ${node.datasets}
+      part: ${designs}
+      sweep: ${design_sweeps}
+    cmd: >-
+      ${program} stage sweep experiment=${item.sweep}
+      dataset=${item.dataset} dataset.splits=${splits} model=gesn model.reservoir=${item.part}
+      metric=${metric} seed=${seed}
+      'own_files=${own_files}' hydra.sweep.dir=results/sweeps/${key} ${overrides}
+    <<: &sweep
+      deps:
+        - data/raw/${item.dataset}/manifest.json
+        - data/splits/${item.dataset}
+        - data/fingerprints/main/sweeps/${key}.json
+      outs:
+        - results/sweeps/${key}
+  sweep-pooling:
+    matrix:
+      dataset: ${graph.datasets}
+      part: ${poolings}
+      sweep: ${pooling_sweeps}
+    cmd: >-
+      ${program} stage sweep experiment=${item.sweep}
+      dataset=${item.dataset} dataset.splits=${splits} model=ugcn model.pooling=${item.part}
+      metric=${metric} seed=${seed}
+      'own_files=${own_files}' hydra.sweep.dir=results/sweeps/${key} ${overrides}
+    <<: *sweep
+  # These name their own dataset and model, and fetch their own data.
+  sweep:
+    foreach: ${sweeps}
+    do:
+      cmd: >-
+        ${program} stage sweep experiment=${item}_${budget} dataset.splits=${splits}
+        metric=${metric} seed=${seed}
+        'own_files=${own_files}' hydra.sweep.dir=results/sweeps/${item}_${budget} ${overrides}
+      deps:
+        - data/fingerprints/main/sweeps/${item}.json
+      outs:
+        - results/sweeps/${item}_${budget}:
+            persist: true # a rerun keeps the jobs whose code, config and data are unchanged
+
   summary:
-    cmd:
-      - ${root}/pipelines/stillgraph report results/test --params params.yaml --out results
-      - ${root}/pipelines/stillgraph stage overview results
+    cmd: ${program} stage summary results
     deps:
       - results/search
       - results/test
+      - results/sweeps
       - data/fingerprints/main/summary.json
     params:
       - node
       - graph
       - series
+      - designs
+      - design_sweeps
+      - poolings
+      - pooling_sweeps
+      - sweeps
+      - budget
+      - names
     outs:
       - results/.stillgraph-files.json
       - results/summary.md
@@ -125,4 +205,4 @@ stages:
 metrics:
   - results/metrics
 plots:
-  - results/plots # pipelines/papers adds its figures here
+  - results/plots

@@ -17,6 +17,14 @@ series:
   datasets: []
   models: [auto, dyngesn]
 
+# docs/your-paper.md describes these.
+designs: []
+design_sweeps: []
+poolings: []
+pooling_sweeps: []
+sweeps: []
+names: {}
+
 # A file or a folder that your own models read, so that editing it reruns their studies.
 own_files: ""
-root: . # the repository, as seen from this file
+program: pipelines/stillgraph # what the stages run: this clone's src/ and conf/

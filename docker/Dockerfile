@@ -1,4 +1,6 @@
-# Build from the repository's root: docker build -f docker/Dockerfile -t stillgraph .
+# Build from the project's root:
+#   docker build -f docker/Dockerfile -t stillgraph \
+#     --build-arg COMMIT=$(git describe --always --dirty --abbrev=40 --exclude='*') .
 # Any Debian-like base with Python 3.11 and venv will do.
 ARG BASE_IMAGE=docker.io/library/python:3.11-slim-bookworm
 
@@ -11,28 +13,35 @@ ARG PIP_INDEX_URL
 ARG PIP_FIND_LINKS
 ARG PIP_CERT
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/stillgraph/bin:$PATH
+# The folder with stillgraph's source, or with the wheel that `stillgraph init` wrote.
+ARG STILLGRAPH=.
 WORKDIR /source
-COPY constraints.txt ./
+COPY ${STILLGRAPH}/constraints.txt ./
 RUN python3 -m venv /opt/stillgraph && case "$TORCH" in \
       cpu) pip install --no-deps --index-url "$TORCH_CPU_INDEX" --constraint constraints.txt torch ;; \
       cuda) pip install --constraint constraints.txt torch ;; \
       *) echo "TORCH must be cpu or cuda, not $TORCH" >&2; exit 1 ;; \
     esac
-COPY pyproject.toml README.md ./
-COPY conf conf
-COPY src src
-RUN pip install --constraint constraints.txt '.[postgres,molecules]' && pip check
+COPY ${STILLGRAPH} ./
+COPY docker/requirements.txt ./
+RUN pip install --constraint constraints.txt --requirement requirements.txt \
+      "$(ls ./*.whl 2>/dev/null || echo .)[postgres,molecules]" && pip check
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/stillgraph /opt/stillgraph
 COPY docker/run-studies /opt/stillgraph/bin/
-COPY docker/studies.txt /opt/stillgraph/
 RUN useradd --uid 10001 --user-group --no-create-home stillgraph \
     && install -d -o stillgraph -g stillgraph /workspace
-# The commit that runs record. The image holds no git repository.
+# .dockerignore says which of the project's files these are.
+COPY . /project
+RUN chmod -R a+rX /project
+# The commits that runs record. The image holds no git repository.
 ARG COMMIT=unknown
+ARG STILLGRAPH_COMMIT=$COMMIT
+ENV STILLGRAPH_PROJECT=/project PYTHONPATH=/project \
+    STILLGRAPH_PROJECT_COMMIT=$COMMIT STILLGRAPH_COMMIT=$STILLGRAPH_COMMIT
 # A cluster may run the image under any user id, with no name and no home.
-ENV PATH=/opt/stillgraph/bin:$PATH STILLGRAPH_COMMIT=$COMMIT HOME=/tmp USER=stillgraph \
+ENV PATH=/opt/stillgraph/bin:$PATH HOME=/tmp USER=stillgraph \
     PYTHONUNBUFFERED=1 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI=
 USER 10001:10001
 WORKDIR /workspace

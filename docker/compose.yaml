@@ -1,4 +1,5 @@
 # POSTGRES_PASSWORD=... docker compose -f docker/compose.yaml up --build
+# Add `--scale worker=7` for eight workers. The report goes to MLflow, at http://127.0.0.1:5000.
 name: stillgraph
 
 x-worker: &worker
@@ -16,7 +17,7 @@ x-worker: &worker
     PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
   volumes:
     - workspace:/workspace
-    - ./studies.txt:/opt/stillgraph/studies.txt:ro
+    - ./studies.txt:/project/docker/studies.txt:ro
 
 services:
   postgres:
@@ -74,12 +75,12 @@ services:
       interval: 5s
       retries: 40
 
-  worker-0:
+  first-worker:  # it ends with the report
     <<: *worker
-    entrypoint: [run-studies, "0", "2"]
-  worker-1:
+    entrypoint: [run-studies, --worker=0]
+  worker:
     <<: *worker
-    entrypoint: [run-studies, "1", "2"]
+    entrypoint: [run-studies]
 
 configs:
   optuna-database:  # MLflow and Optuna each have an alembic_version table

@@ -1,21 +1,23 @@
-# One study for each index, from the image's list. The pods share no disk: studies live in
-# PostgreSQL and results in MLflow. Set `image`, and first make the secret:
+# kubectl apply -f docker/job.yaml
+# Every pod runs the image's whole list, and they divide each study's trials. They share no disk:
+# studies live in PostgreSQL, and results in MLflow, where the first pod also puts the report.
+# Set `image` and the number of workers, and first make the secret:
 #   kubectl create secret generic stillgraph --from-env-file=stillgraph.env
 # with MLFLOW_TRACKING_URI, MLFLOW_TRACKING_USERNAME, MLFLOW_TRACKING_PASSWORD, STILLGRAPH_STORAGE
-# and PGPASSWORD in that file. docs/cluster.md shows how to start an MLflow server with a login.
+# and PGPASSWORD in that file.
+# stillgraph's page on clusters shows how to start an MLflow server with a login.
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: stillgraph
 spec:
   completionMode: Indexed
-  completions: 10  # the studies in the list
-  parallelism: 4
+  completions: &workers 4
+  parallelism: *workers
   backoffLimitPerIndex: 4
-  podReplacementPolicy: Failed  # so that a new pod does not meet the old one on the same study
   podFailurePolicy:
     rules:
-      - action: Ignore  # pre-emption is no failure: the next pod resumes the study
+      - action: Ignore  # pre-emption is no failure: the next pod joins the work
         onPodConditions:
           - type: DisruptionTarget
             status: "True"
@@ -31,9 +33,9 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       containers:
-        - name: study
+        - name: worker
           image: registry.example.org/stillgraph:latest
-          command: [sh, -c, 'exec run-studies "$JOB_COMPLETION_INDEX"']
+          command: [sh, -c, 'exec run-studies --worker="$JOB_COMPLETION_INDEX"']
           envFrom:
             - secretRef:
                 name: stillgraph

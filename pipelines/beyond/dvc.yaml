@@ -1,5 +1,5 @@
 # auto, its ablation, the other untrained systems and the over-smoothing profiles, then the report.
-# As in pipelines/papers, the commands run in the repository's root, and the overrides come last.
+# The commands run in the repository's root, so they share its data and MLflow store.
 # No output is cached, or a `dvc exp run` of the main pipeline would warn of each that is missing.
 stages:
   # As in the main dvc.yaml, a stage reruns if its own file in this folder has changed.

@@ -16,5 +16,12 @@ series:
   datasets: [chickenpox, los_loop]
   models: [auto, dyngesn]
 
+designs: []
+design_sweeps: []
+poolings: []
+pooling_sweeps: []
+sweeps: []
+names: {}
+
 own_files: ""
-root: ../..
+program: ../stillgraph

@@ -24,6 +24,7 @@ _COMMANDS = {
     "inspect": "print the schema that fit would use for your own files",
     "fit": "choose, test and save a model for your own files",
     "predict": "predict for your own files with a saved model",
+    "init": "start a project with a DVC pipeline, for your own paper",
     "run": "score one configuration on all splits; -m sweeps over several",
     "search": "select models with Optuna, then score them on test",
     "evaluate": "score a finished search's models on test",
@@ -36,6 +37,7 @@ _COMMANDS = {
     "report": "write the HTML report, its tables and its figures",
     "sync": "send MLflow the records that it missed",
     "ui": "browse the recorded runs in MLflow",
+    "stage": "run a step that only dvc.yaml needs",
 }
 _SECONDS_TO_STOP = 10
 
@@ -63,7 +65,8 @@ def main(argv: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal cannot show ±
         sys.stdout.reconfigure(errors="replace")
     logging.raiseExceptions = False  # a log on a full disk would bury the message in tracebacks
-    if command not in ("run", "search"):  # Hydra sets up its own logging
+    by_hydra = command in ("run", "search") or argv[:2] == ["stage", "sweep"]
+    if not by_hydra:  # Hydra sets up its own logging
         notes = sys.stderr if command == "inspect" else sys.stdout  # its output is a file
         logging.basicConfig(format="%(message)s", stream=notes)
         logging.getLogger("stillgraph").setLevel(logging.INFO)

@@ -1,16 +1,15 @@
-"""The steps that only dvc.yaml needs, which it runs as `pipelines/stillgraph stage STEP`."""
+"""The steps that only dvc.yaml needs, which it runs as `stillgraph stage STEP`."""
 
 import argparse
 import re
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stillgraph.addresses import without_passwords
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.stages import (
     Stage,
     listed_studies,
+    listed_sweeps,
     read_params,
     read_stages,
     refuse_passwords,
@@ -22,11 +21,19 @@ if TYPE_CHECKING:
 
 # The overrides that `fetch` and `split` take too. A name would move their outputs.
 _DATASET_OVERRIDE = re.compile(r"\+{0,2}dataset\.(?!name=)[\w.]+=(?!.*\$\{).*")
+# The overrides that a sweep leaves out: those of a search, and one width in place of its own.
+_SEARCH_OVERRIDE = re.compile(
+    r"[+~]*(search[.=]|hydra[./]sweeper(?!\.(params|max_batch_size))|model\.units=\d+$)"
+)
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser("pipelines/stillgraph stage")
-    parser.add_argument("step", choices=("fingerprints", "overview"))
+    if arguments[:1] == ["sweep"]:  # the rest is Hydra's
+        from stillgraph.cli import run
+
+        return run.main(_multirun(arguments[1:]))
+    parser = argparse.ArgumentParser("stillgraph stage")
+    parser.add_argument("step", choices=("fingerprints", "sweep", "summary"))
     parser.add_argument("folder", type=Path, help="where to write")
     parser.add_argument("--pipeline", type=Path, default=Path("dvc.yaml"), help="default: dvc.yaml")
     options = parser.parse_args(arguments)
@@ -35,9 +42,25 @@ def main(arguments: list[str]) -> None:
         overrides = str(read_params(params).get("overrides", ""))
         write_fingerprints(options.folder, read_stages(options.pipeline), overrides)
     else:
-        from stillgraph.report.overview import write_overview  # matplotlib is slow to import
+        _summarise(options.folder, params)
 
-        write_overview(options.folder, listed_studies(params))
+
+def _multirun(overrides: list[str]) -> list[str]:
+    return ["-m", *(word for word in overrides if not _SEARCH_OVERRIDE.match(word))]
+
+
+def _summarise(folder: Path, params: Path) -> None:
+    """DVC leaves the results of removed stages behind, so only the listed folders are read."""
+    from stillgraph.cli import report  # matplotlib is slow to import
+    from stillgraph.report.overview import write_overview
+
+    studies = listed_studies(params)
+    folders = [folder / "test" / f"{dataset}-{model}" for dataset, model in studies]
+    folders += [folder / "sweeps" / name for name in listed_sweeps(params)]
+    if not folders:
+        raise StillgraphError(f"{params} lists nothing to run; list a dataset and a model for it")
+    report.main([*map(str, folders), f"--params={params}", f"--out={folder}"])
+    write_overview(folder, studies)
 
 
 def write_fingerprints(folder: Path, stages: list[Stage], overrides: str) -> None:
@@ -70,18 +93,19 @@ def write_fingerprints(folder: Path, stages: list[Stage], overrides: str) -> Non
 def _fingerprint(stage: Stage, fingerprinter: "Fingerprinter") -> "Fingerprint":
     from stillgraph.cli import fetch, split
 
-    command, *arguments = stage.arguments
-    match command:
-        case "fetch":
+    match stage.arguments:
+        case ["fetch", *arguments]:
             return fingerprinter.fetch(*fetch.parse(arguments))
-        case "split":
+        case ["split", *arguments]:
             return fingerprinter.split(*split.parse(arguments))
-        case "run" | "search":
+        case [("run" | "search") as command, *arguments]:
             return fingerprinter.job(command, arguments, stage.dependencies)
-        case "report":
+        case ["stage", "sweep", *arguments]:
+            return fingerprinter.job("run", _multirun(arguments), stage.dependencies)
+        case ["report", *_] | ["stage", "summary", *_]:
             return fingerprinter.report()
     raise StillgraphError(
-        f"`stillgraph {command}` has no fingerprint; depend on the files that it reads"
+        f"`stillgraph {stage.arguments[0]}` has no fingerprint; depend on the files that it reads"
     )
 
 
@@ -89,10 +113,3 @@ def _write(file: Path, text: str) -> None:
     """DVC deletes the folder before each run, so a file that is cut short is never read."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
-
-
-if __name__ == "__main__":
-    try:
-        main(sys.argv[1:])
-    except (StillgraphError, OSError) as error:
-        sys.exit(f"stillgraph: error: {without_passwords(str(error))}")

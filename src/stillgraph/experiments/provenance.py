@@ -16,6 +16,7 @@ from hydra.conf import HydraConf
 from omegaconf import DictConfig
 
 from stillgraph import user_code
+from stillgraph.data.conf_folder import project_dir
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import code
@@ -31,6 +32,7 @@ _COMPUTING = (
 # These are only recorded. A study's name holds hashes of our source and of the data as it was read.
 _RECORDED = "stillgraph mlflow pandas pyarrow rdkit"
 _COMPUTING_IMPORTS = ("numpy", "scipy", "sklearn", "torch", "torch_geometric")
+_SOURCES = ("*.py", "conf", "params.yaml")  # of a project
 
 # Overrides that say where a job runs and what it stores. The storage's may hold a password.
 _PLACES = (
@@ -150,22 +152,48 @@ def _file_hash(file: Path, stamp: tuple[int, ...]) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-@cache
 def git_state() -> dict[str, str]:
-    """stillgraph's own commit: the checkout's, the one that pip installed from, or the image's."""
+    """The commits of stillgraph and of the user's project, and whether their files differ."""
+    commit, dirty = _own_commit()
+    project_commit, project_dirty = _project_commit()
+    return {
+        "commit": commit or "unknown",
+        "dirty": str(dirty).lower(),
+        "project_commit": project_commit or "unknown",
+        "project_dirty": str(project_dirty).lower(),
+    }
+
+
+@cache
+def _own_commit() -> tuple[str, bool]:
+    """The checkout's, the one that pip installed from, or the image's."""
     root = checkout()
     if root is not None and (root / ".git").exists():
-        commit = _git(root, "rev-parse", "HEAD")
-        changed = _git(
-            root, "status", "--porcelain", "--untracked-files=no", "--", ".", ":!*dvc.lock"
-        )
-    else:
-        origin = json.loads(
-            metadata.distribution("stillgraph").read_text("direct_url.json") or "{}"
-        )
-        commit, changed = origin.get("vcs_info", {}).get("commit_id"), ""
-        commit = commit or os.environ.get("STILLGRAPH_COMMIT", "")
-    return {"commit": commit or "unknown", "dirty": str(bool(changed)).lower()}
+        return _git(root, "rev-parse", "HEAD"), _has_edits(root)
+    origin = json.loads(metadata.distribution("stillgraph").read_text("direct_url.json") or "{}")
+    if commit := origin.get("vcs_info", {}).get("commit_id"):
+        return commit, False
+    return _described(os.environ.get("STILLGRAPH_COMMIT", ""))
+
+
+def _project_commit() -> tuple[str, bool]:
+    """The image's, or else that of the project's folder. A source that git lacks is an edit."""
+    if described := os.environ.get("STILLGRAPH_PROJECT_COMMIT"):
+        return _described(described)
+    folder = project_dir()
+    untracked = _git(folder, "ls-files", "--others", "--exclude-standard", "--", *_SOURCES)
+    return _git(folder, "rev-parse", "HEAD"), bool(untracked) or _has_edits(folder)
+
+
+def _described(description: str) -> tuple[str, bool]:
+    """From the output of `git describe --dirty`."""
+    return description.removesuffix("-dirty"), description.endswith("-dirty")
+
+
+def _has_edits(folder: Path) -> bool:
+    """DVC itself writes to its lock and to .gitignore."""
+    paths = (".", ":!*dvc.lock", ":!*.gitignore")
+    return bool(_git(folder, "status", "--porcelain", "--untracked-files=no", "--", *paths))
 
 
 def _git(root: Path, *arguments: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import shlex
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import yaml
@@ -52,24 +53,40 @@ def read_params(path: Path) -> Json:
 
 
 def listed_studies(path: Path) -> list[tuple[str, str]]:
-    """The dataset and model of each study in a params.yaml."""
-    try:
-        params: Json = {"series": {"datasets": []}} | read_params(path)
-        tasks = [params[task] for task in ("node", "graph", "series")]
-        return [(d, m) for task in tasks for d in task["datasets"] for m in task["models"]]
-    except (KeyError, TypeError):
-        raise StillgraphError(
-            f"{path} must list datasets and models under node and graph"
-        ) from None
+    """The dataset of each study in a params.yaml, and its model, design or pooling."""
+    params = read_params(path)
+    if not params.keys() >= {"node", "graph"}:
+        raise StillgraphError(f"{path} must list datasets and models under node and graph")
+    studies: list[tuple[str, str]] = []
+    for task, parts in (("node", "designs"), ("graph", "poolings"), ("series", None)):
+        models = _listed(params, f"{task}.models") + (_listed(params, parts) if parts else [])
+        studies += product(_listed(params, f"{task}.datasets"), models)
+    return list(dict.fromkeys(studies))
+
+
+def listed_sweeps(path: Path) -> list[str]:
+    """The name of the folder of each sweep in a params.yaml."""
+    params = read_params(path)
+    names = [f"{sweep}_{params.get('budget')}" for sweep in _listed(params, "sweeps")]
+    for task, part in (("node", "design"), ("graph", "pooling")):
+        keys = (f"{task}.datasets", f"{part}s", f"{part}_sweeps")
+        names += map("-".join, product(*(_listed(params, key) for key in keys)))
+    return names
+
+
+def _listed(params: Json, key: str) -> list[str]:
+    """A key that is absent lists nothing."""
+    group, _, name = key.rpartition(".")
+    values = params.get(group, {}) if group else params
+    found = values.get(name, []) if isinstance(values, dict) else None
+    if not isinstance(found, list):
+        raise StillgraphError(f"{key} in params.yaml is no list; write it as [a, b], or as []")
+    return list(map(str, found))
 
 
 def read_stages(pipeline: Path) -> list[Stage]:
-    try:
-        from dvc.repo import Repo
-    except ModuleNotFoundError:
-        raise StillgraphError(
-            "DVC is not installed beside stillgraph; install stillgraph's extra `pipeline`"
-        ) from None
+    from dvc.repo import Repo  # it is slow to import
+
     with Repo() as repo:
         return [
             Stage(

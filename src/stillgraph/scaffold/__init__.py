@@ -1,0 +1,1 @@
+"""A new project: the template, its git repository, and the wheel for its image."""
