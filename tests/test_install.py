@@ -1,10 +1,20 @@
+import io
 import site
 import sys
 import sysconfig
 import venv
+import zipfile
+from pathlib import Path
 
 import pytest
 from support import TINY, fresh_clone, mlflow_runs, read, shell
+
+from stillgraph.scaffold.package import installed_wheel
+
+
+def packaged(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if ".dist-info" not in name}
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
@@ -30,6 +40,14 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
         name = command.split()[0]
         shell([home / "bin/stillgraph", *f"{command} {TINY} hydra.run.dir={name}".split()])
         assert read(f"{name}/metrics.json")["test_accuracy"] > 0.8
+    shell([home / "bin/stillgraph", "init", "paper"])
+    assert Path("paper/dvc.yaml").read_bytes() == (clone / "dvc.yaml").read_bytes()
+    if origin == "wheel":  # the image gets the same files, and pip takes them
+        (repacked,) = Path("paper/docker/stillgraph").glob("*.whl")
+        assert packaged(repacked) == packaged(source)
+        assert packaged(io.BytesIO(installed_wheel()[1])).keys() == packaged(source).keys()
+        shell([python, "-m", "pip", "install", *offline, "--no-compile", "--target=again", repacked])
+        assert Path("again/bin/stillgraph").is_file()
     reference = "from stillgraph.report.reference import *; print(len(read_reference('published')))"
     rows = (clone / "src/stillgraph/report/published.csv").read_text().splitlines()[1:]
     assert int(shell([python, "-c", reference])) == len(rows)

@@ -6,12 +6,23 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import pytest
 from servers import free_port, kill_tree, wait_for
-from support import REPO, shell
+from support import STILLGRAPH, shell, write_two_rings
+
+IDEA = """
+
+def shuffle(units, rng):
+    return np.eye(units)[rng.permutation(units)]
+"""
+SMALL = "model.units=64 hydra.sweeper.n_trials=4 n_seeds=1 dataset.n_splits=2"
+STUDIES = f"""
+dataset=wisconsin model=short_gesn model.reservoir=ideas.shuffle {SMALL}
+dataset=mine model=gesn 'model.radius=choice(0.5, 0.9)' {SMALL}
+"""
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +45,22 @@ def buildah(scratch):
 
 
 @pytest.fixture(scope="session")
-def image(buildah, scratch):
+def project(scratch):
+    """One from `stillgraph init`, with a design, a model and a dataset of the user's own."""
+    folder = scratch / "paper"
+    shell([*STILLGRAPH, "init", folder])
+    with (folder / "ideas.py").open("a") as file:
+        file.write(IDEA)
+    (folder / "docker/studies.txt").write_text(STUDIES)
+    (folder / "stillgraph.env").write_text("PGPASSWORD=private")
+    (folder / "inputs").mkdir()
+    with chdir(folder / "inputs"):
+        write_two_rings()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def image(buildah, scratch, project):
     """The base is made with debootstrap, so that no registry is needed."""
     base = os.environ.get("CLUSTER_BASE", scratch / "base")
     if not Path(base).exists():
@@ -47,7 +73,7 @@ def image(buildah, scratch):
     flags = shlex.split(os.environ.get("CLUSTER_BUILD_FLAGS", ""))
     flags += ["--build-arg=BASE_IMAGE=localhost/base", "--build-arg=COMMIT=0123abc"]
     flags += ["--isolation=chroot", "--pull-never", "-fdocker/Dockerfile", "-tstillgraph"]
-    shell([*buildah, "bud", *flags, "."], REPO)
+    shell([*buildah, "bud", *flags, "."], project)
     return "localhost/stillgraph"
 
 

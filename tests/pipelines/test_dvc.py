@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from itertools import product
 from pathlib import Path
 
@@ -77,42 +78,68 @@ def stages_run(output):
     return rest
 
 
-def test_the_demo_learns(dvc, workspace):
-    demo = workspace / "pipelines/demo"
-    edit(demo / "params.yaml", "hydra.sweeper.n_trials=6", SMALL)
-    edit(demo / "params.yaml", "[digits_knn]", "[]")  # the last test here runs it
-    assert len(stages_run(dvc("repro", cwd=demo))) == 5
-    rows = list(csv.DictReader((demo / "results/summary.csv").read_text().splitlines()))
-    assert [row["dataset"] for row in rows] == ["digits_pixels"]
+def test_the_manual_leads_from_an_empty_folder_to_a_paper(tmp_path):
+    page = (REPO / "docs/your-paper.md").read_text().partition("## A whole model")[0]
+    start, run = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    added = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL))
+    project = Path(shell(["sh", "-ec", f"{start}pwd"]).splitlines()[-1])
+    with (project / "ideas.py").open("a") as file:
+        file.write(added["ideas.py"])
+    params = yaml.safe_load((project / "params.yaml").read_text())
+    params |= yaml.safe_load(added["params.yaml"])
+    params |= {key: params[key][-1:] for key in ("designs", "poolings")} | {"overrides": SMALL}
+    params["node"]["models"] = []
+    (project / "params.yaml").write_text(yaml.safe_dump(params))
+    edit(project / "conf/experiment/richness.yaml", "0.5,5,50", "0.5,5")
+    edit(project / "conf/experiment/richness.yaml", "256,64,16", "16,8,4")
+    edit(project / "conf/experiment/widths.yaml", "512,256,180,128,90,64,32,16,8", "16,8,4")
+    for key, value in (("name", "test"), ("email", "test@example.org")):
+        shell(["git", "config", f"user.{key}", value], project)
+    shell(["git", "config", "commit.gpgsign", "false"], project)
+
+    printed = shell(["sh", "-ec", run], project, DVC_SITE_CACHE_DIR=str(tmp_path))
+    assert len(stages_run(printed)) == 9
+    named = re.findall(r"`((?:tables|figures)/\S+)`", page)
+    assert len(named) > 4
+    for pattern in named:
+        assert list(project.glob(f"results/{pattern.replace('DATASET', 'digits_*')}")), pattern
+    assert "Signed shuffle" in (project / "results" / named[0]).read_text()
+    rows = list(csv.DictReader((project / "results/accuracy.csv").read_text().splitlines()))
+    assert [row["dataset"] for row in rows] == ["digits_knn", "digits_pixels"]
     assert all(float(row["test_mean"]) > float(row["majority"]) + 50 for row in rows)
-    # `split` followed the overrides, so the search had no reason to add to its output.
-    (stored,) = (demo / "data/splits/digits_pixels").iterdir()
+    # `split` followed the overrides, so no study or sweep had a reason to add to its output.
+    (stored,) = (project / "data/splits/digits_pixels").iterdir()
     assert stored.name == "stratified-2-seed0.json"
 
+    study = project / "results/test/digits_knn-ideas.signed_shuffle"
+    git, head = read(study / "result.json")["git"], shell(["git", "rev-parse", "HEAD"], project)
+    assert (git["project_commit"], git["project_dirty"]) == (head.strip(), "false")
+    assert (study / "source/ideas.py").read_text() == (project / "ideas.py").read_text()
+    elsewhere = ["hydra.sweeper.storage=null", "hydra.run.dir=again"]
+    shell([*shlex.split(rows[0]["command"]), *elsewhere], project)
+    again = 100 * read(project / "again/metrics.json")["test_accuracy"]
+    assert again == pytest.approx(float(rows[0]["test_mean"]), abs=0.005)
 
-def test_the_papers_pipeline_ends_in_plots_and_its_commands_reproduce(dvc, workspace, tmp_path):
-    pipeline = "pipelines/papers/dvc.yaml"
-    stages = dvc("stage", "list", "--name-only", "--all").split()
-    assert len([stage for stage in stages if stage.startswith(pipeline)]) == 9 * 8 + 3 + 4 + 2
-    assert len([stage for stage in stages if stage.startswith("fetch")]) == 12
-    params = yaml.safe_load((workspace / "pipelines/papers/params.yaml").read_text())
+
+def test_the_papers_pipeline_ends_in_plots_in_its_own_folder(dvc, workspace):
+    papers = workspace / "pipelines/papers"
+    stages = dvc("stage", "list", "--name-only", cwd=papers).split()
+    kinds = Counter(re.split("[-@]", stage)[0] for stage in stages)
+    assert (kinds["fetch"], kinds["design"], kinds["evaluate"], kinds["sweep"]) == (12, 63, 12, 4)
+    params = yaml.safe_load((papers / "params.yaml").read_text())
     for sweep, budget in product(params["sweeps"], ("standard", "paper")):
         assert (workspace / f"conf/experiment/{sweep}_{budget}.yaml").exists()
 
-    params |= {"node_datasets": [], "graph_datasets": ["digits_pixels"], "sweeps": ["dd_widths"]}
-    params["overrides"] = "dataset=digits_pixels dataset.n_splits=2 model.gain=1 model.units=4,8,16"
-    (workspace / "pipelines/papers/params.yaml").write_text(yaml.safe_dump(params))
-    assert len(stages_run(dvc("repro", pipeline))) == 3
-    assert stages_run(dvc("repro", pipeline)) == []
-    # DVC also says that it lacks the plots of the main pipeline, which has not run.
-    shell(["dvc", "plots", "show"], DVC_SITE_CACHE_DIR=str(tmp_path))
-    assert "digits_pixels_widths.png" in (workspace / "dvc_plots/index.html").read_text()
-
-    table = (workspace / "results/papers/report/accuracy.csv").read_text()
-    (row,) = csv.DictReader(table.splitlines())
-    shell([*shlex.split(row["command"]), "hydra.sweeper.storage=null", "hydra.run.dir=again"])
-    again = 100 * read("again/metrics.json")["test_accuracy"]
-    assert again == pytest.approx(float(row["test_mean"]), abs=0.005)
+    text = re.sub(r"(&nodes|&graphs)\s+\[.*\]", r"\1 []", (papers / "params.yaml").read_text())
+    (papers / "params.yaml").write_text(re.sub(r"\nsweeps: .*", "\nsweeps: [dd_widths]", text))
+    small = "dataset=digits_pixels dataset.n_splits=2 model.gain=1 model.units=4,8,16"
+    edit(papers / "params.yaml", 'overrides: ""', f"overrides: {small}")
+    (workspace / "results/papers").mkdir(parents=True)  # as `make papers` does
+    assert stages_run(dvc("repro", cwd=papers)) == ["sweep@dd_widths", "summary"]
+    assert stages_run(dvc("repro", cwd=papers)) == []
+    assert (workspace / "results/papers/report.html").is_file()
+    dvc("plots", "show", cwd=papers)
+    assert "digits_pixels_widths.png" in (papers / "dvc_plots/index.html").read_text()
 
 
 def test_a_killed_pipeline_of_auto_resumes(dvc, workspace, tmp_path):
@@ -133,11 +160,13 @@ def test_a_killed_pipeline_of_auto_resumes(dvc, workspace, tmp_path):
     assert "without each part" in (workspace / "results/beyond/report/report.html").read_text()
 
 
-def test_the_other_problems_have_stages_with_their_own_params(dvc, workspace):
+def test_the_demo_and_the_other_problems_have_stages_with_their_own_params(dvc, workspace):
     stages = dvc("stage", "list", "--name-only", cwd=workspace / "pipelines/problems").split()
     assert len([stage for stage in stages if stage.startswith("split")]) == 8
     assert "evaluate-series@los_loop-dyngesn" in stages
     assert "evaluate-graph@esol-ugcn" in stages
+    stages = dvc("stage", "list", "--name-only", cwd=workspace / "pipelines/demo").split()
+    assert "evaluate-graph@digits_pixels-ugcn" in stages
 
 
 def test_experiments_and_other_clones_rerun_exactly_what_changed(dvc, workspace, tmp_path):
@@ -184,7 +213,7 @@ def a_temporary_experiment_keeps_its_runs(dvc, workspace):
     assert len(optuna.get_all_study_names("sqlite:///optuna.db")) == 2
 
     *_, row = csv.DictReader(dvc("exp", "show", "--csv", "--drop", ".*/").splitlines())
-    assert len(row) < 20
+    assert len(row) < 26
     assert {"overrides", "protocol", "node.models"} <= row.keys()
     shown = [float(row[f"digits_knn-{model}.test_accuracy"]) for model in ("hops", "gesn")]
     recorded = [study.data.metrics["test_accuracy"] for study in studies]

@@ -26,22 +26,37 @@ def redacted_python(text: str) -> str:
     """It hides a string that a name such as `api_key` is given, and a password within a string."""
     tree, content = ast.parse(text), text.encode()
     changes = {
-        node: _HIDDEN for name, node in _named_values(tree) if is_secret_key(name) and _is_text(node)
+        node: repr(_HIDDEN) for name, node in _named_values(tree) if is_secret_key(name) and _is_text(node)
     }
-    formatted = [node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)]
-    pieces = {piece for node in formatted for piece in ast.walk(node) if piece is not node}
-    for node in ast.walk(tree):
+    for node in _strings(tree):
         if isinstance(node, ast.Constant) and passwords_in(node.value):
-            changes.setdefault(node, masked(str(node.value)))
+            changes.setdefault(node, repr(masked(node.value)))
+        elif isinstance(node, ast.JoinedStr):
+            hidden = ast.JoinedStr([_masked_piece(piece) for piece in node.values])
+            if ast.dump(hidden) != ast.dump(node):
+                changes.setdefault(node, ast.unparse(hidden))
 
     starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
-    # From the end, so that the places of the others hold. The pieces of an f-string have no place.
-    for node in sorted(changes.keys() - pieces, key=lambda n: (-n.lineno, -n.col_offset)):
+    # From the end, so that the places of the others hold.
+    for node in sorted(changes, key=lambda n: (-n.lineno, -n.col_offset)):
         assert node.end_lineno is not None and node.end_col_offset is not None
         start = starts[node.lineno - 1] + node.col_offset
         end = starts[node.end_lineno - 1] + node.end_col_offset
-        content = content[:start] + repr(changes[node]).encode() + content[end:]
+        content = content[:start] + changes[node].encode() + content[end:]
     return _redacted_text(content.decode())
+
+
+def _strings(node: ast.AST) -> Iterator[ast.expr]:
+    """The constants and the f-strings, whose own pieces have no place in the text."""
+    if isinstance(node, ast.Constant | ast.JoinedStr):
+        yield node
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _strings(child)
+
+
+def _masked_piece(piece: ast.expr) -> ast.expr:
+    return ast.Constant(masked(piece.value)) if isinstance(piece, ast.Constant) else piece
 
 
 def _is_text(node: ast.expr) -> bool:

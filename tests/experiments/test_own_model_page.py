@@ -1,4 +1,4 @@
-"""The files and commands of docs/benchmark.md, on a small dataset and with short searches."""
+"""The manual's whole models of your own, on a small dataset and with short searches."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ SHORT = "dataset=digits_knn dataset.n_splits=3 n_seeds=1 measures=[] hydra.sweep
 
 @pytest.mark.slow
 def test_the_page(cli, user_module):
-    page = (REPO / "docs/benchmark.md").read_text()
+    page = (REPO / "docs/your-paper.md").read_text().partition("## A whole model")[2]
     files = dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL))
     assert len(files["mine.py"].splitlines()) < 20
     Path("conf/model").mkdir(parents=True)
