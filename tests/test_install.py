@@ -46,7 +46,9 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
         (repacked,) = Path("paper/docker/stillgraph").glob("*.whl")
         assert packaged(repacked) == packaged(source)
         assert packaged(io.BytesIO(installed_wheel()[1])).keys() == packaged(source).keys()
-        shell([python, "-m", "pip", "install", *offline, "--no-compile", "--target=again", repacked])
+        shell(
+            [python, "-m", "pip", "install", *offline, "--no-compile", "--target=again", repacked]
+        )
         assert Path("again/bin/stillgraph").is_file()
     reference = "from stillgraph.report.reference import *; print(len(read_reference('published')))"
     rows = (clone / "src/stillgraph/report/published.csv").read_text().splitlines()[1:]

@@ -9,7 +9,9 @@ from support import TINY, artifacts, mlflow_runs, read, shell
 from stillgraph.experiments import provenance
 from stillgraph.experiments.tracking.redacting import redacted_python, redacted_yaml
 
-IDEAS = "import yaml\nfrom parts.shapes import eye\n\ndef design(units, rng):\n    return eye(units)\n"
+IDEAS = (
+    "import yaml\nfrom parts.shapes import eye\n\ndef design(units, rng):\n    return eye(units)\n"
+)
 
 
 def commit():

@@ -46,7 +46,9 @@ def test_the_lists_name_each_studys_and_each_sweeps_folder():
 def test_a_sweep_leaves_out_what_is_meant_for_a_search(cli, monkeypatch):
     monkeypatch.setattr(run, "main", lambda arguments: print(*arguments))
     kept = "seed=1 model.units=4,8 hydra/launcher=parallel hydra.sweeper.max_batch_size=2"
-    others = "hydra.sweeper.n_trials=2 ++model.units=8 search.prune=false hydra/sweeper/sampler=grid"
+    others = (
+        "hydra.sweeper.n_trials=2 ++model.units=8 search.prune=false hydra/sweeper/sampler=grid"
+    )
     assert cli(f"stage sweep {others} {kept}") == f"-m {kept}\n"
 
 

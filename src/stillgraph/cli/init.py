@@ -20,7 +20,9 @@ def main(arguments: list[str]) -> None:
     print(f"Wrote {len(created.written)} file(s) -> {folder.absolute()}")
     if created.kept:
         print(f"Kept your own {', '.join(created.kept)}.")
-    print(f"{FOR_THE_IMAGE}/ holds this stillgraph for the image. After an upgrade, run init again.")
+    print(
+        f"{FOR_THE_IMAGE}/ holds this stillgraph for the image. After an upgrade, run init again."
+    )
     if not created.versioned:
         print("git is not installed, so DVC runs without it, and results record no commit.")
     print("\nNext:")

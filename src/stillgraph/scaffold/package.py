@@ -17,7 +17,9 @@ def package_files() -> dict[str, Path]:
     """By their names in the wheel. In a checkout, some of them lie outside the package."""
     places = {"stillgraph": PACKAGE}
     if root := checkout():
-        build = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]["build"]
+        build = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"][
+            "build"
+        ]
         included = build["targets"]["wheel"]["force-include"]
         places |= {name: root / source for source, name in included.items()}
     return {

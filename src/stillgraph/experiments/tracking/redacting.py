@@ -26,7 +26,9 @@ def redacted_python(text: str) -> str:
     """It hides a string that a name such as `api_key` is given, and a password within a string."""
     tree, content = ast.parse(text), text.encode()
     changes = {
-        node: repr(_HIDDEN) for name, node in _named_values(tree) if is_secret_key(name) and _is_text(node)
+        node: repr(_HIDDEN)
+        for name, node in _named_values(tree)
+        if is_secret_key(name) and _is_text(node)
     }
     for node in _strings(tree):
         if isinstance(node, ast.Constant) and passwords_in(node.value):
