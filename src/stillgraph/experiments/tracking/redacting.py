@@ -41,7 +41,8 @@ def redacted_python(text: str) -> str:
     starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
     # From the end, so that the places of the others hold.
     for node in sorted(changes, key=lambda n: (-n.lineno, -n.col_offset)):
-        assert node.end_lineno is not None and node.end_col_offset is not None
+        assert node.end_lineno is not None
+        assert node.end_col_offset is not None
         start = starts[node.lineno - 1] + node.col_offset
         end = starts[node.end_lineno - 1] + node.end_col_offset
         content = content[:start] + changes[node].encode() + content[end:]
