@@ -29,17 +29,16 @@ RUN pip install --constraint constraints.txt --requirement requirements.txt \
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/stillgraph /opt/stillgraph
-COPY docker/run-studies /opt/stillgraph/bin/
 RUN useradd --uid 10001 --user-group --no-create-home stillgraph \
     && install -d -o stillgraph -g stillgraph /workspace
 # .dockerignore says which of the project's files these are.
 COPY . /project
-RUN chmod -R a+rX /project
-# The commits that runs record. The image holds no git repository.
+RUN chmod -R a+rX /project && chmod a+x /project/docker/run-studies \
+    && ln -s /project/docker/run-studies /opt/stillgraph/bin/ \
+    && echo /project >"$(echo /opt/stillgraph/lib/python3*/site-packages)/project.pth"
+# The commit that runs record. The image holds no git repository.
 ARG COMMIT=unknown
-ARG STILLGRAPH_COMMIT=$COMMIT
-ENV STILLGRAPH_PROJECT=/project PYTHONPATH=/project \
-    STILLGRAPH_PROJECT_COMMIT=$COMMIT STILLGRAPH_COMMIT=$STILLGRAPH_COMMIT
+ENV STILLGRAPH_COMMIT=$COMMIT
 # A cluster may run the image under any user id, with no name and no home.
 ENV PATH=/opt/stillgraph/bin:$PATH HOME=/tmp USER=stillgraph \
     PYTHONUNBUFFERED=1 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI=

@@ -1,6 +1,7 @@
 """What can be checked without an engine. tests/cluster runs the recipes."""
 
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -19,9 +20,11 @@ def run_studies(tmp_path):
     stub.chmod(0o755)
     Path("list").write_text("\ufeff# it's a comment\na=1 b=*\n\nc=$(id)\r\nbad\nd=4")
 
-    def run(*arguments, **settings):
-        settings |= {"PATH": f"{tmp_path}:{os.environ['PATH']}", "STUDIES": "list"}
-        command = [DOCKER / "run-studies", *arguments]
+    shutil.copytree(DOCKER, "image/docker")
+
+    def run(*arguments):
+        settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "STUDIES": "list"}
+        command = ["image/docker/run-studies", *arguments]
         done = subprocess.run(command, env=settings, capture_output=True, text=True)
         printed = done.stdout.replace("search|hydra.sweep.dir=results/study-", "")
         return done.returncode, printed + done.stderr
@@ -39,11 +42,11 @@ def test_each_index_gets_its_lines_as_text(run_studies):
 def test_every_worker_runs_the_whole_list_and_the_first_reports(run_studies):
     Path("list").write_text("a=1\nb=2\n")
     assert run_studies() == run_studies("--worker=1") == (0, "0|a=1\n1|b=2\nsync\n")
-    Path("image/inputs").mkdir(parents=True)
+    Path("image/inputs").mkdir()
     Path("image/params.yaml").touch()
-    report = "report|results/study-0|results/study-1|--names=image/params.yaml"
+    report = f"report|results/study-0|results/study-1|--names={Path.cwd()}/image/params.yaml"
     expected = (0, f"0|a=1\n1|b=2\n{report}\nsync\n")
-    assert run_studies("--worker=0", STILLGRAPH_PROJECT="image") == expected
+    assert run_studies("--worker=0") == expected
     assert Path("inputs").samefile("image/inputs")
 
 

@@ -92,7 +92,7 @@ def test_the_manual_leads_from_an_empty_folder_to_a_paper(tmp_path):
     (project / "params.yaml").write_text(yaml.safe_dump(params))
     edit(project / "conf/experiment/richness.yaml", "0.5,5,50", "0.5,5")
     edit(project / "conf/experiment/richness.yaml", "256,64,16", "16,8,4")
-    edit(project / "conf/experiment/widths.yaml", "512,256,180,128,90,64,32,16,8", "16,8,4")
+    edit(project / "conf/experiment/widths.yaml", "512,256,180,135,100,64,32,16,8", "16,8,4")
     for key, value in (("name", "test"), ("email", "test@example.org")):
         shell(["git", "config", f"user.{key}", value], project)
     shell(["git", "config", "commit.gpgsign", "false"], project)

@@ -25,7 +25,7 @@ def test_a_project_has_this_repositorys_pipeline_and_recipes(cli, workspace, mon
     assert os.access("docker/run-studies", os.X_OK)
     dockerfile = Path("docker/Dockerfile").read_text()
     assert "ARG STILLGRAPH=docker/stillgraph\n" in dockerfile
-    assert "STILLGRAPH_COMMIT=$COMMIT" not in dockerfile
+    assert "ENV STILLGRAPH_PROJECT=/project STILLGRAPH_PROJECT_COMMIT=$COMMIT\n" in dockerfile
     (wheel,) = Path("docker/stillgraph").glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert archive.read("stillgraph/conf/run.yaml") == (REPO / "conf/run.yaml").read_bytes()

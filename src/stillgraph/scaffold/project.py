@@ -15,11 +15,12 @@ FOR_THE_IMAGE = "docker/stillgraph"
 
 _TEMPLATE = "stillgraph/template/"
 # A file that lacks its mark belongs to another pipeline, beside which ours could not run.
-_MARKS = {"dvc.yaml": b"${program} stage fingerprints", "params.yaml": b"program"}
-# stillgraph's own repository builds its image from the source, and a project from the wheel.
+_MARKS = {"dvc.yaml": b"${program} stage fingerprints", "params.yaml": b"program:"}
+# stillgraph's own repository builds its image from the source. A project takes the wheel, and the
+# commit and the configs in its image are its own.
 _DOCKERFILE_EDITS = {
     "ARG STILLGRAPH=.\n": f"ARG STILLGRAPH={FOR_THE_IMAGE}\n",
-    "ARG STILLGRAPH_COMMIT=$COMMIT\n": "ARG STILLGRAPH_COMMIT=unknown\n",
+    "STILLGRAPH_COMMIT=$COMMIT": "STILLGRAPH_PROJECT=/project STILLGRAPH_PROJECT_COMMIT=$COMMIT",
 }
 
 

@@ -9,4 +9,4 @@ hydra:
   sweeper:
     params:
       model.gain: 3
-      model.units: 512,256,180,128,90,64,32,16,8
+      model.units: 512,256,180,135,100,64,32,16,8
