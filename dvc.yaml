@@ -7,7 +7,9 @@ stages:
   fingerprints:
     cmd:
       - ${program} stage fingerprints data/fingerprints/main
-      - mkdir -p results/search results/test results/sweeps # the summary needs them, even if empty
+      # The summary depends on these folders, and DVC wants a file in each.
+      - mkdir -p results/search results/test results/sweeps
+      - touch results/search/.keep results/test/.keep results/sweeps/.keep
     always_changed: true
     outs:
       - data/fingerprints/main:
