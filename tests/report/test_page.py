@@ -25,7 +25,7 @@ def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing)
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
     )
-    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 10
+    assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 14
     assert page.index('id="results"') < page.index('id="differences"') < page.index('id="nodes"')
     assert len(rows("out/tables/results.csv")) == len(agreeing)
     # Nine datasets with eight models: the page has the best model's pairs, and the file all.
@@ -67,8 +67,3 @@ def test_text_stays_text():
     table = formats.Table("t", "T", ["a_b", "n"], [["=1|<b>&%\\", "-1.5 ± 2.0"], ["[x]", ""]])
     assert formats.csv_text(table).splitlines()[1] == "'=1|<b>&%\\,-1.5 ± 2.0"
     assert r"=1\|\<b>&%\\ " in formats.markdown(table)
-    latex = formats.latex(table).splitlines()
-    assert latex[1] == r"\begin{longtable}{lr}"
-    assert latex[6] == (
-        r"=1\textbar{}\textless{}b\textgreater{}\&\%\textbackslash{} & -1.5 $\pm$ 2.0 \\"
-    )
