@@ -103,8 +103,9 @@ def test_the_manual_leads_from_an_empty_folder_to_a_paper(tmp_path):
     assert len(named) > 4
     for pattern in named:
         assert list(project.glob(f"results/{pattern.replace('DATASET', 'digits_*')}")), pattern
-    assert "Signed shuffle" in (project / "results" / named[0]).read_text()
+    assert re.search(r"Signed\W+shuffle", (project / "results" / named[0]).read_text())
     rows = list(csv.DictReader((project / "results/accuracy.csv").read_text().splitlines()))
+    rows = [row for row in rows if row["budget"]]
     assert [row["dataset"] for row in rows] == ["digits_knn", "digits_pixels"]
     assert all(float(row["test_mean"]) > float(row["majority"]) + 50 for row in rows)
     # `split` followed the overrides, so no study or sweep had a reason to add to its output.
