@@ -77,15 +77,15 @@ def follow(cli, tutorial):
 
 def fresh_clone(target):
     """The working tree's sources as a git repository of their own, with no outputs."""
-    for folder in ("conf", "src"):
+    for folder in ("conf", "docker", "src", "template"):
         shutil.copytree(
             REPO / folder, target / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     files = ["pyproject.toml", "README.md", "dvc.yaml", "params.yaml", "pipelines/stillgraph"]
-    files += [".gitignore"]
+    files += [".gitignore", "constraints.txt", "pipelines/papers/results"]
     for pipeline in ("demo", "problems", "papers", "beyond"):
         files += [f"pipelines/{pipeline}/{name}.yaml" for name in ("dvc", "params")]
-    for project in (".", "pipelines/demo", "pipelines/problems"):
+    for project in (".", "pipelines/demo", "pipelines/problems", "pipelines/papers"):
         files += [f"{project}/{name}" for name in (".dvcignore", ".dvc/config", ".dvc/.gitignore")]
     for name in files:
         (target / name).parent.mkdir(parents=True, exist_ok=True)

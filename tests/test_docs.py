@@ -13,7 +13,7 @@ PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{i}")
     for page in PAGES
-    if page.stem not in ("development", "benchmark")  # their examples are files, tested apart
+    if page.stem not in ("development", "your-paper")  # their examples are files, tested apart
     for i, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 

@@ -12,7 +12,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import link_folders
 from stillgraph.experiments.records import RESULT
-from stillgraph.experiments.stages import listed_studies
+from stillgraph.experiments.stages import listed_studies, listed_sweeps
 from stillgraph.experiments.tracking.browsing import run_addresses
 from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
@@ -120,4 +120,6 @@ def _listed(rows: list[Result], path: Path) -> list[Result]:
         if (row.dataset, row.model) == (dataset, model)
         or Path(row.folder).name == f"{dataset}-{model}"
     )
-    return list(dict.fromkeys(kept))
+    sweeps = listed_sweeps(path)
+    swept = (row for name in sweeps for row in rows if name in Path(row.folder).parts)
+    return list(dict.fromkeys([*kept, *swept]))

@@ -1,6 +1,7 @@
 """The user's own conf/ folder: which of its files count, and reading them without Hydra."""
 
 import logging
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -26,8 +27,13 @@ _Loader.add_implicit_resolver(
 )
 
 
+def project_dir() -> Path:
+    """The current folder, but for an image, whose project lies apart from its workspace."""
+    return Path(os.environ.get("STILLGRAPH_PROJECT", "")).absolute()
+
+
 def own_conf_dir() -> Path:
-    return Path.cwd() / "conf"
+    return project_dir() / "conf"
 
 
 def parse_yaml(text: str | bytes, origin: object) -> object:

@@ -1,5 +1,6 @@
 """What `dvc exp show` and `dvc plots show` read: one score for each study, and a few images."""
 
+import glob
 import json
 import math
 from pathlib import Path
@@ -27,19 +28,16 @@ def write_overview(folder: Path, studies: list[tuple[str, str]]) -> None:
         scores[name] = {
             f"test_{result.metric.name}": float(result.test.mean()) / result.metric.scale
         }
-        for history in (folder / "search" / name).glob("plots/history.png"):
+        for history in folder.glob(f"*/{glob.escape(name)}/plots/history.png"):
             images[f"search/{name}.png"] = history.read_bytes()
     figures = (png for png in folder.glob("figures/png/*.png") if png.name != "studies.png")
     images |= {f"report/{png.name}": png.read_bytes() for png in figures}
-    with matplotlib.style.context(["default", style.RC]):
-        plot = style.rendered("studies", "Test scores", _scores_figure(by_dataset))
-
-    files = {
-        "metrics/test.json": (json.dumps(scores, indent=2) + "\n").encode(),
-        "figures/png/studies.png": plot.png,
-        "figures/pdf/studies.pdf": plot.pdf,
-        "plots/main/studies.png": plot.png,
-    }
+    files = {"metrics/test.json": (json.dumps(scores, indent=2) + "\n").encode()}
+    if studies:  # a pipeline may run only sweeps
+        with matplotlib.style.context(["default", style.RC]):
+            plot = style.rendered("studies", "Test scores", _scores_figure(by_dataset))
+        files |= {"figures/png/studies.png": plot.png, "figures/pdf/studies.pdf": plot.pdf}
+        images["studies.png"] = plot.png
     files |= {f"plots/main/{name}": content for name, content in images.items()}
     write_files(folder, files, "overview")
 

@@ -39,6 +39,7 @@ from stillgraph.experiments.results import files_of, save_evaluation
 from stillgraph.experiments.selection import Selection
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
+from stillgraph.experiments.tracking.sources import copied_sources, save_sources
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking, trial_metrics
 from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
@@ -204,6 +205,7 @@ def store_scores(
     files = files_of(settings.problem)
     check_replaceable(folder, files)
     _note_replaced(folder, header)
+    save_sources(folder, copied_sources(settings))
     save_evaluation(folder, result, header)
     run.add_evaluation(result, {file: folder / file for file in files})
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder

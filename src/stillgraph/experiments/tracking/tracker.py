@@ -21,6 +21,7 @@ from stillgraph.experiments.records import Study
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.tracking.entry import Entry
 from stillgraph.experiments.tracking.selected import selected_config, selected_tags
+from stillgraph.experiments.tracking.sources import copied_sources
 from stillgraph.files import FORMATS, Json
 from stillgraph.models.base import Curve
 from stillgraph.models.catalog import BASELINES
@@ -32,11 +33,14 @@ CONFIG = "config.yaml"
 
 
 def code_tags() -> dict[str, str]:
+    git = provenance.git_state()
     return {
         "format": f"stillgraph-tracking/{FORMATS['tracking']}",
         "mlflow.source.name": "stillgraph",
-        "mlflow.source.git.commit": provenance.git_state()["commit"],
-        "git_dirty": provenance.git_state()["dirty"],
+        "mlflow.source.git.commit": git["commit"],
+        "git_dirty": git["dirty"],
+        "project_commit": git["project_commit"],
+        "project_dirty": git["project_dirty"],
         "code_fingerprint": provenance.estimator_fingerprint(),
         **{f"version.{name}": version for name, version in provenance.versions().items()},
     }
@@ -137,7 +141,7 @@ class Tracker:
     def running(self, entry: Entry, config: Json | None = None) -> Iterator[OpenRun]:
         entry = replace(entry, status="RUNNING")
         self.outbox.mark_open(entry)
-        run = OpenRun(entry, None)
+        run = OpenRun(entry, None, files=dict(copied_sources(self.settings)))
         try:  # MLflow shows the run before `post` returns, so an interrupt there must end it too
             run.id = self.outbox.post(entry, _config(config or self.settings.values))
             yield run
