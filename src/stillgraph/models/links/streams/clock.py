@@ -1,11 +1,12 @@
 """The lengths of time that suit a stream. They are fitted once, and hold for later events."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from stillgraph.models.links.streams.timeline import Timeline
+if TYPE_CHECKING:  # Numba is slow to import
+    from stillgraph.models.links.streams.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Clock:
     tick: np.ndarray  # [1], the typical gap between two times of the stream
 
     @classmethod
-    def fit(cls, timeline: Timeline) -> Self:
+    def fit(cls, timeline: "Timeline") -> Self:
         """The scales of the nodes' own gaps, and two longer ones for what changes slowly."""
         gaps = np.diff(np.unique(timeline.times))
         tick = float(np.median(gaps)) if len(gaps) else 1.0
@@ -28,7 +29,7 @@ class Clock:
         """The scale of recent popularity and of recent walks."""
         return float(self.scales[-4])
 
-    def now(self, timeline: Timeline) -> float:
+    def now(self, timeline: "Timeline") -> float:
         """When the next event is due."""
         latest = timeline.times[-1] if len(timeline.times) else 0.0
         return float(max(latest + self.tick[0], np.nextafter(latest, np.inf)))

@@ -16,6 +16,7 @@ from stillgraph.models.links.streams.walks import WEIGHTS, walks_between
 Columns = Iterator[tuple[str, np.ndarray]]
 
 PARTNERS, MEETINGS = 512, 32  # how many of a node's latest ones a walk may start or end with
+_BLOCK = 2**16  # pairs that are described at once
 _NEVER = 1e30  # stands for what no event has set, since the trees take no NaN
 
 
@@ -122,6 +123,10 @@ class StreamDescription:
                     yield f"{weight} walks of {steps} steps along {name}", own
             source, target = (contacts.counts(nodes, cutoffs).clip(1, reach) for nodes in pairs)
             yield f"density of walks along {name}", sums[:, 1, 1] / (source * target)
+
+
+def pair_blocks(count: int) -> Iterator[slice]:
+    return (slice(first, first + _BLOCK) for first in range(0, count, _BLOCK))
 
 
 def _named(prefix: str, columns: Columns) -> Columns:

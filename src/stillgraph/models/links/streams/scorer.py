@@ -1,0 +1,59 @@
+"""A stream's trees and baselines, prepared on one graph."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stillgraph.graph.links import Links
+from stillgraph.models.links.base import Scorer
+from stillgraph.models.links.streams.describing import PARTNERS, StreamDescription, pair_blocks
+from stillgraph.models.links.streams.shortlist import Shortlister
+from stillgraph.models.links.streams.walks import walks_between
+from stillgraph.readout.trees import Trees
+
+
+class StreamScorer(Scorer):
+    def __init__(
+        self,
+        links: Links,
+        described: StreamDescription,
+        trees: Trees,
+        repeats: bool,
+        one_side: bool,
+    ) -> None:
+        self.links, self._timeline = links, described.timeline
+        self._described, self._trees, self._one_side = described, trees, one_side
+        self._shortlister = Shortlister(described, repeats)
+
+    def scores(self, pairs: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+        cutoffs = self._cutoffs(times, pairs.shape[1])
+        found = np.empty((len(cutoffs), 3 + self._one_side))
+        order = np.argsort(cutoffs, kind="stable")
+        for block in pair_blocks(len(order)):
+            own = order[block]
+            found[own] = np.column_stack(list(self._of_systems(pairs[:, own], cutoffs[own])))
+        return found
+
+    def shortlists(
+        self, sources: np.ndarray, length: int, times: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        return self._shortlister(
+            sources.astype(np.int64), self._cutoffs(times, len(sources)), length
+        )
+
+    def _cutoffs(self, times: np.ndarray | None, count: int) -> np.ndarray:
+        return np.full(count, self._described.now) if times is None else times.astype(np.float64)
+
+    def _of_systems(self, pairs: np.ndarray, cutoffs: np.ndarray) -> Iterator[np.ndarray]:
+        timeline, recent = self._timeline, self._described.clock.recent
+        oriented = timeline.oriented(pairs)
+        odds = self._log_odds(oriented, cutoffs)
+        yield (odds + self._log_odds(oriented[::-1], cutoffs)) / 2 if timeline.symmetric else odds
+        yield timeline.moments.before(pairs, cutoffs)
+        yield timeline.chosen.stream.read(pairs[1], cutoffs, np.array([recent])).counts[:, 0]
+        if self._one_side:
+            yield walks_between(timeline.partners, oriented, cutoffs, PARTNERS, recent)[:, 0, 0]
+
+    def _log_odds(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+        no, yes = self._trees.predict(self._described(pairs, cutoffs)).T
+        return np.log(yes / no)
