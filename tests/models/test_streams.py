@@ -17,6 +17,7 @@ from stillgraph.models.links.streams.describing import StreamDescription
 from stillgraph.models.links.streams.leaders import Leaders
 from stillgraph.models.links.streams.ranker import StreamRanker
 from stillgraph.models.links.streams.timeline import Timeline
+from stillgraph.models.links.top import top_k
 
 NODES = 60
 KINDS = ["directed", "undirected", "bipartite", "undirected bipartite"]
@@ -51,6 +52,11 @@ def fit(links):
 def lists(scorer, sources, length, times=None):
     rows, ends = np.hstack(list(scorer.shortlists(sources, length, times)))
     return [ends[rows == place].tolist() for place in range(len(sources))]
+
+
+@pytest.fixture(autouse=True)
+def _a_pool_smaller_than_the_graph(monkeypatch):
+    monkeypatch.setattr("stillgraph.models.links.streams.scorer.POOL", 24)
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -171,6 +177,14 @@ def test_shortlists_hold_open_targets_once_whoever_else_asks(fitted, repeats, le
         assert len({*own}) == len(own) >= min(len(allowed), length - 6)
         assert {*own} == allowed if length == NODES else {*own} <= allowed
     assert lists(scorer, sources[7:8], length) == found[7:8]
+
+
+def test_a_short_list_holds_the_true_top(fitted):
+    _, links, ranker = fitted
+    scorer, sources = ranker.on(links), np.arange(25)
+    for system in range(len(ranker.systems)):
+        short, whole = (top_k(scorer, sources, 2, length, system)[1] for length in (16, NODES))
+        assert (short == whole).mean() >= 0.9
 
 
 def test_the_leaders_have_the_highest_decayed_counts():

@@ -11,6 +11,9 @@ from stillgraph.models.links.streams.shortlist import Shortlister
 from stillgraph.models.links.streams.walks import walks_between
 from stillgraph.readout.trees import Trees
 
+POOL = 800  # targets that are scored for a source, at least
+_RARER = 4  # turns of the trees' best targets, for each turn of a baseline's
+
 
 class StreamScorer(Scorer):
     def __init__(
@@ -37,9 +40,17 @@ class StreamScorer(Scorer):
     def shortlists(
         self, sources: np.ndarray, length: int, times: np.ndarray | None = None
     ) -> Iterator[np.ndarray]:
-        return self._shortlister(
-            sources.astype(np.int64), self._cutoffs(times, len(sources)), length
-        )
+        """Simple lists miss too much of the trees' top, so a short one is cut from a long one."""
+        sources, cutoffs = sources.astype(np.int64), self._cutoffs(times, len(sources))
+        for block in self._shortlister(sources, cutoffs, max(length, POOL)):
+            rows, ends = block
+            if np.bincount(rows).max(initial=0) <= length:
+                yield block
+                continue
+            scores = self.scores(np.array([sources[rows], ends]), cutoffs[rows])
+            model, *baselines = (_ranks(rows, -own) for own in scores.T)
+            turns = np.minimum(model, _RARER * np.min(baselines, axis=0))
+            yield block[:, _ranks(rows, turns) < length]
 
     def _cutoffs(self, times: np.ndarray | None, count: int) -> np.ndarray:
         return np.full(count, self._described.now) if times is None else times.astype(np.float64)
@@ -57,3 +68,10 @@ class StreamScorer(Scorer):
     def _log_odds(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         no, yes = self._trees.predict(self._described(pairs, cutoffs)).T
         return np.log(yes / no)
+
+
+def _ranks(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each key's place among those of its row. The earlier of two equal keys comes first."""
+    order, ranks = np.lexsort((keys, rows)), np.empty(len(rows), np.int64)
+    ranks[order] = np.arange(len(rows)) - rows[order].searchsorted(rows[order])
+    return ranks

@@ -11,7 +11,8 @@ from stillgraph.models.links.streams.leaders import Leaders
 from stillgraph.models.links.streams.walks import most_reached
 
 _BLOCK_PAIRS = 2**18
-_FAN = 64
+_FAN = 96
+_RARER = 3  # turns of a list of nearby nodes, for each turn of another list
 
 
 class Shortlister:
@@ -68,19 +69,22 @@ class Shortlister:
         targets, likeness = self._links.targets(side), self._described.likeness
         if len(targets) <= length:
             return np.tile(self.targets(side), (len(sources), 1))
-        lists = [*self._near(sources, cutoffs, length), *self._leading(side, cutoffs, length)]
+        lists = [*self._near(sources, cutoffs, length)]
+        rarer = [*self._leading(side, cutoffs, length)]
         if likeness and alike:
-            lists.append(likeness.most_alike(sources, cutoffs, targets, length))
-        offered = np.full((len(sources), 2 * length, len(lists)), -1, np.int32)
-        for turn, own in enumerate(lists):
-            offered[:, : own.shape[1], turn] = own
+            rarer.append(likeness.most_alike(sources, cutoffs, targets, length))
+        offered = np.hstack(
+            [np.broadcast_to(own, (len(sources), own.shape[1])) for own in lists + rarer]
+        )
+        turns = [np.arange(own.shape[1]) for own in lists]
+        turns += [_RARER * np.arange(own.shape[1]) for own in rarer]
+        offered = offered.take(np.concatenate(turns).argsort(kind="stable"), axis=1)
         linked = self._timeline.successors
         starts = linked.stream.starts[sources]
         ends = starts if self.repeats else linked.stream.ends(sources, cutoffs)
         taken = np.full(self._links.nodes, len(sources))
         taken[targets] = -1
         chosen = np.full((len(sources), length), -1)
-        offered = offered.reshape(len(sources), -1)
         _fill(sources, offered, targets, linked.others, starts, ends, taken, chosen)
         return chosen
 
@@ -110,7 +114,7 @@ class Shortlister:
             )
         popular, active = self._leaders[side]
         asked = (active, clock.scales[0]), (popular, clock.recent), (popular, clock.scales[-2])
-        return [leaders.at(cutoffs, scale, 2 * length) for leaders, scale in asked]
+        return [leaders.at(cutoffs, scale, length // 2) for leaders, scale in asked]
 
 
 @compiled
