@@ -1,6 +1,6 @@
 """The item models on one log: each query's likely items, and the trees' columns for a pair."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,10 @@ from stillgraph.models.links.recommending.item_models import ItemModels, Signals
 from stillgraph.models.links.recommending.log import Log
 from stillgraph.models.links.recommending.popularity import Clock, Popularity
 from stillgraph.models.links.recommending.tastes import Vectors
+from stillgraph.threads import Result, blas_side_by_side
 
 _BLOCK_CELLS = 2**19  # queries times items
+_CELL_BYTES = 128  # over all signals
 _LEADING = 4  # components of a user's and of an item's vector that the trees read
 _BASELINES = "cosines all", "ease all"
 _BLENDED = "ease all", "ease recent", "ease latest", "cosines all", "sequels recent"
@@ -55,35 +57,40 @@ class Evidence:
         """It is cheapest if the pairs of one user and cutoff are next to one another."""
         new = np.r_[True, (users[1:] != users[:-1]) | (cutoffs[1:] != cutoffs[:-1])]
         firsts, queries = np.flatnonzero(new), new.cumsum() - 1
-        parts, plain = [], []
-        for block, histories, signals, tops in self._blocks(users[firsts], cutoffs[firsts]):
+
+        def described(block: slice) -> tuple[np.ndarray, np.ndarray]:
+            histories, signals, tops = self._signals(users[firsts[block]], cutoffs[firsts[block]])
             own = slice(*queries.searchsorted([block.start, block.stop]))
             rows = queries[own] - block.start
             cells = rows * self.log.shape[1] + items[own]
             found = {name: signal.take(cells) for name, signal in signals.items()}
             relative = {name: found[name] / top[rows] for name, top in tops.items()}
             summary = histories.summary().astype(np.float32)[rows]
-            parts.append(np.column_stack([*found.values(), *relative.values(), summary]))
-            counts = histories.counts[rows]
-            plain.append([_blend(relative), *(found[n] * counts for n in _BASELINES)])
-        blend, cosines, ease = np.hstack(plain)
+            columns = [_blend(relative), *found.values(), *relative.values(), summary]
+            sums = [found[name] * histories.counts[rows] for name in _BASELINES]
+            return np.column_stack(columns), np.column_stack(sums)
+
+        personal, sums = map(np.vstack, zip(*self._each(described, len(firsts)), strict=True))
         popular = self._popularity.columns(items, cutoffs)
         leading = self.vectors.users[users, :_LEADING], self.vectors.items[items, :_LEADING]
-        columns = np.hstack([np.vstack(parts), blend[:, None], popular, *leading], dtype=np.float32)
-        return Described(columns, blend, np.column_stack([popular[:, 0], cosines, ease]))
+        columns = np.hstack([personal, popular, *leading], dtype=np.float32)
+        return Described(columns, personal[:, 0], np.column_stack([popular[:, 0], sums]))
 
     def likely_items(self, users: np.ndarray, cutoffs: np.ndarray, length: int) -> np.ndarray:
         """[2, pairs]: a place in `users`, and an item that is open to that user."""
-        parts = []
-        for block, histories, signals, tops in self._blocks(users, cutoffs):
+        popularity = self._popularity
+
+        def listed(block: slice) -> np.ndarray:
+            histories, signals, tops = self._signals(users[block], cutoffs[block])
             signals["blend"] = _whole_blend(signals, tops)
-            signals["popular lately"], signals["popular"] = self._popularity.charts(cutoffs[block])
+            signals["popular lately"], signals["popular"] = popularity.charts(cutoffs[block])
             names = [name for name in _SHARES if name in signals]
             shares = np.cumsum([_SHARES[name] for name in names])
             quotas = min(length, self.log.shape[1]) * shares // shares[-1]
             merits = np.array([signals[name] for name in names])
-            parts.append(loops.choose_items(merits, quotas, self._closed(users[block], histories)))
-        chosen = np.vstack(parts)
+            return loops.choose_items(merits, quotas, self._closed(users[block], histories))
+
+        chosen = np.vstack(self._each(listed, len(users)))
         return np.array([np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]])
 
     def likely_users(
@@ -91,7 +98,10 @@ class Evidence:
     ) -> np.ndarray:
         """[2, pairs]: a place in `items`, and one of the `users` to whom that item is open."""
         heaps: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-        for block, histories, signals, tops in self._blocks(users, np.full(len(users), cutoff)):
+        for block in self._blocks(len(users)):
+            histories, signals, tops = self._signals(
+                users[block], np.full(len(users[block]), cutoff)
+            )
             closed = self._closed(users[block], histories)[:, items]
             signals["blend"] = _whole_blend(signals, tops)
             signals["popular"] = np.ones_like(signals["blend"])
@@ -107,19 +117,23 @@ class Evidence:
         kept = np.diff(chosen, axis=1, prepend=-1) > 0
         return np.array([np.nonzero(kept)[0], users[chosen[kept]]])
 
-    def _blocks(
-        self, users: np.ndarray, cutoffs: np.ndarray
-    ) -> Iterator[tuple[slice, Histories, Signals, dict[str, np.ndarray]]]:
-        """A few queries at a time, with their signals and each signal's greatest value."""
+    def _blocks(self, queries: int) -> list[slice]:
         step = max(1, _BLOCK_CELLS // self.log.shape[1])
-        for first in range(0, len(users), step):
-            block = slice(first, first + step)
-            histories = Histories.of(self.log, users[block], cutoffs[block])
-            signals = self.models.signals(histories, users[block], self.vectors)
-            # New items have no say, so that one more of them changes no other item's score.
-            fitted = len(self.models.cosines.values)
-            tops = {name: own[:, :fitted].max(axis=1).clip(1e-6) for name, own in signals.items()}
-            yield block, histories, signals, tops
+        return [slice(first, first + step) for first in range(0, queries, step)]
+
+    def _each(self, work: Callable[[slice], Result], queries: int) -> list[Result]:
+        return blas_side_by_side(work, self._blocks(queries), _CELL_BYTES * _BLOCK_CELLS)
+
+    def _signals(
+        self, users: np.ndarray, cutoffs: np.ndarray
+    ) -> tuple[Histories, Signals, dict[str, np.ndarray]]:
+        """With each signal's greatest value for each query. New items have no say in it, so that
+        one more of them changes no other item's score."""
+        histories = Histories.of(self.log, users, cutoffs)
+        signals = self.models.signals(histories, users, self.vectors)
+        fitted = len(self.models.cosines.values)
+        tops = {name: own[:, :fitted].max(axis=1).clip(1e-6) for name, own in signals.items()}
+        return histories, signals, tops
 
     def _closed(self, users: np.ndarray, histories: Histories) -> np.ndarray:
         closed = self.barred[users].toarray() | self.absent

@@ -12,6 +12,7 @@ from stillgraph.models.links.recommending.histories import Histories
 from stillgraph.models.links.recommending.log import Log
 from stillgraph.models.links.recommending.related import Related
 from stillgraph.models.links.recommending.tastes import Tastes, Vectors
+from stillgraph.threads import side_by_side
 
 _RECENT, _LATEST = 20, 4  # memories, in interactions
 
@@ -30,10 +31,12 @@ class ItemModels:
     @classmethod
     def fit(cls, log: Log, whole: Log, vectors: Vectors, ease: Ease) -> Self:
         """From a part of the `whole` log, which says what kinds of signal there are."""
-        sequels = Related.sequels(log) if np.ptp(whole.times) else None
+        wanted = [Related.cosines, Related.sequels] if np.ptp(whole.times) else [Related.cosines]
+        related = side_by_side(lambda find: find(log), wanted)
+        sequels = related[1] if len(related) > 1 else None
         rated = bool(np.fmax.reduce(whole.ratings) > np.fmin.reduce(whole.ratings))
         tastes = Tastes.fit(log.taken(), vectors)
-        return cls(ease, Related.cosines(log), sequels, tastes, rated, bool(whole.denied.any()))
+        return cls(ease, related[0], sequels, tastes, rated, bool(whole.denied.any()))
 
     def signals(self, histories: Histories, users: np.ndarray, vectors: Vectors) -> Signals:
         """Named for a model and a way of weighing the history. What is in the history gets 0."""

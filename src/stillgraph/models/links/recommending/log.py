@@ -65,7 +65,7 @@ class Log:
     users: np.ndarray
     items: np.ndarray
     times: np.ndarray  # zeros if there are none
-    ratings: np.ndarray  # NaN if there is none
+    ratings: np.ndarray  # or else weights; NaN if there is neither
     denied: np.ndarray
 
     @classmethod
@@ -75,7 +75,8 @@ class Log:
         shape = len(numbering.users), len(numbering.items)
         users, items = numbering.numbers(rows.pairs)
         times = np.zeros(len(rows)) if rows.times is None else rows.times
-        ratings = np.full(len(rows), np.nan) if rows.ratings is None else rows.ratings
+        ratings = rows.weights if rows.ratings is None else rows.ratings
+        ratings = np.full(len(rows), np.nan) if ratings is None else ratings
         codes = 2 * (users.astype(np.int64) * shape[1] + items) + rows.denied
         order = codes.argsort()
         if not (first := np.diff(codes[order], prepend=-np.inf) > 0).all():
@@ -120,5 +121,5 @@ class Log:
 def _as_interactions(links: Links) -> Interactions:
     denials = np.empty((2, 0), np.int64) if links.non_links is None else links.non_links
     pairs, gaps = np.hstack([links.pairs, denials]), np.full(denials.shape[1], np.nan)
-    ratings = None if links.weights is None else np.r_[links.weights, gaps]
-    return Interactions(pairs, np.arange(pairs.shape[1]) >= len(links), ratings=ratings)
+    weights = None if links.weights is None else np.r_[links.weights, gaps]
+    return Interactions(pairs, np.arange(pairs.shape[1]) >= len(links), weights=weights)

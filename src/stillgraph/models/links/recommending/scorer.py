@@ -10,8 +10,10 @@ from stillgraph.models.links.base import Scorer
 from stillgraph.models.links.recommending.evidence import Evidence
 from stillgraph.models.links.recommending.log import Numbering
 from stillgraph.readout.trees import Trees
+from stillgraph.threads import side_by_side
 
 _BLOCK_PAIRS = 2**18
+_TREE_ROWS = 2**14  # that a thread takes at a time
 _BLEND = 0.5  # its weight beside the trees' log-odds, whose steps it smooths
 
 
@@ -31,7 +33,8 @@ class Recommendations(Scorer):
         for first in range(0, len(order), _BLOCK_PAIRS):
             own = order[first : first + _BLOCK_PAIRS]
             described = self.evidence.describe(users[own], items[own], cutoffs[own])
-            no, yes = self.trees.predict(described.columns).T
+            parts = np.array_split(described.columns, 1 + len(own) // _TREE_ROWS)
+            no, yes = np.vstack(side_by_side(self.trees.predict, parts)).T
             scores[own, 0] = np.log(yes / no) + _BLEND * described.blend.clip(-1, 1)
             scores[own, 1:] = described.baselines
         return scores
