@@ -37,8 +37,7 @@ class Value:
 
 def chosen_values(interactions: Interactions) -> tuple[Value, ...]:
     """Those that vary. The fields take turns, each with its commonest members first."""
-    fields = [field for field in interactions.fields if not field.outcome]
-    in_turn = chain.from_iterable(zip_longest(*map(_of_field, fields)))
+    in_turn = chain.from_iterable(zip_longest(*map(_of_field, interactions.fields)))
     offered = chain([Value("denied"), Value("rating")], filter(None, in_turn))
     varying = (value for value in offered if _varies(value.of(interactions)))
     return tuple(islice(varying, _MOST_VALUES))
