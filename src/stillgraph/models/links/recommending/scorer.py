@@ -14,7 +14,7 @@ from stillgraph.threads import side_by_side
 
 _BLOCK_PAIRS = 2**18
 _TREE_ROWS = 2**14  # that a thread takes at a time
-_BLEND = 0.5  # its weight beside the trees' log-odds, whose steps it smooths
+_BLEND = 0.75  # its weight beside the trees' log-odds, whose steps it smooths
 
 
 @dataclass(eq=False)
