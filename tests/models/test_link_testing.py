@@ -172,8 +172,9 @@ def test_a_ranker_that_is_made_bad_loses_to_its_baseline(monkeypatch):
 
 
 def test_baselines_at_chance_are_no_rivals():
-    edges = nx.to_pandas_edgelist(nx.gnm_random_graph(60, 200, seed=0))
-    summary = describe_link_fit(fit(edges, problem="links", undirected=True).model_)
+    edges = nx.to_pandas_edgelist(nx.planted_partition_graph(6, 40, 0.03, 0, seed=0))
+    nodes = {"id": range(240), "club": np.repeat(list("abcdef"), 40)}
+    summary = describe_link_fit(fit(edges, nodes, problem="links", undirected=True).model_)
     assert "baselines are all at chance" in summary
     assert "best baseline" not in summary
 

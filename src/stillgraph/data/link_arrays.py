@@ -27,7 +27,7 @@ def shaped_like_data(data: GraphLike) -> GraphLike:
 def interactions_of(data: GraphLike, graph: Graph, times: ArrayLike | None) -> Interactions | None:
     """The edges with these `times` or with their own, or else the rows of the graph's table."""
     count = graph.edges.shape[1]
-    if times is None and np.shape(own := getattr(data, "time", None)) == (count,):
+    if times is None and np.shape(own := getattr(data, "time", ())) == (count,):
         times = own
     if times is None:
         return getattr(data, "interactions", None)

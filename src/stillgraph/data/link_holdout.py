@@ -69,7 +69,7 @@ def read_link_holdout(
     if by.split_column is not None and not per_source:
         column = table.require(by.split_column)
         rows, _ = rows_of_interactions(reading.columns, reading.pairs, reading.undirected)
-        description = {"by": "split", "column": table.names[column]}
+        description: Json = {"by": "split", "column": table.names[column]}
         description |= {} if time is None else {"time": time}
         return LinkHoldout(given, description, _as_marked(table, column)[rows]), reading.files
     if time is None:
@@ -79,8 +79,8 @@ def read_link_holdout(
                 "one with --time-column"
             )
         return LinkHoldout(given, {"by": "random"}), reading.files
-    assert given.interactions is not None
-    if len(np.unique(given.interactions.times)) < 2:  # type: ignore[arg-type]
+    times = None if given.interactions is None else given.interactions.times
+    if times is None or (times == times[:1]).all():
         raise StillgraphError(
             f"{table.source}: all edges have the same time in {time!r}; give finer times, or "
             "--random-split"

@@ -16,7 +16,7 @@ from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.interactions import Interactions
-from stillgraph.graph.links import Links, PairGraph
+from stillgraph.graph.links import Links
 from stillgraph.graph.structure import Inputs
 from stillgraph.graph.validation import GraphLike, as_array
 from stillgraph.models.links.base import MODEL, PairRanker, Scorer
@@ -68,8 +68,7 @@ class LinkModel(FittedModel):
         return self.interactions is not None and self.interactions.times is not None
 
     def scores(self, inputs: Inputs) -> np.ndarray:
-        graph = cast(PairGraph, inputs)
-        return self.predictor.on(graph.links).scores(graph.pairs, graph.times)[:, [self._column]]
+        return self.predictor.scores(inputs)[:, [self._column]]
 
     def scorer(self, data: GraphLike) -> Scorer:
         """For the fitted graph, or a later one."""

@@ -200,7 +200,7 @@ def _top(given: Mapping[str, Any]) -> int:
 
 def _followed_by(first: Interactions, more: Interactions) -> Interactions:
     """A field that the later ones lack is blank for them."""
-    columns = {
+    columns: dict[str, Any] = {
         name: np.concatenate([own, getattr(more, name)], axis=-1)
         for name in ("pairs", "denied", "times", "ratings", "weights")
         if (own := getattr(first, name)) is not None

@@ -36,10 +36,10 @@ class LinkPrediction(Regression):
 
         The default says little unless the non-links far outnumber a hundred.
         """
+        if name is None and stream:
+            return BATCHED
         if name is None:
-            return (
-                BATCHED if stream else cls.default_metric if non_links >= 500 else cls.skill_metric
-            )
+            return cls.default_metric if non_links >= 500 else cls.skill_metric
         check_choice("metric for links", name, [*metrics_for(LINKS), *standings.TITLES])
         if name in standings.TITLES:
             raise StillgraphError(
@@ -54,7 +54,7 @@ class LinkPrediction(Regression):
 
     @staticmethod
     def non_links(links: Links, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Distinct pairs with no link, drawn uniformly: `count` of them, or all if there are fewer."""
+        """Distinct pairs with no link, drawn uniformly: `count`, or all if there are fewer."""
         starts, ends = links.targets(1), links.targets(0)
         count, found = min(count, links.open_count), np.empty((2, 0), np.int64)
         draws = 2 * count * len(starts) * len(ends) // max(1, links.open_count)

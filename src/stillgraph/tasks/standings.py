@@ -94,7 +94,8 @@ class Standings:
                 ("recall", places, sought),
                 ("ndcg", gains, np.interp(sought, places, gains)),
             ):
-                first, last = np.interp([self.above, self.above + self.tied], places, totals)
+                first = np.interp(self.above, places, totals)
+                last = np.interp(self.above + self.tied, places, totals)
                 terms[f"{name}_at_{k}"] = (kept * (last - first) / self.tied / best, kept / sought)
         return terms
 

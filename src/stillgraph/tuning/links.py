@@ -6,7 +6,7 @@ from typing import cast
 
 from stillgraph.data.link_dataset import LinkInput, LinkSplit, link_dataset
 from stillgraph.data.link_division import STREAM, kind_of
-from stillgraph.data.own.link_parts import LinkHoldout
+from stillgraph.data.link_holdout import LinkHoldout
 from stillgraph.data.own.times import Times
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json

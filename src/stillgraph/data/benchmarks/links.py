@@ -9,7 +9,7 @@ from stillgraph.data.benchmarks.own_files import naming_keys, split_keys
 from stillgraph.data.benchmarks.store import Benchmark, fetch
 from stillgraph.data.link_dataset import LinkInput, LinkSplit, link_dataset
 from stillgraph.data.link_division import STREAM
-from stillgraph.data.own.link_parts import LinkHoldout, read_link_holdout
+from stillgraph.data.link_holdout import LinkHoldout, read_link_holdout
 from stillgraph.data.own.options import Options
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError

@@ -1,6 +1,6 @@
 """What was decided about the columns of a table of links, so that later ones are read alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stillgraph.data.own.database_layout import FieldLayout
 from stillgraph.data.own.table import Table, key
@@ -17,7 +17,7 @@ class LinkLayout:
     @classmethod
     def from_json(cls, stored: Json) -> "LinkLayout":
         fields = (FieldLayout(**own | {"tags": tuple(own["tags"])}) for own in stored["fields"])
-        return cls(**stored | {"fields": tuple(fields)})
+        return replace(cls(**stored), fields=tuple(fields))
 
     @property
     def roles(self) -> dict[str, str]:

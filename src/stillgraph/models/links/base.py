@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from stillgraph.graph.links import Links
+from stillgraph.graph.links import Links, PairGraph
+from stillgraph.graph.structure import Inputs
 from stillgraph.models.base import Predictor
 
 MODEL = "model"  # the first of the systems
@@ -53,3 +54,9 @@ class PairRanker(Predictor):
     def on(self, links: Links, places: np.ndarray | None = None) -> Scorer:
         """For the fitted graph or a later one. `places` gives each of its nodes' number in the
         fitted graph, or -1 for a new one; with None, the fitted nodes come first, in order."""
+
+    def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
+        """[rows, systems]."""
+        graph = cast(PairGraph, inputs)
+        scores = self.on(graph.links).scores(graph.pairs, graph.times)
+        return scores if rows is None else scores[rows]
