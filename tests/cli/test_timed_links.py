@@ -1,5 +1,8 @@
 """Streams and ratings, from files and arrays to predictions, requests and studies."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,7 +35,9 @@ TABLES = pytest.mark.parametrize("table", [EVENTS, RATINGS], ids=["stream", "rat
 
 
 def fitted(table):
-    LinkPredictor(rounds=10).fit(read_graph(table, problem="links")).save("model")
+    """With the trees, which a baseline may beat on random rows."""
+    model = LinkPredictor(rounds=10).fit(read_graph(table, problem="links")).model_
+    replace(model, system="model").save(Path("model"))
 
 
 def predicted(cli, table, flags=""):
