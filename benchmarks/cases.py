@@ -31,6 +31,7 @@ class Target:
 
 
 EVENTS, MANY_EVENTS = "a million events", "ten million events"
+RATINGS, MANY_RATINGS = "a million ratings", "ten million ratings"
 
 
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
@@ -71,6 +72,11 @@ def _from_parquet(nodes: int, features: int, classes: int, budget: int) -> Case:
     return Case("parquet", work, COMMANDS, "large.fit_and_predict", on, once=True)
 
 
+def _ratings(work: str, ratings: int) -> Case:
+    on = {"ratings": ratings, "items": 20_000}
+    return Case("ratings", work, COMMANDS, "ratings.top_ten", on, once=True)
+
+
 def _with_released(case: Case) -> list[Case]:
     """The case, and its peer if it has one. Both are then also in the group `released`."""
     if case.key not in (f"{work} / {system}" for work, system in _AGAINST_RELEASED):
@@ -85,6 +91,7 @@ TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
 SHARED = "a study on chameleon"
+LINKED, TOP_TEN = ("cora", "pubmed", "100,000 nodes"), "top ten links"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
 
 _CASES = [
@@ -101,6 +108,11 @@ _CASES = [
     _reading(TABLE, 40_000, "pandas"),
     _reading(TABLE, 40_000, "`read_graph`"),
     _reading(LONG_TABLE, 400_000, "`read_graph`", once=True),
+    *(
+        Case("links", name, TOP_TEN, "links.top_ten_of_dataset", {"dataset": name}, once=True)
+        for name in LINKED[:-1]
+    ),
+    Case("links", LINKED[-1], TOP_TEN, "links.top_ten", {"nodes": 10**5}, once=True),
     Case("startup", TINY, "stillgraph", "startup.tiny_run", {}),
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
@@ -112,6 +124,8 @@ _CASES = [
     _from_parquet(10**7, 16, 10, budget=900),
     Case("events", EVENTS, "`fit`", "events.fit", {"events": 10**6}, once=True),
     Case("events", MANY_EVENTS, "`fit`", "events.fit", {"events": 10**7}, once=True),
+    _ratings(RATINGS, 10**6),
+    _ratings(MANY_RATINGS, 10**7),
 ]
 _AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block")}
 CASES = [each for case in _CASES for each in _with_released(case)]
@@ -163,6 +177,8 @@ TARGETS = [
         f"{MANY_EVENTS} / `fit`",
         f"{EVENTS} / `fit`",
     ),
+    _alone("time", "minutes", 10, MANY_RATINGS, COMMANDS),
+    _memory(MANY_RATINGS, COMMANDS, 8),
     _versus("`uniform` against graphesn", "speed-up", 4, CHAMELEON, "uniform", "graphesn"),
     _versus("embedding over its products", "embedding", 1.2, CHAMELEON, "uniform", "bare products"),
     *(
@@ -179,6 +195,7 @@ TARGETS = [
         )
         for work, bound in (("enzymes, 1000 units", 8), ("nci1, 500 units", 4))
     ),
+    *(_alone("share of the true top ten", "true top", 0.95, work, TOP_TEN) for work in LINKED),
     _memory("enzymes, 10000 units", "U-GCN", 6),
     _memory("dd, 5000 units", "U-GCN", 6),
     _memory(LARGE, "block", 8),

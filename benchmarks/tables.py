@@ -22,6 +22,9 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
     if target.kind == "minutes":
         minutes = median(run["seconds"] for run in ours) / 60
         return f"{minutes:.1f} min", f"at most {bound} min", minutes <= bound
+    if target.kind == "true top":
+        share = mean(run["true_top"] for run in ours)
+        return f"{share:.1%}", f"at least {bound:.0%}", share >= bound
     if target.kind == "share":
         mine, theirs = (median(run["rate"] for run in runs) / 1e9 for runs in (ours, other))
         measured = f"{mine / theirs:.0%}, {mine:.1f} of {theirs:.1f} GB/s"

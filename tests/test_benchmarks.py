@@ -60,13 +60,14 @@ def test_targets_name_measured_cases():
         ("embedding speed-up", "2.0×", 1.5, 3),
         ("minutes", "0.0 min", 0.04, 0.03),
         ("share", "50%, 1.0 of 2.0 GB/s", 0.4, 0.6),
+        ("true top", "90.0%", 0.85, 0.95),
         ("memory", "9.0 GiB", 10, 8),
         ("growth", "3.0×", 4, 2),
     ],
 )
 def test_verdicts(kind, measured, passing, failing):
     mine = [{"seconds": s, "laps": {"embed": 1}, "test": 0.7, "peak_gib": s} for s in (1, 2, 9)]
-    mine = [run | {"before_gib": 0.5, "rate": 1e9} for run in mine]
+    mine = [run | {"before_gib": 0.5, "rate": 1e9, "true_top": 0.9} for run in mine]
     theirs = [{"seconds": 10, "laps": {"embed": 2}, "test": 0.72, "peak_gib": 1, "before_gib": 0.5}]
     theirs[0]["rate"] = 2e9
     for bound, met in ((passing, True), (failing, False)):

@@ -130,6 +130,8 @@ def saved_model(content: Json, arrays: Json) -> tuple[Json, Json]:
     content.setdefault("positive_", _SECOND_CLASS)
     if "graph.codes" in arrays:  # model/1
         arrays["graph.labels"] = arrays.pop("graph.codes")
+    if content.get("task") == "link":  # up to model/3 there was one ranker, with no rival
+        content = {"predictor": "ranker", "system": "model"} | content
     if "predictor" not in content and "encoder" in content:  # up to model/3
         content |= _predictor_of(content["encoder"]["kind"], content)
     return content, arrays

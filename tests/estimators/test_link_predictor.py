@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from torch_geometric.data import Data
 
 from stillgraph import LinkPredictor, StillgraphError, load
-from stillgraph.models.links import shortlist
+from stillgraph.models.links import nearest
 from stillgraph.models.links.describing import Description
 
 NODES = 120
@@ -80,7 +80,7 @@ def test_a_shortlist_keeps_the_best_targets_without_scoring_all_pairs(kind, monk
     model, sources = LinkPredictor(rounds=20).fit(data), np.arange(0, 900, 20)
     _, exact = model.top_k(data, 3, sources)
     counts, describe = [], Description.__call__
-    monkeypatch.setattr(shortlist, "_POOL", 20)  # so that the targets are split into regions
+    monkeypatch.setattr(nearest, "_POOL", 20)  # so that the targets are split into regions
     monkeypatch.setattr(
         Description, "__call__", lambda own, p: counts.append(p.shape[1]) or describe(own, p)
     )

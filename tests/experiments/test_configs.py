@@ -93,7 +93,7 @@ def test_widths_follow_from_the_size(nodes, narrow, wide):
     assert (space.fixed, space.confirm.units) == ([f"model.units={narrow}"], wide)
 
 
-@pytest.mark.parametrize("dataset", dataset_names())
+@pytest.mark.parametrize("dataset", sorted({*dataset_names()} - {"uci_messages"}))  # no labels
 def test_every_dataset_composes(dataset):
     settings = Settings.from_config(composed("run", f"dataset={dataset}", "model=auto"))
     assert settings["dataset"]["name"] == dataset

@@ -90,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
         "--metric",
         help=f"what chooses the model: {', '.join(all_metrics())}, or a function such as "
         "ideas.mcc (default: accuracy, rmse or roc_auc, by the problem); for links, what is "
-        "recorded as the test score",
+        "recorded as the test score, such as ndcg_at_10 (default) or recall_at_20",
     )
     search.add_argument("--class-weight", choices=["balanced"], help="for imbalanced classes")
     search.add_argument(

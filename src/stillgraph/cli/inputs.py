@@ -163,6 +163,11 @@ def add_split(parser: argparse.ArgumentParser) -> None:
     split.add_argument(
         "--random-split", action="store_true", help="split at random, whatever the columns say"
     )
+    split.add_argument(
+        "--split-per-source",
+        action="store_true",
+        help="for links with times: test on each source's latest fifth, and not after one cut-off",
+    )
     for flag, meaning in {
         "--delay": "how long after its time a row is scored, such as 7d (s, min, h, d or w)",
         "--horizon": "how long after that its label is known, such as 30d; for a forecast, how far "
@@ -177,6 +182,6 @@ def fit_options(given: argparse.Namespace, *others: type) -> Json:
     options = {
         name: value
         for name, value in vars(given).items()
-        if name in (*names, "bipartite", "schema")
+        if name in (*names, "bipartite", "split_per_source", "schema")
     }
     return options | {"label": given.label or None}

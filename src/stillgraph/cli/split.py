@@ -6,6 +6,7 @@ from pathlib import Path
 from stillgraph.cli.datasets import chosen_specs, dataset_parser
 from stillgraph.data.benchmarks.catalog import SPLITS, DatasetSpec
 from stillgraph.data.benchmarks.store import prepare, splits_path
+from stillgraph.tasks.links import LINKS
 
 
 def parse(arguments: list[str]) -> tuple[list[DatasetSpec], Path]:
@@ -26,6 +27,9 @@ def parse(arguments: list[str]) -> tuple[list[DatasetSpec], Path]:
 def main(arguments: list[str]) -> None:
     specs, data_dir = parse(arguments)
     for spec in specs:
+        if spec.problem == LINKS:
+            print(f"{spec.name}: its events are split by time in each run, so nothing is stored")
+            continue
         benchmark = prepare(spec, data_dir)
         splits, spec = benchmark.splits, replace(spec, splits=benchmark.kind)
         sizes = "/".join(str(len(part)) for part in splits[0].parts.values())

@@ -15,6 +15,7 @@ from stillgraph.graph.links import PairGraph
 from stillgraph.graph.structure import Graph, Inputs, digest
 from stillgraph.graph.validation import as_graph
 from stillgraph.tasks import TASKS, Classification, Task
+from stillgraph.tasks.links import LINKS
 
 Memo = dict[str, Any]
 
@@ -74,6 +75,8 @@ class Dataset:
         outputs = {"targets": self.task.outputs}
         if self.problem == "classification":
             outputs = {"classes": len(np.unique(self.labels[self.labelled]))}
+        elif self.problem == LINKS:
+            outputs = {}
         return {
             "graphs": 1 if self.starts is None else len(self.labels),
             "nodes": self.whole.nodes,

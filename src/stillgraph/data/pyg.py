@@ -164,7 +164,8 @@ def _read(
             raise StillgraphError("links are predicted in one graph; leave out `graphs`")
         options.pop("problem", None)
         bipartite = None if (flag := options.pop("bipartite", None)) is None else bool(flag)
-        return read_links(edges, nodes, Options.of(options), encoding, bipartite=bipartite)
+        by = SplitBy(time_column=times["time_column"])
+        return read_links(edges, nodes, Options.of(options), encoding, bipartite=bipartite, by=by)
     options = {} if encoding else options
     return read(edges, nodes, graphs, Options.of(options), encoding, by=SplitBy(**times))
 

@@ -24,8 +24,8 @@ def fit(
         `group_column`, `edge_time_column` and `random_split`, which choose the held-out rows;
         and `model`, `budget`, `metric`, `class_weight`, `threshold`, `positive`, `inductive` and
         `seed`. Each means what the command's flag of that name does.
-        `problem="links"` gives a `LinkPredictor`, and `problem="forecast"` a `Forecaster`, for
-        `horizon` steps.
+        `problem="links"` gives a `LinkPredictor`, and takes `split_per_source`.
+        `problem="forecast"` gives a `Forecaster`, for `horizon` steps.
 
     Returns
     -------

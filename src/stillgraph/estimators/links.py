@@ -141,7 +141,7 @@ class LinkPredictor(Estimator):
             The sources. By default, all nodes.
         candidates : int, optional
             About how many targets are shortlisted and scored for each source. By default that is
-            all on graphs of up to 1,000 nodes, and falls to 100 on large ones.
+            all on graphs of up to 1,000 nodes, and falls to 100 or 200 on large ones.
         times : one time, or an array with one for each source, optional
             A list then rests only on the edges from before its time.
 

@@ -15,6 +15,7 @@ from stillgraph.data.benchmarks.own_files import read_own_files
 from stillgraph.data.benchmarks.own_series import table_form
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.data.dataset import Dataset
+from stillgraph.data.link_dataset import LinkSplit
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.rereading import without_notes
 from stillgraph.data.splits import Split
@@ -40,7 +41,7 @@ from stillgraph.persistence.fitted import FittedModel
 from stillgraph.tasks import Task
 from stillgraph.tuning.final import Origin, fit_model, output_names
 from stillgraph.tuning.forecasts import forecast_model
-from stillgraph.tuning.links import fit_link_model
+from stillgraph.tuning.links import tested_link_model
 
 _REMEDY = "give the folder of a finished `stillgraph search`, `evaluate` or `run`"
 _ROUNDING = 1e-3  # of a target's standard deviation
@@ -164,8 +165,10 @@ def fit_split(selected: Selected, benchmark: Benchmark, number: int) -> FittedMo
     model = candidate.build(settings["seed"], settings["device"], metric=metric)
     if isinstance(model, LinkBoosting):
         with without_notes():
-            given, _ = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite)
-        return fit_link_model(model, given, cast(PairGraph, dataset.whole).links, split.edges)
+            given = fetch_graph(spec, Path(settings["data_dir"]), model.bipartite).given
+        return tested_link_model(
+            model, given, cast(PairGraph, dataset.whole), cast(LinkSplit, split)
+        )
     if isinstance(dataset.whole, Series):
         data = Labelled(dataset.whole, dataset.labels, dataset.task)
         winner = select([model], data, split, settings.metric)

@@ -15,7 +15,7 @@ from stillgraph.addresses import concealed
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.checks import check_choice, check_integer
 from stillgraph.data.benchmarks.catalog import DatasetSpec, link_keys, problem_of
-from stillgraph.data.benchmarks.links import prepare_links
+from stillgraph.data.benchmarks.links import link_metric, prepare_links
 from stillgraph.data.benchmarks.store import Benchmark, prepare
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
@@ -29,7 +29,6 @@ from stillgraph.graph.series import SERIES
 from stillgraph.models.catalog import BASELINES, ENCODERS
 from stillgraph.resources import DEVICES
 from stillgraph.tasks.forecast import check_forecasting
-from stillgraph.tasks.links import LinkPrediction
 from stillgraph.tasks.metric import TRAITS, Metric, find_metric
 from stillgraph.tasks.metric_check import check_metric
 from stillgraph.user_functions import MEASURE, is_function, paths_in
@@ -64,6 +63,8 @@ class Settings:
         if link_keys(values):
             check_forecasting(values["model"]["name"], False, values["dataset"]["problem"])
             values |= _for_links(values)
+        else:
+            DatasetSpec.from_dict(values["dataset"]).check_labelled()
         metric = cls(values).metric
         values["metric"] = metric.name
         if is_function(metric.name):
@@ -178,13 +179,13 @@ def _for_links(values: Json) -> Json:
     """The dataset without what holds only for its labels, and a metric that suits its size."""
     title = values["dataset"]["title"]
     own: Json = {"published": {}, "title": title and f"{title} links"}
-    if values["dataset"]["reader"] != "files":  # whose edges may have parts or times
+    if values["dataset"]["problem"] == "links":  # it has no labels, so all of it holds
+        own = {}
+    elif values["dataset"]["reader"] != "files":  # whose edges may have parts or times
         own["splits"] = "random"
     values = values | {"dataset": values["dataset"] | own}
-    benchmark = Settings(values).benchmark()
-    non_links = int((benchmark.dataset.labels[benchmark.splits[0].test] == 0).sum())
     name = None if values["metric"] == "default" else values["metric"]
-    return values | {"metric": LinkPrediction.metric_among(non_links, name)}
+    return values | {"metric": link_metric(Settings(values).benchmark(), name)}
 
 
 def data_keys(config: Json) -> Json:

@@ -118,7 +118,7 @@ class LinkModel(FittedModel):
         sources = np.arange(links.nodes) if nodes is None else _sources(nodes, links.nodes)
         moments = self.times_of(times, len(sources), "source")
         asked = links.sources if nodes is None else np.arange(len(sources))
-        length = candidates or default_length(links.nodes, k)
+        length = candidates or default_length(scorer, k)
         targets, scores = np.full((len(sources), k), -1), np.full((len(sources), k), np.nan)
         targets[asked], scores[asked] = top_k(
             scorer,

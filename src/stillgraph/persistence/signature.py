@@ -69,6 +69,7 @@ def example(content: Json) -> Json:
     )
     edge = {source: _NEW[0], target: ANY_NODE if known else _NEW[1]} | _cells(encoding.edge_columns)
     edge |= {weight_name(encoding): 1.0} if encoding.weighted else {}
+    edge = _link_cells(content, encoding) | edge
     nodes = [{name: new} | owner | _cells(columns) for new in _NEW[: 1 if known else 2]]
     prefix = "new_" if known else ""
     return {f"{prefix}nodes": nodes, f"{prefix}edges": [edge]}
@@ -130,8 +131,23 @@ def _tables(content: Json) -> dict[str, Json]:
     if "new_nodes" in shown:
         tables |= {f"new_{name}": row for name, row in tables.items()}
     if content["task"] == "link":
-        tables["pairs"] = dict.fromkeys(end_names(encoding), "")
+        tables["pairs"] = dict.fromkeys(end_names(encoding), "") | _time_cell(content, encoding)
     return tables
+
+
+def _link_cells(content: Json, encoding: Encoding) -> Json:
+    """The time, the rating and the fields of a link."""
+    roles = encoding.links.roles if encoding.links else {}
+    values: Json = {"number": 1.0, "boolean": True}
+    return {name: values.get(role, "") for name, role in roles.items()} | _time_cell(
+        content, encoding
+    )
+
+
+def _time_cell(content: Json, encoding: Encoding) -> Json:
+    if (time := (content["request"] or {}).get("time")) is None:
+        return {}
+    return {(encoding.links and encoding.links.time) or "time": time}
 
 
 def _encoding(content: Json) -> Encoding:

@@ -10,6 +10,8 @@ import pandas as pd
 from stillgraph.data.own.edge_features import edge_rows
 from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column, Encoding, encode
+from stillgraph.data.own.link_columns import read_interactions
+from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import NODE_IDS, Options
 from stillgraph.data.own.resolving import filled, unique_index
@@ -18,6 +20,7 @@ from stillgraph.data.own.spelling import meaning
 from stillgraph.data.own.table import Table, key, listing, picked
 from stillgraph.data.own.vectors import with_vectors_spread
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.interactions import Interactions
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +112,7 @@ class NewEdges:
         self._links, self._encoding = EdgeColumns(table, encoding.options, False), encoding
         self._links.log_notes()
         used = {table.require(column.name) for column in encoding.edge_columns}
+        used |= encoding.links.columns_in(table) if encoding.links else set()
         self._links.note_unused(used, encoding.options)
         if encoding.weighted != (self._links.weight is not None):
             had = "weights" if encoding.weighted else "no weights"
@@ -125,3 +129,8 @@ class NewEdges:
                 raise table.error(row, f"{cause}; correct the id, or add it to `new_nodes`")
             log.warning("%s: dropped %d edge(s) of unlisted nodes", table.source, unknown.sum())
         return edge_rows(self._links, pairs, self._encoding.edge_columns, undirected)
+
+    def interactions(self, sources: Index, targets: Index) -> Interactions:
+        pairs = np.array([sources.rows(self.ends[0]), targets.rows(self.ends[1])])
+        layout = self._encoding.links or LinkLayout()
+        return read_interactions(self._links, pairs, self._encoding.options.undirected, layout)

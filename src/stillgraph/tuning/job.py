@@ -4,11 +4,12 @@ import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import partial
+from typing import cast
 
 from stillgraph.checks import check_choice, check_integer
+from stillgraph.data.link_holdout import read_link_holdout
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.holdout import SplitBy, read_holdout
-from stillgraph.data.own.link_parts import read_link_holdout
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.own.series.holdout import NO_SCHEMA, SeriesHoldout, read_series_holdout
@@ -51,8 +52,8 @@ class Job:
 
 
 def read_job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
-    """`options` are the fields of `Options`, `SplitBy` and `SearchOptions`, `bipartite`, and any
-    `schema` that they came from."""
+    """`options` are the fields of `Options`, `SplitBy` and `SearchOptions`, `bipartite`,
+    `split_per_source`, and any `schema` that they came from."""
     options = dict(options)
     schema = options.pop("schema", None)
     if schema is not None and options.get("problem") == FORECAST:
@@ -74,21 +75,25 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
         search = SearchOptions.of(FORECAST, **taken(SearchOptions))
         return _forecast_job(read_series_holdout(edges, nodes, rest | {"graphs": graphs}), search)
     columns, given, bipartite = taken(SplitBy), taken(SearchOptions), rest.pop("bipartite", None)
+    per_source = bool(rest.pop("split_per_source", False))
     reading = Options.of(rest)
     if reading.problem == LINKS:
         _check_for_links(options | {"graphs": graphs})
         by, seed = SplitBy(**columns), given.get("seed", SearchOptions.seed)
         check_integer("--seed", seed, least=0)
-        held = read_link_holdout(edges, nodes, reading, by, bipartite)
+        held, files = read_link_holdout(edges, nodes, reading, by, bipartite, per_source)
         test = LinkTest(held, bipartite, given.get("metric"), seed)
-        settings = asdict(held.reading.encoding.options) | asdict(by)
+        encoding = cast(Encoding, held.given.encoding)
+        settings = asdict(encoding.options) | asdict(by) | {"split_per_source": per_source}
         settings |= {"problem": LINKS, "seed": seed, "metric": test.metric}
-        split = _described(held.description, by, grouped=False)
-        about = (held.reading.encoding, split, held.reading.files)
+        split = _described(test.description, by, grouped=False)
+        about = (encoding, split, files)
         return Job(test, test.links.fingerprint, settings, test.fit_and_test, *about)
     search, by = SearchOptions.of(reading.problem, **given), SplitBy(**columns)
     if bipartite is not None:
         raise StillgraphError("--bipartite and --no-bipartite go with --problem links")
+    if per_source:
+        raise StillgraphError("--split-per-source goes with --problem links")
     holdout = read_holdout(edges, nodes, graphs, reading, by, search.seed)
     whole = holdout.whole
     settings = asdict(whole.encoding.options) | asdict(by) | asdict(search)

@@ -66,6 +66,13 @@ class DatasetSpec:
     def default_metric(self) -> str:
         return self.metric or TASKS[self.problem].default_metric
 
+    def check_labelled(self) -> None:
+        if self.problem == LINKS:
+            raise StillgraphError(
+                f"{self.name} has events but no labels; use "
+                f"`stillgraph run dataset={self.name} model=links`"
+            )
+
     @classmethod
     def from_dict(cls, fields: Json) -> "DatasetSpec":
         _check_keys(fields, cls, "dataset")
@@ -76,7 +83,9 @@ class DatasetSpec:
         published = {name: Published(**row) for name, row in fields.get("published", {}).items()}
         spec = replace(cls(**fields), sources=sources, published=published)
         check_choice("dataset.task", spec.task, LEVELS)
-        check_choice("dataset.problem", spec.problem, [name for name in TASKS if name != LINKS])
+        # For any dataset but a packaged stream, it is the model that asks for links.
+        problems = [name for name in TASKS if name != LINKS or spec.sources]
+        check_choice("dataset.problem", spec.problem, problems)
         check_choice("dataset.splits", spec.splits, SPLITS)
         check_integer("dataset.n_splits", spec.n_splits)
         check_integer("dataset.split_seed", spec.split_seed, least=0)

@@ -75,7 +75,7 @@ def naming_keys() -> Iterator[None]:
         message = str(error).replace("--random-split", "--random-split=true")
         message = message.replace("--no-bipartite", "model.bipartite=false")
         message = message.replace("--bipartite", "model.bipartite=true")
-        for key in (*_KEYS, "table", "horizon", "delay", "outcomes"):
+        for key in (*_KEYS, "split_per_source", "table", "horizon", "delay", "outcomes"):
             message = message.replace(f"--{key.replace('_', '-')}", f"+dataset.options.{key}")
         raise type(error)(message) from None
 

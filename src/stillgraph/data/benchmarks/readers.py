@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from stillgraph.data.benchmarks import digits, series
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.counties import counties
+from stillgraph.data.benchmarks.events import dyglib_events
 from stillgraph.data.benchmarks.molecules import molecules
 from stillgraph.data.dataset import Dataset, assemble
 from stillgraph.errors import StillgraphError
@@ -100,6 +101,7 @@ READERS: dict[str, Callable[[list[Path], DatasetSpec], Dataset]] = {
     "counties": counties,
     "signal_json": series.signal_json,
     "speed_tables": series.speed_tables,
+    "dyglib_events": dyglib_events,
     "digits_knn": lambda *_: digits.neighbour_graph(),
     "digits_pixels": lambda *_: digits.pixel_graphs(),
 }

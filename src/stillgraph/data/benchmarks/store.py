@@ -80,6 +80,7 @@ def fetch(spec: DatasetSpec, root: Path) -> Dataset:
 
 def prepare(spec: DatasetSpec, root: Path) -> Benchmark:
     """Fetch a dataset, and read its stored splits or make and store them."""
+    spec.check_labelled()
     if spec.problem == FORECAST and spec.splits in ("stratified", "random"):
         raise StillgraphError(
             f"a series is split by time, since {spec.splits} splits would train on the future; set "

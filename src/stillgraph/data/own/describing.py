@@ -29,6 +29,8 @@ def schema_text(encoding: Encoding, files: dict[str, list[Path]], split: Json, f
     content |= changed_settings(options, ("undirected", "unlisted", *SETTINGS))
     if flags.get("bipartite") is not None:
         content["bipartite"] = flags["bipartite"]
+    if split.get("per_source"):
+        content["split_per_source"] = True
     filled = {part: {k: v for k, v in table.items() if v} for part, table in tables.items()}
     text = yaml.safe_dump({"tables": filled} | content, sort_keys=False, allow_unicode=True)
     notes = [

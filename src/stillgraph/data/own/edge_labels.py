@@ -13,7 +13,7 @@ from stillgraph.data.own.table import Table, key
 from stillgraph.errors import StillgraphError
 
 _LABELS = ("label", "y", "link", "linked", "islink")
-_RATINGS = ("rating", "stars", "vote", "sign", *WEIGHTS)
+_RATINGS = ("rating", "stars", "vote", "sign")
 _WORDS = dict.fromkeys(("positive", "pos", "like", "up", "+"), True)
 _WORDS |= dict.fromkeys(("negative", "neg", "dislike", "down", "-"), False)
 _REMEDY = "write 1 for a link and 0 for none, or name the column under --ignore"
@@ -24,7 +24,7 @@ def label_column(table: Table, options: Options, taken: Collection[int | None]) 
     if options.label_names:
         return table.find(None, map(key, options.label_names))  # a later table may list only links
     ignored = set(map(key, options.ignore))
-    for name in (*_LABELS, *_RATINGS):
+    for name in (*_LABELS, *_RATINGS, *WEIGHTS):
         if name in ignored or (column := table.find(None, [name])) is None or column in taken:
             continue
         values = _values(table, column)
@@ -32,6 +32,16 @@ def label_column(table: Table, options: Options, taken: Collection[int | None]) 
         if (values <= 0).any() and not are_classes:
             return column
     return None
+
+
+def rating_column(table: Table, options: Options, ends: Collection[int]) -> int | None:
+    """The one that `label` names, if it says more than yes and no, or else one of a usual name."""
+    named = table.find(None, map(key, options.label_names))
+    if named is not None and (_values(table, named) > 1).any():
+        return named
+    ignored = set(map(key, options.ignore))
+    column = table.find(None, [name for name in _RATINGS if name not in ignored])
+    return None if column is None or column in ends or not is_numeric(table, column) else column
 
 
 def are_links(table: Table, column: int) -> np.ndarray:

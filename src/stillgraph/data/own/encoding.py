@@ -9,6 +9,7 @@ import numpy as np
 
 from stillgraph.data.own.database_layout import DatabaseLayout
 from stillgraph.data.own.kinds import Role, booleans
+from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.numbers import days, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.spelling import as_categories, one_spelling
@@ -100,6 +101,7 @@ class Encoding:
     classes: tuple[str, ...] = field(default=(), compare=False)  # as the fitted table spelt them
     database: DatabaseLayout | None = None  # if the task is "row"; it stands in for the columns
     times: tuple[str, ...] = ()  # the columns that date whole graphs and their edges
+    links: LinkLayout | None = None  # if the task is "link"
 
     def __repr__(self) -> str:
         if self.database is not None:
@@ -121,6 +123,7 @@ class Encoding:
             classes=tuple(stored.get("classes", ())),
             database=DatabaseLayout.from_json(layout) if layout else None,
             times=tuple(stored.get("times", ())),
+            links=LinkLayout.from_json(stored["links"]) if stored.get("links") else None,
         )
 
     def for_text_in(self, encoding: str | None) -> "Encoding":

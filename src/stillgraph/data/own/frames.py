@@ -30,7 +30,7 @@ def is_parquet(path: Path) -> bool:
 
 def require_room(nodes: list[Path], edges: list[Path]) -> None:
     """Refuse Parquet files that are sure not to fit, from their footers alone."""
-    shapes = [[_shape(path) for path in paths] for paths in (nodes, edges)]
+    shapes = [[parquet_shape(path) for path in paths] for paths in (nodes, edges)]
     node_count, edge_count = (max((rows for rows, _ in own), default=0) for own in shapes)
     values = sum(rows * columns for own in shapes for rows, columns in own)
     counted = [f"{n:,} {name}" for n, name in ((node_count, "nodes"), (edge_count, "edges")) if n]
@@ -97,7 +97,7 @@ def _opened(path: Path) -> Iterator[pyarrow.dataset.Dataset]:
         ) from None
 
 
-def _shape(path: Path) -> tuple[int, int]:
+def parquet_shape(path: Path) -> tuple[int, int]:
     with _opened(path) as dataset:
         return dataset.count_rows(), len(dataset.schema)
 

@@ -166,6 +166,10 @@ def _masks(table: Table) -> dict[str, int]:
 
 
 def _varies(table: Table, column: int) -> bool:
+    if (values := table.floats(column)) is not None:  # with no text made of each
+        return bool(
+            np.fmin.reduce(values, initial=np.inf) < np.fmax.reduce(values, initial=-np.inf)
+        )
     return len(set(table.distinct(column)[0]) - {""}) > 1
 
 

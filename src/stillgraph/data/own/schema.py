@@ -128,14 +128,12 @@ def with_schema(given: Json, *, fitted: bool = False) -> Json:
 def without_split(given: Json) -> Json:
     """For a reading that is not split. The columns that would decide the split are no features.
 
-    The times stay, but for those of links.
+    The times stay.
     """
     if (schema := given.get("schema")) is None:
         return given
-    dropped = {*SPLIT_COLUMNS, "random_split"}
-    if given.get("problem") != "links":
-        dropped -= {"time_column", "edge_time_column"}
-        given = given | {"time_column": given.get("time_column") or schema.time}
+    dropped = {"split_column", "group_column", "random_split", "split_per_source"}
+    given = given | {"time_column": given.get("time_column") or schema.time}
     columns = {*(given.get(name) for name in SPLIT_COLUMNS), *(schema.split or ())[1:]}
     ignore = [*given["ignore"], *sorted(map(str, columns - {None, "none"}))]
     return {name: given[name] for name in given if name not in dropped} | {"ignore": ignore}
@@ -296,7 +294,7 @@ def _split(
     else:
         options["split_column" if by == "column" else f"{by}_column"] = column
     kept = {None, "none", column if by else None}
-    if not of_links and time is not None:
+    if time is not None and not (of_links and (flags | options).get("random_split")):
         kept.add(time)
         if not expected or time == "none":  # or else `fit` is to find that column too
             options.setdefault("time_column", time)

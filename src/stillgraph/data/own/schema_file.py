@@ -82,6 +82,7 @@ class SchemaForm(_Form):
     problem: str | None = None
     undirected: bool = False
     bipartite: bool | None = None
+    split_per_source: bool = False
     unlisted: str | None = None
     unlabelled: str | None = None
     encoding: str | None = None

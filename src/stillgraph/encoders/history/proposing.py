@@ -16,7 +16,6 @@ from stillgraph.graph.database import Field
 _MOST_VALUES, _MOST_SUMMARIES = 4096, 3000
 _MOST_STEPS = 3
 _NARROW = 48  # values of an event; any more get only their overall mean
-_SCALES = 4
 _SHARES_OF_A_DAY = (1 / 86_400, 1 / 1440, 1 / 24, 1.0)
 
 
@@ -188,16 +187,7 @@ class Proposer:
                 yield Summary(path, events, "mean", value, scale)
 
     def _scales(self, events: Events) -> list[float]:
-        """From twice a short gap between an owner's events to many typical gaps."""
-        stream = self.sight.stream(events)
-        gaps = np.diff(stream.times, prepend=np.inf)
-        gaps[stream.starts[:-1][np.diff(stream.starts) > 0]] = 0
-        known = (stream.times < self.end) & (gaps > 0) & (gaps < -ALWAYS / 100)
-        if not known.any():
-            return []
-        short, typical = np.quantile(gaps[known], [0.25, 0.5])
-        low, high = 2 * short, min(np.ptp(stream.times[known]) / 2, 100 * typical)
-        lengths = np.geomspace(low, max(high, 8 * low), _SCALES)
+        lengths = self.sight.stream(events).time_scales(self.end, -ALWAYS / 100)
         return sorted({self._rounded(length) for length in lengths})
 
     def _rounded(self, length: float) -> float:

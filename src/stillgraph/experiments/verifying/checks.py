@@ -114,7 +114,7 @@ class Verifier:
 
 
 def _verify_pairs(folder: Path, *unchecked: str) -> Verified:
-    ranks = "the ends of the pairs in pairs.csv, and the ranks among all candidates"
+    ranks = "the ends of the pairs in pairs.csv, hard negatives, and the ranks among all candidates"
     return Verified(*link_results.verify_link_result(folder), [*unchecked, ranks])
 
 

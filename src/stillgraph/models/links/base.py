@@ -21,6 +21,7 @@ class Scorer(ABC):
     """
 
     links: Links
+    least_length: ClassVar[int] = 100  # of a shortlist, by default
 
     @abstractmethod
     def scores(self, pairs: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-from stillgraph.graph.links import Links, PairGraph
-from stillgraph.graph.structure import Inputs
+from stillgraph.graph.links import Links
 from stillgraph.models.links.base import MODEL, PairRanker, Scorer
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
@@ -51,11 +50,6 @@ class Ranker(PairRanker):
             random_state=int(rng.integers(2**31)),
         )
         return cls(content, booster.fit((x, y, None)))
-
-    def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
-        graph = cast(PairGraph, inputs)
-        pairs = graph.pairs if rows is None else graph.pairs[:, rows]
-        return self.on(graph.links).scores(pairs)[:, :1]
 
     def on(self, links: Links, places: np.ndarray | None = None) -> Scorer:
         return _StaticScorer(Description(links, self.content), self.trees)

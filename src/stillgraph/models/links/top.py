@@ -5,11 +5,10 @@ import numpy as np
 from stillgraph.models.links.base import Scorer
 
 _PAIRS = 1_000_000  # that are scored for a whole graph, unless that leaves too few for a node
-_LEAST = 100  # candidates for a node
 
 
-def default_length(nodes: int, k: int) -> int:
-    return max(_PAIRS // nodes, _LEAST, 4 * k)
+def default_length(scorer: Scorer, k: int) -> int:
+    return max(_PAIRS // scorer.links.nodes, scorer.least_length, 4 * k)
 
 
 def top_k(

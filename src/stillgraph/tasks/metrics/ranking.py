@@ -28,7 +28,7 @@ METRICS = [
     Metric(
         "average_precision",
         "average precision",
-        dict.fromkeys(_BOTH, average_precision_score),
+        dict.fromkeys([*_BOTH, "links"], average_precision_score),
         ranking=True,
     ),
 ]

@@ -21,7 +21,9 @@ NO_SCHEMA = "a forecast has no schema; give `fit` the series as --nodes, and any
 # The options that do not apply to forecasts, each with the reason.
 _NOT_FOR_FORECASTS = {
     **dict.fromkeys(("graphs", "graph_id", "smiles", "bipartite"), "the nodes form one graph"),
-    **dict.fromkeys(("group_column", "random_split"), "the latest steps are tested"),
+    **dict.fromkeys(
+        ("group_column", "random_split", "split_per_source"), "the latest steps are tested"
+    ),
     "table": "the series is the one table of --nodes",
     "unlabelled": "a blank is a gap",
     "delay": "a forecast starts after the last step",
