@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stillgraph.data.splits import PARTS
-from stillgraph.report import published
+from stillgraph.report import published, style
 from stillgraph.report.results import Result
 
 SPLITS = 10
@@ -99,3 +99,16 @@ def result():
         return replace(plain, **own | fields)
 
     return make
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures by name, which are kept and not rendered."""
+    found = {}
+
+    def keep(name, caption, figure):
+        found[style.file_name(name)] = figure
+        return style.Plot(style.file_name(name), caption, b"", b"", 1)
+
+    monkeypatch.setattr(style, "rendered", keep)
+    return found

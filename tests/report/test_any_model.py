@@ -24,19 +24,6 @@ from stillgraph.tasks.metric import all_metrics
 GRAPHS = {"task": "graph"}
 
 
-@pytest.fixture
-def drawn(monkeypatch):
-    """The figures by name, which are kept and not rendered."""
-    found = {}
-
-    def keep(name, caption, figure):
-        found[style.file_name(name)] = figure
-        return style.Plot(style.file_name(name), caption, b"", b"", 1)
-
-    monkeypatch.setattr(style, "rendered", keep)
-    return found
-
-
 def shapes(results):
     return [(s.across, s.along, list(map(len, s.lines.values()))) for s in find_sweeps(results)]
 
@@ -152,8 +139,8 @@ def test_any_sweep_gets_its_heat_map_or_its_curve(result, drawn):
         for units, train in {10: 70.0, 50: 100.0, 90: 100.0}.items()
     ]
     sweeps = find_sweeps(with_names(grid + line, {}))
-    assert [plot.name for plot in figures.sweep_figures(sweeps)] == ["club_richness", "mols_widths"]
-    (image,) = drawn["club_richness"].axes[0].images
+    assert [plot.name for plot in figures.sweep_figures(sweeps)] == ["club_scores", "mols_widths"]
+    (image,) = drawn["club_scores"].axes[0].images
     assert image.get_array().data == pytest.approx(np.array([[11, 21, 31], [12, 22, 32]]))
     curve = drawn["mols_widths"].axes[0]
     assert curve.get_title() == "mols, ugcn (pool)"
@@ -163,7 +150,7 @@ def test_any_sweep_gets_its_heat_map_or_its_curve(result, drawn):
 
     other = [replace(run, model="mlp") for run in grid]
     names = [plot.name for plot in figures.sweep_figures(find_sweeps(grid + other))]
-    assert names == ["club_richness", "club_richness_mlp"]
+    assert names == ["club_scores", "club_scores_mlp"]
 
 
 def test_display_names_are_read_as_they_are_written():

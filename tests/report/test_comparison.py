@@ -235,7 +235,11 @@ def test_a_time_that_is_only_partly_known_is_marked():
     store("a", "a", BASE + LEAD)
     store("b", "b", BASE, cpu_seconds={"search": None, "refits": 3})
     released, club = group_results(collect([RELEASED / "search", Path()]))
-    assert [row[5] for row in scores_table([club, released]).rows] == ["23", "≥ 3", "0.005 *"]
+    assert [row[5] for row in scores_table([club, released]).rows] == [
+        "23.000",
+        "≥ 3.000",
+        "0.005 *",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -98,12 +98,12 @@ def test_the_report_and_the_overview_share_a_folder(cli):
     ledgers = []
     for _ in range(2):
         cli("report out/test --out out")
-        write_overview(OUT, [("digits_knn", "gesn")])
+        write_overview(OUT, [("digits_knn", "gesn")], {})
         ledgers.append(read(OUT / LEDGER))
     assert ledgers[0] == ledgers[1]
     mine("metrics/test.json")
     with pytest.raises(StillgraphError, match=r"test\.json is in the way"):
-        write_overview(OUT, [("digits_knn", "gesn")])
+        write_overview(OUT, [("digits_knn", "gesn")], {})
 
 
 def test_stale_files_go_unless_they_were_edited_or_are_another_commands():

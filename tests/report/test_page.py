@@ -27,7 +27,7 @@ def test_a_full_report_is_self_contained_and_shows_the_paper_beside_us(agreeing)
     )
     assert page.count("<img") == len(list(Path("out/figures/pdf").iterdir())) == 14
     assert page.index('id="results"') < page.index('id="differences"') < page.index('id="nodes"')
-    assert len(rows("out/tables/results.csv")) == len(agreeing)
+    assert len(rows("out/tables/results.csv")) == 9 * 8 + 3
     # Nine datasets with eight models: the page has the best model's pairs, and the file all.
     assert page.count(" of 10</td>") == 9 * 7
     assert len(rows("out/tables/differences.csv")) == 9 * 28

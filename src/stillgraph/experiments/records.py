@@ -86,6 +86,8 @@ class Header:
     command: str
     choices: list[StoredChoice] | None = None  # of a study, one for each split
     measured_trials: list[MeasuredTrial] | None = None  # of a study
+    symmetric: bool | None = None  # whether each edge has its reverse, if the model has a direction
+    swept: list[str] | None = None  # the keys that its multirun varied
 
     @property
     def chosen(self) -> list[StoredCandidate]:

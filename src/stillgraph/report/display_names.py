@@ -9,6 +9,7 @@ import yaml
 
 from stillgraph.errors import StillgraphError
 from stillgraph.report.results import PLUGGABLE, Result, is_import_path
+from stillgraph.tasks.metric import Metric
 
 _EXAMPLE = "write them as in `names: {ideas.pairs: Pairs, cora: Cora}`"
 
@@ -44,4 +45,11 @@ def with_names(results: list[Result], names: Mapping[str, str]) -> list[Result]:
         for name in used - models
         if is_import_path(name) and counts[short[name]] == 1 and "+" not in name
     }
-    return [replace(result, names=plain | dict(names)) for result in results]
+    return [
+        replace(result, names=plain | dict(names), metric=_titled(result.metric, names))
+        for result in results
+    ]
+
+
+def _titled(metric: Metric, names: Mapping[str, str]) -> Metric:
+    return replace(metric, title=names.get(metric.name, metric.title))

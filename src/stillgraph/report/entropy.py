@@ -13,6 +13,13 @@ NOTE = (
 )
 
 
+def entropy_limits(limits: tuple[float, float]) -> tuple[float, float]:
+    """Those of an axis, widened so that it does not magnify the last digits at the ceiling."""
+    low, high = limits
+    lacking = max(0, CEILING_NATS - (high - low) / 2)
+    return low - lacking, high + lacking
+
+
 def marked(text: str, result: Result) -> str:
     return f"{text} {MARK}" if result.at_ceiling else text
 

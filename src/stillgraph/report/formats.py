@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from statistics import median_low
 
 import numpy as np
 from tabulate import tabulate
@@ -63,9 +64,10 @@ def spread(values: np.ndarray) -> str:
     return f"{values.mean():.1f} ± {values.std():.1f}"
 
 
-def median_of(values: np.ndarray) -> str:
-    known = values[~np.isnan(values)]
-    return f"{np.median(known):.4g}" if len(known) else ""
+def low_median(values: np.ndarray) -> str:
+    """It is always one of the values."""
+    known = values[~np.isnan(values)].tolist()
+    return f"{median_low(known):.5g}" if known else ""
 
 
 def exact(value: float | None) -> str:

@@ -44,7 +44,7 @@ def write_report(
 
 
 def _report_files(findings: Findings) -> dict[str, bytes]:
-    groups, own = group_results(findings.results), _to_compare(findings)
+    groups, own = group_results(findings.outside_sweeps), _to_compare(findings)
     comparison = compared(group_results(own))
     lineups = [lineup for level in LEVELS if (lineup := lineup_of(own, level)).datasets]
     with matplotlib.style.context(["default", style.PAPER_RC]):
@@ -54,17 +54,17 @@ def _report_files(findings: Findings) -> dict[str, bytes]:
     papers = list(paper_sections(findings))
     beyond = [table for table in beyond_tables(findings) if table.rows]
     accuracy = summary.accuracy_table("accuracy", findings.outside_sweeps)
-    built = [summary.results_table(groups), summary.yardsticks_table(groups), accuracy]
+    yardsticks = summary.yardsticks_table(group_results(findings.results))
+    built = [summary.results_table(groups), yardsticks, accuracy]
     built += [summary.measures_table(groups), *_design_tables(lineups), *beyond]
     built += sweep_tables(findings.sweeps)
+    built.append(tables.claims_table(findings, [v for paper in papers for v in paper.verdicts]))
     filled = {table.name: table for table in built + comparison.tables if table.rows}
-    filled["claims"] = tables.claims_table(
-        findings, [v for paper in papers for v in paper.verdicts]
-    )
 
     page = _template().render(
         version=metadata.version("stillgraph"),
         results=len(findings.results),
+        points=len(findings.results) - len(findings.outside_sweeps),
         apart=len(findings.results) - len(own),
         commits=sorted({result.commit for result in findings.results} - {"unknown"}),
         tables=filled,

@@ -51,8 +51,8 @@ class Cost:
     def complete(self) -> bool:
         return None not in (self.search, self.refits)
 
-    def __str__(self) -> str:
-        number = f"{self.seconds:.0f}" if self.seconds >= 10 else f"{self.seconds:.2g}"
+    def shown(self, decimals: int) -> str:
+        number = f"{self.seconds:.{decimals}f}"
         return number if self.complete else f"{number} *" if self.refits is None else f"≥ {number}"
 
 
@@ -99,6 +99,9 @@ class Result:
     run: str = ""  # its id in MLflow, if it is known
     link: str = ""  # the address of that run
     names: Mapping[str, str] = field(default_factory=dict)  # the user's display names
+    printed_like: float | None = None  # the score whose decimals it takes, if not its own
+    symmetric: bool | None = None  # whether each edge has its reverse, if that is known
+    swept: tuple[str, ...] = ()  # the settings that its multirun varied
 
     def display(self, name: str) -> str:
         """What to print for a model, a design, a pooling or a measure."""
@@ -164,6 +167,11 @@ class Result:
         return "" if value in (None, "none") else str(value)
 
     @property
+    def pooling(self) -> str:
+        """A trained network has the setting on nodes too, where it pools nothing."""
+        return self.part("pooling") if self.dataset_config.get("task") == "graph" else ""
+
+    @property
     def has_plugin(self) -> bool:
         return any(is_import_path(self.part(key)) for key in PLUGGABLE)
 
@@ -187,8 +195,14 @@ class Result:
         """The measures that have a value on some split."""
         return [name for name, values in self.measures.items() if not np.isnan(values).all()]
 
+    @property
+    def size(self) -> float:
+        """Of its test scores. One far below the constant's may be no more than rounding."""
+        return max(abs(self.test.mean()), self.test.std(), 1e-4 * abs(self.baseline))
+
     def shown(self, score: float) -> str:
-        return self.metric.shown(score / self.metric.scale)
+        typical = self.size if self.printed_like is None else self.printed_like
+        return self.metric.shown(score / self.metric.scale, typical / self.metric.scale)
 
     def spread(self, scores: np.ndarray) -> str:
         """The mean of a score for each split, with the deviation if there are several."""
@@ -297,6 +311,8 @@ def _as_shown(stored: StoredResult, metric: Metric, folder: Path) -> Result:
         n_features=stored.n_features or 0,
         eigenvalues=stored.eigenvalues or {},
         run=stored.mlflow_run or "",
+        symmetric=stored.symmetric,
+        swept=tuple(key.removeprefix("model.") for key in stored.swept or ()),
     )
 
 

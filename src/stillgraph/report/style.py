@@ -31,12 +31,14 @@ _MARKERS = "osD^vPX<>"  # their number shares no factor with that of the colours
 COLUMN, PAGE, TALLEST = 3.05, 6.25, 6.9
 _SQUEEZE = 0.7  # a figure that would have to shrink by more than this stays taller than a page
 _KEY, _CHARACTER = 0.4, 0.056  # inches, of a legend's symbol and of its text
+DIGIT = 0.062  # inches, at 7 points
 
 RC: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "lines.markersize": 4.5,
     "figure.constrained_layout.use": True,
@@ -110,6 +112,20 @@ def fit_scale(axes: Axes, side: str, values: Sequence[float]) -> None:
         axis = axes.xaxis if side == "x" else axes.yaxis
         axis.set_major_formatter(plain_ticks())
         axis.set_minor_formatter(NullFormatter())
+
+
+def tick_steps(axes: Axes, steps: Sequence[float], inches: float) -> None:
+    """Tick the x axis at the ascending steps, and label those that have room on so many inches."""
+    places = axes.xaxis.get_transform().transform(np.array(steps, float))
+    places = inches * (places - places[0]) / (places[-1] - places[0])
+    labels, free = [], -math.inf
+    for step, place in zip(steps, places, strict=True):
+        half = DIGIT * (len(f"{step:g}") + 0.5) / 2
+        fits = place - half >= free
+        labels.append(f"{step:g}" if fits else "")
+        free = place + half if fits else free
+    axes.set_xticks(steps, labels)
+    axes.set_xticks([], minor=True)
 
 
 def band(axes: Axes, x: np.ndarray, by_split: np.ndarray, **style: Any) -> None:

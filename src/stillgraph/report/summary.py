@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.report.comparison.groups import Group
-from stillgraph.report.comparison.names import dataset_title
+from stillgraph.report.comparison.names import dataset_title, model_names
 from stillgraph.report.comparison.tables import metric_label, scores_table
+from stillgraph.report.decimals import aligned, median_cells
 from stillgraph.report.entropy import with_marks
-from stillgraph.report.formats import Table, exact, median_of, span
+from stillgraph.report.formats import Table, exact, span
 from stillgraph.report.labels import ENTROPY, UNCOUPLED, key_label, richness_names
 from stillgraph.report.published import catalogue, cited, table_1
 from stillgraph.report.results import Result
@@ -28,11 +29,15 @@ def _times(result: Result) -> list[str]:
 def summary_table(results: list[Result]) -> Table:
     """The short table that a terminal shows."""
     names = list(_NAMES)
+    if any(result.pooling for result in results):
+        names.insert(names.index("protocol"), "pooling")
     if len({tuple(_cells(result, names)) for result in results}) < len(results):
         names.append("folder")  # a multirun's rows may differ in nothing else
     mixed = any(result.metric.name != "accuracy" for result in results)
     rows = [
-        [*_cells(result, [*names, "trials", "seeds"]), *[_metric(result)] * mixed, *_scores(result)]
+        [*map(result.display, _cells(result, names)), *_cells(result, ["trials", "seeds"])]
+        + [_metric(result)] * mixed
+        + _scores(result)
         for result in results
     ]
     scores = ["metric", "constant", "val", "test"] if mixed else ["majority %", "val %", "test %"]
@@ -86,11 +91,13 @@ def yardsticks_table(groups: list[Group]) -> Table:
 def measures_table(groups: list[Group]) -> Table:
     every = [result for group in groups for result in group.members.values()]
     names = list(dict.fromkeys([ENTROPY, UNCOUPLED, *richness_names(every)]))
+    medians = median_cells(every, names)
+    ceilings = dict(zip(every, aligned([r.entropy_ceiling for r in every]), strict=True))
     rows, results = [], []
     for group in groups:
         for name, result in group.members.items():
-            if any(values := [median_of(result.measure(measure)) for measure in names]):
-                rows.append([group.title, name, f"{result.entropy_ceiling:.4g}", *values])
+            if any(medians[result]):
+                rows.append([group.title, name, ceilings[result], *medians[result]])
                 results.append(result)
     header = ["dataset", "model", "log n", "entropy", "uncoupled features"]
     header += [key_label(every[0], name) for name in names[2:]]
@@ -115,7 +122,7 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
     counts = ["trials", "seeds", "splits", "units"]
     scores = ["majority", "val_mean", "test_mean", "test_std", "test_std_seeds"]
     about = ["published_mean", "published_std", "commit", "command", "metric"]
-    header = [*_NAMES, *counts, *scores, *about, *_TIMES]
+    header = [*_NAMES, *counts, *scores, *about, *_TIMES, "pooling"]
     rows = []
     for result in results:
         test, val = result.test, result.scores["val"]
@@ -124,18 +131,26 @@ def accuracy_table(name: str, results: list[Result]) -> Table:
             [
                 *_cells(result, [*_NAMES, "trials", "seeds"]),
                 *(str(len(test)), span(result.param("units"))),
-                *(f"{v:.2f}" if result.metric.percent else f"{v:.5g}" for v in measured),
+                *(_for_programs(result, score) for score in measured),
                 *map(str, table_1(result) or ("", "")),
                 *(result.commit, result.command, result.metric.name),
                 *_times(result),
+                result.pooling,
             ]
         )
-    note = (
-        "Metrics of classes and labels are in percent. A commit that ends in + had uncommitted "
-        "changes."
-    )
-    shown = ["dataset", "model", "test_mean", "commit", "command"]
-    brief = [[row[header.index(column)] for column in shown] for row in rows]
+    note = "A commit that ends in + had uncommitted changes."
+    names, shown = model_names(results), ["dataset", "model", "metric", "test", "commit", "command"]
+    brief = [
+        [dataset_title(r), names[r], _metric(r), r.shown(r.test.mean()), r.commit, r.command]
+        for r in results
+    ]
     links = {(row, shown.index("model")): result.link for row, result in enumerate(results)}
     title, full = "Every result, with its command", Table("", "", header, rows)
     return Table(name, title, shown, brief, note, full, links=links, keys=2)
+
+
+def _for_programs(result: Result, score: float) -> str:
+    if result.metric.percent:
+        return f"{score:z.2f}"
+    is_rounding = abs(score) < 1e-12 * max(result.size, result.metric.greater_is_better)
+    return "0" if is_rounding else f"{score:.5g}"

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
@@ -20,6 +20,7 @@ from stillgraph.evaluation.trial_records import Choice, TrialRecord
 from stillgraph.experiments import provenance
 from stillgraph.experiments.launching.refits import Refit, refit
 from stillgraph.experiments.launching.reuse import forget_other_studies
+from stillgraph.experiments.launching.swept import swept_keys
 from stillgraph.experiments.launching.workers import (
     TrialCheckpoint,
     in_the_workspace,
@@ -41,6 +42,7 @@ from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.assignment import Assignment
 from stillgraph.experiments.tracking.sources import copied_sources, save_sources
 from stillgraph.experiments.tracking.tracker import OpenRun, Tracker, tracking, trial_metrics
+from stillgraph.graph.adjacency import adjacency, is_symmetric
 from stillgraph.outputs import check_replaceable
 from stillgraph.resources import limited_threads, threads_per_job
 
@@ -54,12 +56,8 @@ class Resumed(float):
 def run_job(config: DictConfig) -> float:
     """Score one configuration. Returns the validation score, which any sweeper may steer by."""
     settings, hydra = Settings.from_config(config), HydraConfig.get()
-    changed = [
-        concealed_override(override).removeprefix("model.")
-        for override in hydra.overrides.task
-        if override.partition("=")[0] not in ("dataset", "model", "model.reservoir")
-    ]
-    name = " ".join([settings.title, *changed])
+    swept = swept_keys(hydra) if hydra.mode == RunMode.MULTIRUN and not _is_steered() else []
+    name = _run_name(settings, hydra.overrides.task, swept)
     forget_other_studies(settings, Path(hydra.sweep.dir))
     if _is_steered():
         return _validation_score(settings, name)
@@ -75,7 +73,18 @@ def run_job(config: DictConfig) -> float:
         with tracker.running(tracker.run_entry(name)) as run:
             # With one configuration, each split chooses only its own penalty.
             done, command = refit(settings, candidates, _parallel_jobs()), provenance.command(hydra)
-            return store_scores(settings, run, name, done, folder, "strict", command)
+            return store_scores(settings, run, name, done, folder, "strict", command, swept=swept)
+
+
+def _run_name(settings: Settings, overrides: Sequence[str], swept: list[str]) -> str:
+    """A point of a sweep is named by its pooling and by what varies, and a run by all it sets."""
+    words = [settings.title]
+    for override in overrides:
+        key = override.partition("=")[0].lstrip("+~")
+        tells_apart = not swept or key in (*swept, "model.pooling")
+        if tells_apart and key not in ("dataset", "model", "model.reservoir", "own_files"):
+            words.append(concealed_override(override).removeprefix("model."))
+    return " ".join(words)
 
 
 def _is_steered() -> bool:
@@ -177,10 +186,12 @@ def store_scores(
     protocol: str,
     command: str,
     selection: Selection | None = None,
+    swept: list[str] | None = None,
 ) -> float:
     """Write the result's files, add them to the run, and return the validation score."""
     benchmark, result = settings.benchmark(), done.evaluation
     reservoirs = {str(candidate.params.get("reservoir", "")) for candidate in done.candidates}
+    has_direction = any("direction" in candidate.params for candidate in done.candidates)
     header = Header(
         dataset=settings["dataset"]["name"],
         model=settings.model_name,
@@ -201,6 +212,10 @@ def store_scores(
         command=command,
         choices=list(map(_stored_choice, selection.choices)) if selection else None,
         measured_trials=selection.measured_trials if selection else None,
+        symmetric=is_symmetric(adjacency(benchmark.dataset.whole, "out"))
+        if has_direction
+        else None,
+        swept=swept or None,
     )
     files = files_of(settings.problem)
     check_replaceable(folder, files)

@@ -9,7 +9,7 @@ from stillgraph.report.formats import counted, span
 from stillgraph.report.results import Result
 
 # Setting one of these chooses a model or its budget, and narrows no range.
-_NOT_RANGES = ("encoder", "module", "reservoir", "pooling", "budgets")
+_NOT_RANGES = ("encoder", "module", "reservoir", "pooling", "budgets", "direction")
 
 
 def inequalities(results: Sequence[Result]) -> list[str]:
@@ -30,15 +30,37 @@ def inequalities(results: Sequence[Result]) -> list[str]:
 
 
 def _remarks(names: Mapping[Result, str]) -> Iterator[str]:
+    symmetric = {result.data_fingerprint for result in names if result.symmetric}
+    directed = {r: name for r, name in names.items() if r.data_fingerprint not in symmetric}
+    if contrast := _contrast(directed, _direction):
+        known = any(result.symmetric is False for result in directed)
+        yield (
+            f"the directions of the edges differ: {contrast}. "
+            f"{'The' if known else 'If the graph is directed, the'} models see different graphs; "
+            "model.direction=undirected makes them equal"
+        )
     for what, condition in _CONDITIONS.items():
-        by_value = grouped(sorted(names, key=names.__getitem__), condition)
-        by_value.pop("", None)
-        if len(by_value) > 1:
-            parts = (
-                f"{value} for {listed(names[result] for result in same)}"
-                for value, same in by_value.items()
-            )
-            yield f"the {what} differ: {'; '.join(parts)}"
+        if contrast := _contrast(names, condition):
+            yield f"the {what} differ: {contrast}"
+
+
+def _contrast(names: Mapping[Result, str], condition: Callable[[Result], str]) -> str:
+    """Which models had which value, or a blank if all had the same."""
+    by_value = grouped(sorted(names, key=names.__getitem__), condition)
+    by_value.pop("", None)
+    parts = [
+        f"{value} for {listed(names[result] for result in same)}"
+        for value, same in by_value.items()
+    ]
+    return "; ".join(parts) if len(parts) > 1 else ""
+
+
+def _direction(result: Result) -> str:
+    """The baseline and the MLP have the setting, but read no edge."""
+    no_reservoir = result.reservoir == "none" and not any(p.get("hops") for p in result.params)
+    if no_reservoir or result.settings.get("encoder") == "mlp":
+        return ""
+    return " or ".join(sorted({str(p["direction"]) for p in result.params if "direction" in p}))
 
 
 def _splits(result: Result) -> str:

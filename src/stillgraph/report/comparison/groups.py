@@ -1,7 +1,7 @@
 """The results that share data, splits and metric, and the paired tests among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -101,6 +101,12 @@ def group_results(results: Sequence[Result], reference: str | None = None) -> li
 def merit(result: Result) -> float:
     """The mean test score, greater if better, and rounded so that equal scores tie."""
     return float(f"{result.metric.merit(result.test.mean()):.12g}")
+
+
+def with_decimals(results: list[Result]) -> list[Result]:
+    """All scores on a dataset are printed like the best one, which a failed model cannot blur."""
+    best = {key: max(same, key=merit) for key, same in grouped(results, pairing_key).items()}
+    return [replace(result, printed_like=best[pairing_key(result)].size) for result in results]
 
 
 def mismatch(one: Result, other: Result) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 from stillgraph.report.formats import counted
@@ -40,7 +41,8 @@ def model_names(results: Sequence[Result]) -> dict[Result, str]:
     """Each model's name, with the fewest settings that set it apart on its dataset."""
     names = {}
     for variant, same in grouped(results, lambda result: result.display(result.variant)).items():
-        designs = grouped(same, _design)
+        poolings = {result.part("pooling") for result in same}
+        designs = grouped(same, partial(_design, poolings_differ=len(poolings) > 1))
         for design, members in designs.items():
             traits = {member: _model_traits(member) for member in members}
             for member, words in _telling_apart(traits, pairing_key).items():
@@ -68,11 +70,11 @@ def _named(name: str, words: list[str]) -> str:
     return f"{name} ({', '.join(filter(None, words))})" if any(words) else name
 
 
-def _design(result: Result) -> str:
-    """Its reservoir, and its pooling if that is the user's."""
+def _design(result: Result, poolings_differ: bool) -> str:
+    """Its reservoir, and its pooling if that is the user's or sets it apart."""
     searched = "(" in str(result.settings.get("reservoir", ""))
     parts = ["reservoir searched" if searched else result.reservoir]
-    if is_import_path(pooling := result.part("pooling")):
+    if is_import_path(pooling := result.part("pooling")) or poolings_differ:
         parts.append(pooling)
     return ", ".join(result.display(part) for part in parts if part)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from stillgraph.report.comparison.groups import MOST_FOR_ALL_PAIRS, Group, Pair, merit
 from stillgraph.report.comparison.notes import conclusion
 from stillgraph.report.comparison.ranks import Ranking, main_groups
+from stillgraph.report.decimals import time_cells
 from stillgraph.report.formats import Place, Table, best_places, counted, exact
 from stillgraph.report.results import Result
 from stillgraph.tasks.metric import Metric
@@ -25,11 +26,6 @@ def metric_label(metric: Metric) -> str:
     return f"{metric.title}{metric.unit} {'↑' if metric.greater_is_better else '↓'}"
 
 
-def mean_and_spread(result: Result) -> str:
-    mean = result.shown(result.test.mean())
-    return f"{mean} ± {result.shown(result.test.std())}" if len(result.test) > 1 else mean
-
-
 def cost_note(results: Sequence[Result]) -> str:
     note = "CPU time is that of the search and the final fits together."
     if any(r.cost.refits is not None and r.cost.search is None for r in results):
@@ -42,6 +38,8 @@ def cost_note(results: Sequence[Result]) -> str:
 def scores_table(groups: Sequence[Group]) -> Table:
     rows: list[list[str]] = []
     data, bold = [], set[Place]()
+    results = [result for group in groups for result in group.members.values()]
+    times = time_cells(results)
     for group in groups:
         own = enumerate(group.members.values(), len(rows))
         bold |= best_places({(row, _TEST_COLUMN): merit(result) for row, result in own})
@@ -49,7 +47,7 @@ def scores_table(groups: Sequence[Group]) -> Table:
             val, cost = r.scores["val"].mean(), r.cost
             search = f"{r.budget}, {counted(r.trials, 'trial')}" if r.budget else "none"
             heading = ["", ""] if place else [group.title, metric_label(r.metric)]
-            scores = [mean_and_spread(r), r.shown(val), str(cost)]
+            scores = [r.spread(r.test), r.shown(val), times[r]]
             counts = [str(group.splits), str(r.seeds)]
             rows.append([*heading, name, *scores, search, r.protocol, *counts])
             data.append(
@@ -65,7 +63,7 @@ def scores_table(groups: Sequence[Group]) -> Table:
     note = (
         "The best test score comes first, as mean ± standard deviation over splits. The arrow "
         "points towards better scores. "
-    ) + cost_note([result for group in groups for result in group.members.values()])
+    ) + cost_note(results)
     full = Table("", "", _SCORE_COLUMNS, data)
     header += ["splits", "seeds"]
     return Table("scores", "Scores and CPU time", header, rows, note, full, bold=bold, keys=3)
@@ -83,13 +81,8 @@ def overview_tables(groups: Sequence[Group]) -> list[Table]:
                 header = ["model", *(group.title for group in own)]
                 title += f", {metric_label(own[0].metric)}"
             names = sorted({name for group in own for name in group.members})
-            rows = [
-                [
-                    name,
-                    *(mean_and_spread(g.members[name]) if name in g.members else "" for g in own),
-                ]
-                for name in names
-            ]
+            cells = [{name: r.spread(r.test) for name, r in g.members.items()} for g in own]
+            rows = [[name, *(column.get(name, "") for column in cells)] for name in names]
             bold = set[Place]()
             for column, group in enumerate(own, 1):
                 merits = {(names.index(n), column): merit(r) for n, r in group.members.items()}
@@ -142,9 +135,13 @@ def ranks_table(name: str, ranking: Ranking) -> Table:
     return Table(name, title, ["model", "mean rank"], rows, conclusion(ranking), full)
 
 
+def _signed(number: str) -> str:
+    return number if number.startswith("-") else f"+{number}"
+
+
 def _shown(pair: Pair, group: Group) -> list[str]:
     points, low, high = (
-        f"{value:+.2f}" if group.metric.percent else f"{value:+.3g}"
+        f"{value:+.2f}" if group.metric.percent else _signed(group.example.shown(value))
         for value in (pair.difference.points, *pair.interval)
     )
     ahead = f"{pair.ahead} of {group.splits}"

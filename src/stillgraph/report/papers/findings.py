@@ -6,7 +6,6 @@ from functools import cached_property
 from operator import attrgetter
 
 from stillgraph.report import published
-from stillgraph.report.comparison.groups import MOST_FOR_ALL_PAIRS
 from stillgraph.report.labels import ENTROPY, UNCOUPLED
 from stillgraph.report.results import Result
 from stillgraph.report.sweeps.finding import CURVE_POINTS, WIDTH, Sweep, find_sweeps, sweeps_over
@@ -80,9 +79,8 @@ class Findings:
 
     @cached_property
     def outside_sweeps(self) -> list[Result]:
-        """With the runs of any sweep that is small enough to compare them pair by pair."""
-        large = [sweep for sweep in self.sweeps if len(sweep.points) > MOST_FOR_ALL_PAIRS]
-        points = {point for sweep in large for point in sweep.points}
+        """To rank the points of a sweep would be to choose a model by its test score."""
+        points = {point for sweep in self.sweeps for point in sweep.points}
         return [result for result in self.results if result not in points]
 
     def title(self, dataset: str) -> str:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from statistics import median_low
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stillgraph.report import style
-from stillgraph.report.entropy import MARK, NOTE
+from stillgraph.report.entropy import MARK, NOTE, entropy_limits
 from stillgraph.report.labels import ENTROPY, axis_label, richness_names
 from stillgraph.report.results import Result
 from stillgraph.report.studies.lineup import Lineup
@@ -66,13 +67,16 @@ def _panel(
             place = labels.index(label)
             at, look = middle - 0.5 + (place + 1) / (len(labels) + 1), style.look(place)
             axes.vlines(at, values.min(), values.max(), color=look["color"], lw=1)
-            axes.plot(at, np.median(values), ls="", label=label, **look)
+            median = np.median if name in result.measures else median_low
+            axes.plot(at, median(values), ls="", label=label, **look)
             drawn += values.tolist()
             if name == ENTROPY:
                 _ceiling(axes, middle, at, result)
     if name == "radius":
         axes.axhline(1, color=style.GREY, lw=0.8, ls="--", zorder=0)
-    if name != ENTROPY:
+    if name == ENTROPY:
+        axes.set_ylim(entropy_limits(axes.get_ylim()))
+    else:
         style.fit_scale(axes, "y", drawn)
     label = style.wrapped(axis_label(lineup.results[0], name), 16)
     axes.set(ylabel=label, xlim=(-0.5, len(lineup.datasets) - 0.5))

@@ -9,7 +9,8 @@ import numpy as np
 from stillgraph.report import entropy, published
 from stillgraph.report.comparison.fairness import inequalities
 from stillgraph.report.comparison.tables import metric_label
-from stillgraph.report.formats import Place, Table, best_places, median_of, span, without_blanks
+from stillgraph.report.decimals import median_cells
+from stillgraph.report.formats import Place, Table, best_places, low_median, span, without_blanks
 from stillgraph.report.labels import (
     ENTROPY,
     conditions,
@@ -114,13 +115,14 @@ def selected_table(lineups: list[Lineup]) -> Table:
     ]
     results = [result for *_, result in cells]
     measures = measure_names(results)
+    medians = median_cells(results, measures)
     rows = [
-        [title, label, *(median_of(result.param(key)) for key in _SETTINGS), _others(result)]
-        + [median_of(result.measure(name)) for name in measures]
+        [title, label, *(low_median(result.param(key)) for key in _SETTINGS), _others(result)]
+        + medians[result]
         for title, label, result in cells
     ]
     names = [key_label(results[0], name) for name in (*_SETTINGS, "other settings", *measures)]
-    note = "Medians over splits."
+    note = "Medians over splits. Of two middle settings the lower is shown, so some split chose it."
     if "interpolation_ceiling" in measures:
         note += " A blank threshold beside a ceiling lies beyond the model's own width."
     table = Table(
@@ -138,14 +140,14 @@ def selected_table(lineups: list[Lineup]) -> Table:
 
 
 def _others(result: Result) -> str:
-    """What else the search chose: a number's median over splits, and else the commonest value."""
+    """What else the search chose: a number's low median, and else the commonest value."""
     words = []
     for key in result.searched:
         if key not in _SETTINGS and key in result.params[0]:
             commonest = mode(str(params[key]) for params in result.params)
             is_number = not np.isnan(result.param(key)).any()
             words.append(
-                setting(result, key, median_of(result.param(key)) if is_number else commonest)
+                setting(result, key, low_median(result.param(key)) if is_number else commonest)
             )
     return ", ".join(words)
 

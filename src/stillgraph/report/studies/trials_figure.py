@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from stillgraph.measures import TRIAL_ROWS
 from stillgraph.report import style
+from stillgraph.report.entropy import entropy_limits
 from stillgraph.report.labels import ENTROPY, axis_label, score_label
 from stillgraph.report.results import Result
 from stillgraph.report.studies.lineup import Lineup
@@ -47,6 +48,7 @@ def _panel(axes: Axes, designs: dict[str, Result], name: str, labels: list[str])
     if name == ENTROPY:
         ceiling = min(result.entropy_ceiling, math.log(TRIAL_ROWS))
         axes.axvline(ceiling, color=style.GREY, lw=0.8, ls=":")
+        axes.set_xlim(entropy_limits(axes.get_xlim()))
     else:
         style.fit_scale(axes, "x", drawn)
     axes.set(xlabel=axis_label(result, name), ylabel=f"validation {score_label(result)}")

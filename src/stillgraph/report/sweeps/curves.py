@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stillgraph.report import style
+from stillgraph.report.entropy import entropy_limits
 from stillgraph.report.labels import (
     CONDITION,
+    ENTROPY,
     axis_label,
     conditions,
     key_label,
@@ -33,6 +35,7 @@ _PARTS = {
     "test": {"label": "test", "color": style.BLUE, "marker": "o", "ls": "-"},
 }
 _LINES_ON_A_PAGE = 4
+_MARGIN = 0.7  # inches for the labels on the left
 
 
 def curve_figures(sweep: Sweep, title: str) -> Iterator[style.Plot]:
@@ -81,19 +84,35 @@ def _figure(sweep: Sweep, values: list[Any], title: str) -> Figure:
     for axes, label in zip(grid[:, 0], labels, strict=True):
         axes.set_ylabel(label)
     style.fit_scale(grid[0, 0], "x", sweep.all_steps)
+    style.tick_steps(grid[0, 0], sweep.all_steps, 0.85 * (width - _MARGIN) / len(values))
+    if not example.metric.greater_is_better:
+        for axes, by_point in zip(grid[:scored, 0], _kinds(sweep, sweep.points), strict=True):
+            _scale_errors(axes, [scores["test"].mean() for scores in by_point])
+    if ENTROPY in measures:
+        axes = grid[scored + measures.index(ENTROPY), 0]
+        axes.set_ylim(entropy_limits(axes.get_ylim()))
     style.legend_above(figure)
     return figure
 
 
+def _kinds(sweep: Sweep, points: list[Result]) -> list[list[dict[str, np.ndarray]]]:
+    """For each row of panels with scores, those of the points."""
+    unpenalised = [[point.unpenalised for point in points]] * sweep.has_unpenalised
+    return [*unpenalised, [point.scores for point in points]]
+
+
+def _scale_errors(axes: Axes, errors: list[float]) -> None:
+    """At the threshold a test error may rise a thousandfold, and the training error vanishes."""
+    if style.spans_decades(errors):
+        style.fit_scale(axes, "y", errors)
+        axes.set_ylim(max(axes.get_ylim()[0], min(errors) / 100), 2 * axes.dataLim.ymax)
+
+
 def _scores(panels: list[Axes], sweep: Sweep, line: list[Result]) -> None:
-    kinds = [[point.unpenalised for point in line]] * sweep.has_unpenalised
-    kinds.append([point.scores for point in line])
-    for axes, by_point in zip(panels, kinds, strict=True):
+    for axes, by_point in zip(panels, _kinds(sweep, line), strict=True):
         for part, look in _PARTS.items():
             by_split = np.array([scores[part] for scores in by_point])
             style.band(axes, np.array(sweep.steps(line)), by_split, **look)
-        if not sweep.example.metric.percent:  # an error may rise a thousandfold at the threshold
-            style.fit_scale(axes, "y", [scores["test"].mean() for scores in by_point])
 
 
 def _measure(axes: Axes, sweep: Sweep, line: list[Result], name: str) -> None:

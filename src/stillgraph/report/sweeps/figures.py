@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stillgraph.report.comparison.names import dataset_title
-from stillgraph.report.labels import design_labels
+from stillgraph.report.labels import design_labels, richness_names
 from stillgraph.report.results import PLUGGABLE
 from stillgraph.report.style import Plot, file_name
 from stillgraph.report.sweeps.curves import curve_figures
@@ -30,8 +30,11 @@ def sweep_figures(sweeps: Sequence[Sweep]) -> Iterator[Plot]:
     for sweep, label in sweep_labels(sweeps).items():
         example = sweep.example
         title = f"{dataset_title(example)}, {label}"
-        plots = [heat_map(sweep, title)] if len(sweep.lines) > 1 else []
-        if sweep.over_width or len(sweep.lines) == 1:
+        grid = len(sweep.lines) > 1
+        curves = sweep.over_width if grid else sweep.is_curve
+        mapped = grid and (richness_names(sweep.points) or not curves)
+        plots = [heat_map(sweep, title)] if mapped else []
+        if curves:
             plots += curve_figures(sweep, title)
         for plot in plots:
             name = plot.name

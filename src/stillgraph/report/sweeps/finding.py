@@ -94,6 +94,8 @@ def _candidates(runs: list[Result]) -> Iterator[Sweep]:
         across = next((key for key in ("gain", "radius") if key in numbers - {along}), "")
         found = sweeps_over(runs, along, across, CURVE_POINTS)
         yield from (sweep for sweep in found if sweep.is_curve)
+        if along not in PLUGGABLE:  # a multirun is a sweep even if it is too short for a curve
+            yield from sweeps_over([run for run in runs if along in run.swept], along, "", 2)
 
 
 def _preference(sweep: Sweep) -> tuple[bool, bool, int]:

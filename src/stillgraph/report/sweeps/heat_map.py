@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from stillgraph.report import style
+from stillgraph.report.decimals import aligned
 from stillgraph.report.entropy import MARK, NOTE
 from stillgraph.report.labels import (
     ENTROPY,
@@ -20,7 +21,7 @@ from stillgraph.report.labels import (
 from stillgraph.report.results import Result
 from stillgraph.report.sweeps.finding import Sweep
 
-_MARGIN, _CELL = 0.7, 0.34  # inches for the labels on the left, and for a cell with its number
+_MARGIN, _GAP = 0.7, 0.1  # inches for the labels on the left, and between two maps
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,21 @@ class _Map:
     values: dict[Result, float]
     texts: dict[Result, str]
     colours: str = "viridis"
+    may_be_logarithmic: bool = True
 
 
 def heat_map(sweep: Sweep, title: str) -> style.Plot:
     example, steps = sweep.example, sweep.all_steps
     maps = [_scores(sweep), *(_measure(sweep, name) for name in richness_names(sweep.points))]
-    narrow = len(maps) == 1 and _MARGIN + _CELL * len(steps) <= style.COLUMN
+    longest = max(len(line) for one in maps for t in one.texts.values() for line in t.split("\n"))
+    needed = _GAP + style.DIGIT * (max(longest, 4) + 1) * len(steps)
+    narrow = len(maps) == 1 and _MARGIN + needed <= style.COLUMN
     width = style.COLUMN if narrow else style.PAGE
-    across = max(1, int((width - _MARGIN) / (_CELL * len(steps))))
+    across = max(1, int((width - _MARGIN) / needed))
     height = 0.75 + 0.28 * len(sweep.lines)
     figure, panels = style.panel_grid(len(maps), height, min(across, 4), in_a_column=int(narrow))
     for axes, one in zip(panels, maps, strict=True):
-        _draw(axes, sweep, one, numbered=_MARGIN + _CELL * len(steps) <= width)
+        _draw(axes, sweep, one, numbered=_MARGIN + needed <= width)
     figure.suptitle(style.wrapped(title, int(13 * width)))
     caption = (
         f"{title}, over {key_label(example, sweep.across)} and {key_label(example, sweep.along)}, "
@@ -51,7 +55,8 @@ def heat_map(sweep: Sweep, title: str) -> style.Plot:
         caption += f" The input scale is {value_label(example, example.given['input_scale'])}."
     if any(point.at_ceiling for point in sweep.points):
         caption += f" {NOTE}"
-    return style.rendered(f"{example.dataset}_richness", caption, figure)
+    kind = "richness" if len(maps) > 1 else "scores"
+    return style.rendered(f"{example.dataset}_{kind}", caption, figure)
 
 
 def _scores(sweep: Sweep) -> _Map:
@@ -60,15 +65,15 @@ def _scores(sweep: Sweep) -> _Map:
         {point: float(point.test.mean()) for point in sweep.points},
         {point: point.spread(point.test).replace(" ± ", "\n±") for point in sweep.points},
         "viridis" if sweep.example.metric.greater_is_better else "viridis_r",
+        may_be_logarithmic=not sweep.example.metric.greater_is_better,
     )
 
 
 def _measure(sweep: Sweep, name: str) -> _Map:
     values = {point: point.median(name) for point in sweep.points if name in point.measured}
     texts = {
-        point: f"{value:{'.0f' if 100 <= value < 1e5 else '.3g'}}"
-        + MARK * (name == ENTROPY and point.at_ceiling)
-        for point, value in values.items()
+        point: text + MARK * (name == ENTROPY and point.at_ceiling)
+        for point, text in zip(values, aligned(list(values.values()), digits=3), strict=True)
     }
     return _Map(axis_label(sweep.example, name), values, texts)
 
@@ -83,7 +88,8 @@ def _draw(axes: Axes, sweep: Sweep, one: _Map, numbered: bool) -> None:
     grid = np.full((len(sweep.lines), len(steps)), np.nan)
     for point, value in one.values.items():
         grid[places[point]] = value
-    norm = LogNorm() if style.spans_decades(list(one.values.values())) else Normalize()
+    logarithmic = one.may_be_logarithmic and style.spans_decades(list(one.values.values()))
+    norm = LogNorm() if logarithmic else Normalize()
     image = axes.imshow(grid, one.colours, norm, origin="lower", aspect="auto")
     if numbered:
         for point, text in one.texts.items():

@@ -7,7 +7,8 @@ import numpy as np
 from stillgraph.data.splits import PARTS
 from stillgraph.report import entropy
 from stillgraph.report.comparison.names import dataset_title
-from stillgraph.report.formats import Table, median_of, span, without_blanks
+from stillgraph.report.decimals import median_cells
+from stillgraph.report.formats import Table, span, without_blanks
 from stillgraph.report.labels import (
     CONDITION,
     ENTROPY,
@@ -73,12 +74,12 @@ def _points(
     points = [point for sweep in sweeps for point in sweep.points]
     keys = [*(sweep.across for sweep in sweeps), *(sweep.along for sweep in sweeps)]
     keys, measures = list(dict.fromkeys(filter(None, keys))), measure_names(points)
-    metrics = {score_label(point) for point in points}
+    metrics, medians = {score_label(point) for point in points}, median_cells(points, measures)
     rows = [
         [*_naming(point, label, sweep, keys), score_label(point) * (len(metrics) > 1)]
         + [point.spread(point.unpenalised[part]) for part in unpenalised]
         + [point.spread(point.scores[part]) for part in parts]
-        + [median_of(point.measure(measure)) for measure in measures]
+        + medians[point]
         for sweep, label in sweeps.items()
         for point in sweep.points
     ]
