@@ -11,7 +11,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.files import check_writable
 from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
-from stillgraph.report.comparison.groups import Group, group_results, mismatch
+from stillgraph.report.comparison.groups import Group, group_results, mismatch, with_decimals
 from stillgraph.report.comparison.names import grouped
 from stillgraph.report.comparison.whole import Comparison, compared
 from stillgraph.report.display_names import read_names, with_names
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
     check_writable(options.out, ANOTHER_OUT)
     check_replaceable(options.out, [_TEXT], ANOTHER_OUT)
     results = with_names(_read(options.sources), read_names(options.names, required=True))
-    groups = group_results(results, options.reference)
+    groups = group_results(with_decimals(results), options.reference)
     _check_alike(groups)
     _check_paired(groups, options.reference)
     comparison = compared(groups)

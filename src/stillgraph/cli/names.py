@@ -10,5 +10,5 @@ def add_names_option(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         help="a YAML file, such as params.yaml, whose `names:` say what to print for models, "
-        "designs, poolings, measures and datasets",
+        "designs, poolings, measures, metrics and datasets",
     )

@@ -18,6 +18,7 @@ from stillgraph.experiments.tracking.recorded import download_results
 from stillgraph.experiments.tracking.reporting import log_report
 from stillgraph.files import check_writable
 from stillgraph.outputs import ANOTHER_OUT, check_replaceable, write_files
+from stillgraph.report.comparison.groups import with_decimals
 from stillgraph.report.display_names import read_names, with_names
 from stillgraph.report.formats import Table, markdown, table_files
 from stillgraph.report.links import results_table
@@ -72,7 +73,7 @@ def main(arguments: list[str]) -> None:
             log.warning("There is no result.json under %s", folder)
     if options.params:
         results = _listed(results, options.params)
-    findings = Findings(_with_links(with_names(results, names)))
+    findings = Findings(_with_links(with_decimals(with_names(results, names))))
     files = write_report(findings, options.out, links)
     if table:
         _show_links(table, len(linked), options.out)

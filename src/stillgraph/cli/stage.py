@@ -52,6 +52,7 @@ def _multirun(overrides: list[str]) -> list[str]:
 def _summarise(folder: Path, params: Path) -> None:
     """DVC leaves the results of removed stages behind, so only the listed folders are read."""
     from stillgraph.cli import report  # matplotlib is slow to import
+    from stillgraph.report.display_names import read_names
     from stillgraph.report.overview import write_overview
 
     studies = listed_studies(params)
@@ -60,7 +61,7 @@ def _summarise(folder: Path, params: Path) -> None:
     if not folders:
         raise StillgraphError(f"{params} lists nothing to run; list a dataset and a model for it")
     report.main([*map(str, folders), f"--params={params}", f"--out={folder}"])
-    write_overview(folder, studies)
+    write_overview(folder, studies, read_names(params))
 
 
 def write_fingerprints(folder: Path, stages: list[Stage], overrides: str) -> None:

@@ -78,9 +78,8 @@ class Evaluation:
 
     def __str__(self) -> str:
         metric, metrics, (splits, seeds) = self.metric, self.metrics, self.penalties.shape
-        test, spread, val = (
-            metric.shown(metrics[key]) for key in ("test_score", "test_std", "val_score")
-        )
+        values = [metrics[key] for key in ("test_score", "test_std", "val_score")]
+        test, spread, val = (metric.shown(value, max(values, key=abs)) for value in values)
         return (
             f"{'' if metric.name == 'accuracy' else f'{metric.title} on '}"
             f"test {test} ± {spread}{metric.unit}, validation {val}{metric.unit} "

@@ -21,6 +21,7 @@ Marked = TypeVar("Marked", bound=Callable[..., Any])
 
 TRAITS = "metric_traits"  # the attribute of a marked function, and the key of a stored config
 _OF_FUNCTIONS = ("classification", "multilabel", "regression", "forecast")  # the problems
+_ROUNDING = 1e-12  # a score below this is zero, whereas an error may have tiny units
 
 
 def from_sklearn(name: str, truth: np.ndarray, predicted: np.ndarray, **options: str) -> float:
@@ -83,13 +84,23 @@ class Metric:
     def unit(self) -> str:
         return " %" if self.percent else ""
 
-    def shown(self, value: float) -> str:
-        """The number as people read it, without its unit."""
-        if self.percent:
-            return f"{100 * value:.1f}"
-        if abs(value) >= 100:
-            return f"{value:.0f}"
-        return f"{value:.3f}" if 0.01 <= abs(value) < 10 else f"{value:.3g}"
+    def shown(self, value: float, typical: float | None = None) -> str:
+        """The number as people read it, without its unit.
+
+        Numbers that stand together get the same decimals from one `typical` size.
+        """
+        size = abs(value if typical is None else typical)
+        if self.percent or 10 <= size < 100:
+            decimals = 1
+        elif size >= 100:
+            decimals = 0
+        elif size >= 0.01 or size <= _ROUNDING * self.greater_is_better:
+            decimals = 3
+        elif size >= 1e-4:
+            decimals = 2 - math.floor(math.log10(size))
+        else:
+            return f"{value:.2e}"
+        return f"{self.scale * value:z.{decimals}f}"
 
 
 @cache
