@@ -70,6 +70,22 @@ def test_no_event_at_or_after_the_time_of_a_pair_changes_its_score(cli, table):
     assert not np.allclose(predicted(cli, table, "--pairs pairs.csv").score, expected.score)
 
 
+def test_pairs_keep_their_times_and_bad_questions_get_their_own_cause(cli, refusal):
+    fitted(RATINGS)
+    Path("pairs.csv").write_text("source,target,date\nu1,i1,1 Feb 2024\nu1,i1,\n")
+    scored = predicted(cli, RATINGS, "--pairs pairs.csv")
+    assert scored.time.fillna("").tolist() == ["1 Feb 2024", ""]
+    scored.to_csv("pairs.csv", index=False)
+    assert predicted(cli, RATINGS, "--pairs pairs.csv").equals(scored)
+
+    predict = "predict model --edges edges.csv"
+    assert "items get no lists, and the graph has 'i1'" in refusal(f"{predict} --sources u1 i1")
+    Path("pairs.csv").write_text("source,target,date\nu1,i1,yesterday\n")
+    assert "'yesterday' in the column 'date' is no date" in refusal(f"{predict} --pairs pairs.csv")
+    RATINGS.assign(date=["2024-02-31", *RATINGS.date[1:]]).to_csv("edges.csv", index=False)
+    assert refusal(predict).strip().endswith("is no date; write it as in 2024-12-31")
+
+
 def test_a_stream_offers_earlier_partners_but_nothing_that_is_rated(cli):
     rated = EVENTS.assign(rating=RNG.integers(6, size=400))
     for table, repeats in ((EVENTS, True), (rated, False), (RATINGS, False)):

@@ -1,6 +1,6 @@
 """The splits of links, their metrics and the choice against baselines, with independent oracles."""
 
-from itertools import product
+from itertools import permutations, product
 
 import networkx as nx
 import numpy as np
@@ -10,12 +10,14 @@ from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, ndcg_score
 
 from stillgraph import LinkPredictor, StillgraphError, fit, load
+from stillgraph.data import link_size
+from stillgraph.data.link_holdout import LinkHoldout
 from stillgraph.data.link_negatives import hard_negatives
 from stillgraph.data.own import link_limit
 from stillgraph.models.links import ranking
 from stillgraph.models.links.ranker import Ranker
 from stillgraph.models.links.ranking import Effort, Ranking
-from stillgraph.report.link_page import describe_link_fit, link_page
+from stillgraph.report.link_page import cautions, describe_link_fit, link_page
 from stillgraph.tasks.metrics.links import Contest, batch_average_precision
 from stillgraph.tasks.standings import Lists, Standings
 from stillgraph.tuning.job import read_job
@@ -150,6 +152,53 @@ def test_every_later_event_is_a_case_and_historical_negatives_met_only_earlier()
         drawn = set(named(test, negatives.ends[:, first : first + 200]))
         assert len(drawn) == 200
         assert drawn <= earlier - during
+
+
+def test_a_random_pair_keeps_the_user_of_a_test_link():
+    uneven = RATINGS[RATINGS.index % 10 < 4 + RATINGS.user % 7]
+    test = prepared(uneven, split_per_source=True)
+    pairs, count = named(test, test.graph.pairs[:, test.split.test]), test.split.links["test"]
+    links, others = pairs[:count], pairs[count:]
+    assert sorted(user for user, _ in others) == sorted(user for user, _ in links)
+    assert not set(others) & set(zip(uneven.user, uneven.item, strict=True))
+
+
+def test_users_who_have_every_item_are_still_compared_with_open_pairs():
+    bought = pd.DataFrame(product(range(5), range(5)), columns=["user", "item"])[:-1]
+    test = prepared(bought.assign(part=["test"] * 2 + ["train"] * 22))
+    assert named(test, test.graph.pairs[:, test.split.test[2:]]) == [(4, 4)]
+
+
+def test_a_hard_pair_in_a_stream_is_a_repeat_if_its_event_is_one():
+    ends = np.random.default_rng(1).permutation(list(permutations(range(20), 2)))[:200]
+    ends[180:] = ends[:20]
+    test = prepared(pd.DataFrame({"source": ends[:, 0], "target": ends[:, 1], "time": range(200)}))
+    division, events = test.split.division, list(map(tuple, ends.tolist()))
+    kind, negatives = hard_negatives(division, test.links, division.cases("test"), RNG)
+    assert kind == "plausible"
+    assert len(negatives) > 35
+    for pair, time in zip(named(test, negatives.ends), negatives.times.astype(int), strict=True):
+        assert pair[0] == events[time][0]
+        assert pair != events[time]
+        assert (pair in events[:time]) == (time >= 180)
+
+
+def test_chance_is_a_random_order_of_all_candidates_whatever_the_random_pairs_say():
+    model = fit(RATINGS, problem="links", split_per_source=True).model_
+    found, candidates = model.evaluation, RATINGS.item.nunique() - 8
+    chance = ndcg_score([np.arange(candidates) < 2], [np.zeros(candidates)], k=10)
+    assert found["chance"]["ndcg_at_10"] == pytest.approx(chance)
+    for lead, auc, warned in ((-0.01, 0.9, True), (0.01, 0.4, False)):
+        found["intervals"]["model"] |= {"ndcg_at_10": [chance + lead, 1], "roc_auc": [auc, 1]}
+        assert ("no better than chance" in " ".join(cautions(found))) == warned
+    assert "Chance is not 50 here" in link_page(model)
+
+
+def test_too_many_items_are_refused_before_the_split(monkeypatch):
+    monkeypatch.setattr(link_size, "MOST_ITEMS", 20)
+    monkeypatch.delattr(LinkHoldout, "divided")
+    with pytest.raises(StillgraphError, match=r"items.*at most"):
+        prepared(RATINGS)
 
 
 def test_a_ranker_that_is_made_bad_loses_to_its_baseline(monkeypatch):

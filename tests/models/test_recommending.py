@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from stillgraph.data import link_size
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.links import Links
-from stillgraph.models.links.recommending import ease, recommender
+from stillgraph.models.links.recommending import ease
 from stillgraph.models.links.recommending.histories import Histories
 from stillgraph.models.links.recommending.log import Log, Numbering
 from stillgraph.models.links.recommending.recommender import Recommender
@@ -237,6 +238,6 @@ def test_ten_links_are_enough(pairs, x):
 
 
 def test_too_many_items_are_refused(shop, monkeypatch):
-    monkeypatch.setattr(recommender, "MOST_ITEMS", ITEMS - 1)
+    monkeypatch.setattr(link_size, "MOST_ITEMS", ITEMS - 1)
     with pytest.raises(StillgraphError, match=f"{ITEMS} items.*at most"):
         fitted(shop)

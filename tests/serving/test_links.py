@@ -76,6 +76,7 @@ def test_new_users_and_items_join_their_sides(cli, kind):
         rows = users.to_dict("records") + items.to_dict("records")
         check_same(served.ask(nodes=rows, edges=pd.concat([edges, more]), top=4), expected)
         assert "exactly one of 'user', 'item'" in served.refusal({"new_nodes": [{"id": 1}]})
+        assert "items get no lists" in served.refusal({"new_nodes": new[1:]})
         assert "no user '77'" in served.refusal({"sources": [77]})
 
 

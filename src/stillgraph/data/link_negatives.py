@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from stillgraph.data.link_division import STREAM, Division, Pairs, meet_again
+from stillgraph.data.link_division import (
+    RECOMMENDATIONS,
+    STATIC,
+    STREAM,
+    Division,
+    Pairs,
+    meet_again,
+)
 from stillgraph.graph.links import Links
 from stillgraph.graph.meetings import Meetings
 from stillgraph.tasks.links import LinkPrediction
@@ -16,8 +23,10 @@ def random_negatives(
 ) -> Pairs:
     """In a stream, each event with another target. Otherwise `count` pairs with no link."""
     links = division.links
-    if division.kind != STREAM:
+    if division.kind == STATIC:
         return division.asked(LinkPrediction.non_links(links, count, rng), part)
+    if division.kind == RECOMMENDATIONS:
+        return division.asked(_with_other_items(links, cases, count, rng), part)
     ends, meetings = cases.ends.copy(), Meetings(links)
     assert cases.times is not None
     targets = np.unique(
@@ -36,8 +45,26 @@ def hard_negatives(
     """What they are, and at most one for each case."""
     if division.kind == STREAM and meet_again(division.links, division.rows.train):
         return "historical", _historical(seen, cases, rng)
-    known = division.links.among(division.rows.train) if division.kind == STREAM else seen
-    return "plausible", _plausible(division.links, known, cases, rng)
+    if division.kind == STREAM:
+        known = division.links.among(division.rows.train)
+        return "plausible", _plausible_events(division.links, known, cases, rng)
+    return "plausible", _plausible_links(division.links, seen, cases, rng)
+
+
+def _with_other_items(
+    links: Links, cases: Pairs, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The cases in turn, each with its own user, since who is active says nothing about items.
+
+    Any other open pair stands in for a user who has had nearly all the items.
+    """
+    ends, wrong = cases.ends[:, np.resize(rng.permutation(len(cases)), count)], np.arange(count)
+    item_end = 1 - links.side_of(ends[0])  # an undirected link may start at its item
+    for _ in range(_DRAWS):
+        ends[item_end[wrong], wrong] = rng.choice(links.targets(0), len(wrong))
+        wrong = wrong[~links.is_open(ends[:, wrong])]
+    others = LinkPrediction.non_links(links, len(wrong), rng)
+    return np.hstack([np.delete(ends, wrong, axis=1), others])
 
 
 def _historical(links: Links, events: Pairs, rng: np.random.Generator) -> Pairs:
@@ -57,17 +84,40 @@ def _historical(links: Links, events: Pairs, rng: np.random.Generator) -> Pairs:
     return Pairs.joined(blocks)
 
 
-def _plausible(whole: Links, known: Links, cases: Pairs, rng: np.random.Generator) -> Pairs:
-    """A case's source with a node that it has no link to, and that is near it or popular."""
-    ends, matrix = cases.ends.copy(), known.either_way
-    wrong = np.ones(len(cases), bool)
+def _plausible_links(whole: Links, known: Links, cases: Pairs, rng: np.random.Generator) -> Pairs:
+    """A link's source with a node that it has no link to, and that is near it or popular."""
+    ends, wrong = cases.ends.copy(), np.ones(len(cases), bool)
     for draw in range(_DRAWS):
-        rows = np.flatnonzero(wrong)
-        nodes = ends[0, rows]
-        for _ in range(2 if whole.sides is None else 3):  # a random walk, which favours hubs
-            degrees = known.degrees[nodes]
-            steps = matrix.indptr[nodes] + (rng.random(len(rows)) * degrees).astype(int)
-            nodes = np.where(degrees > 0, matrix.indices[steps.clip(max=matrix.nnz - 1)], nodes)
-        ends[1, rows] = nodes if draw < _DRAWS // 4 else rng.choice(matrix.indices, len(rows))
-        wrong[rows] = ~whole.allows(ends[:, rows]) | whole.contains(ends[:, rows])
+        ends[1, wrong] = _near_or_popular(known, ends[0, wrong], draw, rng)
+        wrong[wrong] = ~whole.allows(ends[:, wrong]) | whole.contains(ends[:, wrong])
     return Pairs(ends, cases.times).only(~wrong)
+
+
+def _plausible_events(whole: Links, known: Links, events: Pairs, rng: np.random.Generator) -> Pairs:
+    """An event's source with another node, which is an earlier partner if the event's is one."""
+    ends, times, meetings = events.ends.copy(), events.times, Meetings(whole)
+    assert times is not None
+    repeated, wrong = meetings.before(ends, times), np.ones(len(events), bool)
+    for draw in range(_DRAWS):
+        new, again = wrong & ~repeated, wrong & repeated
+        ends[1, new] = _near_or_popular(known, ends[0, new], draw, rng)
+        ends[1, again] = _step(known, ends[0, again], rng)
+        unlike = meetings.before(ends, times) != repeated
+        wrong = ~whole.allows(ends) | meetings.at(ends, times) | unlike
+    return Pairs(ends, times).only(~wrong)
+
+
+def _near_or_popular(
+    known: Links, nodes: np.ndarray, draw: int, rng: np.random.Generator
+) -> np.ndarray:
+    """In the first draws the end of a random walk, which favours hubs, and later any link's end."""
+    for _ in range(2 if known.sides is None else 3):
+        nodes = _step(known, nodes, rng)
+    return nodes if draw < _DRAWS // 4 else rng.choice(known.either_way.indices, len(nodes))
+
+
+def _step(known: Links, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random neighbour of each node, or the node itself if it has none."""
+    matrix, degrees = known.either_way, known.degrees[nodes]
+    steps = matrix.indptr[nodes] + (rng.random(len(nodes)) * degrees).astype(int)
+    return np.where(degrees > 0, matrix.indices[steps.clip(max=matrix.nnz - 1)], nodes)

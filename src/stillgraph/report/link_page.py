@@ -15,6 +15,7 @@ from stillgraph.report.links import SYSTEMS, TITLES
 from stillgraph.tasks.standings import HEADLINE
 from stillgraph.tuning.links import LinkTest
 
+_ROUNDING = 1e-9
 _KINDS = {
     STREAM: "They form a stream of {:,} events, each of which is predicted from those before it",
     RECOMMENDATIONS: "Each source is recommended the targets that it has not had yet",
@@ -86,4 +87,8 @@ def cautions(found: Json) -> list[str]:
 
 
 def _at_chance(found: Json, system: str) -> bool:
-    return bool(found["intervals"][system]["roc_auc"][0] <= 0.5)
+    """By the ranks among all candidates, unless no link could be ranked."""
+    intervals = found["intervals"][system]
+    if not found["ranked"]["links"]:
+        return bool(intervals["roc_auc"][0] <= 0.5)
+    return bool(intervals[HEADLINE][0] <= found["chance"][HEADLINE] + _ROUNDING)

@@ -11,10 +11,12 @@ _MEDIAN = "full_median_rank"
 _BRIEF = {"ndcg_at_10": "NDCG@10", "recall_at_10": "Recall@10", "full_mrr": "MRR"}
 _FURTHER = {name: TITLES[name] for name in ("ndcg_at_20", "recall_at_20", "full_hits_at_10")}
 _CONTESTED = {name: TITLES[name] for name in ("average_precision", "roc_auc")}
-_HARD = {
-    "historical": "pairs that had met before, but did not meet then",
-    "plausible": "pairs of a link's source and a popular or nearby node that it has no link to",
-}
+_HISTORICAL = "pairs that had met before, but did not meet then"
+_PLAUSIBLE_LINKS = "pairs of a link's source and a popular or nearby node that it has no link to"
+_PLAUSIBLE_EVENTS = (
+    "pairs of an event's source and a popular or nearby node, or for a repeat an earlier partner"
+)
+_YARDSTICK = "Chance is not 50 here, so the baselines are the yardstick"
 
 
 def score_tables(found: Json, *, in_full: bool = False) -> list[Table]:
@@ -53,8 +55,10 @@ def _against_negatives(found: Json, in_full: bool) -> list[Table]:
     if in_full:
         titles |= {name: TITLES[name] for name in ("mrr", *(f"hits_at_{k}" for k in HITS))}
     tables = [_table(found, "scores", "Against random pairs", titles, f"Against {against}:")]
+    plausible = _PLAUSIBLE_EVENTS if found["kind"] == STREAM else _PLAUSIBLE_LINKS
+    hard = _HISTORICAL if found["hard_negatives"] == "historical" else plausible
     for name, title, what in (
-        ("hard", "Against hard negatives", _HARD[found["hard_negatives"]]),
+        ("hard", "Against hard negatives", f"{hard}. {_YARDSTICK}"),
         ("denied", "Against listed non-links", "held-out dislikes or listed non-links"),
     ):
         if name in counts:

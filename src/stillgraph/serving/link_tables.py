@@ -3,6 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from stillgraph.data.own.link_queries import PairTimes
+from stillgraph.data.own.table import listing
+from stillgraph.errors import StillgraphError
+from stillgraph.graph.links import Links
 from stillgraph.graph.meetings import Meetings
 from stillgraph.graph.validation import GraphLike
 from stillgraph.persistence.link_model import LinkModel
@@ -14,7 +18,10 @@ def top_table(
     model: LinkModel, data: GraphLike, ids: np.ndarray, k: int, sources: np.ndarray | None
 ) -> pd.DataFrame:
     """`source`, `target`, `score` and `rank`, for the nodes in these rows or else for all."""
-    targets, scores = model.top_k(model.scorer(data), min(k, len(ids)), sources)
+    scorer = model.scorer(data)
+    if sources is not None:
+        _refuse_items(scorer.links, ids, sources)
+    targets, scores = model.top_k(scorer, min(k, len(ids)), sources)
     rows, places = np.nonzero(targets >= 0)
     starts = rows if sources is None else sources[rows]
     columns = {"source": ids[starts], "target": ids[targets[rows, places]]}
@@ -22,19 +29,28 @@ def top_table(
 
 
 def pair_table(
-    model: LinkModel, data: GraphLike, ids: np.ndarray, pairs: np.ndarray, times: np.ndarray | None
+    model: LinkModel, data: GraphLike, ids: np.ndarray, pairs: np.ndarray, dated: PairTimes | None
 ) -> pd.DataFrame:
     """`source`, `target`, `score`, and `linked`, which says whether the graph has the link.
 
-    Both are as of a pair's time. One of NaN stands for now.
+    Both are as of a pair's time. It is repeated as `time`, and a blank one stands for now.
     """
     scorer = model.scorer(data)
     links, linked = scorer.links, scorer.links.contains(pairs)
-    if times is not None and links.rows.times is not None:
+    columns, times = {"source": ids[pairs[0]], "target": ids[pairs[1]]}, None
+    if dated is not None and links.rows.times is not None:
         now = np.nextafter(links.rows.times.max(initial=-np.inf), np.inf)
-        times = np.where(np.isnan(times), now, times)
+        times = np.where(np.isnan(dated.values), now, dated.values)
         linked = Meetings(links).before(pairs, times)
-    columns = {"source": ids[pairs[0]], "target": ids[pairs[1]]}
+        columns["time"] = dated.written
     return pd.DataFrame(
         columns | {"score": model.scores_of(scorer, pairs, times), "linked": linked}
     )
+
+
+def _refuse_items(links: Links, ids: np.ndarray, sources: np.ndarray) -> None:
+    if links.directed and len(items := sources[links.side_of(sources) == 1]):
+        raise StillgraphError(
+            f"items get no lists, and the graph has {listing(ids[items].tolist())} only as a "
+            "target; ask for users, which are the sources of the edges"
+        )

@@ -16,7 +16,7 @@ from stillgraph.data.own.database.fields import followed_by
 from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column
 from stillgraph.data.own.link_layout import LinkLayout
-from stillgraph.data.own.link_queries import pair_times
+from stillgraph.data.own.link_queries import PairTimes, pair_times
 from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.options import Options
@@ -83,10 +83,13 @@ class LinkAnswers:
             )
         rows = asked.sources if names is None else asked.sides[0].require(names, nouns[0])
         if rows is not None and not len(rows):
-            raise StillgraphError("the request asks for nothing; send `sources` or `pairs`")
+            cause = "asks for nothing"
+            if names is None and len(asked.ids) > len(self._fitted.ids):
+                cause = "adds only items, and items get no lists"
+            raise StillgraphError(f"the request {cause}; send `sources` or `pairs`")
         return top_table(self.model, asked.data, asked.ids, top, rows)
 
-    def _pairs(self, request: Request) -> tuple[list[np.ndarray], np.ndarray | None]:
+    def _pairs(self, request: Request) -> tuple[list[np.ndarray], PairTimes | None]:
         if (table := request.table("pairs")) is None:
             raise StillgraphError("`pairs` has no rows; give one for each pair to score")
         options = Options(source=self.encoding.options.source, target=self.encoding.options.target)

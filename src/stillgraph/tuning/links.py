@@ -7,6 +7,7 @@ from typing import cast
 from stillgraph.data.link_dataset import LinkInput, LinkSplit, link_dataset
 from stillgraph.data.link_division import STREAM, kind_of
 from stillgraph.data.link_holdout import LinkHoldout
+from stillgraph.data.link_size import check_size
 from stillgraph.data.own.times import Times
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
@@ -89,6 +90,7 @@ class LinkTest:
             "links": self.counts | negatives,
             "hard_negatives": test.hard,
             "ranked": ranked | {"exact": test.ranking.exact},
+            "chance": test.ranking.chance.metrics(),
             "choice": vars(trial.choice),
             **scores,
             "intervals": test.intervals(self.seed),
@@ -97,7 +99,9 @@ class LinkTest:
 
 def _check_learnable(links: Links) -> None:
     """A stream needs no open pair, since its pairs may meet again."""
-    if kind_of(links) != STREAM or len(links.rows) < LEAST_LINKS:
+    kind = kind_of(links)
+    check_size(links, kind)
+    if kind != STREAM or len(links.rows) < LEAST_LINKS:
         check_learnable(links)
 
 

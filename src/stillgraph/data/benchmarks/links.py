@@ -8,8 +8,9 @@ from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.own_files import naming_keys, split_keys
 from stillgraph.data.benchmarks.store import Benchmark, fetch
 from stillgraph.data.link_dataset import LinkInput, LinkSplit, link_dataset
-from stillgraph.data.link_division import STREAM
+from stillgraph.data.link_division import STREAM, kind_of
 from stillgraph.data.link_holdout import LinkHoldout, read_link_holdout
+from stillgraph.data.link_size import check_size
 from stillgraph.data.own.options import Options
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
@@ -43,6 +44,7 @@ def prepare_links(spec: DatasetSpec, root: Path, keys: Json) -> Benchmark:
     """`keys` are the config's `link_keys`."""
     held = fetch_graph(spec, root, keys["bipartite"])
     links = held.given.links(**keys)
+    check_size(links, kind_of(links))
     parts = held.divided(links, spec.percents or PERCENTS, spec.n_splits, spec.split_seed)
     dataset, splits = link_dataset(links, parts, spec.split_seed)
     if not len(splits[0].val):

@@ -11,7 +11,7 @@ from stillgraph.data.own.edge_labels import rating_column
 from stillgraph.data.own.kinds import declared_roles
 from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.links import EdgeColumns
-from stillgraph.data.own.numbers import numbers
+from stillgraph.data.own.numbers import days, is_dates, is_numeric, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.parts import columns_of_parts
 from stillgraph.data.own.table import Table, key, listing
@@ -78,6 +78,9 @@ def read_interactions(
 
 def read_times(table: Table, column: int, dates: bool) -> np.ndarray:
     """In days if the model's are `dates`, and with NaN for a blank."""
+    in_text = dates and not table.is_plain(column)
+    if in_text and (is_dates(table, column) or not is_numeric(table, column)):
+        return days(table, column)  # which refuses a word as no date
     times = Times.of(table, column)
     if np.isnan(times.values).all() or not (dates or times.dates):
         return times.values

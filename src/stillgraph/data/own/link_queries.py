@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +23,12 @@ log = logging.getLogger(__name__)
 _REMEDY = "correct the id, or add the node to a table of nodes"
 
 
+@dataclass(frozen=True, eq=False)
+class PairTimes:
+    values: np.ndarray  # in the model's unit, with NaN for a blank
+    written: np.ndarray  # as the user spells them
+
+
 def read_sources(reading: LinkReading, names: Sequence[object]) -> np.ndarray:
     ids = np.array([str(name).strip() for name in names], object)
     rows = reading.rows_of(ids, 0)
@@ -31,7 +38,7 @@ def read_sources(reading: LinkReading, names: Sequence[object]) -> np.ndarray:
     return rows
 
 
-def read_pairs(reading: LinkReading, source: Source) -> tuple[np.ndarray, np.ndarray | None]:
+def read_pairs(reading: LinkReading, source: Source) -> tuple[np.ndarray, PairTimes | None]:
     """[2, pairs] and any times, from a table with the edges' columns, or with any usual ones."""
     known, encoding = set(map(meaning, reading.ids)), reading.encoding.options.encoding
 
@@ -49,7 +56,7 @@ def read_pairs(reading: LinkReading, source: Source) -> tuple[np.ndarray, np.nda
     return pairs, pair_times(table, ends, reading.encoding.links)
 
 
-def pair_times(table: Table, ends: Sequence[int], layout: LinkLayout | None) -> np.ndarray | None:
+def pair_times(table: Table, ends: Sequence[int], layout: LinkLayout | None) -> PairTimes | None:
     """From the column that is named as the edges' times are, or else the only one of times."""
     found = [own for own in time_columns(table) if own not in ends]
     if layout is None or layout.time is None:
@@ -63,7 +70,9 @@ def pair_times(table: Table, ends: Sequence[int], layout: LinkLayout | None) -> 
                 f"the pairs; give that column the name {layout.time!r}"
             )
         column = next(iter(found), None)
-    return None if column is None else read_times(table, column, layout.dates)
+    if column is None:
+        return None
+    return PairTimes(read_times(table, column, layout.dates), table.texts(column))
 
 
 def _ends(reading: LinkReading, table: Table) -> tuple[int, int]:

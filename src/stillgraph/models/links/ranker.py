@@ -11,6 +11,7 @@ from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.links import Links
 from stillgraph.models.links.base import MODEL, PairRanker, Scorer
+from stillgraph.models.links.boosting import boosted_trees
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.describing import Description
 from stillgraph.models.links.heuristics import HEURISTICS
@@ -34,22 +35,19 @@ class Ranker(PairRanker):
 
     @classmethod
     def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> Self:
-        from stillgraph.readout.boosting.booster import Booster  # Numba is slow to import
-
         check_learnable(links)
         content = Content.fit(links.x, rng)
         x, y = map(np.concatenate, zip(*_examples(links, content, rng), strict=True))
-        booster = Booster(
-            "log_loss",
+        trees = boosted_trees(
+            (x, y, None),
+            rounds,
+            rng,
             learning_rate=0.07,
-            max_iter=rounds,
-            max_depth=5,
             min_samples_leaf=int(np.clip(len(y) // 200, 3, 40)),
             l2_regularization=10,
             max_features=0.3,
-            random_state=int(rng.integers(2**31)),
         )
-        return cls(content, booster.fit((x, y, None)))
+        return cls(content, trees)
 
     def on(self, links: Links, places: np.ndarray | None = None) -> Scorer:
         return _StaticScorer(Description(links, self.content), self.trees)

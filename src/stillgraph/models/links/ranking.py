@@ -25,6 +25,7 @@ EFFORTS = {"val": Effort(500, 200, 100_000), "test": Effort(1000, 500, 500_000)}
 @dataclass(frozen=True)
 class Ranking:
     standings: list[Standings]  # by system
+    chance: Standings  # of a random order
     exact: bool  # whether every candidate was scored
 
     @classmethod
@@ -39,12 +40,15 @@ class Ranking:
         exact = max(len(scorer.links.targets(side)) for side in (0, 1)) <= length
         places, rivals, weights = candidates.rivals(asked, length, exact, rng)
         scores = scorer.scores(links.ends, links.times)
-        scores[~candidates.are_offered(links)] = -np.inf
+        offered = candidates.are_offered(links)
+        scores[~offered] = -np.inf
         sources = np.unique(links.ends[0], return_inverse=True)[1]
         lists = Lists(numbers, sources, division.are_new(links.ends, part))
         by_system = zip(scores.T, scorer.scores(rivals.ends, rivals.times).T, strict=True)
         standings = [Standings.of(lists, own, places, others, weights) for own, others in by_system]
-        return cls(standings, exact)
+        tied = np.where(offered, 0, -np.inf)
+        chance = Standings.of(lists, tied, places, np.zeros(len(rivals)), weights)
+        return cls(standings, chance, exact)
 
 
 class _Candidates:

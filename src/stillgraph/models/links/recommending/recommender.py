@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.data.link_division import RECOMMENDATIONS
+from stillgraph.data.link_size import check_size
 from stillgraph.encoders.arrays import Arrays, prefixed, under
-from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.graph.links import Links
 from stillgraph.models.links.base import MODEL, PairRanker
+from stillgraph.models.links.boosting import boosted_trees
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.recommending.ease import Ease
 from stillgraph.models.links.recommending.evidence import Evidence
@@ -20,10 +22,8 @@ from stillgraph.models.links.recommending.log import Log, Numbering
 from stillgraph.models.links.recommending.popularity import Clock
 from stillgraph.models.links.recommending.scorer import Recommendations
 from stillgraph.models.links.recommending.tastes import Vectors, content_of
-from stillgraph.readout.boosting.booster import Booster
 from stillgraph.readout.trees import Trees
 
-MOST_USERS, MOST_ITEMS = 2_000_000, 200_000
 _ASKED = 4500  # users that the trees learn from, over all lessons
 _SHARES_SEEN = 0.8, 0.65, 0.5  # of a user's rows, in each lesson; few users get them all
 
@@ -44,7 +44,7 @@ class Recommender(PairRanker):
 
     @classmethod
     def fit(cls, links: Links, rounds: int, rng: np.random.Generator) -> Self:
-        check_size(links)
+        check_size(links, RECOMMENDATIONS)
         numbering = Numbering.of(links)
         log = Log.of(links, numbering)
         contents = [content_of(links, own, rng) for own in (numbering.users, numbering.items)]
@@ -55,7 +55,7 @@ class Recommender(PairRanker):
         return cls(numbering.items, links.nodes, contents[0], contents[1], clock, models, trees)
 
     def on(self, links: Links, places: np.ndarray | None = None) -> Recommendations:
-        check_size(links)
+        check_size(links, RECOMMENDATIONS)
         if places is None:
             places = np.where(np.arange(links.nodes) < self.nodes, np.arange(links.nodes), -1)
         numbering = Numbering.of(links).after(self.items, places)
@@ -82,15 +82,6 @@ class Recommender(PairRanker):
             Clock(**under("clock", arrays)),
             ItemModels.restored(under("models", arrays)),
             Trees(**under("trees", arrays)),
-        )
-
-
-def check_size(links: Links) -> None:
-    users, items = len(links.targets(1)), len(links.targets(0))
-    if users > MOST_USERS or items > MOST_ITEMS:
-        raise StillgraphError(
-            f"the graph has {users:,} users and {items:,} items, and recommendations take at most "
-            f"{MOST_USERS:,} and {MOST_ITEMS:,}; leave out those with the fewest interactions"
         )
 
 
@@ -133,14 +124,12 @@ def _trees(examples: Examples, rounds: int, rng: np.random.Generator) -> Trees:
     x, y, weights = examples
     # One row counts faintly as right and as wrong, since a tiny log may lack either class.
     rows = np.vstack([x, x[:1], x[:1]]), np.r_[y, False, True], np.r_[weights, 0.01, 0.01]
-    booster = Booster(
-        "log_loss",
+    return boosted_trees(
+        rows,
+        rounds,
+        rng,
         learning_rate=0.06,
-        max_iter=rounds,
-        max_depth=5,
         min_samples_leaf=int(np.clip(len(y) // 500, 5, 200)),
         l2_regularization=20,
         max_features=0.25,
-        random_state=int(rng.integers(2**31)),
     )
-    return booster.fit(rows)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from stillgraph.errors import StillgraphError
+from stillgraph.models.links.boosting import boosted_trees
 from stillgraph.models.links.streams.describing import StreamDescription, pair_blocks
 from stillgraph.models.links.streams.examples import draw_examples
 from stillgraph.models.links.streams.shortlist import Shortlister
-from stillgraph.readout.boosting.booster import Booster
 from stillgraph.readout.trees import Trees
 
 
@@ -21,14 +21,12 @@ def fit_trees(
             "give more nodes or more times"
         )
     x = np.vstack([described(pairs[:, own], times[own]) for own in pair_blocks(len(met))])
-    booster = Booster(
-        "log_loss",
+    return boosted_trees(
+        (x, met, examples.weights),
+        rounds,
+        rng,
         learning_rate=0.1,
-        max_iter=rounds,
-        max_depth=5,
         min_samples_leaf=int(np.clip(len(met) // 200, 3, 60)),
         l2_regularization=20,
         max_features=0.15,
-        random_state=int(rng.integers(2**31)),
     )
-    return booster.fit((x, met, examples.weights))
