@@ -162,7 +162,7 @@ def _outputs(content: Json) -> tuple[dict[str, str], dict[str, str]]:
         return forecast_outputs(content)
     if content["task"] == "link":
         always = {"source": "string", "target": "string", "score": "double"}
-        return always, {"rank": "long", "linked": "boolean"}
+        return always, {"rank": "long", "time": "string", "linked": "boolean"}
     names, problem = content["classes"], content["problem"]
 
     def each(prefix: str, kind: str = "double") -> dict[str, str]:

@@ -94,7 +94,7 @@ def days(table: Table, column: int) -> np.ndarray:
         written = texts.str.upper().to_numpy(object)
         parsed = pd.to_datetime(written, errors="coerce", utc=True, format="mixed", cache=False)
     if (bad := parsed.isna() & ~missing).any():
-        cause = "is no date; write it as in 2024-12-31, or leave it blank"
+        cause = "is no date; write it as in 2024-12-31"
         raise _refusal(table, column, bad, "column", cause)
     return ((parsed - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)[codes]
 
