@@ -29,7 +29,7 @@ _DEPENDENCIES = (
     *("filelock", "joblib", "mlflow", "networkx", "numpy", "pandas", "pooch", "psutil", "pyarrow"),
     *("pyyaml", "requests", "safetensors", "scikit-learn", "scipy", "threadpoolctl", "torch"),
     *("torch-geometric", "tqdm", "numba", "llvmlite", "openpyxl", "pydantic", "regex"),
-    "webencodings",
+    *("webencodings", "inflection"),
 )
 _LOADER_SOURCE = '''\
 """MLflow's way into this model: the installed stillgraph, or else the copy beside this file."""
