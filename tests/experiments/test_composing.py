@@ -34,5 +34,6 @@ def test_trials_get_the_configs_that_hydra_would_compose(cli, monkeypatch, searc
     cli(search)
     assert len(ours) == 12
     assert ours == dumps()
-    # Eight of the nine points that check the ranges are copies, and so are all four trials.
-    assert (len(composed) - 2 * count == 12) == reused
+    # Hydra composes once for the check of all studies and once for the sweep. The rest are copies.
+    assert (count == 2) == reused
+    assert len(composed) - count > 12

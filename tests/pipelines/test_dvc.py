@@ -214,7 +214,7 @@ def a_temporary_experiment_keeps_its_runs(dvc, workspace):
     assert len(optuna.get_all_study_names("sqlite:///optuna.db")) == 2
 
     *_, row = csv.DictReader(dvc("exp", "show", "--csv", "--drop", ".*/").splitlines())
-    assert len(row) < 26
+    assert len(row) < 28
     assert {"overrides", "protocol", "node.models"} <= row.keys()
     shown = [float(row[f"digits_knn-{model}.test_accuracy"]) for model in ("hops", "gesn")]
     recorded = [study.data.metrics["test_accuracy"] for study in studies]

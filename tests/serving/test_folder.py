@@ -243,7 +243,7 @@ def test_a_real_server_without_stillgraph_serves_a_fit_from_the_registry(cli, tm
         wait_for(lambda: server.poll() is not None or answers(address))
         for text, cause in [
             ("{", "valid JSON"),
-            (body({"new_edges": new[1]}), "is not in the fitted graph"),
+            (body({"new_edges": new[1]}), "is no key of the table 'nodes'"),
             (body({"nodes": "nodes.csv", "edges": "edges.csv"}), "is no table"),
         ]:
             refused = post(text)
