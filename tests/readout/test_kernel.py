@@ -12,7 +12,7 @@ from sklearn.preprocessing import KernelCenterer
 from support import one_hot
 
 from stillgraph.readout.kernel import KernelRidge, fit_kernel
-from stillgraph.readout.mixing import HeldOutError, greedy
+from stillgraph.readout.mixing import HeldOutError, KernelSum
 from stillgraph.tasks import Classification, Regression
 from stillgraph.tasks.classification import INVERSE_TEMPERATURES
 
@@ -80,5 +80,12 @@ def test_the_search_takes_the_two_views_that_matter_and_leaves_the_noise(task):
     views = {"first": first, "second": second, "noise": noise}
     kernels = {name: x @ x[:200].T for name, x in views.items()}
     error_of = HeldOutError(targets, 200, task.loss)
-    assert greedy(kernels, error_of, 8).keys() == {"first", "second"}
-    assert len(greedy(kernels, error_of, 1)) == 1
+    grown, single, refined = (KernelSum(kernels, error_of) for _ in range(3))
+    grown.grow(8)
+    single.grow(1)
+    refined.refine({"first": 0.01}, 8)
+    assert grown.weights.keys() == refined.weights.keys() == {"first", "second"}
+    assert len(single.weights) == 1
+    for found in (grown, refined):
+        total = np.sum([weight * kernels[name] for name, weight in found.weights.items()], axis=0)
+        assert found.error == pytest.approx(error_of(total), rel=1e-2)

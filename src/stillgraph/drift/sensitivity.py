@@ -21,6 +21,8 @@ def sensitivity_of(
     first, rng = predictor.first_stage, np.random.default_rng(0)
     shaken: Inputs
     if isinstance(inputs, Graph):
+        if first.views and all(view.family != "reservoirs" for view in first.views):
+            return 0.0  # only a recurrence can magnify rounding
         if first.streams and inputs.nodes > _MOST_NUDGED:
             inputs = _leading(inputs, _MOST_NUDGED)  # with no recurrence, a part tells as much
             scores = first.scores(inputs)

@@ -70,7 +70,7 @@ class Mixture(BuiltinEncoder):
     search_rows : int
         The most training rows, and validation rows, that choose the weights.
     landmarks : int
-        The most landmarks.
+        The most landmarks. `auto` lowers it where more would not help.
     tree_rows : int
         The most training rows that the trees are fitted on.
     task : str
@@ -174,15 +174,17 @@ class Mixture(BuiltinEncoder):
         self.n_features_in_ = feature_count(grams.context.inputs)
         return self
 
-    def features(self, grams: Grams) -> np.ndarray:
-        """`transform`, from views that are at hand."""
-        count, factor = row_count(grams.context.inputs), np.asfortranarray(self._factor)
+    def features(self, grams: Grams, only: np.ndarray | None = None) -> np.ndarray:
+        """`transform`, from views that are at hand, of all rows or `only` of some."""
+        only = np.arange(row_count(grams.context.inputs)) if only is None else only
+        count, factor = len(only), np.asfortranarray(self._factor)
         work = f"{count:,} rows of {len(factor):,} kernel features"
         require_memory(4 * (count + 3 * _CHUNK_ROWS) * len(factor), work, "lower landmarks")
         features = np.empty((count, len(factor)), np.float32)
         for start in range(0, count, _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            features[rows] = strsm(1, factor, self._kernel(grams, rows).T, lower=1, overwrite_b=1).T
+            rows = only[start : start + _CHUNK_ROWS]
+            solved = strsm(1, factor, self._kernel(grams, rows).T, lower=1, overwrite_b=1)
+            features[start : start + _CHUNK_ROWS] = solved.T
         return features
 
     def scores_of_view(self, grams: Grams, view: View, duals: np.ndarray) -> np.ndarray:
@@ -214,7 +216,8 @@ class Mixture(BuiltinEncoder):
             for term in terms:
                 spread = grams.spread(term)
                 matrix = apply(term.kernel, products, points.squares, landmarks.squares, spread)
-                total = total + np.float32(weights[term]) * matrix
+                matrix *= np.float32(weights[term])
+                total = np.add(total, matrix, out=matrix)
         return total
 
     def check_params(self) -> None:

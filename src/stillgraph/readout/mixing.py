@@ -12,48 +12,97 @@ _LEAST_GAIN = 1e-4
 _TOTALS = (2.0**-7, 2.0**9)  # the penalty is 1, so a smaller total weight is a stronger penalty
 
 
-def greedy(
-    kernels: Mapping[str, np.ndarray],
-    error_of: Callable[[np.ndarray], float],
-    rounds: int,
-    least_gain: float = _LEAST_GAIN,
-    prior: str | None = None,
-) -> dict[str, float]:
-    """Each round adds the term that helps most, and then doubles or halves the whole.
+class KernelSum:
+    """A weighted sum of kernels and its error. A step must lower that by `least_gain`."""
 
-    A step must lower the error by `least_gain`. The first term is `prior`, unless another beats
-    it by as much.
-    """
-    weights: dict[str, float] = {}
-    total, best, contenders = np.zeros((), np.float32), np.inf, list(kernels)
-    tried = np.empty_like(kernels[contenders[0]])  # a fresh matrix for each trial would be slow
+    def __init__(
+        self,
+        kernels: Mapping[str, np.ndarray],
+        error_of: Callable[[np.ndarray], float],
+        least_gain: float = _LEAST_GAIN,
+    ) -> None:
+        self._kernels, self._error_of, self._least_gain = kernels, error_of, least_gain
+        self._weights: dict[str, float] = {}
+        self._total = np.zeros_like(next(iter(kernels.values())))
+        self._tried = np.empty_like(self._total)  # a fresh matrix for each trial would be slow
+        self.error = np.inf
 
-    def error_with(term: str) -> float:
-        return error_of(np.add(np.multiply(kernels[term], step, out=tried), total, out=tried))
+    @property
+    def weights(self) -> dict[str, float]:
+        return {term: float(f"{weight:.4g}") for term, weight in sorted(self._weights.items())}
 
-    for number in range(rounds):
-        step = _STEP * sum(weights.values()) or 1.0
-        shrink = min(1, _TOTALS[1] / (sum(weights.values()) + step))
-        total, step = shrink * total, shrink * step
-        errors = {term: error_with(term) for term in contenders}
-        bonus = {} if number else {prior: least_gain}
-        ranked = sorted(errors, key=lambda name: errors[name] - bonus.get(name, 0))
-        term, contenders = ranked[0], ranked[:_CONTENDERS] if number else ranked
-        if weights and errors[term] > best - least_gain:
-            break
-        weights = {name: shrink * weight for name, weight in weights.items()}
-        weights[term] = weights.get(term, 0) + step
-        total, best = total + step * kernels[term], errors[term]
-        for factor in (2.0, 0.5):
-            before = best
-            while _TOTALS[0] <= factor * sum(weights.values()) <= _TOTALS[1]:
-                if (error := error_of(np.multiply(total, factor, out=tried))) > best - least_gain:
-                    break
-                total, best = factor * total, error
-                weights = {name: factor * weight for name, weight in weights.items()}
-            if best < before:
+    def grow(self, rounds: int, prior: str | None = None) -> None:
+        """Each round adds the term that helps most, and then doubles or halves the whole.
+
+        The first term is `prior`, unless another beats it by `least_gain`.
+        """
+        contenders = list(self._kernels)
+        for number in range(rounds):
+            errors = {term: self.error_with(self._kernels[term]) for term in contenders}
+            bonus = {} if number else {prior: self._least_gain}
+            ranked = sorted(errors, key=lambda name: errors[name] - bonus.get(name, 0))
+            contenders = ranked[:_CONTENDERS] if number else ranked
+            if not self._add(ranked[0], errors[ranked[0]]):
                 break
-    return {term: float(f"{weight:.4g}") for term, weight in sorted(weights.items())}
+
+    def refine(self, weights: Mapping[str, float], rounds: int) -> None:
+        """Go on from weights that fewer rows chose. A term that fails to help is out."""
+        self._weights = dict(weights)
+        for term, weight in weights.items():
+            self._total += weight * self._kernels[term]
+        self.error = self._error_of(self._total.copy())
+        self._rescale()
+        contenders = list(self._kernels)
+        for _ in range(rounds):
+            errors = {term: self.error_with(self._kernels[term]) for term in contenders}
+            ranked = sorted(errors, key=errors.__getitem__)
+            contenders = [term for term in ranked if errors[term] < self.error]
+            if not self._add(ranked[0], errors[ranked[0]]):
+                break
+
+    def error_with(self, kernel: np.ndarray) -> float:
+        """If the next step added this kernel."""
+        step, shrink = self._next_step()
+        np.multiply(kernel, step, out=self._tried)
+        self._tried += self._total
+        if shrink < 1:
+            self._tried *= shrink
+        return self._error_of(self._tried)
+
+    def _next_step(self) -> tuple[float, float]:
+        """The weight to add, and the factor that then keeps the total within its limit."""
+        total = sum(self._weights.values())
+        step = _STEP * total or 1.0
+        return step, min(1, _TOTALS[1] / (total + step))
+
+    def _add(self, term: str, error: float) -> bool:
+        if self._weights and error > self.error - self._least_gain:
+            return False
+        step, shrink = self._next_step()
+        self._weights[term] = self._weights.get(term, 0) + step
+        self._total += step * self._kernels[term]
+        self._scale(shrink, error)
+        self._rescale()
+        return True
+
+    def _rescale(self) -> None:
+        before = self.error
+        for factor in (2.0, 0.5):
+            while _TOTALS[0] <= factor * sum(self._weights.values()) <= _TOTALS[1]:
+                error = self._error_of(np.multiply(self._total, factor, out=self._tried))
+                if error > self.error - self._least_gain:
+                    break
+                self._scale(factor, error)
+            if self.error < before:
+                break
+
+    def _scale(self, factor: float, error: float) -> None:
+        self._weights = {term: factor * weight for term, weight in self._weights.items()}
+        self._total *= factor
+        self.error = error
+
+    def matrix(self) -> np.ndarray:
+        return self._total.copy()
 
 
 class HeldOutError:

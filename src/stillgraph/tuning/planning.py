@@ -80,7 +80,7 @@ def plan_auto(
 ) -> Mixture:
     """The largest mixture that the budget allows."""
     rows, graph, nodes = len(dataset.labels), dataset.whole, dataset.starts is None
-    solves = _solves(dataset)
+    solves, outputs = _solves(dataset), dataset.task.outputs
 
     def fitting(sizes: Sequence[int], columns: int) -> Sequence[int]:
         return [size for size in sizes if size * columns * rows <= _MOST_VALUES] or sizes[:1]
@@ -96,12 +96,13 @@ def plan_auto(
 
     def searching(size: int) -> float:
         size = min(size, train)
-        return size**2 * (1.2e-9 * size + 1e-6 + 2e-10 * columns)
+        return size**2 * (1.2e-9 * size + 1e-6 + 2e-10 * columns) + 1e-5 * size * outputs
 
     def anchoring(size: int) -> float:
         size = min(size, train)
         features = rows * size * (2e-8 + (size + 4 * columns) / 1.2e11)
-        return 4 * features + (folds + _REFITS) * solves * _readout_seconds(train, size) / 2
+        readout = solves * _readout_seconds(train, size) / 2 + rows * size * outputs / 2e10
+        return 4 * features + (folds + _REFITS) * readout
 
     return Mixture(
         units,
@@ -159,7 +160,7 @@ def _plan_stacking(dataset: Dataset, train: int, seconds: float) -> Json:
     if not sizes:
         return {"rounds": 0}
     # The trees on a node's own columns take the place of a round, but never of the first.
-    own = tree_seconds(sizes[-1], min(graph.features, 128))
+    own = tree_seconds(sizes[-1], min(graph.features, 512))
     rounds = int((left - own) / (spreading + tree_seconds(sizes[-1], columns)))
     return {"tree_rows": sizes[-1], "rounds": min(5, max(1, rounds))}
 

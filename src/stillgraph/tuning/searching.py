@@ -244,10 +244,11 @@ class _Searcher:
         mixture = planning.plan_auto(
             self.dataset, len(self.whole), 5, budget, options.inductive, options.seed
         )
-        log.info("Mixing views, with networks of %d units", mixture.units)
         views, only_val = Grams(mixture.context(self.data.inputs)), len(split.val) >= _ENOUGH_VAL
         model = Auto(mixture, (1.0,), metric=options.metric, only_val=only_val, views=views)
+        log.info("Fitting a model without the edges, to compare with")
         blind_scores = self._blind_scores(model, edgeless)
+        log.info("Mixing views, with networks of %d units", mixture.units)
         winner = final = select([model], self.data, split, self.metric)
         outputs, validation = self._calibrated(winner), winner.validation
         views.keep_only(winner.predictor.views)

@@ -1,6 +1,7 @@
 """The views of one input, and their Gram matrices between any two sets of its rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,9 +12,10 @@ from stillgraph.encoders.views.kernels import KERNELS, Points, apply, spreads
 from stillgraph.encoders.views.view import Term, View, by_view, views_of
 from stillgraph.errors import StillgraphError
 
-_SAMPLE = 1000  # rows, for a view's bandwidth and variance
+_SAMPLE = 600  # rows, for a view's bandwidth and variance
 _WHOLE_UP_TO = 6000  # rows: all of a view's products then take at most 144 MB
 _STRIP_ROWS = 512
+_NARROW_UNITS = 64
 
 
 class Grams:
@@ -24,6 +26,7 @@ class Grams:
         self._points: dict[View, Points] = {}
         self._whole: dict[View, np.ndarray] = {}
         self._sampled: tuple[Points, np.ndarray] | None = None  # the latest sample's products
+        self._narrow: Grams | None = None
 
     def points(self, view: View) -> Points:
         if view not in self._points:
@@ -43,6 +46,14 @@ class Grams:
             self._points[view] = points
         return self._points[view]
 
+    def narrow(self) -> "Grams":
+        """The same input with narrow networks, on which a dear view can be tried cheaply."""
+        if self.context.units <= _NARROW_UNITS:
+            return self
+        if self._narrow is None:
+            self._narrow = Grams(replace(self.context, state={}, units=_NARROW_UNITS))
+        return self._narrow
+
     def reseed(self, seed: int) -> None:
         """Go on with another seed, and keep the views that do not depend on it."""
         if seed != self.context.seed:
@@ -51,7 +62,8 @@ class Grams:
 
     def keep_only(self, views: Iterable[View]) -> None:
         """Forget the other views, and what was measured on them."""
-        state, self._sampled = self.context.state, None
+        state = self.context.state
+        self._sampled = self._narrow = None
         for view in {*views_of(self.context.level).values(), *self._points} - set(views):
             self._points.pop(view, None)
             self._whole.pop(view, None)
@@ -72,10 +84,11 @@ class Grams:
         return self.context.fitted(f"spread.{term.name}", measure)
 
     def each(
-        self, terms: Iterable[Term], rows: np.ndarray, columns: np.ndarray
+        self, terms: Iterable[Term], rows: np.ndarray, columns: np.ndarray, *, once: bool = False
     ) -> Iterator[tuple[Term, np.ndarray]]:
+        """With `once`, the views may never be needed again, so only these rows are multiplied."""
         for view, own in by_view(terms).items():
-            products, squares = self._products(view, rows, columns), self.points(view).squares
+            products, squares = self._products(view, rows, columns, once), self.points(view).squares
             for term in own:
                 spread = self.spread(term)
                 yield term, apply(term.kernel, products, squares[rows], squares[columns], spread)
@@ -98,9 +111,11 @@ class Grams:
             gram[:end, start:end], gram[start:end, :end] = strip.T, strip
         return gram
 
-    def _products(self, view: View, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def _products(
+        self, view: View, rows: np.ndarray, columns: np.ndarray, once: bool
+    ) -> np.ndarray:
         points = self.points(view)
-        if not self._reuse or len(points) > _WHOLE_UP_TO:
+        if once or not self._reuse or len(points) > _WHOLE_UP_TO:
             return points.take(rows).products(points.take(columns))
         if view not in self._whole:
             self._whole[view] = points.own_products()

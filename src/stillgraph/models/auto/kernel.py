@@ -1,6 +1,7 @@
 """The first stage of `auto`: ridge regression on a mixture's features, which is kernel ridge."""
 
 import copy
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +24,8 @@ from stillgraph.models.linear import Encoded, Linear
 from stillgraph.readout.kernel import KernelRidge
 from stillgraph.readout.ridge import Ridge, RidgePath
 from stillgraph.tasks import Task
+
+log = logging.getLogger(__name__)
 
 
 def kernel_readout(mixture: Mixture, penalties: tuple[float, ...]) -> Ridge:
@@ -87,6 +90,7 @@ class OnLandmarks(Encoded):
     @classmethod
     def of(cls, mixture: Mixture, grams: Grams, train: np.ndarray, readout: Ridge) -> Self:
         """The mixture becomes fitted."""
+        log.info("Fitting the kernel on %s landmarks", f"{min(len(train), mixture.landmarks):,}")
         return cls(mixture, mixture.fit_landmarks(grams, train).features(grams), readout)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:

@@ -67,7 +67,7 @@ class Auto(Untrained):
         grams = self.views or Grams(self.encoder.context(inputs))
         model = self._with_weights(grams, targets, split, task)
         mixed = Mixed.of(model.encoder, grams, split.train, model.readout)
-        few = len(split.train) <= self.encoder.landmarks
+        few = len(split.train) <= model.encoder.landmarks
         if self._stacks:
             _, stack, held_out = model._stacked(grams, targets, split, task, None if few else mixed)
             mixed = replace(mixed, stack=stack, held_out=held_out)
@@ -116,15 +116,16 @@ class Auto(Untrained):
         """The mixture with all that this split chose for it, and its scores."""
         given = self.encoder.weighted_terms() if self.encoder.weights else None
         for term in given or self.encoder.candidate_terms(grams.context):
-            grams.spread(term)
+            if given or not term.view.seeded:  # the search decides which of those to compute
+                grams.spread(term)
         watch.lap("embed")
         model = self._with_weights(grams, targets, split, task)
         watch.lap("mix")
-        exact = len(split.train) <= self.encoder.landmarks
+        exact = len(split.train) <= model.encoder.landmarks
         encoded = (
             None if exact else OnLandmarks.of(model.encoder, grams, split.train, model.readout)
         )
-        keys = ["weights", "prior_shift"]
+        keys = ["weights", "prior_shift", "landmarks"]
         if self._stacks:
             scores, stack, _ = model._stacked(grams, targets, split, task, encoded)
             scores = stack.kernel_share * scores + stack.rest[:, None]

@@ -59,6 +59,10 @@ def _booster(task: Task, metric: str, rows: int, columns: int) -> "Booster":
     loss = "log_loss"
     if task.problem == "regression":
         loss = "absolute_error" if metric == "mae" else "squared_error"
-    larger: Json = {"max_leaf_nodes": 24, "learning_rate": 0.15} if rows >= _LARGE else {}
+    larger: Json = (
+        {"max_leaf_nodes": 24, "learning_rate": 0.25, "n_iter_no_change": 5}
+        if rows >= _LARGE
+        else {}
+    )
     share = min(1.0, max(0.2, _LEAST_COLUMNS / columns))
     return Booster(loss, **_SETTINGS | larger, max_features=share)

@@ -1,5 +1,6 @@
 """Fit the second stage, and choose each part's share on held-out rows."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,11 +21,14 @@ from stillgraph.models.boosted import Boosted
 from stillgraph.resources import require_memory
 from stillgraph.threads import side_by_side, threads_for
 
+log = logging.getLogger(__name__)
+
 # From sets of training rows to the kernel model's scores of all rows, for each set.
 FirstStage = Callable[[Sequence[np.ndarray]], Sequence[np.ndarray]]
 
 _SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _LEAST_TREE_ROWS = 100
+_LEAST_ROWS_FOR_WORDS = 5000  # with fewer, trees on single words learn too little
 _FEW_IN_A_CLASS = 20
 _STACK_FROM = 0.75  # the trees' share, from which another round is tried
 
@@ -112,10 +116,12 @@ class _Blender:
             if few and not mixture.leaves_out("diffusion") and context.shared(neighbours_are_alike):
                 self._offer("self_training", assumed=1)
             if not mixture.leaves_out("propagation"):
-                self._offer("propagation", assumed=float(context.shared(featureless)))
+                self._offer_propagation()
         if trained < _LEAST_TREE_ROWS or not mixture.rounds:
             return
-        if tabular := is_table(context) and not mixture.leaves_out("own_trees"):
+        wanted = not mixture.leaves_out("own_trees") and not context.shared(featureless)
+        tabular = wanted and is_table(context)
+        if tabular or (wanted and min(trained, mixture.tree_rows) >= _LEAST_ROWS_FOR_WORDS):
             self._offer_own_trees()
         if not mixture.leaves_out("trees") and (stage.design.edges or not tabular):
             self._offer_trees()
@@ -144,13 +150,16 @@ class _Blender:
         errors[assumed] -= least_gain(len(self.rows))
         self._take(part, min(errors, key=errors.__getitem__))
 
+    def _offer_propagation(self) -> None:
+        assumed = self.stage.grams.context.shared(featureless)
+        few = (self.stage.versions.fold >= 0).sum() < _LEAST_TREE_ROWS  # for one fold to tell
+        if assumed or few or self._first_fold_gain(self.stage.propagation(0)) > 0:
+            self._offer("propagation", assumed=float(assumed))
+
     def _offer_own_trees(self) -> None:
-        """The first fold's rows, and the validation rows, say whether to fit the other folds."""
+        log.info("Trying trees on each node's own columns")
         without, first = self.stage, self._own_trees(self.stage.folds[:1])
-        table = replace(without, own=first).own_trees(0)
-        new = without.versions.fold[self.rows] <= 0
-        errors = [self.criterion(self._with(table, s)[new], self.truth[new]) for s in _SHARES]
-        if min(errors[1:]) >= errors[0]:
+        if self._first_fold_gain(replace(without, own=first).own_trees(0)) <= 0:
             return
         self.stage = replace(without, own=first + self._own_trees(without.folds[1:]))
         self._offer("own_trees", assumed=0)
@@ -177,14 +186,16 @@ class _Blender:
 
     def _offer_trees(self) -> None:
         latest, share = [self.stage.kernel(fold) for fold in self.stage.folds], 0.0
-        best = np.inf
-        for _ in range(self.mixture.rounds if self.stage.design.labels else 1):
-            models, latest = self._round(latest, probe=not self.rounds)
+        best, margin = np.inf, least_gain(len(self.rows))
+        for number in range(self.mixture.rounds if self.stage.design.labels else 1):
+            log.info("Trying round %d of trees on the neighbourhoods", number + 1)
+            needed = self._first_fold_gain(latest[0]) + 10 * margin if number else -margin
+            models, latest = self._round(latest, needed)
             if not models:
                 break
             table = self.stage.versions.merged(latest)
             errors = self._errors(table)
-            if (error := min(errors.values())) > best - 10 * least_gain(len(self.rows)):
+            if (error := min(errors.values())) > best - 10 * margin:
                 break
             best, share, self.tables["trees"] = error, self._largest_share(table, errors), table
             self.rounds.append(models)
@@ -209,9 +220,9 @@ class _Blender:
         return share
 
     def _round(
-        self, latest: list[np.ndarray], probe: bool = False
+        self, latest: list[np.ndarray], needed: float | None = None
     ) -> tuple[list[Boosted], list[np.ndarray]]:
-        """Trees for each fold, and their scores. With `probe`, none if the first clearly harm."""
+        """Trees for each fold and their scores, or none if the first lack a `needed` gain."""
         stage, fold = self.stage, self.stage.versions.fold
         train, targets = self._lessons()
         columns = [stage.label_columns(0, latest[0])]
@@ -228,19 +239,18 @@ class _Blender:
             model = boost(x, targets, fold[train] == k, task, metric, k)
             return model, stage.trees(model, columns[k])
 
-        fitted = [fit(0)] if probe else []
-        if probe and self._harms(fitted[0][1]):
+        fitted = [] if needed is None else [fit(0)]
+        if needed is not None and self._first_fold_gain(fitted[0][1]) < needed:
             return [], []
         fitted += side_by_side(fit, stage.folds[len(fitted) :])
         return [model for model, _ in fitted], [scores for _, scores in fitted]
 
-    def _harms(self, table: np.ndarray) -> bool:
-        """Whether the first fold's rows, and the validation rows, lose by the least share."""
+    def _first_fold_gain(self, table: np.ndarray) -> float:
+        """What the first version of a part takes off the error at its best share, on the rows
+        whose labels it has not seen. It says whether to compute the other versions."""
         new = self.stage.versions.fold[self.rows] <= 0
-        before, after = (self._with(table, share)[new] for share in _SHARES[:2])
-        criterion, truth = self.criterion, self.truth[new]
-        loss = criterion(after, truth) - criterion(before, truth)
-        return loss > 1.5 * criterion.standard_error(after, before, truth)
+        errors = [self.criterion(self._with(table, s)[new], self.truth[new]) for s in _SHARES]
+        return errors[0] - min(errors[1:])
 
     def _take(self, part: str, share: float) -> None:
         shares = {name: (1 - share) * own for name, own in self.shares.items()} | {part: share}
