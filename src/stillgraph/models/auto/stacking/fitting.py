@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -186,16 +187,16 @@ class _Blender:
 
     def _offer_trees(self) -> None:
         latest, share = [self.stage.kernel(fold) for fold in self.stage.folds], 0.0
-        best, margin = np.inf, least_gain(len(self.rows))
+        best, margin = np.inf, 10 * least_gain(len(self.rows))
         for number in range(self.mixture.rounds if self.stage.design.labels else 1):
             log.info("Trying round %d of trees on the neighbourhoods", number + 1)
-            needed = self._first_fold_gain(latest[0]) + 10 * margin if number else -margin
-            models, latest = self._round(latest, needed)
+            trial = partial(self._beats, latest[0], margin) if number else self._is_harmless
+            models, latest = self._round(latest, trial)
             if not models:
                 break
             table = self.stage.versions.merged(latest)
             errors = self._errors(table)
-            if (error := min(errors.values())) > best - 10 * margin:
+            if (error := min(errors.values())) > best - margin:
                 break
             best, share, self.tables["trees"] = error, self._largest_share(table, errors), table
             self.rounds.append(models)
@@ -220,9 +221,9 @@ class _Blender:
         return share
 
     def _round(
-        self, latest: list[np.ndarray], needed: float | None = None
+        self, latest: list[np.ndarray], trial: Callable[[np.ndarray], bool] | None = None
     ) -> tuple[list[Boosted], list[np.ndarray]]:
-        """Trees for each fold and their scores, or none if the first lack a `needed` gain."""
+        """Trees for each fold and their scores, or none if the first ones' fail the `trial`."""
         stage, fold = self.stage, self.stage.versions.fold
         train, targets = self._lessons()
         columns = [stage.label_columns(0, latest[0])]
@@ -239,11 +240,22 @@ class _Blender:
             model = boost(x, targets, fold[train] == k, task, metric, k)
             return model, stage.trees(model, columns[k])
 
-        fitted = [] if needed is None else [fit(0)]
-        if needed is not None and self._first_fold_gain(fitted[0][1]) < needed:
+        fitted = [] if trial is None else [fit(0)]
+        if trial is not None and not trial(fitted[0][1]):
             return [], []
         fitted += side_by_side(fit, stage.folds[len(fitted) :])
         return [model for model, _ in fitted], [scores for _, scores in fitted]
+
+    def _is_harmless(self, table: np.ndarray) -> bool:
+        """One fold's trees look worse than the mean of five, so a loss must be a clear one."""
+        new = self.stage.versions.fold[self.rows] <= 0
+        before, after = (self._with(table, share)[new] for share in _SHARES[:2])
+        criterion, truth = self.criterion, self.truth[new]
+        loss = criterion(after, truth) - criterion(before, truth)
+        return loss <= 1.5 * criterion.standard_error(after, before, truth)
+
+    def _beats(self, earlier: np.ndarray, margin: float, table: np.ndarray) -> bool:
+        return self._first_fold_gain(table) >= self._first_fold_gain(earlier) + margin
 
     def _first_fold_gain(self, table: np.ndarray) -> float:
         """What the first version of a part takes off the error at its best share, on the rows
