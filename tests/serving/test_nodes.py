@@ -1,4 +1,5 @@
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import networkx as nx
@@ -12,10 +13,14 @@ from torch_geometric.data import Data
 
 from stillgraph import GraphESN, NodeClassifier, NodeRegressor, StillgraphError, load, read_graph
 from stillgraph.encoders import HopMeans, Mixture
-from stillgraph.serving import nearby
+from stillgraph.serving.enlarged import Enlarged
+from stillgraph.serving.nodes import NodeAnswers
+from stillgraph.serving.request import Request
 
 NODES, EDGES = accounts()
 OLD, NEW = split_off(NODES, EDGES, 3)
+THEIR_EDGES = NEW[1][NEW[1][["payer", "payee"]].isin([*NEW[0].account]).any(axis=1)]
+VIEWS = {"far/gaussian": 1, "position/linear": 0.2, "in_2/gaussian": 1, "saturated/linear": 0.2}
 FILES = "--nodes nodes.csv --edges edges.csv"
 
 
@@ -65,29 +70,62 @@ def test_new_nodes_get_what_predict_gives_on_the_longer_tables(cli, encoder, und
     check_same(served.ask(ids=["a7", "a2"]), predicted(cli, *OLD).iloc[[7, 2]])
 
 
-@pytest.mark.parametrize("direction", ["out", "undirected"])
-@pytest.mark.parametrize("radius", [0.2, 0.6])
-def test_a_stable_reservoir_is_solved_only_around_the_new_node(cli, monkeypatch, radius, direction):
-    nodes, edges = accounts(1500)
-    edges = edges[:2500]
-    old, new = split_off(nodes, edges, 1)
-    encoder = GraphESN(96, radius=radius, input_scale=0.3, direction=direction, random_state=0)
-    NodeClassifier(encoder.set_params(iterations=80)).fit(read_graph(old[1], old[0])).save("model")
-    asked = [*new[0].account, *new[1].payer, *new[1].payee]
-    expected, served = predicted(cli, nodes, edges).set_index("id").loc[asked], Served("model")
-    monkeypatch.setattr(NodeClassifier, "_scores", lambda *_: pytest.fail("all were embedded"))
-    answer = served.ask(new_nodes=new[0], new_edges=new[1], ids=asked)
-    check_same(answer, expected.reset_index(), 5e-5)
+@pytest.mark.parametrize(
+    ("encoder", "undirected"),
+    [
+        (GraphESN(64, radius=8, random_state=0), False),
+        (Mixture(16, weights=VIEWS, blend={"trees": 0.5}, rounds=1, random_state=0), True),
+    ],
+    ids=["chaotic", "auto"],
+)
+def test_newcomers_get_what_predict_gives_without_the_whole_graph(
+    cli, monkeypatch, encoder, undirected
+):
+    served, edges = fitted(encoder, undirected=undirected), pd.concat([OLD[1], THEIR_EDGES])
+    shuffled = pd.concat([NEW[0], OLD[0][::-1]])
+    expected = predicted(cli, shuffled, edges[::-1], "--coverage 0.9")
+    monkeypatch.setattr(Enlarged, "data", lambda *_: pytest.fail("the whole graph was built"))
+    request = {"new_nodes": NEW[0], "new_edges": THEIR_EDGES, "coverage": 0.9}
+    check_same(served.ask(**request), expected[:3])
+    check_same(served.ask(**request, ids=[*shuffled.account]), expected)
+    alone = NEW[0][:1]
+    with pytest.warns(UserWarning, match="1 new node.* no path"):
+        answer = served.ask(new_nodes=alone, ids=[*alone.account, "a0"])
+    assert answer.cause.notna().tolist() == [True, False]
 
-    if (radius, direction) == (0.6, "undirected"):  # only the bound keeps this answer right
-        monkeypatch.setattr(nearby, "TOLERANCE", 1.0)
-        rough = served.ask(new_nodes=new[0], new_edges=new[1], ids=asked)
-        assert np.abs(rough.score_fine - answer.score_fine).max() > 1e-4
+
+def test_a_request_takes_no_memory_for_each_fitted_node():
+    def peak(count):
+        nodes, edges = accounts(count)
+        data = read_graph(edges, nodes.drop(columns="about"))
+        mixture = Mixture(
+            8, weights=VIEWS, blend={"propagation": 0.5}, landmarks=20, random_state=0
+        )
+        model = NodeClassifier(mixture).fit(data, train=range(100)).model_
+        answers, request = NodeAnswers(model), {"new_nodes": [NODE | {"account": "b"}]}
+        request = Request(request | {"new_edges": [EDGE | {"payer": "b"}]})
+        answers.to_request(request)
+        tracemalloc.start()
+        answers.to_request(request)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    assert peak(20_000) - peak(1000) < 2 * 19_000
 
 
-def test_states_that_have_not_settled_are_computed_on_the_whole_graph(cli):
-    served = fitted(GraphESN(64, radius=0.9, iterations=3, random_state=0))
-    check_same(served.ask(new_nodes=NEW[0], new_edges=NEW[1]), predicted(cli)[-3:])
+def test_reasons_are_those_of_predict(cli):
+    served = fitted()
+    predicted(cli, edges=pd.concat([OLD[1], THEIR_EDGES]), flags="--explain why.csv --ids a238 a3")
+    expected = pd.read_csv("why.csv", keep_default_na=False)
+    request = {"new_nodes": NEW[0], "new_edges": THEIR_EDGES, "ids": ["a3", "a238"]}
+    answer = served.ask({"explain": True}, **request)
+    check_same(answer.drop(columns="reasons"), served.ask(**request))
+    for name, reasons in zip(answer.id, answer.reasons, strict=True):
+        own = expected[expected.id == name]
+        assert [reason["name"] for reason in reasons] == own.name.tolist() != []
+        np.testing.assert_allclose([r["effect"] for r in reasons], own.effect, rtol=1e-3)
+    assert served.ask(ids=["a3"], explain=True).reasons[0]
 
 
 def test_the_client_gets_the_notes_that_predict_prints(served):
@@ -144,6 +182,7 @@ EDGE |= {"payer": NODE["account"], "payee": "a0", "weight": 1}
         ({"ids": ["a1", "b"]}, "no node 'b'"),
         ({"ids": ["a1"], "coverage": 90}, "above 0 and below 1"),
         ({"ids": ["a1"], "coverage": "most"}, "above 0 and below 1"),
+        ({"ids": ["a1"], "explain": "yes"}, "`explain` must be true or false"),
         ({"new_nodes": NODE}, "give a list of objects"),
         ({"new_nodes": [{}]}, "are empty"),
         ({"new_nodes": [NODE, 3]}, "is no table"),

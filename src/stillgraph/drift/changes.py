@@ -88,6 +88,11 @@ class Changes:
         """Which fitted nodes this graph has."""
         return self.rows >= 0
 
+    @cached_property
+    def new_rows(self) -> np.ndarray:
+        """Those of this graph that are no fitted node."""
+        return np.setdiff1d(np.arange(self.graph.nodes), self.rows)
+
     @property
     def unchanged(self) -> bool:
         """Whether this is the fitted graph, in any order."""

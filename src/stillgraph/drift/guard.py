@@ -11,14 +11,13 @@ from stillgraph.drift.changes import Changes, FittedGraph
 from stillgraph.drift.profile import mean_degree
 from stillgraph.drift.refitting import Refit, refit
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.hashing import row_hashes
 from stillgraph.graph.structure import Graph
 from stillgraph.models.base import Predictor
 from stillgraph.tasks import Task
 
 # Shares of the known nodes' predictions: up to the first the states count as the fitted ones, and
 # up to the second the stored readout has not collapsed, whatever a refit on few nodes suggests.
-_MOST_FLIPS, _FEW_FLIPS = 0.01, 0.1
+MOST_FLIPS, _FEW_FLIPS = 0.01, 0.1
 _MANY_NODES = 100  # on fewer, a collapse may happen to change no prediction
 _MOST_MISPLACED = 0.1  # of the nodes, for a warning in place of a refusal
 _LEAST_SIMILARITY = 0.5  # of the fitted similarity of neighbours
@@ -55,8 +54,8 @@ class Guard:
     names: np.ndarray  # of the outputs
     carries_over: bool
 
-    def predict(self, graph: Graph, ids: list[str] | None) -> Guarded:
-        changes = Changes(self.fitted, graph, ids)
+    def predict(self, changes: Changes) -> Guarded:
+        graph = changes.graph
         placed = self.predictor.placed(changes.rows, graph.nodes)
         if changes.unchanged:  # computing the scores again could round otherwise
             scores = self.predictor.finish_fitted(self.fitted.scores)
@@ -74,12 +73,7 @@ class Guard:
             )
             doubts.append(Doubt(warning))
         if not self.carries_over and len(apart := changes.apart()):
-            warning = (
-                f"{len(apart):,} new node(s) have no path to the fitted graph, and this model does "
-                "not carry over to new graphs; do not rely on their predictions"
-            )
-            cause = "it has no path to the fitted graph; for such nodes, fit with --inductive"
-            doubts.append(Doubt(warning, apart, cause))
+            doubts.append(without_path(apart))
         for doubt in doubts:
             warnings.warn(doubt.warning, stacklevel=5)
         causes = self._causes(doubts, changes, scores)
@@ -111,7 +105,7 @@ class Guard:
         scores, known = first.read(states), changes.known
         flips = self.task.disagree(self.fitted.scores[known], scores[changes.rows[known]])
         flipped = float(flips.mean()) if known.any() else 1.0
-        alike = _mostly_known(changes) and flipped <= _MOST_FLIPS
+        alike = _mostly_known(changes) and flipped <= MOST_FLIPS
         if alike and (known.sum() >= _MANY_NODES or not any(self._missing_surroundings(changes))):
             return first, scores, list(self._off_scale(changes, None)), True
 
@@ -224,19 +218,13 @@ class Guard:
             yield Doubt(warning, stars, cause)
 
 
-def surely_alike(fitted: FittedGraph, nodes: int, x: np.ndarray, flips: int) -> bool:
-    """Whether `Guard` would keep the readout of a model that carries over, and warn of nothing.
-
-    The graph is the fitted one with further edges, and with `nodes` in all. `x` holds every row of
-    features that may be new. `flips` counts the changed predictions around the additions, and is
-    doubled to allow for those further away.
-    """
-    known = len(fitted.scores)
-    if fitted.profile is None or known < max(_MANY_NODES, nodes / 2):
-        return False
-    new = x[~np.isin(row_hashes(x), fitted.signatures[0])]
-    off_scale = len(new) > 0 and fitted.profile.scale.outside(new).any()
-    return 2 * flips <= _MOST_FLIPS * known and not off_scale
+def without_path(rows: np.ndarray) -> Doubt:
+    warning = (
+        f"{len(rows):,} new node(s) have no path to the fitted graph, and this model does not "
+        "carry over to new graphs; do not rely on their predictions"
+    )
+    cause = "it has no path to the fitted graph; for such nodes, fit with --inductive"
+    return Doubt(warning, rows, cause)
 
 
 def _mostly_known(changes: Changes) -> bool:

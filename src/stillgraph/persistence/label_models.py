@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.calibration.fitting import Calibration
 from stillgraph.calibration.outputs import Outputs
-from stillgraph.drift.changes import FittedGraph
+from stillgraph.drift.changes import Changes, FittedGraph
 from stillgraph.drift.guard import Guard
+from stillgraph.drift.held_graph import HeldGraph, Scored
+from stillgraph.drift.newcomers import Newcomers, has_few_newcomers
 from stillgraph.drift.sensitivity import carries_over
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
@@ -131,12 +133,48 @@ class NodeModel(LabelModel):
     def predict(self, data: DataLike) -> Prediction:
         graph = self._as_fitted(data, as_graph(data))
         ids = node_ids(data, graph.nodes)
-        guard = Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
-        found = guard.predict(graph, ids)
-        subject = partial(of_nodes, found.predictor, found.changes, self.task)
-        names = ids or range(graph.nodes)
+        changes, names = Changes(self.graph, graph, ids), ids or range(graph.nodes)
+        guarded = cache(partial(self.guard.predict, changes))
+        found = self._with_newcomers(changes) or guarded()
+
+        def subject(ids: np.ndarray) -> Subject:
+            return of_nodes(guarded().predictor, changes, self.task, ids)
+
         reasons = partial(self._reasons, subject, names, found.scores)
         return Prediction(names, found.scores, reasons, found.causes)
+
+    @cached_property
+    def fitted_scores(self) -> np.ndarray:
+        return self.predictor.finish_fitted(self.graph.scores)
+
+    @cached_property
+    def held_graph(self) -> HeldGraph | None:
+        """None if the model cannot score newcomers from their surroundings."""
+        if (kept := self.stored_graph) is None or not self.predictor.follows_flow:
+            return None
+        return HeldGraph(self.guard, kept.rows.merged(kept.features()))
+
+    @property
+    def guard(self) -> Guard:
+        return Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
+
+    def _with_newcomers(self, changes: Changes) -> Scored | None:
+        """For all nodes, if they are the fitted ones and a few newcomers."""
+        if not has_few_newcomers(changes) or (held := self.held_graph) is None:
+            return None
+        summaries = len(self.encoding.summaries) if self.encoding else 0
+        newcomers = Newcomers.among(changes, held.graph, summaries)
+        if newcomers is None or (scored := held.scored(newcomers)) is None:
+            return None
+        rows = np.r_[changes.new_rows, changes.rows[newcomers.neighbours]]
+        scores = np.empty((changes.graph.nodes, self.task.outputs), scored.scores.dtype)
+        scores[changes.rows] = self.fitted_scores
+        scores[rows] = scored.scores
+        return Scored(scores, {int(rows[place]): cause for place, cause in scored.causes.items()})
+
+    def __getstate__(self) -> Json:
+        """Without what is cached, which may be far larger."""
+        return vars(replace(self))
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()

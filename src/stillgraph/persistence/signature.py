@@ -103,8 +103,12 @@ def signature(content: Json) -> "ModelSignature":
         ColSpec(kind, name, required=name in always)
         for name, kind in (always | sometimes | {"notes": "string"}).items()
     ]
-    param = ("top", "long") if content["task"] == "link" else ("coverage", "double")
-    params = ParamSchema([ParamSpec(*param, default=None)])
+    kinds = {"top": "long"} if content["task"] == "link" else {"coverage": "double"}
+    if content["task"] not in ("link", SERIES):
+        kinds["explain"] = "boolean"
+        reason = dict.fromkeys(("output", "kind", "name", "value"), "") | {"effect": 0.0}
+        outputs.append(ColSpec(table(reason), "reasons", required=False))
+    params = ParamSchema([ParamSpec(name, kind, default=None) for name, kind in kinds.items()])
     return ModelSignature(Schema([*inputs]), Schema([*outputs]), params)
 
 

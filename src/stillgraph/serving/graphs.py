@@ -11,14 +11,15 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.validation import DataLike
-from stillgraph.persistence.label_models import LabelModel
+from stillgraph.persistence.label_models import LabelModel, Prediction
 from stillgraph.persistence.signature import request_encoding
+from stillgraph.serving.reasons import with_reasons
 from stillgraph.serving.request import Request, by_name
 from stillgraph.serving.table import Lines, prediction_table
 
 
 class GraphAnswers:
-    keys: tuple[str, ...] = ("nodes", "edges", "graphs", "coverage")
+    keys: tuple[str, ...] = ("nodes", "edges", "graphs", "coverage", "explain")
 
     def __init__(self, model: LabelModel) -> None:
         self.model = model
@@ -33,8 +34,12 @@ class GraphAnswers:
 
     def to_request(self, request: Request) -> pd.DataFrame:
         reading = self._read(request)
-        lines = Lines.of(self.model.predict(reading.inputs()), reading)
-        return prediction_table(self.model.outputs, lines, request.get("coverage"))
+        prediction = self.model.predict(reading.inputs())
+        return self._table(request, prediction, Lines.of(prediction, reading))
+
+    def _table(self, request: Request, prediction: Prediction, lines: Lines) -> pd.DataFrame:
+        table = prediction_table(self.model.outputs, lines, request.get("coverage"))
+        return with_reasons(table, prediction) if request.flag("explain") else table
 
     def _read(self, request: Request) -> Reading:
         encoding, graphs = self.encoding, request.table("graphs")

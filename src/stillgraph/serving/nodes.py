@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.validation import GraphLike
 from stillgraph.persistence.label_models import NodeModel
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, new_nodes
-from stillgraph.serving.enlarged import Enlarged
+from stillgraph.serving.enlarged import Enlarged, FittedTables
 from stillgraph.serving.graphs import GraphAnswers
-from stillgraph.serving.nearby import Nearby
 from stillgraph.serving.request import Request
 from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
 
 
 class NodeAnswers(GraphAnswers):
-    keys = ("new_nodes", "new_edges", "ids", "nodes", "edges", "coverage")
+    keys = ("new_nodes", "new_edges", "ids", "nodes", "edges", "coverage", "explain")
     model: NodeModel
 
     def __init__(self, model: NodeModel) -> None:
@@ -26,12 +26,10 @@ class NodeAnswers(GraphAnswers):
         self._index = Index(self._ids, range(len(self._ids)))
 
     def to_request(self, request: Request) -> pd.DataFrame:
-        model, coverage = self.model, request.get("coverage")
-        check_coverage_of(model.outputs, coverage)
-        lines = self._of_whole(request) if request.is_whole() else self._of_fitted(request)
-        return prediction_table(model.outputs, lines, coverage)
+        check_coverage_of(self.model.outputs, request.get("coverage"))
+        return self._of_whole(request) if request.is_whole() else self._of_fitted(request)
 
-    def _of_whole(self, request: Request) -> Lines:
+    def _of_whole(self, request: Request) -> pd.DataFrame:
         try:
             reading = self._read(request)
         except StillgraphError as error:
@@ -44,36 +42,53 @@ class NodeAnswers(GraphAnswers):
             ) from None
         ids, asked = reading.ids, request.ids("ids")
         rows = np.arange(len(ids)) if asked is None else Index(ids, range(len(ids))).require(asked)
-        return Lines.of(self.model.predict(reading.inputs())).only(rows)
+        return self._of_data(request, reading.inputs(), rows)
 
-    def _of_fitted(self, request: Request) -> Lines:
+    def _of_fitted(self, request: Request) -> pd.DataFrame:
         asked, encoding, count = request.ids("ids"), self.encoding, len(self._ids)
-        table = request.table("new_nodes", encoding.columns)
+        table, explain = request.table("new_nodes", encoding.columns), request.flag("explain")
         edges = NewEdges(request.edges("new_edges", encoding), encoding)
         if table is None and not edges.ends.size:
             if asked is None:
                 raise StillgraphError("the request asks for nothing; send `new_nodes` or `ids`")
-            rows = self._index.require(asked)
-            return Lines.trusted([self._ids[row] for row in rows], self._fitted_scores[rows])
-        if (kept := self.model.stored_graph) is None:
-            raise StillgraphError(NO_GRAPH)
-        named = pd.unique(edges.ends.T.ravel())
+            if not explain:
+                lines = self._stored_lines(self._index.require(asked))
+                return prediction_table(self.model.outputs, lines, request.get("coverage"))
+        fitted, named = self._tables, pd.unique(edges.ends.T.ravel())
         new = new_nodes(table, encoding.columns, encoding.options, self._index, count, named)
-        added = edges.rows(new.index, new.index, kept.rows.undirected)
-        enlarged, ids = Enlarged(kept, encoding, new.x, added), self._ids + new.ids
+        added = edges.rows(new.index, new.index, fitted.kept.rows.undirected)
+        enlarged = Enlarged(fitted, new.x, added)
         if asked is not None:
             rows = new.index.require(asked)
         else:
-            rows = np.arange(count, len(ids)) if new.ids else pd.unique(added.ends.T.ravel())
-        scores = self._nearby.scores(enlarged, rows) if self._nearby else None
-        if scores is not None:
-            return Lines.trusted([ids[row] for row in rows], scores)
-        return Lines.of(self.model.predict(enlarged.data(ids))).only(rows)
+            rows = count + np.arange(len(new.ids)) if new.ids else pd.unique(added.ends.T.ravel())
+        if explain or (lines := self._lines_of_newcomers(enlarged, new.ids, rows)) is None:
+            return self._of_data(request, enlarged.data(self._ids + new.ids), rows)
+        return prediction_table(self.model.outputs, lines, request.get("coverage"))
+
+    def _of_data(self, request: Request, data: GraphLike, rows: np.ndarray) -> pd.DataFrame:
+        prediction = self.model.predict(data)
+        return self._table(request, prediction, Lines.of(prediction).only(rows))
+
+    def _stored_lines(self, rows: np.ndarray) -> Lines:
+        return Lines.trusted([self._ids[row] for row in rows], self.model.fitted_scores[rows])
+
+    def _lines_of_newcomers(
+        self, enlarged: Enlarged, new_ids: list[str], rows: np.ndarray
+    ) -> Lines | None:
+        """What `predict` gives these rows, without the search for the newcomers that it needs."""
+        held, newcomers, count = self.model.held_graph, enlarged.newcomers(), len(self._ids)
+        if held is None or newcomers is None or (scored := held.scored(newcomers)) is None:
+            return None
+        places = pd.Index(enlarged.touched).get_indexer(rows)
+        scores = scored.scores[places]
+        scores[places < 0] = self.model.fitted_scores[rows[places < 0]]
+        ids = [self._ids[row] if row < count else new_ids[row - count] for row in rows]
+        causes = np.array([scored.causes.get(place, "") for place in places], object)
+        return Lines(np.array(ids, object), scores, causes if scored.causes else None)
 
     @cached_property
-    def _fitted_scores(self) -> np.ndarray:
-        return self.model.predictor.finish_fitted(self.model.graph.scores)
-
-    @cached_property
-    def _nearby(self) -> Nearby | None:
-        return Nearby.of(self.model)
+    def _tables(self) -> FittedTables:
+        if self.model.stored_graph is None:
+            raise StillgraphError(NO_GRAPH)
+        return FittedTables(self.model.stored_graph, self.encoding)

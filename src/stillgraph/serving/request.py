@@ -67,6 +67,11 @@ class Request:
     def get(self, name: str) -> Any:
         return self.given.get(name)
 
+    def flag(self, name: str) -> bool:
+        if not isinstance(given := self.given.get(name, False), bool | np.bool_):
+            raise StillgraphError(f"`{name}` must be true or false")
+        return bool(given)
+
     def is_whole(self) -> bool:
         """Whether it brings a graph of its own, and does not build on the fitted one."""
         if self.has("nodes", "edges") and self.has("new_nodes", "new_edges"):

@@ -144,14 +144,21 @@ class Context:
 
     def propagated(self, matrix: sp.csr_array, steps: int, *, summed: bool = False) -> np.ndarray:
         """`x` after this many products with the matrix, or its sum over 0 to that many."""
-        cpu = torch.device("cpu")
-        step, values = CsrMatrix(matrix, cpu), tensor(self.x, cpu)
-        total = values.clone() if summed else None
-        for _ in range(steps):
-            values = step @ values
-            if total is not None:
-                total += values
-        result = (values if total is None else total).numpy()
+        matrix, cpu = matrix.astype(np.float32), torch.device("cpu")
+
+        def ahead(count: int) -> np.ndarray:
+            links, values = CsrMatrix(matrix, cpu), tensor(self.x, cpu)
+            total = values.clone() if summed else None
+            for _ in range(count):
+                values = links @ values
+                if total is not None:
+                    total += values
+            return (values if total is None else total).numpy()
+
+        def step(_: int, sums: np.ndarray) -> np.ndarray:
+            return sums + self.x if summed else sums
+
+        result = self.graph.flow.iterated(matrix, self.x, step, steps, ahead)
         return unit_rows(result) if self.counts else result
 
     def hashed(self, x: Matrix) -> np.ndarray:

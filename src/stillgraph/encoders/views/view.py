@@ -30,6 +30,7 @@ class View:
     uses_edges: bool = True
     stable: bool = True  # whether a readout on it also holds on other graphs
     seeded: bool = False  # whether it depends on the seed
+    follows_flow: bool = False  # whether it reads other nodes only through the graph's `flow`
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from stillgraph.graph.adjacency import adjacency, normalised
 def degrees(context: Context) -> np.ndarray:
     matrices = [adjacency(context.graph, direction) for direction in ("out", "in")]
     own = np.column_stack([np.log1p(matrix.sum(axis=1)) for matrix in matrices])
-    return np.hstack([own, *(normalised(m, "mean") @ own for m in matrices)], dtype=np.float32)
+    sent = context.graph.flow.sent(own)
+    return np.hstack([own, *(normalised(m, "mean") @ sent for m in matrices)], dtype=np.float32)
 
 
 VIEWS = [
@@ -22,5 +23,6 @@ VIEWS = [
         compute=degrees,
         columns=lambda _: 6,
         standardise=True,
+        follows_flow=True,
     )
 ]

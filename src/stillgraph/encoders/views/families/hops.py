@@ -33,6 +33,7 @@ VIEWS = [
         compute=partial(neighbour_means, direction=direction, hops=hops),
         columns=Context.feature_columns,
         applies=partial(is_distinct, direction=direction),
+        follows_flow=True,
     )
     for direction in ("out", "in")
     for hops, kernels in _KERNELS.items()

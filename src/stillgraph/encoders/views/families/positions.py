@@ -10,23 +10,33 @@ import torch
 from stillgraph.encoders.products import CsrMatrix, tensor
 from stillgraph.encoders.scaling import unit_rows
 from stillgraph.encoders.views.context import Context
+from stillgraph.encoders.views.families.diffusion import gcn_operator
 from stillgraph.encoders.views.view import View
-from stillgraph.graph.adjacency import adjacency, gcn_normalised
 
 _STEPS = 32
+_WEIGHTS = [0.0, *(count**-0.5 for count in range(1, _STEPS + 1))]  # of the noise after each step
 
 
 def positions(context: Context) -> np.ndarray:
     """A node that is added at the end leaves the others' noise as it was."""
     seed = context.fitted("position_seed", lambda: np.array([context.seed % 2**32]))
-    shape, cpu = (context.graph.nodes, _columns(context)), torch.device("cpu")
-    values = tensor(np.random.default_rng(seed).standard_normal(shape, np.float32), cpu)
-    step = CsrMatrix(gcn_normalised(adjacency(context.graph, "undirected")), cpu)
-    total = torch.zeros_like(values)
-    for count in range(1, _STEPS + 1):
-        values = step @ values
-        total.add_(values, alpha=count**-0.5)
-    return unit_rows(total.numpy())
+    flow, cpu = context.graph.flow, torch.device("cpu")
+    noise = flow.noise(seed, (context.graph.nodes, _columns(context)))
+    operator = context.shared(gcn_operator).astype(np.float32)
+
+    # This is Horner's rule, which takes the weights from the last to the first.
+    def step(number: int, sums: np.ndarray) -> np.ndarray:
+        return sums + _WEIGHTS[-number - 2] * noise
+
+    def ahead(count: int) -> np.ndarray:
+        links, values = CsrMatrix(operator, cpu), tensor(noise, cpu)
+        total = _WEIGHTS[-count - 1] * values
+        for weight in _WEIGHTS[-count:]:
+            values = links @ values
+            total.add_(values, alpha=weight)
+        return total.numpy()
+
+    return unit_rows(flow.iterated(operator, _WEIGHTS[-1] * noise, step, _STEPS, ahead))
 
 
 def placed_features(context: Context) -> np.ndarray:
@@ -50,6 +60,7 @@ VIEWS = [
         applies=lambda context: not context.stable,
         stable=False,
         seeded=True,
+        follows_flow=True,
     )
     for name, kernels, compute, columns in [
         ("position", ("linear", "narrow_laplacian"), lambda c: c.drawn(positions), _columns),

@@ -37,6 +37,7 @@ def _of_nodes(name: str, radius: float, scale: float) -> View:
         standardise=True,
         stable=stable,
         seeded=True,
+        follows_flow=True,
     )
 
 

@@ -1,6 +1,7 @@
 """The columns that the trees get without any label: features, structure, and their aggregates."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from stillgraph.encoders.scaling import dense
 from stillgraph.encoders.views.context import Context
@@ -9,8 +10,9 @@ from stillgraph.models.auto.stacking.neighbours import Neighbours, by_direction,
 
 _MOST_AGGREGATED = 48  # with more features, their principal components are aggregated
 _MOST_OWN, _MOST_IN_TABLE = 400, 128
-_MOST_WEDGES = 2e8  # paths of two edges, which counting the triangles has to visit
+_MOST_WEDGES = 2e8  # paths of two edges, up to which the triangles are counted
 _BLOCK_ROWS = 1024
+_RANK_STEPS = 20
 
 
 def summary(context: Context) -> np.ndarray:
@@ -61,19 +63,37 @@ def aggregates(context: Context) -> np.ndarray:
 
 def _structure(context: Context) -> np.ndarray:
     """The log degrees, PageRank with mean 1, and the clustering coefficient."""
-    around, rank = context.shared(either_way), np.ones((context.graph.nodes, 1), np.float32)
-    for _ in range(20):
-        rank = 0.15 + 0.85 * around.sum(rank / np.where(around.degrees > 0, around.degrees, 1))
-    columns = [*(np.log1p(each.degrees) for each in context.shared(by_direction)), rank]
+    around = context.shared(either_way)
+    columns = [*(np.log1p(each.degrees) for each in context.shared(by_direction)), _rank(around)]
     wedges = np.square(np.diff(around.links.indptr), dtype=np.float64).sum()
     if context.fitted("triangles", lambda: np.array([wedges <= _MOST_WEDGES]))[0]:
-        columns.append(_clustering(around)[:, None])
+        columns.append(context.graph.flow.kept(_clustering(around))[:, None])
     return np.hstack(columns)
 
 
+def _rank(around: Neighbours) -> np.ndarray:
+    def shares(_: int, sums: np.ndarray) -> np.ndarray:
+        return (0.15 + 0.85 * sums) / around.divisors
+
+    last = around.graph.flow.iterated(around.links, 1 / around.divisors, shares, _RANK_STEPS - 1)
+    return 0.15 + 0.85 * around.sum(last)
+
+
 def _clustering(around: Neighbours) -> np.ndarray:
-    links = around.links.astype(bool).astype(np.float32)
-    blocks = (links[i : i + _BLOCK_ROWS] for i in range(0, links.shape[0], _BLOCK_ROWS))
-    closed = np.concatenate([((block @ links) * block).sum(axis=1) for block in blocks])
-    counts = links.sum(axis=1)
-    return closed / (counts * (counts - 1)).clip(1)
+    """Each edge is turned towards its end with more neighbours. No path of two such edges passes
+    through a hub, and each triangle is found once, from its lowest corner."""
+    counts, links = np.diff(around.links.indptr), around.links.tocoo()
+    nodes = len(counts)
+    ranks = np.full(links.shape[1], -1)  # a patch's border has no part in a newcomer's triangles
+    ranks[counts.argsort(kind="stable")] = np.arange(nodes)
+    rising = ranks[links.row] < ranks[links.col]
+    ends = links.row[rising], links.col[rising]
+    up = sp.csr_array((np.ones(len(ends[0]), np.float32), ends), (nodes, nodes))
+    down, triangles = up.T.tocsr(), np.zeros(nodes)
+    for start in range(0, nodes, _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        block = up[rows]
+        from_lowest, from_middle = (block @ up) * block, (down[rows] @ up) * block
+        triangles[rows] += from_lowest.sum(axis=1) + from_middle.sum(axis=1)
+        np.add.at(triangles, from_lowest.indices, from_lowest.data)
+    return (2 * triangles / (counts * (counts - 1.0)).clip(1)).astype(np.float32)

@@ -71,9 +71,15 @@ class Evidence:
             columns.append(sums / (counts + 1))
         return np.hstack(columns)
 
+    @cached_property
+    def _distinct_known(self) -> np.ndarray:
+        """One column stands for all, if they have the same gaps."""
+        same = self.context.graph.flow.overall((self.known == self.known[:, :1]).all())
+        return self.known[:, :1] if same else self.known
+
     def _spread(self, values: np.ndarray, alpha: float, steps: int, damping: float) -> np.ndarray:
-        known = self.known[:, :1] if (self.known == self.known[:, :1]).all() else self.known
-        spread = self.context.shared(either_way).diffused(np.hstack([values, known]), alpha, steps)
+        both = np.hstack([values, self._distinct_known])
+        spread = self.context.shared(either_way).diffused(both, alpha, steps)
         return spread[:, : values.shape[1]] / (spread[:, values.shape[1] :] + np.float32(damping))
 
     def _surprises(self, number: int, side: Neighbours, filled: np.ndarray) -> list[np.ndarray]:
@@ -114,10 +120,11 @@ class Evidence:
 
     def self_trained(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Compare each node with the classes' centres, which all nodes' soft labels define."""
-        centred = scores - scores.mean(axis=0)
-        scale = centred.std() or 1
+        overall = self.context.graph.flow.overall
+        centred = scores - overall(scores.mean(axis=0))
+        scale = overall(centred.std()) or 1
         soft = np.where(self.known, self.seeds + self.means, softmax(2 * centred / scale, axis=1))
-        centres = points.T @ (soft / soft.sum(axis=0).clip(1e-9)).astype(np.float32)
+        centres = overall(points.T @ (soft / soft.sum(axis=0).clip(1e-9)).astype(np.float32))
         again = points @ centres
         again -= again.mean(axis=1, keepdims=True)
-        return (2 * again * scale / (again.std() or 1) + centred) / 3
+        return (2 * again * scale / (overall(again.std()) or 1) + centred) / 3

@@ -7,51 +7,67 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.encoders.views.context import Context
-from stillgraph.graph.adjacency import adjacency, is_symmetric, normalised, without_loops
+from stillgraph.graph.adjacency import adjacency, is_symmetric, symmetrically_scaled, without_loops
+from stillgraph.graph.structure import Graph
+
+_OPPOSITE = {"out": "in", "in": "out", "undirected": "undirected"}
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    links: sp.csr_array  # row v lists the neighbours of v, without v itself
+    graph: Graph
+    direction: str
 
     @classmethod
     def of(cls, context: Context, direction: str) -> "Neighbours":
-        return cls(without_loops(adjacency(context.graph, direction).astype(np.float32)))
+        return cls(context.graph, direction)
+
+    @cached_property
+    def links(self) -> sp.csr_array:
+        """Row v lists the neighbours of v, without v itself."""
+        return without_loops(adjacency(self.graph, self.direction).astype(np.float32))
 
     @cached_property
     def degrees(self) -> np.ndarray:
         return self.links.sum(axis=1)[:, None]
 
     @cached_property
+    def divisors(self) -> np.ndarray:
+        return np.where(self.degrees > 0, self.degrees, 1)
+
+    @cached_property
     def reverse(self) -> "Neighbours":
-        return Neighbours(sp.csr_array(self.links.T))
+        return Neighbours(self.graph, _OPPOSITE[self.direction])
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        return self.links @ values
+        return self.links @ self.graph.flow.sent(values)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        return self.sum(values) / np.where(self.degrees > 0, self.degrees, 1)
+        return self.sum(values) / self.divisors
 
     def extremes(self, values: np.ndarray) -> np.ndarray:
         """Each column's minimum, and then each one's maximum; 0 for a node with no neighbour."""
         found = np.zeros((len(values), 2, values.shape[1]), np.float32)
-        linked = np.flatnonzero(np.diff(self.links.indptr))
-        for i, column in enumerate(values.T if len(linked) else ()):
-            around, starts = column.take(self.links.indices), self.links.indptr[linked]
+        linked, sent = np.flatnonzero(np.diff(self.links.indptr)), self.graph.flow.sent(values)
+        starts = self.links.indptr[linked]
+        for i, column in enumerate(sent.T if len(linked) else ()):
+            around = column.take(self.links.indices)
             found[linked, 0, i] = np.minimum.reduceat(around, starts)
             found[linked, 1, i] = np.maximum.reduceat(around, starts)
         return found.reshape(len(values), -1)
 
     def diffused(self, values: np.ndarray, alpha: float, steps: int) -> np.ndarray:
-        """The sum of (alpha S)^k values for k from 1 to `steps`, with S = D^(-1/2) A D^(-1/2)."""
-        total = np.zeros_like(values)
-        for _ in range(steps):
-            total = alpha * (self._symmetric @ (total + values))
-        return total
+        """The sum of (alpha S)^k values for k from 1 to `steps`, with S = D^(-1/2) A D^(-1/2).
+
+        The direction must be `undirected`.
+        """
+        links, flow = self._symmetric, self.graph.flow
+        total = flow.iterated(links, values, lambda _, sums: alpha * sums + values, steps - 1)
+        return alpha * (links @ flow.sent(total))
 
     @cached_property
     def _symmetric(self) -> sp.csr_array:
-        return normalised(self.links, "symmetric").astype(np.float32)
+        return symmetrically_scaled(self.links, self.graph.flow)
 
 
 def either_way(context: Context) -> Neighbours:

@@ -61,6 +61,9 @@ class TwoStages(Kernel):
     def placed(self, places: np.ndarray, nodes: int) -> Predictor:
         return replace(self, places=np.where(self.places < 0, -1, places[self.places]))
 
+    def only(self, rows: np.ndarray) -> Predictor:
+        return self.of(self, self.stack.only(rows))
+
     def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
         grams = self.grams(inputs)
         finish = partial(self.stack.scores, grams, rows=self._places_in(inputs))

@@ -32,6 +32,9 @@ class Versions:
         offsets[:, rows] = self.offsets[:, kept]
         return Versions(labels, fold, offsets)
 
+    def only(self, rows: np.ndarray) -> "Versions":
+        return Versions(self.labels[rows], self.fold[rows], self.offsets[:, rows])
+
     def merged(self, tables: Iterable[np.ndarray]) -> np.ndarray:
         """A training row's own version, and for every other row the mean of all versions."""
         total = np.zeros(self.labels.shape)
@@ -144,6 +147,10 @@ class Stack:
     def fitted(self, first: np.ndarray) -> np.ndarray:
         """The final scores on the fitted graph, from the kernel model's."""
         return self.kernel_share * first + self.rest
+
+    def only(self, rows: np.ndarray) -> "Stack":
+        """With the labels of just these fitted nodes."""
+        return replace(self, versions=self.versions.only(rows), rest=self.rest[rows])
 
     def scores(self, grams: Grams, first: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """On another graph, from the kernel model's scores. Fitted node i is its `rows[i]`."""
