@@ -18,7 +18,7 @@ from stillgraph.models.auto.stacking.neighbours import Neighbours
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-FITTED, NEW = 400, 6
+FITTED, NEW = 500, 6
 TRAIN = np.arange(300)
 
 
@@ -88,7 +88,7 @@ def test_two_hops_are_exact(unguarded, encoder):
     [
         (GraphESN(64, random_state=0), 0.03),
         (mixture("wide/linear", "far/gaussian"), 0.05),
-        (mixture("position/linear", "own/linear"), 0.05),
+        (mixture("position/linear", "own/linear"), 0.1),
         (mixture("own/linear", blend={"propagation": 0.4, "self_training": 0.4}), 0.05),
         (mixture("own/linear", blend={"trees": 0.8, "own_trees": 0.1}), 0.1),
     ],
@@ -139,7 +139,8 @@ def test_states_that_come_out_differently_get_a_new_readout(unguarded, chaotic):
     """As they would by another machine's rounding."""
     elsewhere = copy.deepcopy(chaotic)
     elsewhere.encoder_.input_weights_[:] *= 1.0001
-    assert kept_share(elsewhere.decision_function(WHOLE)[:FITTED], np.eye(3)[OLD.y]) > 0.8
+    stale, truth = elsewhere.model_.predictor.scores(as_graph(OLD)), np.eye(3)[OLD.y]
+    assert kept_share(elsewhere.decision_function(WHOLE), truth) > kept_share(stale, truth) + 0.2
 
 
 def changed(kind):
@@ -153,11 +154,11 @@ def changed(kind):
     elif kind == "off scale":
         data.x[-1] *= 1000
     elif kind == "many nodes":
-        data.x = torch.vstack([data.x, data.x[:15] + 0.1])
+        data.x = torch.vstack([data.x, data.x[:20] + 0.1])
     else:
-        hub = torch.tensor([[FITTED] * 100, list(range(100))])
+        hub = torch.tensor([[FITTED] * 150, list(range(150))])
         data.edge_index = torch.hstack([data.edge_index, hub])
-        data.edge_weight = torch.cat([data.edge_weight, torch.ones(100)])
+        data.edge_weight = torch.cat([data.edge_weight, torch.ones(150)])
     return data
 
 

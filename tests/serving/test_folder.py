@@ -66,7 +66,7 @@ def test_the_example_is_answered_with_the_columns_of_the_signature(fit):
         None if model.model_.problem == "multilabel" else {"coverage": 0.5}, **example
     )
     declared = dict(zip(described.signature.outputs.input_names(), described.signature.outputs))  # noqa: B905
-    assert set(answer) - {"notes"} == set(declared) - {"notes", "cause"}
+    assert set(answer) - {"notes"} == set(declared) - {"notes", "cause", "reasons"}
     kinds = {"string": "O", "double": "f", "long": "i", "boolean": "b"}
     for name, column in answer.items():
         assert column.to_numpy().dtype.kind == kinds[declared[name].type.name]

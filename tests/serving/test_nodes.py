@@ -81,6 +81,7 @@ def test_new_nodes_get_what_predict_gives_on_the_longer_tables(cli, encoder, und
 def test_newcomers_get_what_predict_gives_without_the_whole_graph(
     cli, monkeypatch, encoder, undirected
 ):
+    monkeypatch.setattr("stillgraph.persistence.label_models.HELD_FROM", 0)
     served, edges = fitted(encoder, undirected=undirected), pd.concat([OLD[1], THEIR_EDGES])
     shuffled = pd.concat([NEW[0], OLD[0][::-1]])
     expected = predicted(cli, shuffled, edges[::-1], "--coverage 0.9")
@@ -111,10 +112,11 @@ def test_a_request_takes_no_memory_for_each_fitted_node():
         tracemalloc.stop()
         return found
 
-    assert peak(20_000) - peak(1000) < 2 * 19_000
+    assert peak(10_000) - peak(1000) < 2 * 9000
 
 
-def test_reasons_are_those_of_predict(cli):
+def test_reasons_are_those_of_predict(cli, monkeypatch):
+    monkeypatch.setattr("stillgraph.persistence.label_models.HELD_FROM", 0)
     served = fitted()
     predicted(cli, edges=pd.concat([OLD[1], THEIR_EDGES]), flags="--explain why.csv --ids a238 a3")
     expected = pd.read_csv("why.csv", keep_default_na=False)

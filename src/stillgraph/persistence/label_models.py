@@ -32,6 +32,8 @@ from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.tasks import Classification, Task
 from stillgraph.user_functions import StoredPath, path_of
 
+HELD_FROM = 500  # nodes; a smaller graph is quick to compute again, which is exact
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -149,8 +151,9 @@ class NodeModel(LabelModel):
 
     @cached_property
     def held_graph(self) -> HeldGraph | None:
-        """None if the model cannot score newcomers from their surroundings."""
-        if (kept := self.stored_graph) is None or not self.predictor.follows_flow:
+        """None unless the model scores newcomers from their surroundings."""
+        kept, small = self.stored_graph, len(self.graph.scores) < HELD_FROM
+        if kept is None or small or not self.predictor.follows_flow:
             return None
         return HeldGraph(self.guard, kept.rows.merged(kept.features()))
 
