@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import requests
+from numpy.typing import ArrayLike
 
 from benchmarks.large import command
 from stillgraph import load, load_dataset, read_graph
@@ -47,9 +48,10 @@ class Tables:
         edges = self.edges[(self.edges == node).any(axis=1)].to_dict("records")
         return {"inputs": {"new_nodes": nodes, "new_edges": edges}}
 
-    def accuracy(self, predictions: Any) -> float:
+    def accuracy(self, predictions: ArrayLike) -> float:
         """Of the held nodes. A blank counts as wrong."""
-        return float((self.nodes["label"][self.held] == predictions).mean())
+        labels = self.nodes["label"].to_numpy()[self.held]
+        return float((labels.astype(str) == np.array(predictions, str)).mean())
 
 
 @contextmanager

@@ -28,6 +28,7 @@ def test_graphs_come_as_tables(cli):
     served, expected = Served("model"), pd.read_csv("predictions.csv", keep_default_na=False)
     check_same(served.ask({"coverage": 0.8}, nodes=nodes, edges=edges), expected)
     assert served.ask(nodes=nodes[:1], edges=[]).id.tolist() == ["g0"]
+    assert all(served.ask(nodes=nodes, edges=edges, explain=True).reasons.map(len))
     assert "no column 'shape'" in served.refusal({"nodes": nodes.iloc[:3, 1:], "edges": []})
     assert "takes 'nodes', 'edges'" in served.refusal({"new_nodes": nodes})
 

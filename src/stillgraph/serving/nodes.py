@@ -52,8 +52,8 @@ class NodeAnswers(GraphAnswers):
             if asked is None:
                 raise StillgraphError("the request asks for nothing; send `new_nodes` or `ids`")
             if not explain:
-                lines = self._stored_lines(self._index.require(asked))
-                return prediction_table(self.model.outputs, lines, request.get("coverage"))
+                stored = self._stored_lines(self._index.require(asked))
+                return prediction_table(self.model.outputs, stored, request.get("coverage"))
         fitted, named = self._tables, pd.unique(edges.ends.T.ravel())
         new = new_nodes(table, encoding.columns, encoding.options, self._index, count, named)
         added = edges.rows(new.index, new.index, fitted.kept.rows.undirected)
