@@ -36,11 +36,3 @@ hydra:
       stillgraph:
         level: INFO
   job_logging: *logging
-  help:
-    template: |
-      usage: stillgraph ${hydra.job.config_name} [group=option ...] [key=value ...]
-
-      Groups:
-      $APP_CONFIG_GROUPS
-
-      Add `--cfg job` to see every key and its value, or `--hydra-help` for Hydra's own flags.

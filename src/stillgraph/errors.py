@@ -17,3 +17,7 @@ class StillgraphError(ValueError):
 
 class MissingExtra(StillgraphError):
     """An optional package is not installed, which is no fault of the input."""
+
+
+class UsageError(StillgraphError):
+    """A command's flags do not go together, so its usage is printed with the message."""

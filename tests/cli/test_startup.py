@@ -76,7 +76,6 @@ def test_a_run_is_recorded_in_full_without_importing_what_it_does_not_need(mirro
 @pytest.mark.parametrize(
     ("command", "unneeded"),
     [
-        ("", "numpy torch mlflow optuna matplotlib"),
         ("predict", "torch_geometric mlflow optuna matplotlib"),
         ("fit", "torch_geometric optuna"),
         ("compare", "torch mlflow optuna"),
@@ -86,7 +85,9 @@ def test_a_run_is_recorded_in_full_without_importing_what_it_does_not_need(mirro
 )
 @pytest.mark.slow
 def test_other_commands_start_without_what_they_do_not_need(command, unneeded):
-    assert not imported_by(f"{command} --help") & set(unneeded.split())
+    program = f"import sys, stillgraph.cli.{command}; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not set(modules) & set(unneeded.split())
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support import composed
 
-from stillgraph.data.benchmarks.catalog import dataset_names
+from stillgraph.data.conf_folder import dataset_names
 from stillgraph.experiments.settings import Settings
 from stillgraph.experiments.study.space import Confirm, build_space
 from stillgraph.files import conf_dir

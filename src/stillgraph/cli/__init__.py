@@ -1,4 +1,4 @@
-"""The `stillgraph` command. Each subcommand is a module with a `main(arguments)`."""
+"""The `stillgraph` command. A subcommand has a parser in `parsers/`, and a module with a `main`."""
 
 import argparse
 import errno
@@ -15,30 +15,12 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, TextIO
 
 from stillgraph.addresses import without_passwords
-from stillgraph.errors import StillgraphError
+from stillgraph.cli.parsers import PARSED_BY_HYDRA, find_command, parse, parser_of
+from stillgraph.errors import StillgraphError, UsageError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_COMMANDS = {
-    "inspect": "print the schema that fit would use for your own files",
-    "fit": "choose, test and save a model for your own files",
-    "predict": "predict for your own files with a saved model",
-    "init": "start a project with a DVC pipeline, for your own paper",
-    "run": "score one configuration on all splits; -m sweeps over several",
-    "search": "select models with Optuna, then score them on test",
-    "evaluate": "score a finished search's models on test",
-    "compare": "test the differences between results",
-    "export": "save a study's selected model",
-    "verify": "compute stored scores again, and compare them with a reference",
-    "rerun": "repeat a recorded run, and compare it with the record",
-    "fetch": "download and check datasets",
-    "split": "store and check the splits of datasets",
-    "report": "write the HTML report, its tables and its figures",
-    "sync": "send MLflow the records that it missed",
-    "ui": "browse the recorded runs in MLflow",
-    "stage": "run a step that only dvc.yaml needs",
-}
 _SECONDS_TO_STOP = 10
 
 
@@ -53,32 +35,35 @@ def main(argv: list[str] | None = None) -> None:
             _outliving_its_reader(sys.stdout),
             _outliving_its_reader(sys.stderr),
         )
-    parser = argparse.ArgumentParser(
-        prog="stillgraph", description="Learn on nodes and graphs with untrained GNNs."
-    )
-    parser.add_argument("--version", action="version", version=metadata.version("stillgraph"))
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in _COMMANDS.items():
-        commands.add_parser(name, help=summary)
-    command = parser.parse_args(argv[:1] or ["--help"]).command
-
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII terminal cannot show ±
         sys.stdout.reconfigure(errors="replace")
     logging.raiseExceptions = False  # a log on a full disk would bury the message in tracebacks
-    by_hydra = command in ("run", "search") or argv[:2] == ["stage", "sweep"]
-    if not by_hydra:  # Hydra sets up its own logging
-        notes = sys.stderr if command == "inspect" else sys.stdout  # its output is a file
-        logging.basicConfig(format="%(message)s", stream=notes)
-        logging.getLogger("stillgraph").setLevel(logging.INFO)
     try:
         with _interrupted_by_sigterm():
-            import_module(f"stillgraph.cli.{command}").main(argv[1:])
+            _dispatch(*find_command(argv, metadata.version("stillgraph")))
     except (StillgraphError, OSError) as error:
         print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt as interrupt:
         print("stillgraph: interrupted", file=sys.stderr)
         sys.exit(143 if isinstance(interrupt, _Terminated) else 130)
+
+
+def _dispatch(command: str, arguments: list[str]) -> None:
+    """The command's module takes seconds to import, so the arguments are parsed first."""
+    given: argparse.Namespace | list[str] = arguments
+    if command not in PARSED_BY_HYDRA:  # Hydra also sets up its own logging
+        given = parse(command, arguments)
+        notes = sys.stderr if command == "inspect" else sys.stdout  # its output is a file
+        logging.basicConfig(format="%(message)s", stream=notes)
+        logging.getLogger("stillgraph").setLevel(logging.INFO)
+    elif "--help" in arguments or "-h" in arguments:
+        parser_of(command).print_help()
+        sys.exit(0)
+    try:
+        import_module(f"stillgraph.cli.{command.replace(' ', '_')}").main(given)
+    except UsageError as error:
+        parser_of(command).error(str(error))
 
 
 @contextmanager

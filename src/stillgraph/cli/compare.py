@@ -6,7 +6,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from stillgraph.cli.names import add_names_option
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.files import check_writable
@@ -22,32 +21,16 @@ _RUN_ID = re.compile(r"[0-9a-f]{32}")
 _TEXT = "comparison.txt"
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        "stillgraph compare",
-        description="Test the differences between results on the same data and splits.",
-    )
-    parser.add_argument(
-        "sources",
-        nargs="*",
-        metavar="FOLDER_OR_RUN_ID",
-        help="a folder with results in or below it, or an MLflow run (default: results, outputs)",
-    )
-    parser.add_argument("--out", type=Path, default=Path("comparison"), help="default: comparison")
-    parser.add_argument(
-        "--reference", metavar="MODEL", help="pair this model with each other, and no other pairs"
-    )
-    add_names_option(parser)
-    options = parser.parse_intermixed_args(arguments)
-    check_writable(options.out, ANOTHER_OUT)
-    check_replaceable(options.out, [_TEXT], ANOTHER_OUT)
-    results = with_names(_read(options.sources), read_names(options.names, required=True))
-    groups = group_results(with_decimals(results), options.reference)
+def main(given: argparse.Namespace) -> None:
+    check_writable(given.out, ANOTHER_OUT)
+    check_replaceable(given.out, [_TEXT], ANOTHER_OUT)
+    results = with_names(_read(given.sources), read_names(given.names, required=True))
+    groups = group_results(with_decimals(results), given.reference)
     _check_alike(groups)
-    _check_paired(groups, options.reference)
+    _check_paired(groups, given.reference)
     comparison = compared(groups)
-    _write(comparison, options.out)
-    print(f"{comparison.text}\nTables and figures -> {options.out}")
+    _write(comparison, given.out)
+    print(f"{comparison.text}\nTables and figures -> {given.out}")
 
 
 def _read(sources: list[str]) -> list[Result]:

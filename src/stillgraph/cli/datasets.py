@@ -1,35 +1,11 @@
-"""The arguments that `fetch` and `split` share."""
+"""The datasets that the arguments of `fetch` and `split` name."""
 
-import argparse
 import re
-from pathlib import Path
 
-from stillgraph.data.benchmarks.catalog import (
-    DatasetSpec,
-    dataset_names,
-    find_spec,
-    own_dataset_names,
-)
-from stillgraph.data.conf_folder import merge, parse_yaml
+from stillgraph.data.benchmarks.catalog import DatasetSpec, find_spec
+from stillgraph.data.conf_folder import dataset_names, merge, parse_yaml
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-
-
-def dataset_parser(command: str, description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        f"stillgraph {command}", description=description, fromfile_prefix_chars="@"
-    )
-    names = ", ".join(dataset_names() + own_dataset_names()).replace("%", "%%")
-    parser.add_argument(
-        "datasets",
-        nargs="*",
-        metavar="DATASET",
-        help=f"any of {names}; dataset=a,b and dataset.KEY=VALUE work too, and @FILE "
-        "gives an argument on each line "
-        "(default: all packaged ones)",
-    )
-    parser.add_argument("--data-dir", type=Path, default=Path("data"), help="default: data")
-    return parser
 
 
 def chosen_specs(words: list[str], **changes: object) -> list[DatasetSpec]:

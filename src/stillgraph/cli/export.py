@@ -4,8 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.storing import add_upload_flag, for_mlflow, print_uri, saved
+from stillgraph.cli.storing import for_mlflow, print_uri, saved
 from stillgraph.data.benchmarks.store import Benchmark
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.exporting import differing_rows, fit_split, read_selected
@@ -19,8 +18,7 @@ from stillgraph.persistence.loading import load_model
 from stillgraph.resources import limited_threads, threads_per_job
 
 
-def main(arguments: list[str]) -> None:
-    given = _parser().parse_args(arguments)
+def main(given: argparse.Namespace) -> None:
     saving.check_target(given.out)
     selected, split = read_selected(given.folder, Gate(given.imports, given.data_dir)), given.split
     selected.candidate(split)  # an unknown split is refused before any data are read
@@ -75,18 +73,3 @@ def _difference(folder: Path, benchmark: Benchmark, split: int, stored: Predicti
         f"{stored.path} holds for it, so the stored score is not its own. Edited code, an encoder "
         "without a seed, or a chaotic reservoir on another CPU would do that."
     )
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "stillgraph export", description="Save the model that a study selected for one split."
-    )
-    parser.add_argument("folder", type=Path, help="of a `search`, an `evaluate` or a `run`")
-    parser.add_argument("--split", type=int, default=0, help="counted from 0 (default: 0)")
-    parser.add_argument("--out", type=Path, default=Path("model"), help="default: model")
-    parser.add_argument("--register", metavar="NAME", help="upload it to MLflow's model registry")
-    add_upload_flag(parser)
-    parser.add_argument("--experiment", help="MLflow's (default: the study's own)")
-    parser.add_argument("--data-dir", type=Path, help="default: the study's own")
-    add_import_flag(parser)
-    return parser

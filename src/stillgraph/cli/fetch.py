@@ -1,10 +1,11 @@
 """`stillgraph fetch`"""
 
+import argparse
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from stillgraph.cli.datasets import chosen_specs, dataset_parser
+from stillgraph.cli.datasets import chosen_specs
 from stillgraph.data.benchmarks.catalog import DatasetSpec
 from stillgraph.data.benchmarks.store import fetch, raw_dir
 from stillgraph.experiments.workspace import in_a_copy, workspace
@@ -22,16 +23,9 @@ class Manifest:
     content: str  # its hash
 
 
-def parse(arguments: list[str]) -> tuple[list[DatasetSpec], Path]:
-    """The datasets, and the folder that holds them."""
-    description = "Download datasets from upstream or STILLGRAPH_MIRROR, and check them."
-    options = dataset_parser("fetch", description).parse_intermixed_args(arguments)
-    return chosen_specs(options.datasets), options.data_dir
-
-
-def main(arguments: list[str]) -> None:
-    specs, data_dir = parse(arguments)
-    for spec in specs:
+def main(given: argparse.Namespace) -> None:
+    data_dir = given.data_dir
+    for spec in chosen_specs(given.datasets):
         if in_a_copy() and not data_dir.is_absolute():
             _copy_downloads(spec, data_dir)
         dataset, folder = fetch(spec, data_dir), raw_dir(spec, data_dir)

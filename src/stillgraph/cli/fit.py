@@ -1,14 +1,13 @@
 """`stillgraph fit`"""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from stillgraph.checks import check_integer, check_number
-from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options, parsed
-from stillgraph.cli.storing import add_upload_flag, for_mlflow, print_uri, saved
+from stillgraph.cli.inputs import completed, fit_options
+from stillgraph.cli.storing import for_mlflow, print_uri, saved
 from stillgraph.data.own.molecule_files import is_molecule_file
-from stillgraph.errors import StillgraphError
+from stillgraph.errors import StillgraphError, UsageError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
@@ -20,9 +19,8 @@ from stillgraph.report.link_page import describe_link_fit, describe_links, link_
 from stillgraph.resources import limited_threads, threads_per_job
 from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
-from stillgraph.tasks.metric import all_metrics
 from stillgraph.tuning.job import read_job
-from stillgraph.tuning.searching import MODELS, SearchOptions
+from stillgraph.tuning.searching import SearchOptions
 
 # What describes the data, what describes the tested model, and what writes its page.
 _OF_LABELS: Any = (describe_reading, describe_fit, evaluation_page)
@@ -32,12 +30,11 @@ _OF_OTHERS: Any = {
 }
 
 
-def main(arguments: list[str]) -> None:
-    parser = _parser()
-    given = parsed(parser, arguments)
+def main(arguments: argparse.Namespace) -> None:
+    given = completed(arguments)
     needs_edges = not given.smiles and given.problem != FORECAST
     if given.edges is None and needs_edges and not is_molecule_file(given.graphs):
-        parser.error("give --edges or --data, or for molecules --graphs and --smiles")
+        raise UsageError("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
     saving.check_target(given.out)
@@ -62,50 +59,3 @@ def main(arguments: list[str]) -> None:
             sent = for_mlflow(files, given.upload_model)
             run = log_fit(outbox, model, paths | job.settings, job.fingerprint, given.out, sent)
         print_uri(run, sent)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "stillgraph fit", description="Choose, test and save a model for your own data."
-    )
-    add_files(parser)
-    parser.add_argument("--out", type=Path, default=Path("model"), help="default: model")
-    parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
-    add_upload_flag(parser)
-
-    add_columns(parser)
-    add_split(parser)
-
-    search = parser.add_argument_group("search")
-    search.add_argument(
-        "--model",
-        choices=MODELS,
-        default=SearchOptions.model,
-        help="auto (default), or a paper's: gesn for nodes, ugcn for graphs, dyngesn for series",
-    )
-    search.add_argument(
-        "--budget", type=float, default=SearchOptions.budget, metavar="SECONDS", help="default: 60"
-    )
-    search.add_argument(
-        "--metric",
-        help=f"what chooses the model: {', '.join(all_metrics())}, or a function such as "
-        "ideas.mcc (default: accuracy, rmse or roc_auc, by the problem); for links, what is "
-        "recorded as the test score, such as ndcg_at_10 (default) or recall_at_20",
-    )
-    search.add_argument("--class-weight", choices=["balanced"], help="for imbalanced classes")
-    search.add_argument(
-        "--threshold",
-        metavar="RULE",
-        help="for two classes, when to predict the positive one: a metric to maximise such as f1, "
-        "a target such as precision=0.9 or recall=0.8, or a probability",
-    )
-    search.add_argument(
-        "--positive",
-        metavar="CLASS",
-        help="of two classes, the one that is sought (default: 1 or true, or else the rarer one)",
-    )
-    search.add_argument(
-        "--inductive", action="store_true", help="try only models that carry over to new graphs"
-    )
-    search.add_argument("--seed", type=int, default=0, help="of the split and the weights")
-    return parser

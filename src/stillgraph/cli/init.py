@@ -7,14 +7,8 @@ from pathlib import Path
 from stillgraph.scaffold.project import FOR_THE_IMAGE, create_project
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        "stillgraph init",
-        description="Start a project: a DVC pipeline, configs, example ideas and container "
-        "recipes. No file of yours is replaced.",
-    )
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
-    folder = parser.parse_args(arguments).folder
+def main(given: argparse.Namespace) -> None:
+    folder = given.folder
     created = create_project(folder)
 
     print(f"Wrote {len(created.written)} file(s) -> {folder.absolute()}")

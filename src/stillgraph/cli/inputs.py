@@ -1,4 +1,4 @@
-"""The arguments that name a user's files and columns, and the reading of those files."""
+"""What the arguments that name a user's files and columns mean, together with a schema."""
 
 import argparse
 from dataclasses import fields
@@ -6,18 +6,17 @@ from pathlib import Path
 
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.holdout import SplitBy
-from stillgraph.data.own.options import UNLISTED, Options
+from stillgraph.data.own.options import Options
 from stillgraph.data.own.schema import with_schema
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
-from stillgraph.tasks import TASKS
 
 _FOR_A_MODEL = ("schema", "edges", "nodes", "graphs", "encoding")
 
 
-def parsed(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+def completed(arguments: argparse.Namespace) -> argparse.Namespace:
     """With what --schema says in place of the flags that are not given."""
-    given = vars(parser.parse_args(arguments))
+    given = vars(arguments)
     if "label" not in given:  # the model knows the roles, and the schema need only agree
         merged = with_schema({name: given[name] for name in _FOR_A_MODEL}, fitted=True)
         return argparse.Namespace(**given | {name: merged[name] for name in _FOR_A_MODEL})
@@ -43,137 +42,6 @@ def input_paths(given: argparse.Namespace) -> list[Path]:
     named = [given.edges, *(given.nodes or ()), given.graphs]
     named += given.schema.database.paths if given.schema else []
     return [path for path in named if isinstance(path, Path)]
-
-
-def add_files(parser: argparse.ArgumentParser) -> None:
-    files = parser.add_argument_group(
-        "files (tables are CSV, TSV or Parquet, and may be compressed)"
-    )
-    files.add_argument(
-        "--edges",
-        "--data",
-        type=Path,
-        metavar="PATH",
-        help="the edges, as a table, an adjacency list or matrix, or Matrix Market; "
-        "or a whole dataset, as GraphML, GML, GEXF, NPZ or TU files",
-    )
-    files.add_argument(
-        "--nodes",
-        type=Path,
-        action="append",
-        metavar="PATH",
-        help="the node table; repeat the flag to join several by their ids",
-    )
-    files.add_argument(
-        "--graphs",
-        type=Path,
-        metavar="PATH",
-        help="a table of graph labels, to predict for whole graphs; or of molecules, which may be "
-        "a .smi or SDF file",
-    )
-    files.add_argument(
-        "--schema",
-        type=Path,
-        metavar="PATH",
-        help="a YAML file that names the files and their columns' roles, as `inspect` prints it",
-    )
-    files.add_argument(
-        "--encoding",
-        metavar="NAME",
-        help="of text files that have no byte-order mark, such as cp1252 (default: utf-8)",
-    )
-
-
-def add_columns(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--problem",
-        choices=TASKS,
-        help="one class for each row (default), numbers, several labels of 0 and 1, new edges, or "
-        "the next values of a series",
-    )
-
-    columns = parser.add_argument_group("columns")
-    columns.add_argument(
-        "--label",
-        nargs="+",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="what to predict, blank where unknown (default: label or class); regression and "
-        "multilabel take several columns",
-    )
-    for flag, meaning in {
-        "--id": "the node ids (default: id, or else the first column)",
-        "--source": "where each edge starts (default: source, from, ...)",
-        "--target": "where it ends (default: target, to, ...)",
-        "--weight": "the edge weights (default: weight, if there is one), or none",
-        "--graph-id": "each node's graph (default: graph_id or graph)",
-        "--smiles": "the SMILES strings in --graphs, which then needs no --edges or --nodes",
-    }.items():
-        columns.add_argument(flag, metavar="COLUMN", help=meaning)
-    for flag, meaning in {
-        "--ignore": "node or edge columns that are no features",
-        "--categorical": "node or edge columns that are codes, not numbers",
-        "--numeric": "node or edge columns that are numbers or dates, whatever their names",
-        "--tags": "node columns that list tags (default: lists, and texts such as a;b)",
-        "--text": "node columns of free text (default: those with sentences that seldom repeat)",
-        "--edge-features": "the edge columns to use (default: all), or none",
-        "--outcomes": "columns that are known only after their row's time, so only as history",
-    }.items():
-        several = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
-        columns.add_argument(flag, help=meaning, **several)  # type: ignore[arg-type]
-    columns.add_argument(
-        "--table",
-        metavar="NAME",
-        help="the schema's table to predict (default: the one that has the labels)",
-    )
-    columns.add_argument(
-        "--unlabelled",
-        metavar="TEXT",
-        help="a label that means none, such as NA; '' if all are classes",
-    )
-    columns.add_argument(
-        "--unlisted",
-        choices=UNLISTED,
-        help="what to do with nodes that only the edges name (default: refuse)",
-    )
-    columns.add_argument("--undirected", action="store_true", help="every edge runs both ways")
-    columns.add_argument(
-        "--bipartite",
-        action=argparse.BooleanOptionalAction,
-        help="for links: whether sources and targets are two kinds of node, such as users and "
-        "items, each with ids of its own (default: guessed)",
-    )
-
-
-def add_split(parser: argparse.ArgumentParser) -> None:
-    split = parser.add_argument_group(
-        "split (default: by a column of parts, or of times; or else at random, with copies and "
-        "scaffolds kept together)"
-    )
-    for flag, meaning in {
-        "--split-column": "says train, val or test for each row (for links, edge); val is optional",
-        "--time-column": "dates or numbers, or none; each row sees only its past, and the latest "
-        "rows are tested unless another flag divides them",
-        "--group-column": "rows with the same value stay in the same part",
-        "--edge-time-column": "with --time-column, the edges' times (default: found by name or "
-        "as the only dates), or none",
-    }.items():
-        split.add_argument(flag, metavar="COLUMN", help=meaning)
-    split.add_argument(
-        "--random-split", action="store_true", help="split at random, whatever the columns say"
-    )
-    split.add_argument(
-        "--split-per-source",
-        action="store_true",
-        help="for links with times: test on each source's latest fifth, and not after one cut-off",
-    )
-    for flag, meaning in {
-        "--delay": "how long after its time a row is scored, such as 7d (s, min, h, d or w)",
-        "--horizon": "how long after that its label is known, such as 30d; for a forecast, how far "
-        "ahead, in steps (default: 1) or such as 24h",
-    }.items():
-        split.add_argument(flag, metavar="DURATION", help=meaning)
 
 
 def fit_options(given: argparse.Namespace, *others: type) -> Json:

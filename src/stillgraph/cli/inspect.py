@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from stillgraph.cli.graph_files import graph_files, listed
-from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options, parsed
+from stillgraph.cli.inputs import completed, fit_options
 from stillgraph.data.own.describing import schema_text
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.parts import SplitBy
@@ -33,8 +33,8 @@ _OF_GRAPHS = (
 )  # fmt: skip
 
 
-def main(arguments: list[str]) -> None:
-    given = parsed(_parser(), arguments)
+def main(arguments: argparse.Namespace) -> None:
+    given = completed(arguments)
     if given.problem == FORECAST:
         raise StillgraphError(NO_SCHEMA)
     if absent := [path for path in given.paths if not path.exists()]:
@@ -110,22 +110,3 @@ def _note_passed_over(paths: list[Path], remedy: str) -> None:
     if paths:
         names = listing([path.name for path in paths])
         print(f"Note: passed over {names}; {remedy}", file=sys.stderr)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "stillgraph inspect",
-        description="Print the schema that `fit` would use. Save and edit it for `fit --schema`.",
-    )
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        type=Path,
-        metavar="PATH",
-        help="tables that refer to each other, a SQLite database, files with names such as "
-        "edges.csv and nodes.csv, a folder of any of these, or one whole dataset",
-    )
-    add_files(parser)
-    add_columns(parser)
-    add_split(parser)
-    return parser

@@ -1,42 +1,22 @@
 """`stillgraph predict`, for a model of links."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stillgraph.checks import check_integer
+from stillgraph.choices import TOP
 from stillgraph.data.own.link_queries import read_pairs, read_sources
 from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.writing import write_table
 from stillgraph.errors import StillgraphError
 from stillgraph.persistence.link_model import LinkModel
-from stillgraph.serving.link_tables import TOP, pair_table, top_table
+from stillgraph.serving.link_tables import pair_table, top_table
 
 _FLAGS = ("top", "sources", "pairs")
 _OF_OTHER_MODELS = ("graphs", "dataset", "coverage", "embeddings", "explain", "ids")
-
-
-def add_link_flags(parser: argparse.ArgumentParser) -> None:
-    links = parser.add_argument_group("for a model of links")
-    links.add_argument(
-        "--top", type=int, metavar="K", help=f"new links for each node (default: {TOP})"
-    )
-    links.add_argument(
-        "--sources",
-        nargs="+",
-        action="extend",
-        metavar="ID",
-        help="recommend links for these nodes only",
-    )
-    links.add_argument(
-        "--pairs",
-        type=Path,
-        metavar="PATH",
-        help="score this table's sources and targets instead, each as of any time that it has",
-    )
 
 
 def refuse_link_flags(given: argparse.Namespace, level: str) -> None:

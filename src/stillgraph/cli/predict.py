@@ -13,12 +13,12 @@ import pandas as pd
 
 from stillgraph import user_code
 from stillgraph.cli.forecast_predict import predict_forecast
-from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.inputs import add_files, for_model, input_paths, parsed
-from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
+from stillgraph.cli.inputs import completed, for_model, input_paths
+from stillgraph.cli.link_predict import predict_links, refuse_link_flags
 from stillgraph.cli.unused_labels import unused_labels
-from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import fetch
+from stillgraph.data.conf_folder import dataset_names
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
@@ -26,7 +26,7 @@ from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.table import listing
 from stillgraph.data.own.writing import write_blocks, write_table
 from stillgraph.encoders.history.encoder import as_database
-from stillgraph.errors import StillgraphError
+from stillgraph.errors import StillgraphError, UsageError
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import level_of
 from stillgraph.models.custom import blamed_on
@@ -44,8 +44,8 @@ from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
 _BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
 
-def main(arguments: list[str]) -> None:
-    given = _arguments(arguments)
+def main(arguments: argparse.Namespace) -> None:
+    given = _completed(arguments)
     _check_outputs(given)
     for path in given.imports:
         with seeded(0):  # as a loader is imported, since its module may draw
@@ -175,62 +175,14 @@ def _warnings_as_notes() -> Iterator[None]:
         print(f"Note: {warning.message}")
 
 
-def _arguments(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        "stillgraph predict",
-        description="Predict for every node, graph or row, or recommend links, with a saved model.",
-    )
-    parser.add_argument("model", type=Path, help="the folder that `fit` or `export` wrote")
-    add_files(parser)
-    parser.add_argument(
-        "--dataset",
-        metavar="NAME",
-        help="for a model that knows no columns: a dataset, or a study's folder for its dataset",
-    )
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("predictions.csv"),
-        help="a .csv, .tsv or .parquet file (default: predictions.csv)",
-    )
-    parser.add_argument(
-        "--ids",
-        nargs="+",
-        action="extend",
-        metavar="ID",
-        help="only these nodes, graphs or rows, also in the reasons and the embeddings",
-    )
-    parser.add_argument(
-        "--coverage",
-        type=float,
-        metavar="SHARE",
-        help="add sets of classes, or intervals, that hold the truth for this share, such as 0.9",
-    )
-    parser.add_argument(
-        "--explain",
-        type=Path,
-        metavar="PATH",
-        help="also write the columns, neighbours and training rows that moved each prediction most",
-    )
-    parser.add_argument("--embeddings", type=Path, metavar="PATH", help="also write the embeddings")
-    add_import_flag(parser)
-    parser.add_argument(
-        "--allow-edited-source",
-        action="store_true",
-        help="predict although the source of your encoder or network has changed since the fit",
-    )
-    parser.add_argument("--data-dir", type=Path, help="where datasets are kept (default: data)")
-    parser.add_argument(
-        "--undirected", action="store_true", help="every edge of an NPZ file runs both ways"
-    )
-    add_link_flags(parser)
-    given = parsed(parser, arguments)
+def _completed(arguments: argparse.Namespace) -> argparse.Namespace:
+    given = completed(arguments)
     if not (given.dataset or given.edges or given.graphs or given.nodes):
-        parser.error("give --edges or --data, --schema, --dataset, or for molecules --graphs")
+        raise UsageError("give --edges or --data, --schema, --dataset, or for molecules --graphs")
     if given.dataset and (given.edges or given.nodes or given.graphs or given.undirected):
-        parser.error("--edges, --nodes, --graphs and --undirected do not go with --dataset")
+        raise UsageError("--edges, --nodes, --graphs and --undirected do not go with --dataset")
     if given.data_dir and not given.dataset:
-        parser.error("--data-dir goes with --dataset")
+        raise UsageError("--data-dir goes with --dataset")
     return given
 
 

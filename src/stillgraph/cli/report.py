@@ -7,7 +7,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from stillgraph.cli.names import add_names_option
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.link_results import link_folders
@@ -31,56 +30,35 @@ from stillgraph.report.sweeps.thresholds import median_threshold
 log = logging.getLogger(__name__)
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        "stillgraph report",
-        description="Write an HTML report with its tables and figures, and log it.",
-    )
-    parser.add_argument(
-        "folders",
-        nargs="*",
-        type=Path,
-        metavar="FOLDER",
-        help="where to look for results (default: results, outputs)",
-    )
-    parser.add_argument("--out", type=Path, default=Path("report"), help="default: report")
-    parser.add_argument("--experiment", default="stillgraph", help="MLflow's (default: stillgraph)")
-    parser.add_argument(
-        "--params", type=Path, help="keep only the studies that this params.yaml lists"
-    )
-    parser.add_argument(
-        "--from-mlflow", action="store_true", help="read the experiment's results, and no folder"
-    )
-    add_names_option(parser)
-    options = parser.parse_intermixed_args(arguments)
-    if options.from_mlflow and options.folders:
+def main(given: argparse.Namespace) -> None:
+    if given.from_mlflow and given.folders:
         raise StillgraphError("give either folders or --from-mlflow")
-    check_writable(options.out, ANOTHER_OUT)
-    names = read_names(options.names or options.params, required=bool(options.names))
-    folders = options.folders or default_folders()
-    linked = [] if options.from_mlflow or options.params else link_folders(folders)
+    check_writable(given.out, ANOTHER_OUT)
+    names = read_names(given.names or given.params, required=bool(given.names))
+    folders = given.folders or default_folders()
+    linked = [] if given.from_mlflow or given.params else link_folders(folders)
     table = results_table(linked) if linked else None
     links = table_files(table) if table else {}
     if table and not any(any(folder.rglob(RESULT)) for folder in folders):
-        write_files(options.out, links, "report", ANOTHER_OUT)
-        _show_links(table, len(linked), options.out)
+        write_files(given.out, links, "report", ANOTHER_OUT)
+        _show_links(table, len(linked), given.out)
         with explained_store_errors("--experiment"):
-            return log_report(options.experiment, options.out, list(map(Path, links)), {})
-    check_replaceable(options.out, [PAGE, *links], ANOTHER_OUT)
-    results = _recorded(options.experiment) if options.from_mlflow else collect(folders)
-    for folder in options.folders:
+            return log_report(given.experiment, given.out, list(map(Path, links)), {})
+    check_replaceable(given.out, [PAGE, *links], ANOTHER_OUT)
+    results = _recorded(given.experiment) if given.from_mlflow else collect(folders)
+    for folder in given.folders:
         if not any(folder.rglob(RESULT)) and not link_folders([folder]):
             log.warning("There is no result.json under %s", folder)
-    if options.params:
-        results = _listed(results, options.params)
+    if given.params:
+        results = _listed(results, given.params)
     findings = Findings(_with_links(with_decimals(with_names(results, names))))
-    files = write_report(findings, options.out, links)
+    files = write_report(findings, given.out, links)
     if table:
-        _show_links(table, len(linked), options.out)
+        _show_links(table, len(linked), given.out)
     print(markdown(summary_table(findings.outside_sweeps or findings.results)))
-    print(f"The report on {len(findings.results)} result(s) -> {options.out / PAGE}")
+    print(f"The report on {len(findings.results)} result(s) -> {given.out / PAGE}")
     with explained_store_errors("--experiment"):
-        log_report(options.experiment, options.out, files, _thresholds(findings))
+        log_report(given.experiment, given.out, files, _thresholds(findings))
 
 
 def _show_links(table: Table, count: int, out: Path) -> None:

@@ -4,7 +4,6 @@ import argparse
 import time
 from pathlib import Path
 
-from stillgraph.cli.imports import add_import_flag
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.rerun import rerun
@@ -14,16 +13,7 @@ from stillgraph.files import check_writable
 from stillgraph.outputs import ANOTHER_OUT, check_replaceable
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        "stillgraph rerun",
-        description="Repeat a recorded run from its stored config. Fails if the metrics differ.",
-    )
-    parser.add_argument("run_id", metavar="RUN_ID", help="of a run, a study or a trial in MLflow")
-    parser.add_argument("--out", type=Path, help="where to write (default: outputs/rerun_<time>)")
-    parser.add_argument("--data-dir", type=Path, help="default: the recorded one")
-    add_import_flag(parser)
-    given = parser.parse_args(arguments)
+def main(given: argparse.Namespace) -> None:
     folder = given.out or Path("outputs", time.strftime("rerun_%Y-%m-%d_%H-%M-%S"))
     check_writable(folder, ANOTHER_OUT)
     check_replaceable(folder, FILES, ANOTHER_OUT)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stillgraph.cli.parsers import parse
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.stages import (
     Stage,
@@ -21,32 +22,15 @@ if TYPE_CHECKING:
 
 # The overrides that `fetch` and `split` take too. A name would move their outputs.
 _DATASET_OVERRIDE = re.compile(r"\+{0,2}dataset\.(?!name=)[\w.]+=(?!.*\$\{).*")
-# The overrides that a sweep leaves out: those of a search, and one width in place of its own.
-_SEARCH_OVERRIDE = re.compile(
-    r"[+~]*(search[.=]|hydra[./]sweeper(?!\.(params|max_batch_size))|model\.units=\d+$)"
-)
 
 
-def main(arguments: list[str]) -> None:
-    if arguments[:1] == ["sweep"]:  # the rest is Hydra's
-        from stillgraph.cli import run
-
-        return run.main(_multirun(arguments[1:]))
-    parser = argparse.ArgumentParser("stillgraph stage")
-    parser.add_argument("step", choices=("fingerprints", "sweep", "summary"))
-    parser.add_argument("folder", type=Path, help="where to write")
-    parser.add_argument("--pipeline", type=Path, default=Path("dvc.yaml"), help="default: dvc.yaml")
-    options = parser.parse_args(arguments)
-    params = options.pipeline.with_name("params.yaml")
-    if options.step == "fingerprints":
+def main(given: argparse.Namespace) -> None:
+    params = given.pipeline.with_name("params.yaml")
+    if given.step == "fingerprints":
         overrides = str(read_params(params).get("overrides", ""))
-        write_fingerprints(options.folder, read_stages(options.pipeline), overrides)
+        write_fingerprints(given.folder, read_stages(given.pipeline), overrides)
     else:
-        _summarise(options.folder, params)
-
-
-def _multirun(overrides: list[str]) -> list[str]:
-    return ["-m", *(word for word in overrides if not _SEARCH_OVERRIDE.match(word))]
+        _summarise(given.folder, params)
 
 
 def _summarise(folder: Path, params: Path) -> None:
@@ -60,7 +44,7 @@ def _summarise(folder: Path, params: Path) -> None:
     folders += [folder / "sweeps" / name for name in listed_sweeps(params)]
     if not folders:
         raise StillgraphError(f"{params} lists nothing to run; list a dataset and a model for it")
-    report.main([*map(str, folders), f"--params={params}", f"--out={folder}"])
+    report.main(parse("report", [*map(str, folders), f"--params={params}", f"--out={folder}"]))
     write_overview(folder, studies, read_names(params))
 
 
@@ -92,17 +76,19 @@ def write_fingerprints(folder: Path, stages: list[Stage], overrides: str) -> Non
 
 
 def _fingerprint(stage: Stage, fingerprinter: "Fingerprinter") -> "Fingerprint":
-    from stillgraph.cli import fetch, split
+    from stillgraph.cli import datasets, split, stage_sweep
 
     match stage.arguments:
         case ["fetch", *arguments]:
-            return fingerprinter.fetch(*fetch.parse(arguments))
+            given = parse("fetch", arguments)
+            return fingerprinter.fetch(datasets.chosen_specs(given.datasets), given.data_dir)
         case ["split", *arguments]:
-            return fingerprinter.split(*split.parse(arguments))
+            given = parse("split", arguments)
+            return fingerprinter.split(split.specs_of(given), given.data_dir)
         case [("run" | "search") as command, *arguments]:
             return fingerprinter.job(command, arguments, stage.dependencies)
         case ["stage", "sweep", *arguments]:
-            return fingerprinter.job("run", _multirun(arguments), stage.dependencies)
+            return fingerprinter.job("run", stage_sweep.multirun(arguments), stage.dependencies)
         case ["report", *_] | ["stage", "summary", *_]:
             return fingerprinter.report()
     raise StillgraphError(

@@ -1,6 +1,5 @@
 """Saving the model of a `fit` or an `export`."""
 
-import argparse
 import filecmp
 import hashlib
 from collections.abc import Iterator
@@ -16,14 +15,6 @@ from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.folders import copy_whole
 
 REPLACED = "replaced-models"
-
-
-def add_upload_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--upload-model",
-        action="store_true",
-        help="also send the model, which holds your rows, to a remote MLflow store",
-    )
 
 
 @contextmanager

@@ -9,18 +9,10 @@ from stillgraph.experiments.tracking.leftovers import send_leftovers
 from stillgraph.experiments.tracking.store import open_local_store
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        "stillgraph sync",
-        description="Send MLflow what it missed, and close the runs of jobs that were killed.",
-    )
-    parser.add_argument(
-        "--all", action="store_true", help="also send the records that were meant for another store"
-    )
-    any_store = parser.parse_args(arguments).all
+def main(given: argparse.Namespace) -> None:
     with explained_store_errors():
         open_local_store()
-        sent = send_leftovers(Courier(), any_store, retry_refused=True)
+        sent = send_leftovers(Courier(), given.all, retry_refused=True)
     print(f"Sent {sent.entries} record(s), and closed {sent.closed} dead run(s).")
     if sent.in_use:
         print(f"{sent.in_use} record(s) belong to jobs that are still running, and will send them.")

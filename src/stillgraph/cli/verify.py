@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 from stillgraph.checks import check_number
-from stillgraph.cli.imports import add_import_flag
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.records import RESULT
 from stillgraph.experiments.stored import Gate
@@ -21,8 +20,7 @@ from stillgraph.report.reference import (
 from stillgraph.report.results import Result, read_result
 
 
-def main(arguments: list[str]) -> None:
-    given = _parser().parse_intermixed_args(arguments)
+def main(given: argparse.Namespace) -> None:
     if given.tolerance is not None:
         check_number("--tolerance", given.tolerance)
         if given.against is None:
@@ -84,34 +82,3 @@ def _compare(
             f"{first.tolerance:.3g} is allowed"
         )
     print(f"{len(found)} score(s) are within the tolerance of {name}")
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "stillgraph verify",
-        description="Compute every test score again from the stored predictions.",
-    )
-    parser.add_argument(
-        "results", nargs="+", type=Path, metavar="RESULTS", help="folders to look for results in"
-    )
-    parser.add_argument(
-        "--against",
-        metavar="REFERENCE",
-        help="also compare with `published`, a CSV file like the report's accuracy.csv, or "
-        "another folder of results",
-    )
-    parser.add_argument(
-        "--tolerance",
-        type=float,
-        metavar="T",
-        help="the largest difference allowed, in points for a metric in percent (default: half "
-        "the reference's deviation over splits, and at least 1 point, or 2 %% of other metrics)",
-    )
-    parser.add_argument(
-        "--record", type=Path, metavar="CSV", help="add the verified results to this reference"
-    )
-    parser.add_argument(
-        "--data-dir", type=Path, help="where raw/ and splits/ are (default: each result's own)"
-    )
-    add_import_flag(parser)
-    return parser

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 # The groups that a user's folder adds to. Anything else in it may be another project's.
 GROUPS = ("dataset", "experiment", "model", "readout", "search")
+FORMS = {"files", "pyg"}  # the datasets that the command line fills in
 
 
 class _Loader(yaml.SafeLoader):
@@ -34,6 +35,25 @@ def project_dir() -> Path:
 
 def own_conf_dir() -> Path:
     return project_dir() / "conf"
+
+
+def option_names(group: str) -> list[str]:
+    """The group's packaged files, and those that the current folder's conf/ adds."""
+    return sorted(_stems(conf_dir() / group) | _stems(own_conf_dir() / group))
+
+
+def dataset_names() -> list[str]:
+    """The packaged datasets, without the blank forms."""
+    return sorted(_stems(conf_dir() / "dataset") - FORMS)
+
+
+def own_dataset_names() -> list[str]:
+    """Those that the current folder's conf/ adds."""
+    return sorted(_stems(own_conf_dir() / "dataset") - _stems(conf_dir() / "dataset"))
+
+
+def _stems(folder: Path) -> set[str]:
+    return {path.stem for path in folder.glob("*.yaml")}
 
 
 def parse_yaml(text: str | bytes, origin: object) -> object:

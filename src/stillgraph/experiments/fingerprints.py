@@ -18,9 +18,9 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from stillgraph.data.benchmarks.catalog import DatasetSpec, dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import DatasetSpec, find_spec
 from stillgraph.data.benchmarks.store import content_fingerprint, splits_path
-from stillgraph.data.conf_folder import GROUPS
+from stillgraph.data.conf_folder import GROUPS, dataset_names
 from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.candidate import Candidate
 from stillgraph.experiments import code, functions, provenance

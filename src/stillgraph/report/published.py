@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from stillgraph.data.benchmarks.catalog import DatasetSpec, Published, dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import DatasetSpec, Published, find_spec
+from stillgraph.data.conf_folder import dataset_names
 from stillgraph.report.results import Result
 
 ENSEMBLES = ("uniform", "normal", "orthogonal")

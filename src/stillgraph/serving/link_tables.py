@@ -11,8 +11,6 @@ from stillgraph.graph.meetings import Meetings
 from stillgraph.graph.validation import GraphLike
 from stillgraph.persistence.link_model import LinkModel
 
-TOP = 10
-
 
 def top_table(
     model: LinkModel, data: GraphLike, ids: np.ndarray, k: int, sources: np.ndarray | None

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from stillgraph.checks import check_integer
+from stillgraph.choices import TOP
 from stillgraph.data.link_dataset import LinkInput
 from stillgraph.data.own.database.fields import followed_by
 from stillgraph.data.own.edge_rows import EdgeRows
@@ -30,7 +31,7 @@ from stillgraph.graph.validation import GraphLike
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.signature import request_encoding, side_columns
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, NewNodes, new_nodes
-from stillgraph.serving.link_tables import TOP, pair_table, top_table
+from stillgraph.serving.link_tables import pair_table, top_table
 from stillgraph.serving.request import Request, by_name, with_fitted_ends
 
 

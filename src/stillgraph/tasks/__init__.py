@@ -1,5 +1,6 @@
 """What is predicted, and how it is scored."""
 
+from stillgraph.choices import PROBLEMS
 from stillgraph.tasks.base import Task
 from stillgraph.tasks.classification import Classification
 from stillgraph.tasks.forecast import Forecast
@@ -8,7 +9,6 @@ from stillgraph.tasks.multilabel import Multilabel
 from stillgraph.tasks.regression import Regression
 
 # The values of `problem`.
-TASKS: dict[str, type[Task]] = {
-    task.problem: task
-    for task in (Classification, Regression, Multilabel, LinkPrediction, Forecast)
-}
+TASKS: dict[str, type[Task]] = dict(
+    zip(PROBLEMS, (Classification, Regression, Multilabel, LinkPrediction, Forecast), strict=True)
+)

@@ -12,6 +12,7 @@ from sklearn.base import TransformerMixin, clone
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.calibration.thresholds import parse_threshold
 from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.choices import BUDGET, MODELS
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.encoders import HopMeans, Network
@@ -38,7 +39,6 @@ from stillgraph.tuning.final import calibrated, output_names
 
 log = logging.getLogger(__name__)
 
-MODELS = ("auto", "gesn", "ugcn", "dyngesn")
 _ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
 _ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
 _MOST_HELD = 50_000  # rows that validate hop means
@@ -48,12 +48,12 @@ _STREAMED_PENALTIES = check_penalties(10.0 ** np.arange(-7, 3))
 
 @dataclass(frozen=True)
 class SearchOptions:
-    budget: float = 60.0
+    budget: float = BUDGET
     metric: str = "accuracy"
     class_weight: str | None = None
     inductive: bool = False
     seed: int = 0
-    model: str = "auto"
+    model: str = MODELS[0]
     threshold: str | None = None
     positive: str | float | None = None
 

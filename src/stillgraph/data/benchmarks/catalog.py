@@ -4,20 +4,25 @@ import dataclasses
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from stillgraph.addresses import concealed, masked
 from stillgraph.checks import check_choice, check_integer
-from stillgraph.data.conf_folder import extended, merge, own_conf_dir
+from stillgraph.choices import SPLITS
+from stillgraph.data.conf_folder import (
+    FORMS,
+    dataset_names,
+    extended,
+    merge,
+    own_conf_dir,
+    own_dataset_names,
+)
 from stillgraph.errors import StillgraphError
-from stillgraph.files import Json, conf_dir
+from stillgraph.files import Json
 from stillgraph.graph.structure import LEVELS
 from stillgraph.tasks import TASKS
 from stillgraph.tasks.links import LINKS
 
-SPLITS = ("default", "published", "stratified", "random")
-_FORMS = {"files", "pyg"}  # files that the command line fills in
 _NAMED_BY_LOADER = "${loader_name:${.loader},${.options}}"  # the name in pyg.yaml
 _LONGEST_NAME = 80
 
@@ -94,7 +99,7 @@ class DatasetSpec:
                 f"dataset.percents is {percents}; give three positive numbers that sum to 100"
             )
         # Whether a loader or a user's files have splits of their own is known once they are read.
-        if spec.splits == "default" and (percents or spec.reader not in _FORMS):
+        if spec.splits == "default" and (percents or spec.reader not in FORMS):
             spec.splits = "random" if percents else "published" if sources else "stratified"
         return spec
 
@@ -153,25 +158,11 @@ def implied_keys(name: str, given: Json) -> Json:
     implied = {"reader": "pyg", "task": "node"} if "loader" in given else {}
     implied = {key: value for key, value in implied.items() if key not in given}
     unnamed = given.get("name") in (None, "files", _NAMED_BY_LOADER)
-    return implied | ({"name": name} if unnamed and name not in _FORMS else {})
-
-
-def dataset_names() -> list[str]:
-    """The packaged datasets, without the blank forms."""
-    return sorted(_stems(conf_dir()) - _FORMS)
-
-
-def own_dataset_names() -> list[str]:
-    """Those that the current folder's conf/ adds."""
-    return sorted(_stems(own_conf_dir()) - _stems(conf_dir()))
-
-
-def _stems(folder: Path) -> set[str]:
-    return {path.stem for path in (folder / "dataset").glob("*.yaml")}
+    return implied | ({"name": name} if unnamed and name not in FORMS else {})
 
 
 def find_spec(name: str, /, **changes: object) -> DatasetSpec:
-    if name not in _FORMS:
+    if name not in FORMS:
         check_choice("dataset", name, dataset_names() + own_dataset_names())
     given = extended(own_conf_dir(), "dataset", name)
     given = merge(given | implied_keys(name, given), changes)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from stillgraph.checks import check_choice
+from stillgraph.choices import UNLISTED
 from stillgraph.data.own.table import key
 from stillgraph.errors import StillgraphError
 from stillgraph.tasks import TASKS
@@ -27,7 +28,6 @@ TARGETS = (
 )
 WEIGHTS = ("weight", "edgeweight", "weights")
 LABELS = ("label", "class")
-UNLISTED = ("refuse", "keep", "drop")
 # The options that declare a role for the columns that they list.
 DECLARING = {
     "ignore": "ignore",

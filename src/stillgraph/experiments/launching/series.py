@@ -16,7 +16,7 @@ from stillgraph.experiments.launching.several import StudyCommand
 log = logging.getLogger(__name__)
 
 # With one of these, Hydra prints something and runs nothing.
-_PRINTING = {"--cfg", "-c", "--help", "-h", "--hydra-help", "--info", "-i", "--version"}
+_PRINTING = {"--cfg", "-c", "--hydra-help", "--info", "-i", "--version"}
 
 
 @dataclass

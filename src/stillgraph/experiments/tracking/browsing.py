@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from stillgraph.choices import PORT
 from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import store_errors
 from stillgraph.experiments.tracking.store import find_run, open_store, tracking_uri
 
-HOST, PORT = "127.0.0.1", 5000  # of `stillgraph ui`
+HOST = "127.0.0.1"  # of `stillgraph ui`
 VIEW = "workflowType=machine_learning"  # without it, the UI opens on its GenAI view
 
 
