@@ -3,15 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from stillgraph.encoders.history.archive import Archive
+from stillgraph.encoders.history.checkpoints import Checkpoints
 from stillgraph.encoders.history.computing import compute
 from stillgraph.encoders.history.encoder import History
 from stillgraph.encoders.history.features import Events, Step, Summary, Value
+from stillgraph.encoders.history.plan import Plan
 from stillgraph.encoders.history.sight import Sight
 from stillgraph.encoders.history.states import Stream
 from stillgraph.graph.database import Database, Entities, Field, Reference
 
 CUSTOMER = (Step("customer"),)
 ORDERS, ITEMS = Events("orders", ("customer",)), Events("items", ("order",))
+
+
+@pytest.fixture(autouse=True)
+def _checkpoints_after_every_third_event(monkeypatch):
+    monkeypatch.setattr("stillgraph.encoders.history.checkpoints._LEAST_SPACING", 3)
+    monkeypatch.setattr("stillgraph.encoders.history.checkpoints._BYTES_AN_EVENT", 10**9)
 
 
 def shop(seed, **others):
@@ -54,8 +63,15 @@ def test_leaky_states_equal_sums_over_the_earlier_events(seed):
     owners, times = rng.integers(-1, 5, 80), rng.integers(0, 20, 80).astype(float)
     values = np.where(rng.random((80, 2)) < 0.2, np.nan, rng.normal(size=(80, 2)))
     asked, cutoffs = rng.integers(-1, 6, 40), rng.integers(0, 22, 40).astype(float)
-    stream = Stream.of(owners, times, 6).seen_by(asked, cutoffs)
-    found = stream.read(asked, cutoffs, scales, values[stream.events])
+    first, added, events = slice(70), slice(70, None), np.arange(80)
+    archive = Archive.of(owners[first], times[first], events[first], 5)
+    archive = Archive.of(owners[added], times[added], events[added], 6, archive)
+    excerpt = archive.excerpt(asked, cutoffs)
+    if seed:
+        checkpoints = Checkpoints(archive.stream, scales, 2)
+        excerpt = archive.short_excerpt(asked, cutoffs, checkpoints, lambda own, _: values[own])
+        assert (excerpt.start.numbers >= 0).any()
+    found = excerpt.read(scales, values[excerpt.stream.events])
     for query, (owner, cutoff) in enumerate(zip(asked, cutoffs, strict=True)):
         past = (owners == owner) & (owners >= 0) & (times < cutoff)
         weights = np.exp((times[:, None] - cutoff) / scales)
@@ -134,7 +150,7 @@ def test_a_row_sees_all_that_it_may(delay, horizon):
         Summary((), ITEMS, "sum", Value((), "field", "result")),
         Summary(CUSTOMER, Events("items", ("order", "customer")), "count"),
     ]
-    found = compute(Sight(database), features, np.arange(120))
+    found = compute(Sight(database), Plan(Sight(database), features), np.arange(120))
     buyers, bought = orders.references[0].rows, items.references[0].rows
     for row, now in enumerate(orders.times + delay):
         reached = buyers[row] >= 0 and customers.times[buyers[row]] <= now
@@ -169,3 +185,63 @@ def test_rows_without_times_see_no_outcome_and_no_label():
     sources = set(History().fit(database).sources(database))
     assert {"items.size", "orders.size", "customers.kind"} <= sources
     assert not [source for source in sources if source.endswith(("result", ".y"))]
+
+
+def newcomers(seed, since):
+    """Rows for every table of a shop. They refer to old rows and to each other."""
+    rng, counts = np.random.default_rng(seed), {"shops": 3, "customers": 10, "orders": 120}
+    more = {}
+    for name, table in shop(seed).tables.items():
+        table = table.only(np.arange(3 if name == "shops" else 8))
+        references = tuple(
+            replace(own, rows=rng.integers(-1, counts[own.table] + 3, table.count))
+            for own in table.references
+        )
+        times = None if table.times is None else rng.integers(since, 33, table.count).astype(float)
+        *numbers, kind = table.fields
+        fields = *numbers, replace(kind, names=["new", *kind.names[1:]])
+        more[name] = replace(
+            table, fields=fields, references=references, keys=table.keys + "0x", times=times
+        )
+    return more, rng.normal(size=(8, 1))
+
+
+@pytest.mark.parametrize(("dated", "horizon"), [(True, 0), (True, 4), (False, 0)])
+def test_added_rows_give_the_features_of_the_longer_database(dated, horizon, monkeypatch):
+    def undated(tables):
+        return tables if dated else dict(tables, orders=replace(tables["orders"], times=None))
+
+    database = shop(4, horizon=horizon)
+    database = replace(database, tables=undated(database.tables))
+    history, rows = History().fit(database), np.r_[np.arange(0, 120, 5), np.arange(120, 128)]
+    before = history.raw(database, rows[:-8])
+
+    def check(more, labels):
+        longer = database.followed_by(undated(more), labels)
+        np.testing.assert_array_equal(history.raw(longer, rows), history.raw(longer.joined(), rows))
+
+    check(*newcomers(1, since=0))  # some lie in the past, and change the earlier rows' features
+    check(*newcomers(2, since=29))
+    unchanged = database.followed_by({}, database.labels[:0])
+    np.testing.assert_array_equal(history.raw(unchanged, rows[:-8]), before)
+    check(*newcomers(3, since=12))
+    monkeypatch.setattr("stillgraph.encoders.history.computing._BLOCK_VALUES", 3000)
+    check(*newcomers(4, since=25))
+
+
+def test_a_new_row_reads_only_the_last_events_of_a_hub(monkeypatch):
+    database, read, walk = shop(5), [], Stream.read
+    history, orders = History().fit(database), database.tables["orders"]
+    order = replace(orders.only(np.array([0])), times=np.array([40.0]))
+    longer = database.followed_by({"orders": order}, database.labels[:1])
+
+    def counted(stream, *given):
+        read.append(np.diff(stream.starts).max(initial=0))
+        return walk(stream, *given)
+
+    history.raw(longer, np.array([120]))
+    monkeypatch.setattr(Stream, "read", counted)
+    history.raw(longer, np.array([120]))
+    assert max(read) < 3
+    history.raw(longer.joined(), np.array([120]))
+    assert max(read) > 30

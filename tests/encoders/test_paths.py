@@ -244,3 +244,22 @@ def test_auto_learns_from_a_path_and_with_trees_and_scores_other_rows_after_load
         grams.points(view)
     grams.keep_only([])
     assert not any(name.startswith("centre.") for name in grams.context.state)
+
+
+def test_added_rows_give_the_means_of_the_longer_database():
+    frames, new = library(), library(4, 6)
+    new["papers"] = new["papers"].assign(key=lambda own: own.key + "+", title="a new b")
+    new["authors"]["key"] += "+"
+    new["wrote"].loc[:5] += "+"
+    new["cites"] = pd.DataFrame({"citing": ["p0+", "p1", "p2+"], "cited": ["p3", "p0+", "p1+"]})
+    database, new["venues"] = database_of(frames), new["venues"][:0]
+    whole = database_of({name: pd.concat([frames[name], new[name]]) for name in frames})
+    more = {
+        name: table.only(np.arange(database.tables[name].count, table.count))
+        for name, table in whole.tables.items()
+    }
+    mixture, rows = fitted_on_all_views(described(database)), [23, 2, 21, 1, 20]
+    expected = mixture.transform(described(whole, rows))
+    for _ in range(2):  # the second time from what the first has kept
+        longer = database.followed_by(more, whole.labels[20:])
+        np.testing.assert_allclose(mixture.transform(described(longer, rows)), expected, atol=1e-6)

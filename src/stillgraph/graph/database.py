@@ -1,13 +1,15 @@
 """A graph with types and times: tables whose rows refer to each other."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.graph.appended import appended, joined
 from stillgraph.graph.structure import Graph, Matrix, digest
 
 BAGS = ("category", "tags", "text")
@@ -26,6 +28,33 @@ class Field:
     @cached_property
     def places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.names)}
+
+    def followed_by(self, more: "Field") -> Self:
+        """With the rows of both `appended`. Names that are new come after its own."""
+        if self.kind not in BAGS:
+            return replace(self, values=appended(self.values, more.values))
+        new = [name for name in more.names if name not in self.places]
+        places = ChainMap({name: i for i, name in enumerate(new, len(self.names))}, self.places)
+        columns, bags = np.array([places[name] for name in more.names], np.int32), more.values
+        assert isinstance(bags, sp.csr_array)
+        names = [*self.names, *new] if new else self.names
+        cells = bags.data, columns[bags.indices], bags.indptr
+        rows = sp.csr_array(cells, (bags.shape[0], len(names))).sorted_indices()
+        both = replace(self, values=appended(self.values, rows), names=names)
+        object.__setattr__(both, "places", places)
+        return both
+
+    def only(self, rows: np.ndarray) -> Self:
+        """These rows, with only the names that they have."""
+        values = self.values[rows]
+        if isinstance(values, np.ndarray):
+            return replace(self, values=values)
+        used, columns = np.unique(values.indices, return_inverse=True)
+        values = sp.csr_array((values.data, columns, values.indptr), (len(rows), len(used)))
+        return replace(self, values=values, names=[self.names[place] for place in used])
+
+    def joined(self) -> Self:
+        return replace(self, values=joined(self.values))
 
     @classmethod
     def of_codes(cls, name: str, codes: np.ndarray, names: Sequence[str]) -> Self:
@@ -64,6 +93,41 @@ class Entities:
     def reference(self, column: str) -> Reference:
         return next(reference for reference in self.references if reference.column == column)
 
+    def followed_by(self, more: "Entities") -> Self:
+        """With the rows of both `appended`. Both count the rows that they refer to alike."""
+        references = (
+            replace(own, rows=appended(self.reference(own.column).rows, own.rows))
+            for own in more.references
+        )
+        return replace(
+            self,
+            count=self.count + more.count,
+            fields=tuple(self.field(own.name).followed_by(own) for own in more.fields),
+            references=tuple(references),
+            keys=None if more.keys is None else appended(self.keys, more.keys),
+            times=None if more.times is None else appended(self.times, more.times),
+        )
+
+    def only(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            count=len(rows),
+            fields=tuple(field.only(rows) for field in self.fields),
+            references=tuple(replace(own, rows=own.rows[rows]) for own in self.references),
+            keys=None if self.keys is None else self.keys[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+    def joined(self) -> Self:
+        """With real arrays in place of `appended` ones."""
+        return replace(
+            self,
+            fields=tuple(field.joined() for field in self.fields),
+            references=tuple(replace(own, rows=joined(own.rows)) for own in self.references),
+            keys=joined(self.keys),
+            times=joined(self.times),
+        )
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Database(Graph):
@@ -76,6 +140,8 @@ class Database(Graph):
     dates: bool = False  # whether the times count days since 1970
     delay: float = 0.0  # a row is scored this long after its time
     horizon: float = 0.0  # and its label and outcomes are known this long after that
+    # The database that this one adds a few rows to. Its columns are then `appended` ones.
+    earlier: "Database | None" = None
 
     @classmethod
     def of(cls, tables: Mapping[str, Entities], target: str, **others: object) -> Self:
@@ -87,6 +153,42 @@ class Database(Graph):
     def times(self) -> np.ndarray | None:
         """Those of the predicted rows. With none, every row sees the whole database."""
         return self.tables[self.target].times
+
+    @cached_property
+    def latest(self) -> float:
+        """The latest time of any row, or NaN."""
+        found = np.nan if self.earlier is None else self.earlier.latest
+        for name, table in self.tables.items():
+            if table.times is not None:
+                found = np.fmax.reduce(table.times[self.own_rows(name)], initial=found)
+        return float(found)
+
+    @cached_property
+    def prepared(self) -> dict[object, Any]:
+        """What an encoder keeps for the databases that add rows to this one."""
+        return {}
+
+    def own_rows(self, table: str) -> np.ndarray:
+        """Those that the `earlier` database lacks."""
+        first = 0 if self.earlier is None else self.earlier.tables[table].count
+        return np.arange(first, self.tables[table].count)
+
+    def followed_by(self, more: Mapping[str, Entities], labels: np.ndarray) -> Self:
+        """With further rows of some tables, at a cost that follows those rows alone."""
+        assert self.earlier is None
+        tables = {name: self.tables[name].followed_by(own) for name, own in more.items()}
+        return replace(
+            self,
+            x=np.broadcast_to(np.float32(1), (self.nodes + len(labels), 1)),
+            tables={**self.tables, **tables},
+            labels=appended(self.labels, labels),
+            earlier=self,
+        )
+
+    def joined(self) -> Self:
+        """As if all its rows had been read at once."""
+        tables = {name: table.joined() for name, table in self.tables.items()}
+        return replace(self, tables=tables, labels=joined(self.labels), earlier=None)
 
     def with_labels(self, labels: np.ndarray, names: tuple[str, ...] = ()) -> Self:
         """It shares the memo, which holds only what follows from references and times."""

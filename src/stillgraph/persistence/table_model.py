@@ -79,9 +79,10 @@ class TableModel(LabelModel):
         return cls(**label_fields(content, arrays, encoder), history=history, database=database)
 
     def _causes(self, database: Database, rows: np.ndarray) -> dict[int, str]:
-        if self._own_numbers is None or database is self.database:
+        own = database.own_rows(database.target)
+        if self._own_numbers is None or database is self.database or not len(own):
             return {}
-        places = np.flatnonzero(self._own_numbers.off_scale(database)[rows])
+        places = np.flatnonzero(np.isin(rows, own[self._own_numbers.off_scale(database)]))
         if len(places):
             warnings.warn(
                 f"{len(places):,} row(s), such as {row_ids(database, rows[places[:1]])[0]!r}, have "

@@ -47,17 +47,18 @@ class RowAnswers(GraphAnswers):
             new = graph_additions(request, self._fitted, self.encoding, self._index)
         else:
             new = request.tables("new_rows")
-        return extended(self._fitted, new, self.encoding) if new else self._fitted
+        return extended(self._fitted, new, self.encoding)
 
     def _without_new_rows(self, database: Database) -> np.ndarray:
         """The ends of any new edges."""
         if self._of_edge_files:
-            edges, first = database.tables["edges"], self._fitted.tables["edges"].count
-            ends = np.column_stack([reference.rows[first:] for reference in edges.references])
+            edges = database.tables["edges"]
+            new = np.arange(self._fitted.tables["edges"].count, edges.count)
+            ends = np.column_stack([reference.rows[new] for reference in edges.references])
             if len(ends):
                 return pd.unique(ends.ravel())
-        new = "`new_nodes`" if self._of_edge_files else f"`new_rows` for {database.target!r}"
-        raise StillgraphError(f"the request asks for nothing; send {new}, or `ids`")
+        key = "`new_nodes`" if self._of_edge_files else f"`new_rows` for {database.target!r}"
+        raise StillgraphError(f"the request asks for nothing; send {key}, or `ids`")
 
     @property
     def _fitted(self) -> Database:

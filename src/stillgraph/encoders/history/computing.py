@@ -1,16 +1,19 @@
 """Compute features of rows, each as of its own time."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar, cast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import cast
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from stillgraph.encoders.history.features import Feature, Summary, Value
+from stillgraph.encoders.history.archive import Excerpt
+from stillgraph.encoders.history.features import Value
+from stillgraph.encoders.history.plan import Plan, Summaries
 from stillgraph.encoders.history.sight import ALWAYS, Place, Sight
 from stillgraph.encoders.history.states import Reading
-from stillgraph.graph.database import Field
+from stillgraph.graph.database import BAGS, Field
 
 CALENDAR: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "hour": lambda days: days % 1 * 24,
@@ -19,13 +22,11 @@ CALENDAR: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 _BLOCK_VALUES = 2**27  # of the events' values, and of the states that are read, at a time
 
-Item = TypeVar("Item")
 
-
-def compute(sight: Sight, features: Sequence[Feature], rows: np.ndarray) -> np.ndarray:
+def compute(sight: Sight, plan: Plan, rows: np.ndarray) -> np.ndarray:
     """[rows, features] in float32, with NaN where there is nothing to tell."""
     start = sight.start(sight.database.target, rows)
-    return _Computer(sight, start, sight.scored_at(rows), predicted=True).table(features)
+    return _Computer(sight, start, sight.scored_at(rows), predicted=True).table(plan)
 
 
 class _Computer:
@@ -35,20 +36,16 @@ class _Computer:
         self.sight, self.start, self.times, self.predicted = sight, start, times, predicted
         self.database = sight.database
 
-    def table(self, features: Sequence[Feature]) -> np.ndarray:
-        table = np.empty((len(features), len(self.times)), np.float32)
-        for on_path in _grouped(enumerate(features), lambda pair: pair[1].path):
-            place = self.sight.follow(self.start, on_path[0][1].path, self.times)
-            for group in _grouped(on_path, lambda pair: self._source(pair[1])):
-                numbers, alike = zip(*group, strict=True)
-                work = self._values if isinstance(alike[0], Value) else self._summaries
-                table[list(numbers)] = work(place, alike)
+    def table(self, plan: Plan) -> np.ndarray:
+        table = np.empty((len(plan.features), len(self.times)), np.float32)
+        for path, groups in plan.paths.items():
+            place = self.sight.follow(self.start, path, self.times)
+            for group in groups:
+                if isinstance(group, Summaries):
+                    table[group.numbers] = self._summaries(place, group)
+                else:
+                    table[group.numbers] = self._values(place, group.values)
         return table.T
-
-    def _source(self, feature: Feature) -> Hashable:
-        if isinstance(feature, Value):
-            return feature.kind, feature.name * (feature.kind != "key")
-        return feature.events, self.sight.timing(feature.events, feature.of)
 
     def _values(self, place: Place, values: Sequence[Value]) -> np.ndarray:
         """[values, rows]"""
@@ -57,8 +54,7 @@ class _Computer:
             known = self.sight.late_times(place) <= self.times
             place = Place(place.table, np.where(known, place.rows, -1), place.since)
         if first.kind == "key":
-            keys = cast(np.ndarray, table.keys)
-            return np.array([place.take(keys == value.name, np.nan) for value in values])
+            return _are_keys(cast(np.ndarray, table.keys), place, [value.name for value in values])
         if first.kind == "label":
             output = self.database.label_names.index(first.name)
             return place.take(self.database.labels[:, output], np.nan)
@@ -67,7 +63,7 @@ class _Computer:
         if first.kind == "age":
             return self._age(place.take(cast(np.ndarray, table.times), np.nan))
         field = table.field(first.name)
-        if not isinstance(field.values, np.ndarray):
+        if field.kind in BAGS:
             return _members(field, place, [cast(str, value.member) for value in values])
         found = place.take(field.values, np.nan)
         if first.kind == "blank":
@@ -77,53 +73,77 @@ class _Computer:
     def _age(self, times: np.ndarray) -> np.ndarray:
         return np.where(times > ALWAYS / 100, self.times - times, np.nan)
 
-    def _summaries(self, place: Place, summaries: Sequence[Summary]) -> np.ndarray:
-        """[summaries, rows]. They share their events, and the times at which those are known."""
-        first, cutoffs = summaries[0], self.times
-        if self.predicted and not first.path and not self.database.delay:
-            cutoffs = np.nextafter(cutoffs, np.inf)  # what touches a row at its time is its own
-        stream = self.sight.stream(first.events, first.of).seen_by(place.rows, cutoffs)
-        times = np.maximum(stream.times, ALWAYS / 10)
-        if self.database.times is None:
-            times = np.full(len(times), self.sight.end)
-        start = self.sight.start(first.events.table, stream.events)
-        events = _Computer(self.sight, start, times, predicted=False)
-
-        scales = list(dict.fromkeys(summary.scale for summary in summaries))
-        columns = list(dict.fromkeys(summary.of for summary in summaries if summary.of))
-        states = 2 * len(scales) + 3  # for a query and a column
-        step = max(1, _BLOCK_VALUES // max(2 * len(times), states * len(cutoffs), 1))
-        found = np.empty((len(summaries), len(cutoffs)), np.float32)
-        for offset in range(0, max(1, len(columns)), step):
-            block = {of: i for i, of in enumerate(columns[offset : offset + step])}
-            lengths = np.array([np.inf if scale is None else scale for scale in scales])
-            reading = stream.read(place.rows, cutoffs, lengths, events.table(list(block)))
-            for i, summary in enumerate(summaries):
-                if summary.of is None:
-                    found[i] = self._of_times(summary, reading, stream.times, scales)
-                elif summary.of in block:
-                    found[i] = _of_values(summary, reading, block[summary.of], scales)
-            del reading  # before the next one is made
+    def _summaries(self, place: Place, group: Summaries) -> np.ndarray:
+        """[summaries, rows]"""
+        excerpt = self._excerpt(place, group)
+        events, times = excerpt.stream.events, excerpt.stream.times
+        states = 2 * len(group.scales) + 3  # for a query and a column
+        step = max(1, _BLOCK_VALUES // max(2 * len(times), states * len(self.times), 1))
+        found = np.empty((len(group.numbers), len(self.times)), np.float32)
+        for first in range(0, max(1, len(group.columns.features)), step):
+            values = self._of_events(group, group.columns.part(first, step), events, times)
+            reading = excerpt.read(group.scales, values, first)
+            for statistic, picks in group.picks.items():
+                places, columns, scales = picks[:, (first <= picks[1]) & (picks[1] < first + step)]
+                found[places] = self._statistic(reading, statistic, columns - first, scales)
+            del values, reading  # before the next ones are made
         return found
 
-    def _of_times(
-        self, summary: Summary, reading: Reading, times: np.ndarray, scales: list[float | None]
+    def _excerpt(self, place: Place, group: Summaries) -> Excerpt:
+        """Only a database that is added to is asked often enough for checkpoints to pay."""
+        cutoffs, archive = self.times, self.sight.archive(group.events, group.timing)
+        if self.predicted and not group.path and not self.database.delay:
+            cutoffs = np.nextafter(cutoffs, np.inf)  # what touches a row at its time is its own
+        if self.database.earlier is None:
+            return archive.excerpt(place.rows, cutoffs)
+        values = partial(self._of_events, group, group.columns)
+        changed = self._first_change(group.columns)
+        if self.database.times is None and (changed < np.inf or self.sight.ends_later):
+            changed = -np.inf  # every event is described as of the end
+        return archive.short_excerpt(place.rows, cutoffs, group.checkpoints, values, changed)
+
+    def _first_change(self, plan: Plan) -> float:
+        """The time from which the added rows may give earlier events other such features."""
+        changed = np.inf
+        for path, groups in plan.paths.items():
+            archives = [self.sight.archive(step.latest) for step in path if step.latest]
+            for group in groups:
+                if isinstance(group, Summaries):
+                    archives.append(self.sight.archive(group.events, group.timing))
+                    changed = min(changed, self._first_change(group.columns))
+            changed = min([changed, *(own.times.min(initial=np.inf) for own in archives)])
+        return changed
+
+    def _of_events(
+        self, group: Summaries, plan: Plan, events: np.ndarray, times: np.ndarray
     ) -> np.ndarray:
-        if summary.statistic == "count":
-            return reading.counts[:, scales.index(summary.scale)]
-        if summary.statistic == "since first":
-            return self._age(reading.first)
-        return self._age(Place("", reading.latest, self.times).take(times, np.nan))
+        """[events, features], each as of the time at which its event is known."""
+        if not len(events):
+            return np.empty((0, len(plan.features)), np.float32)
+        times = np.maximum(times, ALWAYS / 10)
+        if self.database.times is None:
+            times = np.full(len(times), self.sight.end)
+        start = self.sight.start(group.events.table, events)
+        return _Computer(self.sight, start, times, predicted=False).table(plan)
+
+    def _statistic(
+        self, reading: Reading, statistic: str, columns: np.ndarray, scales: np.ndarray
+    ) -> np.ndarray:
+        """[summaries, rows], or [rows] if it is the same for all."""
+        if statistic == "count":
+            return reading.counts.T[scales]
+        if statistic in ("since first", "since latest"):
+            return self._age(reading.first if statistic == "since first" else reading.latest)
+        if statistic in ("mean", "sum"):
+            return (reading.means if statistic == "mean" else reading.sums).T[scales, columns]
+        return {"last": reading.last, "min": reading.low, "max": reading.high}[statistic].T[columns]
 
 
-def _of_values(
-    summary: Summary, reading: Reading, column: int, scales: list[float | None]
-) -> np.ndarray:
-    if summary.statistic in ("mean", "sum"):
-        states = reading.means if summary.statistic == "mean" else reading.sums
-        return states[:, column, scales.index(summary.scale)]
-    plain = {"last": reading.last, "min": reading.low, "max": reading.high}
-    return plain[summary.statistic][:, column]
+def _are_keys(keys: np.ndarray, place: Place, names: list[str]) -> np.ndarray:
+    """Whether each row has each key."""
+    places, rows = pd.factorize(place.rows)
+    own = Place(place.table, rows, place.since).take(keys, "")
+    return np.array([np.where(rows < 0, np.nan, own == name)[places] for name in names])
 
 
 def _members(field: Field, place: Place, members: list[str]) -> np.ndarray:
@@ -137,10 +157,3 @@ def _members(field: Field, place: Place, members: list[str]) -> np.ndarray:
     weights = np.diff(bags.indptr)[cells.row] ** -0.5 if field.kind == "text" else 1
     found[np.flatnonzero(places >= 0)[cells.col], rows[cells.row]] = weights
     return found
-
-
-def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterable[list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups.values()

@@ -37,7 +37,8 @@ class History(BuiltinEncoder):
 
         sight = computing.Sight(database)
         features = proposing.Proposer(sight, rows).features()
-        table, first = computing.compute(sight, features, rows), dict[str, int]()
+        table = computing.compute(sight, computing.Plan(sight, features), rows)
+        first: dict[str, int] = {}
         for number, column in enumerate(table.T):
             known = column[np.isfinite(column)]
             if len(known) and known.max() > known.min():
@@ -60,7 +61,11 @@ class History(BuiltinEncoder):
         """[rows, features], with NaN where there is nothing to tell."""
         from stillgraph.encoders.history import computing
 
-        return computing.compute(computing.Sight(database), self.features_, rows)
+        base = database.earlier or database
+        plans = base.prepared if database.earlier else {}  # it is added to again and again
+        if self not in plans:
+            plans[self] = computing.Plan(computing.Sight(base), self.features_)
+        return computing.compute(computing.Sight(database), plans[self], rows)
 
     def described(self, database: Database, rows: np.ndarray) -> Described:
         """The cost follows these rows' own histories, once the database's events are sorted."""

@@ -187,7 +187,7 @@ class Proposer:
                 yield Summary(path, events, "mean", value, scale)
 
     def _scales(self, events: Events) -> list[float]:
-        lengths = self.sight.stream(events).time_scales(self.end, -ALWAYS / 100)
+        lengths = self.sight.archive(events).stream.time_scales(self.end, -ALWAYS / 100)
         return sorted({self._rounded(length) for length in lengths})
 
     def _rounded(self, length: float) -> float:

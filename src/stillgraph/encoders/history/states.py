@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from stillgraph.compiling import compiled
+from stillgraph.encoders.history import loops
 from stillgraph.threads import side_by_side, threads_for
 
 _EVENTS_A_THREAD = 50_000  # at least
@@ -20,12 +21,34 @@ class Reading:
 
     counts: np.ndarray  # [queries, scales], of the events, each decayed by its age
     first: np.ndarray  # [queries], the time of the earliest event
-    latest: np.ndarray  # [queries], the latest event's place in `Stream.events`, or -1
+    latest: np.ndarray  # [queries], and of the latest
     sums: np.ndarray  # [queries, columns, scales], decayed likewise
     means: np.ndarray  # [queries, columns, scales], weighted likewise
     last: np.ndarray  # [queries, columns], the mean at the latest time that has a value
     low: np.ndarray  # [queries, columns]
     high: np.ndarray  # [queries, columns]
+
+
+@dataclass(frozen=True)
+class States:
+    """Where walks stood after some events, so that others can go on from there."""
+
+    of_events: np.ndarray  # [states, entries], as `loops` lays them out
+    of_values: np.ndarray  # [states, columns, entries]
+
+    @classmethod
+    def unset(cls, count: int, columns: int, scales: int) -> Self:
+        of_values = np.empty((count, columns, loops.SUMS + 2 * scales))
+        return cls(np.empty((count, loops.COUNTS + scales)), of_values)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The state from which the walk through each owner's events starts."""
+
+    states: States
+    numbers: np.ndarray  # [owners], among the states, or -1 for the state before any event
+    column: int = 0  # of the states, which is that of the first value
 
 
 @dataclass(frozen=True)
@@ -46,22 +69,6 @@ class Stream:
         _deal(kept, owners.astype(np.int64, copy=False), starts[:-1].copy(), events)
         return cls(events, times[events], starts)
 
-    def seen_by(self, owners: np.ndarray, cutoffs: np.ndarray) -> "Stream":
-        """With only the events that these queries read."""
-        ends = self.starts[:-1].copy()
-        asking = owners >= 0
-        np.maximum.at(ends, owners[asking], self.ends(owners[asking], cutoffs[asking]))
-        sizes = ends - self.starts[:-1]
-        starts = np.r_[0, sizes.cumsum()]
-        places = np.arange(starts[-1]) + np.repeat(self.starts[:-1] - starts[:-1], sizes)
-        return Stream(self.events[places], self.times[places], starts)
-
-    def ends(self, owners: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-        """For each query, the place after its owner's last event from strictly before it."""
-        found = np.empty(len(owners), np.int64)
-        _ends(self.times, self.starts, owners.astype(np.int64), cutoffs.astype(np.float64), found)
-        return found
-
     def time_scales(self, end: float = np.inf, longest_gap: float = np.inf) -> np.ndarray:
         """From twice a short gap between an owner's events to many typical gaps, or none if no
         owner has two times before `end`."""
@@ -80,6 +87,7 @@ class Stream:
         cutoffs: np.ndarray,
         scales: np.ndarray,
         values: np.ndarray | None = None,
+        start: Start | None = None,
     ) -> Reading:
         """Each query reads its owner's events from strictly before its cutoff; -1 has none.
 
@@ -87,26 +95,33 @@ class Stream:
         NaN for a gap. Each event and each query is visited once.
         """
         values = np.empty((len(self.events), 0), np.float32) if values is None else values
-        queries, columns = len(owners), values.shape[1]
+        queries, columns, count = len(owners), values.shape[1], len(self.starts) - 1
+        start = start or Start(States.unset(0, columns, len(scales)), np.full(count, -1))
         found = Reading(
             np.zeros((queries, len(scales)), np.float32),
             np.full(queries, np.nan),
-            np.full(queries, -1),
+            np.full(queries, np.nan),
             np.zeros((queries, columns, len(scales)), np.float32),
             np.full((queries, columns, len(scales)), np.nan, np.float32),
             *np.full((3, queries, columns), np.nan, np.float32),
         )
-        asked = Stream.of(owners, cutoffs.astype(np.float64), len(self.starts) - 1)
+        asked = Stream.of(owners, cutoffs.astype(np.float64), count)
         table, rates = np.ascontiguousarray(values, np.float32), 1 / np.asarray(scales, np.float64)
+        states = start.states.of_events, start.states.of_values
 
         def walk(bounds: tuple[int, int]) -> None:
             some = slice(bounds[0], bounds[1] + 1)
-            given = (self.times, self.starts[some], table, rates)
-            _walk(*given, asked.events, asked.times, asked.starts[some], *vars(found).values())
+            loops.walk(
+                (self.times, self.starts[some], table, rates),
+                (*states, start.numbers[some], start.column),
+                (asked.events, asked.times, asked.starts[some]),
+                tuple(vars(found).values()),
+            )
 
         # Each thread takes whole owners, with about as many events as the others.
-        shares = np.linspace(0, len(self.events), threads_for(len(table) // _EVENTS_A_THREAD) + 1)
-        side_by_side(walk, list(pairwise(self.starts.searchsorted(shares).tolist())))
+        threads = threads_for(len(table) // _EVENTS_A_THREAD)
+        inner = self.starts.searchsorted(len(table) * np.arange(1, threads) // threads)
+        side_by_side(walk, list(pairwise([0, *inner.tolist(), count])))
         return found
 
 
@@ -115,95 +130,3 @@ def _deal(events: np.ndarray, owners: np.ndarray, places: np.ndarray, dealt: np.
     for event in events:
         dealt[places[owners[event]]] = event
         places[owners[event]] += 1
-
-
-@compiled
-def end_before(times: np.ndarray, starts: np.ndarray, owner: int, cutoff: float) -> int:
-    """`Stream.ends` for one query, for compiled loops."""
-    low, high = starts[owner], starts[owner + 1]
-    while low < high:
-        middle = (low + high) // 2
-        if times[middle] < cutoff:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@compiled
-def _ends(
-    times: np.ndarray, starts: np.ndarray, owners: np.ndarray, cutoffs: np.ndarray, ends: np.ndarray
-) -> None:
-    for query in range(len(owners)):
-        ends[query] = end_before(times, starts, owners[query], cutoffs[query])
-
-
-@compiled
-def _walk(
-    times: np.ndarray,
-    starts: np.ndarray,
-    values: np.ndarray,
-    rates: np.ndarray,
-    queries: np.ndarray,
-    cutoffs: np.ndarray,
-    query_starts: np.ndarray,
-    counts: np.ndarray,
-    first: np.ndarray,
-    latest: np.ndarray,
-    sums: np.ndarray,
-    means: np.ndarray,
-    last: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-) -> None:
-    columns, scales = values.shape[1], len(rates)
-    count, decay = np.empty(scales), np.empty(scales)
-    total, weight = np.empty((columns, scales)), np.empty((columns, scales))
-    tied_total, tied_count, tied_time = np.empty(columns), np.empty(columns), np.empty(columns)
-    least, most = np.empty(columns), np.empty(columns)
-    for owner in range(len(starts) - 1):
-        if query_starts[owner] == query_starts[owner + 1] or starts[owner] == starts[owner + 1]:
-            continue
-        count[:] = 0
-        total[:] = 0
-        weight[:] = 0
-        tied_time[:] = np.nan
-        least[:] = np.inf
-        most[:] = -np.inf
-        event = starts[owner]
-        now = times[event]
-        for place in range(query_starts[owner], query_starts[owner + 1]):
-            while event < starts[owner + 1] and times[event] < cutoffs[place]:
-                for s in range(scales):
-                    decay[s] = np.exp((now - times[event]) * rates[s]) if rates[s] else 1.0
-                    count[s] = count[s] * decay[s] + 1
-                now = times[event]
-                for c in range(columns):
-                    value = values[event, c]
-                    known = not np.isnan(value)
-                    for s in range(scales):
-                        total[c, s] = total[c, s] * decay[s] + (value if known else 0.0)
-                        weight[c, s] = weight[c, s] * decay[s] + known
-                    if known:
-                        if tied_time[c] != now:
-                            tied_total[c], tied_count[c], tied_time[c] = 0, 0, now
-                        tied_total[c] += value
-                        tied_count[c] += 1
-                        least[c], most[c] = min(least[c], value), max(most[c], value)
-                event += 1
-            if event == starts[owner]:
-                continue
-            query = queries[place]
-            first[query], latest[query] = times[starts[owner]], event - 1
-            for s in range(scales):
-                decay[s] = np.exp((now - cutoffs[place]) * rates[s]) if rates[s] else 1.0
-                counts[query, s] = count[s] * decay[s]
-            for c in range(columns):
-                if np.isnan(tied_time[c]):
-                    continue
-                last[query, c] = tied_total[c] / tied_count[c]
-                low[query, c], high[query, c] = least[c], most[c]
-                for s in range(scales):
-                    sums[query, c, s] = total[c, s] * decay[s]
-                    faded = weight[c, s] < 1e-200
-                    means[query, c, s] = last[query, c] if faded else total[c, s] / weight[c, s]

@@ -10,7 +10,6 @@ from stillgraph.data.own.database.edge_files import edge_table_like
 from stillgraph.data.own.database.entities import read_entities
 from stillgraph.data.own.database.opening import with_nulls_blank
 from stillgraph.data.own.database.reading import labels_like, spread_like
-from stillgraph.data.own.database.timing import at_resolution
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.resolving import filled
@@ -37,26 +36,18 @@ def extended(database: Database, new: Mapping[str, Table], encoding: Encoding) -
     tables = spread_like(tables, layout, options)
     for name, table in tables.items():
         _note_unknown_columns(table, name, encoding)
-    entities = at_resolution(read_entities(tables, layout, database.tables), layout)
-    targets, names = database.labels, database.label_names
+    entities = read_entities(tables, layout, database)
+    targets, names = database.labels[:0], database.label_names
     if layout.target in tables:
         labels = labels_like(tables[layout.target], encoding, names)
-        targets = np.vstack([targets, TASKS[options.problem](len(names)).targets(labels)])
+        targets = TASKS[options.problem](len(names)).targets(labels)
         times = entities[layout.target].times
-        if times is not None and (blanks := np.isnan(times[database.nodes :]).sum()):
+        if times is not None and (blanks := np.isnan(times).sum()):
             log.warning(
                 "%s: %d row(s) have a blank time, so they are scored after all other rows",
                 *(tables[layout.target].source, blanks),
             )
-    return Database.of(
-        entities,
-        database.target,
-        labels=targets,
-        label_names=names,
-        dates=database.dates,
-        delay=database.delay,
-        horizon=database.horizon,
-    )
+    return database.followed_by(entities, targets)
 
 
 def _note_unknown_columns(table: Table, name: str, encoding: Encoding) -> None:

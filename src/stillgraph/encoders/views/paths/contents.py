@@ -10,7 +10,9 @@ import scipy.sparse as sp
 from stillgraph.encoders.scaling import unit_rows
 from stillgraph.encoders.views.context import Context
 from stillgraph.encoders.views.paths.steps import escaped
-from stillgraph.graph.database import BAGS, Entities, Field
+from stillgraph.graph.appended import appended
+from stillgraph.graph.database import BAGS, Database, Entities, Field
+from stillgraph.graph.links import places
 
 _KINDS = {"words": ("text",), "tags": ("tags",), "columns": ("category", "number", "date")}
 CONTENTS = (*_KINDS, "ids")
@@ -24,18 +26,30 @@ def contents_of(table: Entities) -> list[str]:
     return [*found, "ids"] if few and table.keys is not None else found
 
 
-def content_matrix(context: Context, name: str, table: Entities, content: str) -> sp.csr_array:
-    """[rows, names], over the words, categories, numbers or keys that the fitted table had.
+def content_of(context: Context, database: Database, name: str, content: str) -> sp.csr_array:
+    """[rows, names], over the words, categories, numbers or keys that the fitted table had. The
+    rows of an `earlier` database are described once for a model."""
+    key, table = f"paths.{escaped(name)}: {content}", database.tables[name]
+    if (earlier := database.earlier) is None:
+        return _matrix(context, key, _fields(table, content), content)
+    names, matrix = earlier.prepared.get(key, (None, None))
+    if matrix is None or names is not context.state.get(f"{key}.names"):
+        matrix = content_of(context, earlier, name, content)
+        earlier.prepared[key] = context.state[f"{key}.names"], matrix
+    if not len(rows := database.own_rows(name)):
+        return matrix
+    return appended(matrix, _matrix(context, key, _fields(table.only(rows), content), content))
 
-    They are known by the hashes of their names, so the order of a later table does not matter.
-    """
-    key, fields = f"paths.{escaped(name)}: {content}", _fields(table, content)
+
+def _matrix(context: Context, key: str, fields: list[Field], content: str) -> sp.csr_array:
+    """Names are known by their hashes, so the order of a later table does not matter."""
     blocks = [_block(context, key, field) for field in fields]
     values = sp.hstack(blocks, format="csr", dtype=np.float32)
     hashes = np.concatenate([_hashes(field) for field in fields])
     known = context.fitted(f"{key}.names", lambda: np.unique(hashes[values.indices]))
-    kept = np.flatnonzero(np.isin(hashes, known))
-    cells = np.ones(len(kept), np.float32), (kept, known.searchsorted(hashes[kept]))
+    columns = places(known, hashes)
+    kept = np.flatnonzero(columns >= 0)
+    cells = np.ones(len(kept), np.float32), (kept, columns[kept])
     values = sp.csr_array(values @ sp.csr_array(cells, (len(hashes), len(known))))
     return _tf_idf(context, key, values) if content in ("words", "tags") else values
 

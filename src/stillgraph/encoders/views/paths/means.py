@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from stillgraph.encoders.scaling import unit_rows
 from stillgraph.encoders.views.context import Context
-from stillgraph.encoders.views.paths.contents import CONTENTS, content_matrix, contents_of
+from stillgraph.encoders.views.paths.contents import CONTENTS, content_of, contents_of
 from stillgraph.encoders.views.paths.steps import Step, paths, steps_from
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.database import Database, Described
@@ -45,10 +45,8 @@ def path_means(context: Context, name: str) -> np.ndarray:
     given = cast(Described, context.given)
     reached, matrices = given.rows, []
     for step in steps:
-        means = step.means(given.database)[reached]
-        reached, places = np.unique(means.indices, return_inverse=True)
-        shape = means.shape[0], len(reached)
-        matrices.append(sp.csr_array((means.data, places, means.indptr), shape))
+        means, reached = step.means(given.database, reached)
+        matrices.append(means)
     width, most = path_width(context, name), max(sum(means.shape) for means in matrices)
     require_memory(4 * most * width, f"the view {name!r}", "leave out paths")
     values = _narrowed(_content(context, steps[-1].end, content)[reached], width)
@@ -95,8 +93,8 @@ def _content(context: Context, table: str, content: str) -> sp.csr_array:
     """Paths that end alike share it."""
     computed = context.shared(_contents)
     if (table, content) not in computed:
-        entities = cast(Described, context.given).database.tables[table]
-        computed[table, content] = content_matrix(context, table, entities, content)
+        database = cast(Described, context.given).database
+        computed[table, content] = content_of(context, database, table, content)
     return computed[table, content]
 
 
@@ -106,7 +104,6 @@ def _contents(context: Context) -> dict[tuple[str, str], sp.csr_array]:
 
 def _narrowed(values: sp.csr_array, width: int) -> np.ndarray:
     """Columns that share a place have random signs, which keeps rows' products, up to noise."""
-    columns = np.arange(values.shape[1])
-    signs = 1 - 2 * (mix(columns.astype(np.uint64)) >> np.uint64(63)).astype(np.float32)
-    places = sp.csr_array((signs, (columns, columns % width)), (len(columns), width))
-    return (values @ places).toarray()
+    signs = 1 - 2 * (mix(values.indices.astype(np.uint64)) >> np.uint64(63)).astype(np.float32)
+    cells = signs * values.data, values.indices % width, values.indptr
+    return sp.csr_array(cells, (values.shape[0], width)).toarray()

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.graph.adjacency import normalised
+from stillgraph.graph.appended import ranges
 from stillgraph.graph.database import Database
 
 _MOST_STEPS = 4
@@ -41,20 +42,45 @@ class Step:
         same = (self.via, self.target) == (last.via, last.source)
         return same and self.source is None and last.target is None
 
-    def means(self, database: Database) -> sp.csr_array:
-        """[start, end], which averages over the rows that each row is joined to."""
+    def means(self, database: Database, rows: np.ndarray) -> tuple[sp.csr_array, np.ndarray]:
+        """[rows, reached], which averages over the rows of `end` that each of these rows of `start`
+        is joined to, and those reached rows."""
+        counts = self._counts(database.earlier or database)
+        known = rows < counts.shape[0]
+        places, cells = np.flatnonzero(known), counts[rows[known]].tocoo()
+        parts = [(places[cells.row], cells.col, cells.data)]
+        if database.earlier is not None:
+            starts, ends = self._joins(database)
+            order = starts.argsort()
+            firsts, lasts = (starts[order].searchsorted(rows, side) for side in ("left", "right"))
+            added = ends[order[ranges(firsts, lasts)]]
+            places = np.arange(len(rows)).repeat(lasts - firsts)
+            parts.append((places, added, np.ones(len(added), np.float32)))
+        places, ends, weights = map(np.concatenate, zip(*parts, strict=True))
+        reached, columns = np.unique(ends, return_inverse=True)
+        joins = sp.csr_array((weights, (places, columns)), (len(rows), len(reached)))
+        return normalised(joins, "mean").astype(np.float32), reached
+
+    def _counts(self, database: Database) -> sp.csr_array:
+        """[start, end]: how often two rows are joined."""
         key = ("step", repr(self))
         if key not in database.memo:
-            via = database.tables[self.via]
-            starts, ends = (
-                np.arange(via.count) if column is None else via.reference(column).rows
-                for column in (self.source, self.target)
-            )
-            joined = (starts >= 0) & (ends >= 0)
-            cells = np.ones(joined.sum(), np.float32), (starts[joined], ends[joined])
+            starts, ends = self._joins(database)
             shape = database.tables[self.start].count, database.tables[self.end].count
-            database.memo[key] = normalised(sp.csr_array(cells, shape), "mean").astype(np.float32)
+            database.memo[key] = sp.csr_array(
+                (np.ones(len(ends), np.float32), (starts, ends)), shape
+            )
         return database.memo[key]
+
+    def _joins(self, database: Database) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of `start` and of `end` that the `own_rows` of `via` join."""
+        via, rows = database.tables[self.via], database.own_rows(self.via)
+        starts, ends = (
+            rows if column is None else via.reference(column).rows[rows]
+            for column in (self.source, self.target)
+        )
+        joined = (starts >= 0) & (ends >= 0)
+        return starts[joined], ends[joined]
 
 
 @dataclass(frozen=True)
