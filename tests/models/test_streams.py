@@ -136,6 +136,24 @@ def test_no_event_at_or_after_a_time_changes_a_score_or_a_shortlist(fitted, seed
     assert not np.array_equal(scorer.scores(other.pairs), whole.scores(other.pairs))
 
 
+@pytest.mark.parametrize("repeats", [True, False])
+def test_later_events_give_the_columns_and_lists_of_the_longer_stream(fitted, repeats):
+    kind, links, ranker = fitted
+    ranker, later = replace(ranker, repeats=repeats), events(kind, 2, 60)
+    backwards = (np.arange(60) % 3 == 0) & (kind == "directed")
+    pairs = np.where(backwards, later.pairs[::-1], later.pairs)
+    later = replace(later, pairs=pairs, times=80 + later.times // 20)
+    no_nodes = np.empty((0, 3), np.float32)
+    added = ranker.on_longer(ranker.on(links), links.followed_by(no_nodes, links.sides, later))
+    whole = ranker.on(graph(kind, links.rows.followed_by(later)))
+    times = np.resize([50.0, 81.0, 82.5, 90.0], 60)
+    assert np.array_equal(added.described(pairs, times), whole.described(pairs, times))
+    assert np.array_equal(added.scores(pairs), whole.scores(pairs))
+    assert lists(added, pairs[0], 24, times) == lists(whole, pairs[0], 24, times)
+    earlier = links.followed_by(no_nodes, links.sides, events(kind, 2, 5))
+    assert ranker.on_longer(ranker.on(links), earlier) is None
+
+
 def test_now_is_one_typical_gap_after_the_latest_event(fitted):
     kind, links, ranker = fitted
     scorer, pairs = ranker.on(links), events(kind, 1).pairs
@@ -189,7 +207,9 @@ def test_a_short_list_holds_the_true_top(fitted):
 
 def test_the_leaders_have_the_highest_decayed_counts():
     rows = replace(events("directed", 0), times=np.random.default_rng(0).uniform(0, 80, 240))
-    leaders = Leaders(Timeline(graph("directed", rows)).received, np.arange(NODES) != 9)
+    nodes, times = Timeline(graph("directed", rows)).at_ends(np.arange(240), (1,))
+    leaders = Leaders(nodes[:120], times[:120], np.arange(NODES) != 9)
+    leaders = Leaders(nodes[120:], times[120:], np.arange(NODES) != 9, leaders)
     cutoffs = np.array([20.0, 50.0, 90.0])
     for cutoff, found in zip(cutoffs, leaders.at(cutoffs, 7.0, 5), strict=True):
         weights = np.exp((rows.times - cutoff) / 7) * (rows.times < cutoff) * (rows.pairs[1] != 9)

@@ -1,7 +1,7 @@
 """The rows of an edge table as they came, with their repeats, times, ratings and columns."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -35,6 +35,31 @@ class Interactions:
             fields=tuple(replace(field, values=field.values[kept]) for field in self.fields),
             weights=None if self.weights is None else self.weights[kept],
         )
+
+    def aligned(self, more: "Interactions") -> Self:
+        """The rows of `more`, with these columns. A field that it lacks is blank."""
+        later, blank = {field.name: field for field in more.fields}, np.full(len(more), np.nan)
+        fields = (later.get(own.name) or replace(own, values=blank) for own in self.fields)
+        return replace(
+            self, **{name: getattr(more, name) for name in self._columns}, fields=tuple(fields)
+        )
+
+    def followed_by(self, more: "Interactions") -> Self:
+        """The rows of both, with these columns."""
+        more = self.aligned(more)
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(more, name)], axis=-1)
+            for name in self._columns
+        }
+        fields = (
+            own.followed_by(later) for own, later in zip(self.fields, more.fields, strict=True)
+        )
+        return replace(self, **columns, fields=tuple(field.joined() for field in fields))
+
+    @property
+    def _columns(self) -> list[str]:
+        names = "pairs", "denied", "times", "ratings", "weights"
+        return [name for name in names if getattr(self, name) is not None]
 
     @property
     def fingerprint(self) -> str:

@@ -7,16 +7,14 @@ from stillgraph.data.own.link_queries import PairTimes
 from stillgraph.data.own.table import listing
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.links import Links
-from stillgraph.graph.meetings import Meetings
-from stillgraph.graph.validation import GraphLike
+from stillgraph.models.links.base import Scorer
 from stillgraph.persistence.link_model import LinkModel
 
 
 def top_table(
-    model: LinkModel, data: GraphLike, ids: np.ndarray, k: int, sources: np.ndarray | None
+    model: LinkModel, scorer: Scorer, ids: np.ndarray, k: int, sources: np.ndarray | None
 ) -> pd.DataFrame:
     """`source`, `target`, `score` and `rank`, for the nodes in these rows or else for all."""
-    scorer = model.scorer(data)
     if sources is not None:
         _refuse_items(scorer.links, ids, sources)
     targets, scores = model.top_k(scorer, min(k, len(ids)), sources)
@@ -27,19 +25,18 @@ def top_table(
 
 
 def pair_table(
-    model: LinkModel, data: GraphLike, ids: np.ndarray, pairs: np.ndarray, dated: PairTimes | None
+    model: LinkModel, scorer: Scorer, ids: np.ndarray, pairs: np.ndarray, dated: PairTimes | None
 ) -> pd.DataFrame:
     """`source`, `target`, `score`, and `linked`, which says whether the graph has the link.
 
     Both are as of a pair's time. It is repeated as `time`, and a blank one stands for now.
     """
-    scorer = model.scorer(data)
     links, linked = scorer.links, scorer.links.contains(pairs)
     columns, times = {"source": ids[pairs[0]], "target": ids[pairs[1]]}, None
     if dated is not None and links.rows.times is not None:
-        now = np.nextafter(links.rows.times.max(initial=-np.inf), np.inf)
+        now = np.nextafter(links.latest, np.inf)
         times = np.where(np.isnan(dated.values), now, dated.values)
-        linked = Meetings(links).before(pairs, times)
+        linked = links.met_before(pairs, times)
         columns["time"] = dated.written
     return pd.DataFrame(
         columns | {"score": model.scores_of(scorer, pairs, times), "linked": linked}

@@ -13,8 +13,6 @@ from scipy.linalg import block_diag
 from stillgraph.checks import check_integer
 from stillgraph.choices import TOP
 from stillgraph.data.link_dataset import LinkInput
-from stillgraph.data.own.database.fields import followed_by
-from stillgraph.data.own.edge_rows import EdgeRows
 from stillgraph.data.own.encoding import Column
 from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.link_queries import PairTimes, pair_times
@@ -24,24 +22,28 @@ from stillgraph.data.own.options import Options
 from stillgraph.data.own.resolving import filled
 from stillgraph.data.own.table import Table, key, listing
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.interactions import Interactions
-from stillgraph.graph.sides import found_sides
-from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import GraphLike
+from stillgraph.models.links.base import Scorer
 from stillgraph.persistence.link_model import LinkModel
 from stillgraph.persistence.signature import request_encoding, side_columns
 from stillgraph.serving.additions import NO_GRAPH, Index, NewEdges, NewNodes, new_nodes
 from stillgraph.serving.link_tables import pair_table, top_table
+from stillgraph.serving.longer_links import LongerLinks
 from stillgraph.serving.request import Request, by_name, with_fitted_ends
+
+
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    ids: np.ndarray  # as the user spells them
+    sides: list[Index]  # one for all nodes, or one for the sources and one for the targets
 
 
 @dataclass(frozen=True, eq=False)
 class _Asked:
     """The graph that a request is about."""
 
-    data: GraphLike
-    ids: np.ndarray  # as the user spells them
-    sides: list[Index]  # one for all nodes, or one for the sources and one for the targets
+    scorer: Scorer
+    nodes: _Nodes
     sources: np.ndarray | None = None  # the rows to recommend for by default; None is all
 
 
@@ -60,19 +62,20 @@ class LinkAnswers:
     def to_data(self, data: GraphLike, params: Mapping[str, Any]) -> pd.DataFrame:
         given = LinkInput.of(data)
         ids = np.array(given.ids or range(given.graph.nodes), object)
-        return top_table(self.model, data, ids, _top(params), None)
+        return top_table(self.model, self.model.scorer(data), ids, _top(params), None)
 
     def to_request(self, request: Request) -> pd.DataFrame:
         if request.has("pairs") and request.has("top", "sources"):
             raise StillgraphError("`pairs` are scored as they are; leave out `top` and `sources`")
         top, names = _top(request.given), request.ids("sources")
         asked = self._whole(request) if request.is_whole() else self._enlarged(request)
+        ids, sides = asked.nodes.ids, asked.nodes.sides
         nouns = [name for name, _ in self._sides] if len(self._sides) > 1 else ["node"] * 2
         if request.has("pairs"):
             named, times = self._pairs(request)
-            ends = zip((asked.sides[0], asked.sides[-1]), named, nouns, strict=True)
+            ends = zip((sides[0], sides[-1]), named, nouns, strict=True)
             pairs = np.array([index.require(own, noun) for index, own, noun in ends])
-            table = pair_table(self.model, asked.data, asked.ids, pairs, times)
+            table = pair_table(self.model, asked.scorer, ids, pairs, times)
             # JSON has no infinity, which is the score of a pair that cannot be linked.
             possible = np.isfinite(table.score)
             return (
@@ -82,13 +85,13 @@ class LinkAnswers:
                     score=lambda own: own.score.where(possible, None)
                 )
             )
-        rows = asked.sources if names is None else asked.sides[0].require(names, nouns[0])
+        rows = asked.sources if names is None else sides[0].require(names, nouns[0])
         if rows is not None and not len(rows):
             cause = "asks for nothing"
-            if names is None and len(asked.ids) > len(self._fitted.ids):
+            if names is None and len(ids) > len(self._fitted.ids):
                 cause = "adds only items, and items get no lists"
             raise StillgraphError(f"the request {cause}; send `sources` or `pairs`")
-        return top_table(self.model, asked.data, asked.ids, top, rows)
+        return top_table(self.model, asked.scorer, ids, top, rows)
 
     def _pairs(self, request: Request) -> tuple[list[np.ndarray], PairTimes | None]:
         if (table := request.table("pairs")) is None:
@@ -103,66 +106,59 @@ class LinkAnswers:
         tables = [table for table in self._node_tables(request, "nodes") if table is not None]
         edges = request.edges("edges", self.encoding)
         reading = read_links(edges, tables, Options(), self.encoding)
-        return _Asked(reading.inputs(), reading.ids, self._indexed(reading.ids, reading.separate))
+        nodes = _Nodes(reading.ids, self._indexed(reading.ids, reading.separate))
+        return _Asked(self.model.scorer(reading.inputs()), nodes)
 
     @cached_property
-    def _fitted(self) -> _Asked:
+    def _fitted(self) -> _Nodes:
         if (kept := self.model.stored_graph) is None:
             raise StillgraphError(NO_GRAPH)
-        names, sides = self.model.ids, self.model.declared_sides
-        ids = names or list(map(str, range(kept.compact_x.shape[0])))
+        sides = self.model.declared_sides
+        ids = self.model.ids or list(map(str, range(kept.compact_x.shape[0])))
         if separate := len(self._sides) > 1:  # the model knows these nodes as "side:id"
             assert sides is not None
             ids = [
                 name[len(self._sides[side][0]) + 1 :] for name, side in zip(ids, sides, strict=True)
             ]
-        edges = {"edge_index": kept.rows.ends, "edge_weight": kept.rows.weights}
-        data = SimpleNamespace(x=kept.features(), **edges, node_id=names, bipartite=sides)
-        data.interactions = self.model.interactions
         spelt = np.array(ids, object)
-        return _Asked(data, spelt, self._indexed(spelt, sides if separate else None), np.arange(0))
+        return _Nodes(spelt, self._indexed(spelt, sides if separate else None))
+
+    @cached_property
+    def _fitted_scorer(self) -> Scorer:
+        model, kept = self.model, self.model.stored_graph
+        assert kept is not None
+        edges = {"edge_index": kept.rows.ends, "edge_weight": kept.rows.weights}
+        nodes = {"x": kept.features(), "node_id": model.ids, "bipartite": model.declared_sides}
+        return model.scorer(SimpleNamespace(**nodes, **edges, interactions=model.interactions))
 
     def _enlarged(self, request: Request) -> _Asked:
-        fitted, kept = self._fitted, self.model.stored_graph
+        fitted, model = self._fitted, self.model
         if not request.has("new_nodes", "new_edges"):
-            return fitted
-        assert kept is not None
-        table = request.edges("new_edges", self.encoding)
-        edges = NewEdges(table, self.encoding)
+            return _Asked(self._fitted_scorer, fitted, np.arange(0))
+        edges = NewEdges(request.edges("new_edges", self.encoding), self.encoding)
         new = self._new_nodes(request, edges)
-        added = edges.rows(new[0].index, new[-1].index, self.encoding.options.undirected)
+        longer = self._longer(new, edges)
+        scorer = None if model.interactions is None else longer.after(self._fitted_scorer)
+        scorer = scorer or model.scorer(longer.whole(model.ids or fitted.ids.tolist()))
         ids = np.r_[fitted.ids, np.array([name for side in new for name in side.ids], object)]
-        names, sides, x = ids.tolist(), fitted.data.bipartite, new[0].x
+        own = len(fitted.ids) + np.arange(len(new[0].ids))
+        own = own if model.declared_sides is None else own[scorer.links.side_of(own) == 0]
+        sources = own if len(own) else pd.unique(longer.edges.ends[0])
+        return _Asked(scorer, _Nodes(ids, [side.index for side in new]), sources)
+
+    def _longer(self, new: list[NewNodes], edges: NewEdges) -> LongerLinks:
+        names, sides, x = new[0].ids, None, new[0].x
         if len(new) > 1:
             widths = [sum(column.width for column in columns) for _, columns in self._sides]
             blocks = [side.x[:, :width] for side, width in zip(new, widths, strict=True)]
             x = block_diag(*blocks) if any(widths) else np.vstack([side.x for side in new])
-            sides = np.r_[sides, np.repeat([0, 1], [len(side.ids) for side in new])]
-            names = [f"{self._sides[s][0]}:{name}" for s, name in zip(sides, ids, strict=True)]
-        x = kept.followed_by(x)
-        if len(new) == 1 and sides is not None:
-            sides = _sides_with(added.ends, sides, Graph(x, kept.rows.ends))
-        earlier = kept.rows
-        if earlier.weights is not None or added.weights is not None:  # some may be non-links
-            earlier, added = _with_weights(earlier), _with_weights(added)
-        back = (added.ends[0] != added.ends[1]) & added.undirected
-        weights = None if added.weights is None else added.weights[back]
-        rows = earlier.followed_by(added).followed_by(
-            replace(
-                added, ends=added.ends[::-1, back], weights=weights, values=added.values[:, back]
-            )
-        )
-        data = SimpleNamespace(
-            x=x, edge_index=rows.ends, edge_weight=rows.weights, node_id=names, bipartite=sides
-        )
-        data.interactions = self.model.interactions
-        if data.interactions is not None and len(table):
-            more = edges.interactions(new[0].index, new[-1].index)
-            data.interactions = _followed_by(data.interactions, more)
-        own = len(fitted.ids) + np.arange(len(new[0].ids))
-        own = own if sides is None else own[sides[own] != 1]
-        sources = own if len(own) else pd.unique(added.ends[0])
-        return _Asked(data, ids, [side.index for side in new], sources)
+            sides = np.repeat([0, 1], [len(side.ids) for side in new])
+            names = [f"{self._sides[s][0]}:{name}" for s in (0, 1) for name in new[s].ids]
+        indexes, rows = (new[0].index, new[-1].index), self.model.interactions
+        added = edges.rows(*indexes, self.encoding.options.undirected)
+        if rows is not None:
+            rows = edges.interactions(*indexes) if edges.ends.size else rows.only(np.arange(0))
+        return LongerLinks(self.model, names, x.astype(np.float32), sides, added, rows)
 
     def _new_nodes(self, request: Request, edges: NewEdges) -> list[NewNodes]:
         """Where nodes have no features, an edge is enough to make one."""
@@ -202,22 +198,6 @@ def _top(given: Mapping[str, Any]) -> int:
     return top
 
 
-def _followed_by(first: Interactions, more: Interactions) -> Interactions:
-    """A field that the later ones lack is blank for them."""
-    columns: dict[str, Any] = {
-        name: np.concatenate([own, getattr(more, name)], axis=-1)
-        for name in ("pairs", "denied", "times", "ratings", "weights")
-        if (own := getattr(first, name)) is not None
-    }
-    later, blank = {field.name: field for field in more.fields}, np.full(len(more), np.nan)
-    fields = (followed_by(f, later.get(f.name) or replace(f, values=blank)) for f in first.fields)
-    return replace(first, **columns, fields=tuple(fields))
-
-
-def _with_weights(rows: EdgeRows) -> EdgeRows:
-    return replace(rows, weights=np.ones(rows.ends.shape[1])) if rows.weights is None else rows
-
-
 def _part(table: Table, member: np.ndarray, columns: tuple[Column, ...]) -> Table | None:
     """These rows, without the blank columns that only the other side's rows have."""
     if not member.any():
@@ -231,12 +211,3 @@ def _part(table: Table, member: np.ndarray, columns: tuple[Column, ...]) -> Tabl
     ]
     names, cells = [part.names[i] for i in kept], [part.columns[i] for i in kept]
     return replace(part, names=names, columns=cells)
-
-
-def _sides_with(added: np.ndarray, fitted: np.ndarray, graph: Graph) -> np.ndarray | None:
-    """The sides as reading the longer table finds them. `graph` has only the fitted edges."""
-    forward = graph.edges[:, fitted[graph.edges[0]] != 1]
-    sides = found_sides(Graph(graph.x, np.hstack([forward, added])), directed=True)
-    if sides is not None:
-        sides[: len(fitted)] = np.where(sides[: len(fitted)] < 0, fitted, sides[: len(fitted)])
-    return sides

@@ -56,6 +56,11 @@ class PairRanker(Predictor):
         """For the fitted graph or a later one. `places` gives each of its nodes' number in the
         fitted graph, or -1 for a new one; with None, the fitted nodes come first, in order."""
 
+    def on_longer(self, scorer: Scorer, links: Links) -> Scorer | None:
+        """For a graph that adds to the `earlier` one of its own `scorer`, which stays as it is. It
+        answers as `on` would for the whole graph. None if that has to be described anew."""
+        return None
+
     def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         """[rows, systems]."""
         graph = cast(PairGraph, inputs)

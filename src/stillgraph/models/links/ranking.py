@@ -81,7 +81,7 @@ class _Candidates:
         allowed = seen.allows(pairs.ends)
         if self._repeats:
             return allowed
-        return allowed & ~self._meetings.before(pairs.ends, pairs.times)
+        return allowed & ~seen.met_before(pairs.ends, pairs.times)
 
     def rivals(
         self, asked: Pairs, length: int, exact: bool, rng: np.random.Generator

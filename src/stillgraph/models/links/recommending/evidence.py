@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -52,6 +53,23 @@ class Evidence:
     vectors: Vectors
     absent: np.ndarray  # [items], whether it is recommended to nobody
     barred: sp.csr_array  # [users, items], the pairs beside the log's that are not recommended
+    earlier: "Evidence | None" = None  # if there is one, the log has only the rows that are added
+
+    @property
+    def now(self) -> float:
+        """Just after the last row."""
+        return self._popularity.now
+
+    def followed_by(self, more: Log, vectors: Vectors) -> Self:
+        """With further rows, users and items. `vectors` has those of all."""
+        users, items = np.subtract(more.shape, self.log.shape)
+        cells = (
+            self.barred.data,
+            self.barred.indices,
+            np.pad(self.barred.indptr, (0, users), "edge"),
+        )
+        barred, absent = sp.csr_array(cells, more.shape), np.pad(self.absent, (0, items))
+        return type(self)(self.models, self.clock, more, vectors, absent, barred, self)
 
     def describe(self, users: np.ndarray, items: np.ndarray, cutoffs: np.ndarray) -> Described:
         """It is cheapest if the pairs of one user and cutoff are next to one another."""
@@ -129,11 +147,17 @@ class Evidence:
     ) -> tuple[Histories, Signals, dict[str, np.ndarray]]:
         """With each signal's greatest value for each query. New items have no say in it, so that
         one more of them changes no other item's score."""
-        histories = Histories.of(self.log, users, cutoffs)
+        histories = self._histories(users, cutoffs)
         signals = self.models.signals(histories, users, self.vectors)
         fitted = len(self.models.cosines.values)
         tops = {name: own[:, :fitted].max(axis=1).clip(1e-6) for name, own in signals.items()}
         return histories, signals, tops
+
+    def _histories(self, users: np.ndarray, cutoffs: np.ndarray) -> Histories:
+        if self.earlier is None:
+            return Histories.of(self.log, users, cutoffs)
+        asked, places = np.unique(users, return_inverse=True)
+        return Histories.of(self.earlier.log.with_rows(self.log, asked), places, cutoffs)
 
     def _closed(self, users: np.ndarray, histories: Histories) -> np.ndarray:
         closed = self.barred[users].toarray() | self.absent
@@ -142,7 +166,7 @@ class Evidence:
 
     @cached_property
     def _popularity(self) -> Popularity:
-        return Popularity(self.log, self.clock)
+        return Popularity(self.log, self.clock, self.earlier._popularity if self.earlier else None)
 
 
 def _blend(relative: Signals) -> np.ndarray:

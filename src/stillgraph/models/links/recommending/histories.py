@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from stillgraph.graph.appended import ranges
 from stillgraph.models.links.recommending.log import Log
 
 GAP = -1e9  # stands for a missing value, which the trees do not take
@@ -26,9 +27,8 @@ class Histories:
 
     @classmethod
     def of(cls, log: Log, users: np.ndarray, cutoffs: np.ndarray) -> Self:
-        sizes = log.starts[users + 1] - log.starts[users]
-        queries = np.arange(len(users)).repeat(sizes)
-        rows = np.arange(len(queries)) + (log.starts[users + 1] - sizes.cumsum())[queries]
+        starts, ends = log.starts[users], log.starts[users + 1]
+        queries, rows = np.arange(len(users)).repeat(ends - starts), ranges(starts, ends)
         earlier = log.times[rows] < cutoffs[queries]
         queries, rows = queries[earlier], rows[earlier]
         starts = queries.searchsorted(np.arange(len(users) + 1))

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.encoders.history.states import Stream
+from stillgraph.graph.appended import ranges
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.links import Links
 
@@ -33,6 +34,15 @@ class Numbering:
         items = np.full(len(fitted), -1)
         items[numbers[numbers >= 0]] = self.items[numbers >= 0]
         return replace(self, items=np.r_[items, self.items[numbers < 0]])
+
+    def followed_by(self, links: Links) -> Self:
+        """With the further nodes of a longer graph, whose sides are known."""
+        assert links.sides is not None
+        new = self.nodes + links.seeds[self.nodes :].argsort(kind="stable")
+        if not len(new):
+            return self
+        users, items = (new[links.sides[new] == side] for side in (0, 1))
+        return type(self)(links.nodes, np.r_[self.users, users], np.r_[self.items, items])
 
     def numbers(self, pairs: np.ndarray) -> np.ndarray:
         """The user and the item of each pair of nodes, in either order, or -1 for both."""
@@ -77,10 +87,7 @@ class Log:
         times = np.zeros(len(rows)) if rows.times is None else rows.times
         ratings = rows.weights if rows.ratings is None else rows.ratings
         ratings = np.full(len(rows), np.nan) if ratings is None else ratings
-        codes = 2 * (users.astype(np.int64) * shape[1] + items) + rows.denied
-        order = codes.argsort()
-        if not (first := np.diff(codes[order], prepend=-np.inf) > 0).all():
-            order = np.lexsort((ratings, times, codes))[first]
+        order = _firsts(_codes(users, items, rows.denied, shape), times, ratings)
         order = order[Stream.of(users[order], times[order], shape[0]).events]
         return cls(shape, users, items, times, ratings.astype(np.float32), rows.denied).only(order)
 
@@ -88,8 +95,36 @@ class Log:
         return len(self.users)
 
     def only(self, kept: np.ndarray) -> Self:
-        columns = self.users, self.items, self.times, self.ratings, self.denied
-        return type(self)(self.shape, *(column[kept] for column in columns))
+        return type(self)(self.shape, *(column[kept] for column in self._columns))
+
+    def of_users(self, users: np.ndarray) -> Self:
+        """The rows of these sorted users, who need not be among its own."""
+        users = users.astype(self.users.dtype)
+        return self.only(
+            ranges(self.users.searchsorted(users), self.users.searchsorted(users, "right"))
+        )
+
+    def with_rows(self, more: Self, users: np.ndarray) -> Self:
+        """The rows of both, for these sorted users alone. Each is numbered by its place there."""
+        parts = zip(self.of_users(users)._columns, more.of_users(users)._columns, strict=True)
+        owners, *others = map(np.concatenate, parts)
+        both = type(self)((len(users), more.shape[1]), users.searchsorted(owners), *others)
+        return both.only(np.lexsort((both.denied, both.items, both.times, both.users)))
+
+    def unrepeated(self, more: Self) -> Self | None:
+        """Those rows of `more` that repeat none of its own. None if one of them comes before the
+        row that it repeats, and so would stand for it."""
+        own = self.of_users(np.unique(more.users))
+        columns = [np.concatenate(parts) for parts in zip(own._columns, more._columns, strict=True)]
+        users, items, times, ratings, denied = columns
+        firsts = _firsts(_codes(users, items, denied, more.shape), times, ratings)
+        if (firsts < len(own)).sum() < len(own):
+            return None
+        return more.only(np.sort(firsts[firsts >= len(own)]) - len(own))
+
+    @property
+    def _columns(self) -> tuple[np.ndarray, ...]:
+        return self.users, self.items, self.times, self.ratings, self.denied
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -116,6 +151,20 @@ class Log:
         matrix = sp.csr_array((ones, self.items.copy(), self.starts.copy()), self.shape)
         matrix.eliminate_zeros()
         return matrix
+
+
+def _codes(
+    users: np.ndarray, items: np.ndarray, denied: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """Equal for the rows that repeat one another."""
+    return 2 * (users.astype(np.int64) * shape[1] + items) + denied
+
+
+def _firsts(codes: np.ndarray, times: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+    """The earliest row with each code, in the order of the codes."""
+    order = codes.argsort()
+    first = np.diff(codes[order], prepend=-np.inf) > 0
+    return order if first.all() else np.lexsort((ratings, times, codes))[first]
 
 
 def _as_interactions(links: Links) -> Interactions:

@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from stillgraph.encoders.history.states import Stream
+from stillgraph.encoders.history.archive import Archive
+from stillgraph.graph.appended import appended
 from stillgraph.models.links.recommending.histories import GAP
 from stillgraph.models.links.recommending.log import Log
+from stillgraph.models.links.tally import Tally
 
 _SCALES = np.array([0.001, 0.01, 0.1])  # as shares of the fitted span of time
 _CHART_CELLS = 2**20  # marks times items
@@ -30,58 +32,69 @@ class Clock:
 
 
 class Popularity:
-    def __init__(self, log: Log, clock: Clock) -> None:
-        self._clock, self._now, self._items = clock, log.now, np.arange(log.shape[1])
-        self._stream = Stream.of(log.items, log.times, log.shape[1])
-        self._values = np.column_stack([~log.denied, log.ratings])[self._stream.events]
-        self._whole = Stream(np.arange(len(log)), np.sort(log.times), np.array([0, len(log)]))
+    def __init__(self, log: Log, clock: Clock, earlier: "Popularity | None" = None) -> None:
+        """With an `earlier` one, the log has only the rows that are added."""
+        self._clock, self._items = clock, np.arange(log.shape[1])
+        self.now: float = log.now
+        self._values: np.ndarray = np.column_stack([~log.denied, log.ratings])
+        rows, of_items, whole = np.arange(len(log)), None, None
+        if earlier:
+            self.now = max(earlier.now, log.now) if len(log) else earlier.now
+            self._values = appended(earlier._values, self._values)
+            rows, of_items, whole = rows + len(earlier._values), earlier._of_items, earlier._whole
+        archive = Archive.of(
+            log.items, log.times, rows, log.shape[1], of_items.archive if of_items else None
+        )
+        self._of_items: Tally = Tally(archive, clock.scales, self._values, of_items)
+        everyone = np.zeros(len(log), np.int64)
+        archive = Archive.of(
+            everyone, np.sort(log.times), rows, 1, whole.archive if whole else None
+        )
+        self._whole: Tally = Tally(archive, clock.scales, None, whole)
 
     def columns(self, items: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         """For each item: how often it was taken, its share of all rows at each scale, the share of
         its own rows that are not denied, its mean rating, its age and how long it has lain idle."""
-        if (cutoffs == self._now).all():
+        if len(items) >= len(self._items) and (cutoffs == self.now).all():
             return self._columns_now[items]
         return self._columns(items, cutoffs)
 
     def charts(self, cutoffs: np.ndarray) -> np.ndarray:
         """[2, cutoffs, items]: the shares of late and of all time, at the last mark before each."""
-        if (cutoffs >= self._now).all():
+        if (cutoffs >= self.now).all():
             return self._charts_now.repeat(len(cutoffs), axis=1)
         marks, charts = self._charts_at_marks
         return charts[:, marks.searchsorted(cutoffs, "right") - 1]
 
     @cached_property
     def _columns_now(self) -> np.ndarray:
-        return self._columns(self._items, np.full(len(self._items), self._now))
+        return self._columns(self._items, np.full(len(self._items), self.now))
 
     @cached_property
     def _charts_now(self) -> np.ndarray:
-        return self._charts(np.array([self._now]))
+        return self._charts(np.array([self.now]))
 
     @cached_property
     def _charts_at_marks(self) -> tuple[np.ndarray, np.ndarray]:
-        marks = np.r_[self._clock.marks[self._clock.marks < self._now], self._now]
+        marks = np.r_[self._clock.marks[self._clock.marks < self.now], self.now]
         return np.r_[-np.inf, marks], np.pad(self._charts(marks), ((0, 0), (1, 0), (0, 0)))
 
     def _charts(self, marks: np.ndarray) -> np.ndarray:
         asked = np.tile(self._items, len(marks)), marks.repeat(len(self._items))
-        taken = self._stream.read(*asked, self._clock.scales, self._values[:, :1]).sums
+        taken = self._of_items.read(*asked).sums[:, 0]
         shares = taken.reshape(len(marks), len(self._items), -1) / self._totals(marks)[:, None]
         return np.array([shares.mean(axis=2), shares[:, :, -1]])
 
     def _totals(self, cutoffs: np.ndarray) -> np.ndarray:
         """[cutoffs, scales], one more than the count of all rows."""
         times, places = np.unique(cutoffs, return_inverse=True)
-        found = self._whole.read(np.zeros(len(times), int), times, self._clock.scales)
-        return found.counts[places] + 1
+        return self._whole.read(np.zeros(len(times), int), times).counts[places] + 1
 
     def _columns(self, items: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         scales = self._clock.scales
-        found = self._stream.read(items, cutoffs, scales, self._values)
+        found = self._of_items.read(items, cutoffs)
         taken = found.sums[:, 0]
         columns = [taken[:, -1], taken / self._totals(cutoffs), found.means[:, :, -1]]
         if len(scales) > 1:
-            latest = np.full(len(items), np.nan)
-            latest[found.latest >= 0] = self._stream.times[found.latest[found.latest >= 0]]
-            columns += [(cutoffs - found.first) / scales[0], (cutoffs - latest) / scales[0]]
+            columns += [(cutoffs - time) / scales[0] for time in (found.first, found.latest)]
         return np.nan_to_num(np.column_stack(columns).astype(np.float32), nan=GAP)

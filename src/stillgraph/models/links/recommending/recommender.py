@@ -1,7 +1,7 @@
 """The ranker for users and items whose pairs do not meet again."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +11,7 @@ from stillgraph.data.link_size import check_size
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.files import Json
 from stillgraph.graph.links import Links
-from stillgraph.models.links.base import MODEL, PairRanker
+from stillgraph.models.links.base import MODEL, PairRanker, Scorer
 from stillgraph.models.links.boosting import boosted_trees
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.recommending.ease import Ease
@@ -65,6 +65,16 @@ class Recommender(PairRanker):
         barred = _barred(links, numbering, log)
         evidence = Evidence(self.models, self.clock, log, vectors, absent, barred)
         return Recommendations(links, numbering, evidence, self.trees)
+
+    def on_longer(self, scorer: Scorer, links: Links) -> Recommendations | None:
+        earlier = cast(Recommendations, scorer)
+        numbering, evidence = earlier.numbering.followed_by(links), earlier.evidence
+        if (more := evidence.log.unrepeated(Log.of(links, numbering))) is None:
+            return None
+        vectors = evidence.vectors.followed_by(
+            links, numbering, self.user_content, self.item_content
+        )
+        return Recommendations(links, numbering, evidence.followed_by(more, vectors), self.trees)
 
     def state(self) -> tuple[Json, Arrays]:
         arrays = {"items": self.items} | prefixed("models", self.models.arrays())

@@ -14,6 +14,7 @@ SHRINKAGE = 5.0  # added to a cosine's denominator, so that one shared user prov
 _ENTRIES = 3_000_000  # that are kept, over all items
 _WIDTHS = 20, 500  # the fewest and the most that are kept for an item
 _MEETINGS = 10**9  # of two rows of one user
+_LONGEST = 5000  # rows of one user that meet one another
 _SEQUEL = 30  # rows on either side that count as near in a sequence
 
 
@@ -60,7 +61,7 @@ class Related:
 def _thinned(log: Log) -> Log:
     """With a sample of the longest histories' rows, if the meetings would be too many."""
     sizes = np.diff(log.starts)
-    most = sizes.max()
+    most = min(sizes.max(), _LONGEST)
     while (np.minimum(sizes, most) ** 2).sum() > _MEETINGS:
         most *= 0.9
     return log.only(np.random.default_rng(0).random(len(log)) * sizes[log.users] < most)

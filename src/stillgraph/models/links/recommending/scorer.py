@@ -59,7 +59,7 @@ class Recommendations(Scorer):
             yield np.array([own[rows], self.numbering.users[found]])
 
     def _cutoffs(self, times: np.ndarray | None, count: int) -> np.ndarray:
-        rows, now = self.links.interactions, self.evidence.log.now
+        rows, now = self.links.interactions, self.evidence.now
         if times is None or rows is None or rows.times is None:
             return np.full(count, now)
         return np.where(np.isposinf(times), now, times).astype(np.float64)

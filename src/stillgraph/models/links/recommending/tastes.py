@@ -25,6 +25,19 @@ class Vectors:
     def of(cls, links: Links, numbering: Numbering, users: Content, items: Content) -> Self:
         return cls(_vectors(links, numbering.users, users), _vectors(links, numbering.items, items))
 
+    def followed_by(
+        self, links: Links, numbering: Numbering, users: Content, items: Content
+    ) -> Self:
+        """With those of the further users and items in a longer numbering."""
+
+        def longer(known: np.ndarray, nodes: np.ndarray, content: Content) -> np.ndarray:
+            new = nodes[len(known) :]
+            return np.vstack([known, _vectors(links, new, content)]) if len(new) else known
+
+        return type(self)(
+            longer(self.users, numbering.users, users), longer(self.items, numbering.items, items)
+        )
+
 
 def content_of(links: Links, nodes: np.ndarray, rng: np.random.Generator) -> Content:
     """The leading components in which these nodes differ."""

@@ -31,5 +31,5 @@ class Clock:
 
     def now(self, timeline: "Timeline") -> float:
         """When the next event is due."""
-        latest = timeline.times[-1] if len(timeline.times) else 0.0
+        latest = timeline.links.latest if np.isfinite(timeline.links.latest) else 0.0
         return float(max(latest + self.tick[0], np.nextafter(latest, np.inf)))

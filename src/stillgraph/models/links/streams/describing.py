@@ -5,34 +5,54 @@ from functools import cached_property
 
 import numpy as np
 
-from stillgraph.encoders.history.states import Reading, Stream
+from stillgraph.encoders.history.states import Reading
+from stillgraph.graph.appended import appended
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.streams.clock import Clock
 from stillgraph.models.links.streams.likeness import Likeness
 from stillgraph.models.links.streams.timeline import Timeline
 from stillgraph.models.links.streams.values import Value
 from stillgraph.models.links.streams.walks import WEIGHTS, walks_between
+from stillgraph.models.links.tally import Tally
 
 Columns = Iterator[tuple[str, np.ndarray]]
 
 PARTNERS, MEETINGS = 512, 32  # how many of a node's latest ones a walk may start or end with
+_ROLES = "sent", "received"
 _BLOCK = 2**16  # pairs that are described at once
 _NEVER = 1e30  # stands for what no event has set, since the trees take no NaN
 
 
 class StreamDescription:
     def __init__(
-        self, timeline: Timeline, clock: Clock, values: tuple[Value, ...], content: Content
+        self,
+        timeline: Timeline,
+        clock: Clock,
+        values: tuple[Value, ...],
+        content: Content,
+        earlier: "StreamDescription | None" = None,
     ) -> None:
+        """An `earlier` description is that of the timeline's earlier one."""
         self.timeline, self.clock, self.now = timeline, clock, clock.now(timeline)
-        self.likeness = Likeness(timeline, content) if content.basis.shape[1] else None
+        self.likeness: Likeness | None = None
+        if content.basis.shape[1]:
+            self.likeness = Likeness(timeline, content, earlier.likeness if earlier else None)
         self._one_side = timeline.links.sides is None
         table = np.empty((len(timeline.times), len(values)), np.float32)
         for column, value in enumerate(values):
             table[:, column] = value.of(timeline.interactions)
-        self._of_pairs = table[timeline.of_pairs.events]
-        roles = {"sent": timeline.sent, "received": timeline.received}
-        self._roles = {name: (own.stream, table[own.rows]) for name, own in roles.items()}
+        self._table: np.ndarray = appended(earlier._table, table) if earlier else table
+        tallied = {
+            "pairs": (timeline.of_pairs, clock.scales, self._table),
+            "sent": (timeline.sent, clock.scales, self._table),
+            "received": (timeline.received, clock.scales, self._table),
+            "partners": (timeline.partners, clock.scales[-4:], None),
+            "chosen": (timeline.chosen, np.array([clock.recent]), None),
+        }
+        self._tallies: dict[str, Tally] = {
+            name: Tally(*own, earlier._tallies[name] if earlier else None)
+            for name, own in tallied.items()
+        }
 
     def __call__(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         """[pairs, columns]."""
@@ -52,22 +72,28 @@ class StreamDescription:
         if self.likeness:
             yield from self.likeness.columns(pairs, cutoffs)
 
+    def recent_popularity(self, nodes: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+        return self._tallies["chosen"].read(nodes, cutoffs).counts[:, 0]
+
     def _of_pair(self, pairs: np.ndarray, cutoffs: np.ndarray) -> Columns:
-        timeline = self.timeline
-        stream, numbers = timeline.of_pairs, timeline.numbers(pairs)
-        read = stream.read(numbers, cutoffs, self.clock.scales, self._of_pairs)
-        latest = _latest_times(stream, read)
-        yield from _states(read, latest, cutoffs)
+        read = self._tallies["pairs"].read(self.timeline.numbers(pairs), cutoffs)
+        latest = read.latest
+        yield from _states(read, cutoffs)
         yield from ((f"last value {i}", own) for i, own in enumerate(read.last.T))
         spans = np.where(latest > read.first, latest - read.first, np.nan)
         yield "gaps overdue", (cutoffs - latest) * (read.counts[:, -1] - 1) / spans
-        for (name, (own, _)), nodes in zip(self._roles.items(), pairs, strict=True):
-            since = own.ends(nodes, cutoffs) - own.ends(nodes, latest)
-            yield f"events {name} since", np.where(read.latest < 0, np.nan, since)
+        for name, nodes in zip(_ROLES, pairs, strict=True):
+            own = self._tallies[name].archive
+            since = own.counts(nodes, cutoffs) - own.counts(nodes, latest)
+            yield f"events {name} since", np.where(np.isnan(latest), np.nan, since)
 
     def _of_end(self, end: str, nodes: np.ndarray, cutoffs: np.ndarray) -> Columns:
-        if (cutoffs == self.now).all():
+        if len(nodes) >= self.timeline.links.nodes and (cutoffs == self.now).all():
             columns: Columns = ((name, own[nodes]) for name, own in self._of_all_nodes.items())
+        elif (cutoffs == cutoffs[:1]).all():  # as for a source's list
+            distinct, places = np.unique(nodes, return_inverse=True)
+            found = self._of_nodes(distinct, cutoffs[: len(distinct)])
+            columns = ((name, own[places]) for name, own in found)
         else:
             columns = self._of_nodes(nodes, cutoffs)
         both = self._one_side and not self.timeline.symmetric
@@ -76,27 +102,21 @@ class StreamDescription:
 
     @cached_property
     def _of_all_nodes(self) -> dict[str, np.ndarray]:
-        """As of now, so that no later question has to go through the events of a hub again."""
+        """As of now, for the questions that are about more nodes than there are."""
         nodes = np.arange(self.timeline.links.nodes)
         return dict(self._of_nodes(nodes, np.full(len(nodes), self.now)))
 
     def _of_nodes(self, nodes: np.ndarray, cutoffs: np.ndarray) -> Columns:
-        timeline, scales = self.timeline, self.clock.scales
-        for name, (stream, values) in self._roles.items():
-            read = stream.read(nodes, cutoffs, scales, values)
-            yield from _named(name, _states(read, _latest_times(stream, read), cutoffs))
-        partners = timeline.partners.stream
-        read = partners.read(nodes, cutoffs, scales[-4:])
-        yield from _named("partners", _states(read, _latest_times(partners, read), cutoffs))
-        distinct, read = read.counts[:, -1], timeline.met.stream.read(nodes, cutoffs, scales[:0])
-        meetings, latest = (
-            timeline.met.counts(nodes, cutoffs),
-            _latest_times(timeline.met.stream, read),
-        )
-        yield "meetings for each partner", meetings / distinct.clip(1)
+        for name in _ROLES:
+            yield from _named(name, _states(self._tallies[name].read(nodes, cutoffs), cutoffs))
+        partners = self._tallies["partners"].read(nodes, cutoffs)
+        yield from _named("partners", _states(partners, cutoffs))
+        met, whole = self.timeline.met, self.timeline.whole
+        meetings, latest = met.counts(nodes, cutoffs), met.latest_times(nodes, cutoffs)
+        yield "meetings for each partner", meetings / partners.counts[:, -1].clip(1)
         yield "time since the latest meeting", cutoffs - latest
-        whole = np.zeros(len(nodes), np.int64)
-        since = timeline.whole.ends(whole, cutoffs) - timeline.whole.ends(whole, latest)
+        everyone = np.zeros(len(nodes), np.int64)
+        since = whole.counts(everyone, cutoffs) - whole.counts(everyone, latest)
         yield "events of others since", np.where(meetings > 0, since, np.nan)
 
     def _ratios(self, found: dict[str, np.ndarray]) -> Columns:
@@ -112,12 +132,12 @@ class StreamDescription:
             yield "time since the pair less its reverse", np.subtract(*since)
 
     def _walks(self, pairs: np.ndarray, cutoffs: np.ndarray) -> Columns:
-        timeline = self.timeline
+        timeline, count = self.timeline, self.timeline.links.nodes
         for name, contacts, reach in (
             ("partners", timeline.partners, PARTNERS),
             ("meetings", timeline.met, MEETINGS),
         ):
-            sums = walks_between(contacts, pairs, cutoffs, reach, self.clock.recent)
+            sums = walks_between(contacts, count, pairs, cutoffs, reach, self.clock.recent)
             for steps in (2, 3) if self._one_side else (3,):
                 for weight, own in zip(WEIGHTS, sums[:, steps - 2].T, strict=True):
                     yield f"{weight} walks of {steps} steps along {name}", own
@@ -133,15 +153,9 @@ def _named(prefix: str, columns: Columns) -> Columns:
     return ((f"{prefix} {name}", values) for name, values in columns)
 
 
-def _latest_times(stream: Stream, read: Reading) -> np.ndarray:
-    times = np.full(len(read.latest), np.nan)
-    times[read.latest >= 0] = stream.times[read.latest[read.latest >= 0]]
-    return times
-
-
-def _states(read: Reading, latest: np.ndarray, cutoffs: np.ndarray) -> Columns:
+def _states(read: Reading, cutoffs: np.ndarray) -> Columns:
     yield from ((f"count {scale}", own) for scale, own in enumerate(read.counts.T))
-    yield "time since the latest", cutoffs - latest
+    yield "time since the latest", cutoffs - read.latest
     yield "time since the first", cutoffs - read.first
     for value, means in enumerate(read.means.transpose(1, 0, 2)):
         yield f"recent mean {value}", means[:, -4]

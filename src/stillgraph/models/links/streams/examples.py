@@ -74,7 +74,7 @@ def _earlier(
     counts = partners.counts(sources, times)
     known = np.flatnonzero(counts)
     drawn = partners.stream.starts[sources[known]] + rng.integers(counts[known])
-    yield np.array([sources[known], partners.others[drawn]]), times[known], _OWN
+    yield np.array([sources[known], partners.stream.events[drawn]]), times[known], _OWN
     counts = timeline.times[timeline.first_meetings].searchsorted(times)
     known = np.flatnonzero(counts)
     drawn = timeline.first_meetings[rng.integers(counts[known])]

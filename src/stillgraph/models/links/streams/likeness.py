@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 from stillgraph.models.links.content import Content
 from stillgraph.models.links.sparse import blocks
 from stillgraph.models.links.streams.timeline import Timeline
+from stillgraph.models.links.streams.walks import latest_contacts
 
 _COMPONENTS = 64
 _LEADING = 8  # components, which the trees see one by one
@@ -18,11 +19,21 @@ _CONTACTS = 8  # whose features make up a node's taste
 class Likeness:
     """For nodes whose features vary."""
 
-    def __init__(self, timeline: Timeline, content: Content) -> None:
-        self._timeline = timeline
-        own = content.compressed(content.scaled(timeline.links.x))[:, :_COMPONENTS]
-        self._own = np.ascontiguousarray(own, np.float32)
+    def __init__(self, timeline: Timeline, content: Content, earlier: "Likeness | None") -> None:
+        """An `earlier` one has described the first nodes."""
+        self._timeline, links = timeline, timeline.links
+        known = earlier._timeline.links.nodes if earlier else 0
+        self._own: np.ndarray
+        self._unit: np.ndarray
+        if earlier and known == links.nodes:
+            self._own, self._unit = earlier._own, earlier._unit
+            return
+        own = content.compressed(content.scaled(links.x[np.arange(known, links.nodes)]))
+        self._own = np.ascontiguousarray(own[:, :_COMPONENTS], np.float32)
         self._unit = normalize(self._own)
+        if earlier:
+            self._own = np.vstack([earlier._own, self._own])
+            self._unit = np.vstack([earlier._unit, self._unit])
 
     def columns(self, pairs: np.ndarray, cutoffs: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         source, target = self._unit[pairs]
@@ -54,7 +65,7 @@ class Likeness:
         return found
 
     def _tastes(self, nodes: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-        latest = self._timeline.met.latest(nodes, cutoffs, _CONTACTS)
+        latest = latest_contacts(self._timeline.met, nodes, cutoffs, _CONTACTS)
         known = latest >= 0
         counts = known.sum(axis=1)
         shares = (1 / counts.repeat(counts)).astype(np.float32)

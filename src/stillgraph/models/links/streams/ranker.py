@@ -1,7 +1,7 @@
 """Boosted trees that tell which pairs meet next."""
 
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from stillgraph.models.links.content import Content
 from stillgraph.models.links.streams.clock import Clock
 from stillgraph.models.links.streams.values import Value, chosen_values
 from stillgraph.readout.trees import Trees
+
+if TYPE_CHECKING:
+    from stillgraph.models.links.streams.scorer import StreamScorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +55,25 @@ class StreamRanker(PairRanker):
 
     def on(self, links: Links, places: np.ndarray | None = None) -> Scorer:
         """It holds nothing about any one node, so it needs no `places`."""
+        return self._scorer(links, None)
+
+    def on_longer(self, scorer: Scorer, links: Links) -> Scorer | None:
+        earlier = cast("StreamScorer", scorer)
+        if not earlier.described.timeline.is_followed_by(links):
+            return None
+        return self._scorer(links, earlier)
+
+    def _scorer(self, links: Links, earlier: "StreamScorer | None") -> Scorer:
         from stillgraph.models.links.streams.describing import StreamDescription
         from stillgraph.models.links.streams.scorer import StreamScorer
+        from stillgraph.models.links.streams.shortlist import Shortlister
         from stillgraph.models.links.streams.timeline import Timeline
 
-        described = StreamDescription(Timeline(links), self.clock, self.values, self.content)
-        return StreamScorer(links, described, self.trees, self.repeats, self.one_side)
+        before = earlier.described if earlier else None
+        timeline = Timeline(links, before.timeline if before else None)
+        described = StreamDescription(timeline, self.clock, self.values, self.content, before)
+        shortlister = Shortlister(described, self.repeats, earlier.shortlister if earlier else None)
+        return StreamScorer(links, shortlister, self.trees, self.one_side)
 
     def state(self) -> tuple[Json, Arrays]:
         values = [asdict(value) for value in self.values]

@@ -6,7 +6,7 @@ import numpy as np
 
 from stillgraph.graph.links import Links
 from stillgraph.models.links.base import Scorer
-from stillgraph.models.links.streams.describing import PARTNERS, StreamDescription, pair_blocks
+from stillgraph.models.links.streams.describing import PARTNERS, pair_blocks
 from stillgraph.models.links.streams.shortlist import Shortlister
 from stillgraph.models.links.streams.walks import walks_between
 from stillgraph.readout.trees import Trees
@@ -17,16 +17,10 @@ _RARER = 4  # turns of the trees' best targets, for each turn of a baseline's
 
 class StreamScorer(Scorer):
     def __init__(
-        self,
-        links: Links,
-        described: StreamDescription,
-        trees: Trees,
-        repeats: bool,
-        one_side: bool,
+        self, links: Links, shortlister: Shortlister, trees: Trees, one_side: bool
     ) -> None:
-        self.links, self._timeline = links, described.timeline
-        self._described, self._trees, self._one_side = described, trees, one_side
-        self._shortlister = Shortlister(described, repeats)
+        self.links, self.shortlister, self.described = links, shortlister, shortlister.described
+        self._trees, self._one_side = trees, one_side
 
     def scores(self, pairs: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
         cutoffs = self._cutoffs(times, pairs.shape[1])
@@ -42,7 +36,7 @@ class StreamScorer(Scorer):
     ) -> Iterator[np.ndarray]:
         """Simple lists miss too much of the trees' top, so a short one is cut from a long one."""
         sources, cutoffs = sources.astype(np.int64), self._cutoffs(times, len(sources))
-        for block in self._shortlister(sources, cutoffs, max(length, POOL)):
+        for block in self.shortlister(sources, cutoffs, max(length, POOL)):
             rows, ends = block
             if np.bincount(rows).max(initial=0) <= length:
                 yield block
@@ -53,20 +47,21 @@ class StreamScorer(Scorer):
             yield block[:, _ranks(rows, turns) < length]
 
     def _cutoffs(self, times: np.ndarray | None, count: int) -> np.ndarray:
-        return np.full(count, self._described.now) if times is None else times.astype(np.float64)
+        return np.full(count, self.described.now) if times is None else times.astype(np.float64)
 
     def _of_systems(self, pairs: np.ndarray, cutoffs: np.ndarray) -> Iterator[np.ndarray]:
-        timeline, recent = self._timeline, self._described.clock.recent
+        timeline, recent = self.described.timeline, self.described.clock.recent
         oriented = timeline.oriented(pairs)
         odds = self._log_odds(oriented, cutoffs)
         yield (odds + self._log_odds(oriented[::-1], cutoffs)) / 2 if timeline.symmetric else odds
-        yield timeline.moments.before(pairs, cutoffs)
-        yield timeline.chosen.stream.read(pairs[1], cutoffs, np.array([recent])).counts[:, 0]
+        yield timeline.links.met_before(pairs, cutoffs)
+        yield self.described.recent_popularity(pairs[1], cutoffs)
         if self._one_side:
-            yield walks_between(timeline.partners, oriented, cutoffs, PARTNERS, recent)[:, 0, 0]
+            among = timeline.partners, self.links.nodes
+            yield walks_between(*among, oriented, cutoffs, PARTNERS, recent)[:, 0, 0]
 
     def _log_odds(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-        no, yes = self._trees.predict(self._described(pairs, cutoffs)).T
+        no, yes = self._trees.predict(self.described(pairs, cutoffs)).T
         return np.log(yes / no)
 
 

@@ -1,49 +1,51 @@
 """A graph's interactions in the order of time, filed under their nodes and their pairs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from stillgraph.encoders.history.states import Stream
+from stillgraph.encoders.history.archive import Archive
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.links import Links, places
 from stillgraph.graph.meetings import Meetings
 
-
-@dataclass(frozen=True)
-class Contacts:
-    """Each node's events, with the node at the other end."""
-
-    stream: Stream
-    rows: np.ndarray  # of the interactions, in the stream's order
-    others: np.ndarray  # likewise
-
-    def counts(self, nodes: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-        return self.stream.ends(nodes, cutoffs) - self.stream.starts[nodes]
-
-    def latest(self, nodes: np.ndarray, cutoffs: np.ndarray, most: int) -> np.ndarray:
-        """[nodes, most] other ends, the latest first. A short row ends in -1."""
-        wanted = self.stream.ends(nodes, cutoffs)[:, None] - 1 - np.arange(most)
-        known = wanted >= self.stream.starts[nodes, None]
-        found = np.full(wanted.shape, -1)
-        found[known] = self.others[wanted[known]]
-        return found
+_EITHER = 0, 1  # end of an interaction
 
 
 class Timeline:
-    """A meeting is an interaction that is not denied."""
+    """A meeting is an interaction that is not denied.
 
-    def __init__(self, links: Links) -> None:
+    With an `earlier` timeline, its arrays hold only the interactions that follow those, while its
+    archives and its methods answer for all. The events of `met`, `chosen`, `partners` and
+    `successors` are the nodes at the other end, and those of the others are interactions.
+    """
+
+    def __init__(self, links: Links, earlier: "Timeline | None" = None) -> None:
         self.interactions, self.times = _in_order(links.rows)
-        self.links = replace(links, interactions=self.interactions)
-        self.moments = Meetings(self.links)
+        self.links, self.earlier = replace(links, interactions=self.interactions), earlier
         self.pairs = self.oriented(self.interactions.pairs)
         self.symmetric = not links.directed and links.sides is None
         self.meetings = np.flatnonzero(~self.interactions.denied)
+        self.chosen_ends = (1,) if links.directed else _EITHER
+        self._rows = np.arange(len(self.times)) + (len(earlier.times) if earlier else 0)
         self._codes, numbers = np.unique(links.codes(self.pairs), return_inverse=True)
-        self.of_pairs = Stream.of(numbers, self.times, len(self._codes))
         self.first_meetings = _firsts(self.meetings, numbers)
+        if earlier:
+            self.first_meetings = earlier._unmet(self.pairs, self.first_meetings)
+            numbers = self.numbers(self.pairs)
+        before = earlier.of_pairs if earlier else None
+        self.of_pairs: Archive = Archive.of(
+            numbers, self.times, self._rows, len(self._codes), before
+        )
+
+    def is_followed_by(self, links: Links) -> bool:
+        """Whether these further interactions leave its own as they are. One that ties with an
+        undirected pair's last one may be its mirror image."""
+        if (times := links.rows.times) is None:
+            return False
+        again = (self.numbers(links.rows.pairs) >= 0) & (not links.directed)
+        return bool(np.where(again, times > self.links.latest, times >= self.links.latest).all())
 
     def oriented(self, pairs: np.ndarray) -> np.ndarray:
         """Side 0 comes first in an undirected pair."""
@@ -55,52 +57,98 @@ class Timeline:
 
     def numbers(self, pairs: np.ndarray) -> np.ndarray:
         """Each pair's owner in `of_pairs`, or -1."""
-        return places(self._codes, self.links.codes(pairs))
+        own = places(self._codes, self.links.codes(pairs))
+        if self.earlier is None:
+            return own
+        known = self.earlier.numbers(pairs)
+        return np.where((known < 0) & (own >= 0), len(self.earlier._codes) + own, known)
 
     def are_denied(self, pairs: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
         """Whether each pair has had interactions, but no meeting."""
-        first = self.of_pairs.read(self.numbers(pairs), cutoffs, np.empty(0)).first
-        return ~np.isnan(first) & ~self.moments.before(pairs, cutoffs)
+        seen = self.of_pairs.counts(self.numbers(pairs), cutoffs) > 0
+        return seen & ~self.links.met_before(pairs, cutoffs)
+
+    def at_ends(self, rows: np.ndarray, ends: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes at these ends of each interaction in turn, and their times."""
+        return self.pairs[:, rows][list(ends)].T.ravel(), self.times[rows].repeat(len(ends))
 
     @cached_property
-    def sent(self) -> Contacts:
-        return self._filed(np.arange(len(self.times)), (0, 1) if self.symmetric else (0,))
+    def moments(self) -> Meetings:
+        return Meetings(self.links)
 
     @cached_property
-    def received(self) -> Contacts:
-        return self.sent if self.symmetric else self._filed(np.arange(len(self.times)), (1,))
+    def arrivals(self) -> np.ndarray:
+        """A number for each node that rises with its first appearance, if it has one."""
+        found = np.full(self.links.nodes, np.inf)
+        if self.earlier:
+            found[: self.earlier.links.nodes] = self.earlier.arrivals
+        np.minimum.at(found, self.pairs.T.ravel(), (2.0 * self._rows[:, None] + _EITHER).ravel())
+        return found
 
     @cached_property
-    def met(self) -> Contacts:
+    def sent(self) -> Archive:
+        return self._of_roles(
+            _EITHER if self.symmetric else (0,), self.earlier.sent if self.earlier else None
+        )
+
+    @cached_property
+    def received(self) -> Archive:
+        if self.symmetric:
+            return self.sent
+        return self._of_roles((1,), self.earlier.received if self.earlier else None)
+
+    @cached_property
+    def met(self) -> Archive:
         """The meetings, in either direction."""
-        return self._filed(self.meetings, (0, 1))
+        return self._contacts(self.meetings, _EITHER, self.earlier.met if self.earlier else None)
 
     @cached_property
-    def chosen(self) -> Contacts:
+    def chosen(self) -> Archive:
         """The meetings, under each node that may be asked about as their target."""
-        return self._filed(self.meetings, (1,)) if self.links.directed else self.met
+        if not self.links.directed:
+            return self.met
+        return self._contacts(
+            self.meetings, self.chosen_ends, self.earlier.chosen if self.earlier else None
+        )
 
     @cached_property
-    def partners(self) -> Contacts:
+    def partners(self) -> Archive:
         """The first meeting of any two nodes, in either direction."""
-        codes = self.pairs.min(axis=0) * self.links.nodes + self.pairs.max(axis=0)
-        return self._filed(_firsts(self.first_meetings, codes), (0, 1))
+        firsts = _firsts(self.first_meetings, self.links.codes(np.sort(self.pairs, axis=0)))
+        if self.earlier:
+            firsts = self.earlier._unmet(self.pairs[::-1], firsts)
+        return self._contacts(firsts, _EITHER, self.earlier.partners if self.earlier else None)
 
     @cached_property
-    def successors(self) -> Contacts:
+    def successors(self) -> Archive:
         """The first meeting with each node that a node has a link to."""
-        return self._filed(self.first_meetings, (0,)) if self.links.directed else self.partners
+        if not self.links.directed:
+            return self.partners
+        return self._contacts(
+            self.first_meetings, (0,), self.earlier.successors if self.earlier else None
+        )
 
     @cached_property
-    def whole(self) -> Stream:
+    def whole(self) -> Archive:
         """All events under one owner."""
-        return Stream.of(np.zeros(len(self.times), np.int64), self.times, 1)
+        owners = np.zeros(len(self.times), np.int64)
+        return Archive.of(
+            owners, self.times, self._rows, 1, self.earlier.whole if self.earlier else None
+        )
 
-    def _filed(self, rows: np.ndarray, ends: tuple[int, ...]) -> Contacts:
-        pairs, rows = self.pairs[:, rows], rows.repeat(len(ends))
-        owners, others = pairs[list(ends)].T.ravel(), pairs[::-1][list(ends)].T.ravel()
-        stream = Stream.of(owners, self.times[rows], self.links.nodes)
-        return Contacts(stream, rows[stream.events], others[stream.events])
+    def _unmet(self, pairs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows whose pairs have not met in this timeline."""
+        return rows[~self.links.contains(pairs[:, rows])]
+
+    def _of_roles(self, ends: tuple[int, ...], earlier: Archive | None) -> Archive:
+        nodes, times = self.at_ends(np.arange(len(self.times)), ends)
+        return Archive.of(nodes, times, self._rows.repeat(len(ends)), self.links.nodes, earlier)
+
+    def _contacts(
+        self, rows: np.ndarray, ends: tuple[int, ...], earlier: Archive | None
+    ) -> Archive:
+        others, _ = self.at_ends(rows, tuple(1 - end for end in ends))
+        return Archive.of(*self.at_ends(rows, ends), others, self.links.nodes, earlier)
 
 
 def _in_order(given: Interactions) -> tuple[Interactions, np.ndarray]:
