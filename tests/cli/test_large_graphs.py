@@ -17,7 +17,8 @@ from stillgraph.encoders.hop_means import HopMeans
 from stillgraph.evaluation import assessment
 from stillgraph.explain import overall
 from stillgraph.graph.validation import node_ids
-from stillgraph.tuning import final, planning
+from stillgraph.readout.ridge import Ridge
+from stillgraph.tuning import final, planning, searching
 from tests.served import Served, check_same
 from tests.support import read, scramble_held_out_labels
 
@@ -63,6 +64,34 @@ def test_hop_means_match_ridge_on_two_hops_and_are_saved_whole(cli, ridge):
     np.testing.assert_allclose(
         again.decision_function(graph), model.decision_function(graph), atol=1e-4
     )
+
+
+def test_settings_are_tried_on_a_sample_and_the_winner_is_fitted_on_all(cli, ridge, monkeypatch):
+    sizes, fit = [], Ridge.fit
+
+    def counted(self, features, targets, trains, *weights):
+        sizes.append((len(self.penalties), *map(len, trains)))
+        return fit(self, features, targets, trains, *weights)
+
+    monkeypatch.setattr(Ridge, "fit", counted)
+    monkeypatch.setattr(searching, "_ENOUGH_TRIED", 800)
+    cli(FIT)
+    evaluation = read("model/evaluation.json")
+    tried = {rows for penalties, *own in sizes if penalties > 1 for rows in own}
+    assert 800 <= min(tried) <= max(tried) < 1200
+    assert sizes.count((1, evaluation["rows"]["train"])) == 2  # with the edges, and without them
+    assert evaluation["test"]["model"]["accuracy"] >= ridge
+
+
+def test_a_model_of_integer_ids_knows_its_nodes_by_their_text(cli, ridge):
+    cli(FIT)
+    assert load("model").model_.graph.ids.numbers.dtype == np.int64
+    (table, edges), expected = tables(), predictions(cli)
+    table[::-1].astype({"id": str}).to_parquet("nodes.parquet", index=False)
+    edges.astype(str).to_parquet("edges.parquet")
+    pd.testing.assert_frame_equal(predictions(cli)[::-1].reset_index(drop=True), expected)
+    cli(FIT)
+    assert load("model").model_.graph.ids == table.id[::-1].astype(str).tolist()
 
 
 def test_test_labels_choose_nothing(cli, ridge, monkeypatch):
@@ -157,6 +186,7 @@ def test_integer_ids_are_matched_as_their_text_would_be(ridge, monkeypatch):
         monkeypatch.setattr(module, "numbered_pairs", lambda *_: None)
     slow = read_graph("edges.parquet", "nodes.parquet")
     assert node_ids(quick, 4000) == node_ids(slow, 4000) == tables()[0].id.astype(str).tolist()
+    assert type(quick.node_id) is list
     np.testing.assert_array_equal(quick.edge_index, slow.edge_index)
 
 

@@ -33,6 +33,10 @@ class Split:
         return {part: getattr(self, part) for part in PARTS}
 
     @property
+    def train_and_val(self) -> np.ndarray:
+        return np.sort(np.concatenate([self.train, self.val]))
+
+    @property
     def is_grouped(self) -> bool:
         """Whether so many training rows share a group that leaving out one row would flatter."""
         if self.groups is None:

@@ -16,7 +16,7 @@ from stillgraph.encoders.scaling import dense
 from stillgraph.encoders.spilling import allocate
 from stillgraph.encoders.views.rescaling import measure_scales, rescaled
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.adjacency import compact_adjacency
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import DataLike
 from stillgraph.resources import require_memory
@@ -117,9 +117,11 @@ class HopMeans(BuiltinEncoder):
             self._reduce(graph, parts[0])
         degrees, unit = {}, self._arrays.get("weight", 1)
         for number, way in enumerate(ways, 1):
-            links = adjacency(graph, "out").T.tocsr() if way == "in" else adjacency(graph, way)
+            links = compact_adjacency(graph, way)
             sums = _means(links, parts[number - 1 if way == "undirected" else 0], parts[number])
-            degrees[way] = np.log1p(sums / unit).astype(np.float32)[:, None]
+            sums /= unit
+            degrees[way] = np.log1p(sums, out=sums).astype(np.float32)[:, None]
+            del links, sums  # before the next ones are made
         return parts + list(degrees.values())
 
     def _reduce(self, graph: Graph, out: np.ndarray) -> None:
@@ -172,7 +174,7 @@ class Rows:
                 "correct them"
             )
         if not len(self.bias) or not len(rows):
-            return np.pad(x, ((0, 0), (0, len(self.bias))))
+            return x.reshape(len(rows), self.shape[1])
         hidden = sgemm(1, self.layer, x.T).T
         hidden += self.bias
         tanh_in_place(hidden.reshape(-1))
@@ -185,10 +187,11 @@ def _nodes_alone(x: np.ndarray) -> Graph:
 
 def _means(links: sp.csr_array, x: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Write each node's weighted mean of x to `out`, and return the sums of the weights."""
-    sums, source = links.sum(axis=1), torch.from_numpy(np.require(x, requirements="W"))
+    sums, source = np.empty(len(out)), torch.from_numpy(np.require(x, requirements="W"))
     for start in range(0, len(out), _STRIP_ROWS):
         rows = slice(start, start + _STRIP_ROWS)
-        strip = links[rows].copy()
+        strip = links[rows].astype(np.float64)
+        sums[rows] = strip.sum(axis=1)
         strip.data = strip.data / sums[rows].repeat(np.diff(strip.indptr))
         out[rows] = (CsrMatrix(strip, source.device) @ source).numpy()
     return sums

@@ -17,7 +17,7 @@ from stillgraph.evaluation import diagnostics
 from stillgraph.evaluation.bootstrap import interval, resampled, resamples
 from stillgraph.evaluation.units import LEAST_UNITS, resampled_units, sample_of
 from stillgraph.files import Json
-from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.adjacency import compact_adjacency
 from stillgraph.tasks import Classification, Multilabel, Task
 from stillgraph.tasks.metric import Metric, metrics_for
 from stillgraph.user_functions import NameOrFunction
@@ -75,7 +75,7 @@ def assess_in_full(
     """
     dataset, split = holdout.whole.dataset, holdout.split
     task, truth = outputs.task, dataset.labels[split.test]
-    fitted = Split(np.union1d(split.train, split.val), test=split.test)
+    fitted = Split(split.train_and_val, test=split.test)
     systems, metric = _systems(outputs, scores, blind_scores), task.metric(chosen)
     metrics = metrics_for(task.problem, chosen)
     values = assess(dataset, fitted, systems, metrics.values(), task)
@@ -233,7 +233,7 @@ def _degrees(holdout: Holdout) -> np.ndarray:
     dataset = holdout.whole.dataset
     if dataset.starts is not None:
         return np.diff(dataset.starts)[holdout.split.test]
-    return np.diff(adjacency(dataset.whole, "undirected").indptr)[holdout.split.test]
+    return np.diff(compact_adjacency(dataset.whole, "undirected").indptr)[holdout.split.test]
 
 
 def _by_degree(

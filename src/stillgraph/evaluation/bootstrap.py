@@ -56,8 +56,9 @@ def _mean_of_defined(values: np.ndarray) -> np.ndarray:
 
 def totals(bins: np.ndarray, size: int, counts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """[size, resamples]: the sum of the drawn rows' values in each bin."""
-    places = (bins.astype(np.int64), np.arange(len(bins)))
-    return sp.csr_array((values.astype(np.float64), places), (size, len(bins))) @ counts
+    rows = np.flatnonzero(values)
+    places = (bins[rows].astype(np.int64), rows)
+    return sp.csr_array((values[rows].astype(np.float64), places), (size, len(bins))) @ counts
 
 
 def _mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -17,12 +17,25 @@ def adjacency(graph: Graph, direction: str) -> sp.csr_array:
 
     A repeated edge counts once, unless the graph is weighted: then its weights add.
     """
-    check_choice("direction", direction, DIRECTIONS)
     key = ("adjacency", direction)
     if key not in graph.memo:
+        graph.memo[key] = _in_floats(compact_adjacency(graph, direction))
+    return graph.memo[key]
+
+
+def compact_adjacency(graph: Graph, direction: str) -> sp.csr_array:
+    """`adjacency` in under half the memory: with no weights, its entries are booleans.
+
+    Only the undirected one is kept, since the others are quick to make again.
+    """
+    check_choice("direction", direction, DIRECTIONS)
+    if direction != "undirected":
         edges = graph.edges[::-1] if direction == "in" else graph.edges
-        matrix = _matrix(edges, graph.weights, graph.nodes)
-        graph.memo[key] = matrix.maximum(matrix.T) if direction == "undirected" else matrix
+        return _matrix(edges, graph.weights, graph.nodes)
+    key = ("compact adjacency", direction)
+    if key not in graph.memo:
+        matrix = _matrix(graph.edges, graph.weights, graph.nodes)
+        graph.memo[key] = matrix.maximum(matrix.T)
     return graph.memo[key]
 
 
@@ -61,14 +74,19 @@ def joint_adjacency(graphs: Sequence[Graph]) -> sp.csr_array:
     # One matrix for the whole batch: building one for each small graph costs more than its layers.
     starts = np.cumsum([0] + [graph.nodes for graph in graphs])
     edges = np.hstack([graph.edges + start for graph, start in zip(graphs, starts, strict=False)])
-    return _matrix(edges[::-1], None, int(starts[-1]))
+    return _in_floats(_matrix(edges[::-1], None, int(starts[-1])))
 
 
 def _matrix(edges: np.ndarray, weights: np.ndarray | None, nodes: int) -> sp.csr_array:
-    values = np.ones(edges.shape[1]) if weights is None else weights
+    values = np.ones(edges.shape[1], bool) if weights is None else weights
     ends = edges.astype(sp.get_index_dtype(maxval=max(nodes, edges.shape[1])))
     matrix = sp.csr_array((values, (ends[0], ends[1])), shape=(nodes, nodes))
-    if weights is None:
-        matrix.data[:] = 1
     matrix.eliminate_zeros()
     return matrix
+
+
+def _in_floats(matrix: sp.csr_array) -> sp.csr_array:
+    """It shares the indices."""
+    if matrix.dtype != bool:
+        return matrix
+    return sp.csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -5,8 +5,13 @@ import scipy.sparse as sp
 
 from stillgraph.graph.structure import Matrix
 
+_BLOCK_ROWS = 4096
+
 
 def row_hashes(x: Matrix) -> np.ndarray:
+    if x.shape[0] > _BLOCK_ROWS:  # the work takes ten times the memory of the values
+        starts = range(0, x.shape[0], _BLOCK_ROWS)
+        return np.concatenate([row_hashes(x[start : start + _BLOCK_ROWS]) for start in starts])
     rows = sp.csr_array(x, copy=True)
     rows.eliminate_zeros()
     cells = mix(mix(rows.indices.astype(np.uint64)) + rows.data.view(np.uint32))

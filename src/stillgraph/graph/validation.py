@@ -1,7 +1,7 @@
 """Turn what users pass into a `Graph`, or say what is wrong with it."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from types import SimpleNamespace
@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.database import Database
+from stillgraph.graph.ids import IntegerIds
 from stillgraph.graph.structure import Graph, Matrix, have_edge_types
 
 if TYPE_CHECKING:  # all are slow to import
@@ -150,10 +151,10 @@ def _checked(data: GraphLike, name: str) -> Graph:
     return Graph(x, edges, _weights(edge_weight, edges.shape[1], name))
 
 
-def node_ids(data: GraphLike, count: int) -> list[str] | None:
+def node_ids(data: GraphLike, count: int) -> Sequence[str] | None:
     given = list(data) if is_networkx(data) else getattr(data, "node_id", None)
-    if given is None:
-        return None
+    if given is None or (isinstance(given, IntegerIds) and len(given) == count):
+        return given  # the reader has checked that they differ
     ids = [str(name) for name in (given if isinstance(given, list) else as_array(given).tolist())]
     if len(ids) != count or len(set(ids)) != count:
         raise StillgraphError(f"node_id must hold a different id for each of the {count} nodes")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.adjacency import compact_adjacency
 from stillgraph.graph.structure import Graph, Matrix
 
 
@@ -41,7 +41,7 @@ class EdgeRows:
 
 def with_merged_edges(graph: Graph, undirected: bool) -> Graph:
     """With its edges sorted and distinct."""
-    matrix = adjacency(graph, "undirected" if undirected else "out")
+    matrix = compact_adjacency(graph, "undirected" if undirected else "out")
     matrix = (matrix if matrix.has_sorted_indices else matrix.sorted_indices()).tocoo(copy=False)
     weights = None if graph.weights is None else matrix.data.copy()
     return Graph(graph.x, np.array(matrix.coords, np.int64), weights)

@@ -20,8 +20,8 @@ from stillgraph.resources import GIB, free_memory, require_memory
 
 _PARQUET = (".parquet", ".pq")
 _BATCH_ROWS = 4096
-# What a node, an edge and one value of their tables take at the peak of `fit`, in bytes.
-_NODE, _EDGE, _VALUE = 200, 60, 12
+# What a node, an edge and one value of their tables take while they are read, in bytes.
+_NODE, _EDGE, _VALUE = 100, 35, 12
 
 
 def is_parquet(path: Path) -> bool:
@@ -63,7 +63,10 @@ def from_parquet(path: Path) -> Table:
         parts = [pyarrow.Table.from_batches(batches, plain.projected_schema)]
         parts += [dataset.to_table(coded)] if coded else []
         columns = {name: part[name] for part in parts for name in part.column_names}
-        frame = pyarrow.table(columns, schema=schema).to_pandas(integer_object_nulls=True)
+        # Arrow's own pool would keep the columns' memory long after the table is gone.
+        frame = pyarrow.table(columns, schema=schema).to_pandas(
+            integer_object_nulls=True, memory_pool=pyarrow.system_memory_pool()
+        )
     del parts, columns, batches
     pyarrow.default_memory_pool().release_unused()
     return from_frame(frame, str(path))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from stillgraph.data.copies import copy_groups
@@ -202,11 +203,11 @@ def _like_rows_together(rows: _Rows, seed: int) -> Holdout:
         if len(set(groups[dataset.labelled])) < _LEAST_SCAFFOLDS:
             kind, why, groups = "molecule", _SERIES, _molecule_groups(tables, scaffolds=False)
     elif (copies := _copies(rows)) is not None:
-        repeats = len(dataset.labelled) - len(set(copies[dataset.labelled]))
+        repeats = len(dataset.labelled) - len(pd.unique(copies[dataset.labelled]))
         kind, why, groups = "copies", f"{repeats:,} row(s) repeat another row", copies
     else:
         return _at_random(rows, seed, _PLAIN)
-    if (count := len(set(groups[dataset.labelled]))) < 3:
+    if (count := len(pd.unique(groups[dataset.labelled]))) < 3:
         raise StillgraphError(
             f"the labelled rows hold {count} different molecule(s), too few to test a model on new "
             "ones; add more, or give --random-split"
@@ -272,7 +273,7 @@ def _column(tables: Tables, table: Table, name: str, kind: str) -> str:
 
 def _links(tables: Tables, options: Options) -> EdgeColumns:
     nodes = tables.nodes
-    ids = nodes.texts(id_column(nodes, replace(options, id=tables.id or options.id)))
+    ids = nodes.ids(id_column(nodes, replace(options, id=tables.id or options.id)))
     return EdgeColumns(tables.edges, options, tables.graphs is not None, ids)
 
 

@@ -182,7 +182,7 @@ def at_random(dataset: Dataset, seed: int) -> Split:
         untested = np.setdiff1d(np.flatnonzero(counts > 1), labels[test])
         added = [rest[labels[rest] == code][0] for code in untested]
         test = np.r_[test[counts[labels[test]] > 1], added].astype(np.int64)
-    return Split(np.setdiff1d(dataset.labelled, test), test=test)
+    return Split(np.setdiff1d(dataset.labelled, test, assume_unique=True), test=test)
 
 
 def marked_parts(table: Table, column: int) -> np.ndarray:
@@ -277,7 +277,7 @@ def by_group(dataset: Dataset, groups: np.ndarray, name: str, seed: int) -> Spli
     with catch_warnings(action="ignore", category=UserWarning):  # of classes with few rows
         dealt = [rows[fold] for _, fold in StratifiedGroupKFold(count).split(rows, strata, own)]
     splits = [
-        Split(np.setdiff1d(rows, np.r_[val, test]), val, test, groups=groups)
+        Split(np.setdiff1d(rows, np.r_[val, test], assume_unique=True), val, test, groups=groups)
         for test, val in permutations(filter(len, dealt), 2)
     ]
     return min(splits, key=lambda split: _lacks(dataset, split))

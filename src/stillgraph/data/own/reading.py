@@ -40,7 +40,6 @@ from stillgraph.data.own.spelling import respelt
 from stillgraph.data.own.table import Table, Tables, key, listing
 from stillgraph.data.own.targets import read_outputs
 from stillgraph.errors import StillgraphError
-from stillgraph.graph.adjacency import adjacency
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import DataLike, GraphLike
@@ -52,7 +51,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Reading:
     dataset: Dataset
-    ids: list[str]  # of the nodes, or of the graphs; a database has its own keys instead
+    ids: Sequence[str]  # of the nodes, or of the graphs; a database has its own keys instead
     encoding: Encoding
     edge_rows: EdgeRows | None = None
     unread: Mapping[str, str] = field(default_factory=dict)  # the cause, by id; not among `ids`
@@ -170,7 +169,7 @@ def read_tables(
     unread = tables.set_aside(partly) if isinstance(tables, Molecules) else ({}, ())
     task = task_of(tables, options, like)
     column = id_column(tables.nodes, replace(options, id=tables.id or options.id))
-    links = EdgeColumns(tables.edges, options, task == "graph", tables.nodes.texts(column))
+    links = EdgeColumns(tables.edges, options, task == "graph", tables.nodes.ids(column))
     links.log_notes()
     owner = graph_column(tables.nodes, options) if task == "graph" else None
     table, pairs = resolve(tables, links, column, owner, options.unlisted)
@@ -181,7 +180,7 @@ def read_tables(
         had = "weights" if like.weighted else "no weights"
         raise StillgraphError(f"the model's edges had {had}; give {links.table.source} the same")
 
-    ids = table.texts(roles.id)
+    ids = table.ids(roles.id)
     owners = None if roles.graph is None else table.texts(roles.graph)
     if key(ids[-1]) in ("total", "sum"):
         _check_last_row(table, roles.id, linked=bool((pairs == len(ids) - 1).any()))
@@ -225,9 +224,7 @@ def read_tables(
     )
     # Otherwise the graph and the options tell all that further edges would be merged with.
     needed = of_edges.summaries or (rows.undirected and (weighted or not options.undirected))
-    return Reading(
-        dataset, list(ids), encoding, rows if needed and task == "node" else None, *unread
-    )
+    return Reading(dataset, ids, encoding, rows if needed and task == "node" else None, *unread)
 
 
 def _check_last_row(nodes: Table, ids: int, linked: bool) -> None:
@@ -292,7 +289,7 @@ def _graph_ids(graphs: Table, roles: Roles) -> int:
     return column
 
 
-def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarray, np.ndarray]:
+def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[list[str], np.ndarray]:
     """The graph ids, those of the graph table first, and each node's place among them."""
     listed, nodes, graphs = np.empty(0, object), tables.nodes, tables.graphs
     if graphs is not None:
@@ -308,13 +305,14 @@ def _members(tables: Tables, owners: np.ndarray, roles: Roles) -> tuple[np.ndarr
         log.warning(
             "%s: %d graph(s) have no row, and so no label", graphs.source, len(ids) - len(listed)
         )
-    return ids, places[len(listed) :]
+    return ids.tolist(), places[len(listed) :]
 
 
 def _merged(x: np.ndarray, rows: EdgeRows, source: str) -> Graph:
     graph = Graph(x, rows.ends, rows.weights)
     given = graph.edges.shape[1] if graph.weights is None else np.count_nonzero(graph.weights)
-    if repeats := given - adjacency(graph, "out").nnz:
+    merged = with_merged_edges(graph, undirected=False)
+    if repeats := given - merged.edges.shape[1]:
         effect = "count once" if graph.weights is None else "add their weights"
         log.warning("%s: %d repeated edge(s) %s", source, repeats, effect)
-    return with_merged_edges(graph, rows.undirected)
+    return with_merged_edges(merged, undirected=True) if rows.undirected else merged

@@ -24,11 +24,11 @@ def resolve(
     An end that is dropped is -1.
     """
     nodes, edges = tables.nodes, links.table
-    ids = filled(nodes, id_column)
-    owners = None if graph_column is None else filled(nodes, graph_column)
-    by_number = owners is None and tables.declared is None
+    by_number = graph_column is None and tables.declared is None
     if by_number and (pairs := numbered_pairs(nodes, id_column, links)) is not None:
         return nodes, pairs
+    ids = filled(nodes, id_column)
+    owners = None if graph_column is None else filled(nodes, graph_column)
     named = [_spelt_as(edges, end, ids) for end in links.ends]
     wanted = ends = np.array([names[codes] for names, codes in named])
     if owners is not None and links.graph is not None:
@@ -75,12 +75,8 @@ def numbered_pairs(nodes: Table, id_column: int, links: EdgeColumns) -> np.ndarr
     """The rows of the edges' ends, with no text made of them. None unless the ids are stored as
     distinct integers, and every end is one of them."""
     ids, ends = nodes.columns[id_column], [links.table.columns[end] for end in links.ends]
-    if not all(map(is_integers, (ids, *ends))) or not (index := pd.Index(ids)).is_unique:
-        return None
-    pairs = np.empty((2, len(links.table)), np.int64)
-    for rows, end in zip(pairs, ends, strict=True):
-        rows[:] = index.get_indexer(pd.Index(end, copy=False))
-    return pairs if pairs.min(initial=0) >= 0 else None
+    integers = all(map(is_integers, (ids, *ends)))
+    return links.table.places_among(ids, links.ends) if integers else None
 
 
 def filled(table: Table, column: int) -> np.ndarray:

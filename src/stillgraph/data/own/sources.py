@@ -240,7 +240,7 @@ def _matched(edges: Table | Adjacency, node_tables: list[Table], options: Option
         named = edges.names
         used = np.arange(edges.matrix.shape[0] + 1).astype(str) if named is None else named
     else:
-        ids = node_tables[0].texts(id_column(node_tables[0], options)) if node_tables else None
+        ids = node_tables[0].ids(id_column(node_tables[0], options)) if node_tables else None
         links = EdgeColumns(edges, options, graphs=True, ids=ids)
         if len(node_tables) == 1 and _fits_by_number(node_tables[0], links, options):
             return Tables(edges, node_tables[0])

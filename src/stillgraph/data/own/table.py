@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.ids import IntegerIds
 
 log = logging.getLogger(__name__)
 
@@ -168,6 +169,23 @@ class Table:
         values, codes = self.distinct(column)
         return values[codes]
 
+    def ids(self, column: int) -> Sequence[str]:
+        """`texts`, with no object made for each integer. It keeps no other column in memory."""
+        cells = self.columns[column]
+        return IntegerIds(cells.copy()) if is_integers(cells) else self.texts(column).tolist()
+
+    def places_among(self, ids: np.ndarray, columns: tuple[int, ...]) -> np.ndarray | None:
+        """[columns, rows]: where each integer is in `ids`. None if they lack it or have repeats."""
+        earlier, places = self._places.get(columns, (None, None))
+        if earlier is not ids:
+            places = _places_among(ids, [self.columns[column] for column in columns])
+            self._places[columns] = ids, places
+        return places
+
+    @cached_property
+    def _places(self) -> dict[tuple[int, ...], tuple[np.ndarray, np.ndarray | None]]:
+        return {}
+
     @cached_property
     def _numbers(self) -> dict[str, list[int]]:
         numbers: dict[str, list[int]] = {}
@@ -247,6 +265,18 @@ def natural(text: str) -> tuple[list[int | str], str]:
     """A sort key that puts -1 before 2, and 2 before 10."""
     parts = re.split(r"((?:^-)?[0-9]{1,18})", text)
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], text
+
+
+def _places_among(ids: np.ndarray, columns: list[np.ndarray]) -> np.ndarray | None:
+    if not (index := pd.Index(ids)).is_unique:
+        return None
+    places = np.empty((len(columns), len(columns[0])), np.int64)
+
+    def look_up(number: int) -> None:
+        places[number] = index.get_indexer(pd.Index(columns[number], copy=False))
+
+    on_threads(look_up, range(len(columns)))
+    return places if places.min(initial=0) >= 0 else None
 
 
 def _arrow_floats(texts: "pa.ChunkedArray | pa.Array") -> np.ndarray | None:
