@@ -49,6 +49,8 @@ def main(arguments: argparse.Namespace) -> None:
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
             model = job.run()
+        settings, fingerprint = paths | job.settings, job.fingerprint
+        del job  # saving a large model needs the memory that its graph takes
         overlapped = saving.read_index(given.out) != earlier
         with saved(model, given.out, page(model)) as files:
             print(f"\n{summary(model)}")
@@ -57,5 +59,5 @@ def main(arguments: argparse.Namespace) -> None:
             if overlapped:
                 print("Note: it replaces a model that another process saved there during this fit")
             sent = for_mlflow(files, given.upload_model)
-            run = log_fit(outbox, model, paths | job.settings, job.fingerprint, given.out, sent)
+            run = log_fit(outbox, model, settings, fingerprint, given.out, sent)
         print_uri(run, sent)

@@ -122,6 +122,8 @@ def _predict(
         return prediction, Lines.of(prediction), rows
     prediction = model.predict(data)
     lines = Lines.of(prediction, reading)
+    if asked is None and not (reading and reading.unread):
+        return prediction, lines, np.arange(len(lines.ids))
     lines = lines if asked is None else lines.only(asked)
     return prediction, lines, pd.Index(prediction.ids).get_indexer(lines.ids)
 

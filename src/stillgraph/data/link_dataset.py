@@ -53,7 +53,8 @@ class LinkInput:
             graph = encoding.of_node_columns(graph)
             encoding = replace(encoding, edge_columns=(), summaries=())
         ids, sides = node_ids(data, graph.nodes), declared_sides(data, graph.nodes)
-        return cls(graph, encoding, ids, sides, interactions_of(data, graph, times))
+        listed = None if ids is None else list(ids)
+        return cls(graph, encoding, listed, sides, interactions_of(data, graph, times))
 
     def links(self, directed: bool | None = None, bipartite: bool | None = None) -> Links:
         """The edges decide what is None."""

@@ -173,6 +173,8 @@ def _read(
 def _data(**attributes: Any) -> Data:
     if attributes["edge_weight"] is not None:
         attributes["edge_weight"] = attributes["edge_weight"].astype(np.float32)
+    if "node_id" in attributes:
+        attributes["node_id"] = list(attributes["node_id"])
     return Data(
         **{
             k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v

@@ -1,6 +1,7 @@
 """How a graph differs from the fitted one, in the ways that make predictions collapse."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from stillgraph.drift.profile import Profile, Scale, in_stars, mean_degree, neig
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.files import Json
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.ids import IntegerIds
 from stillgraph.graph.structure import Graph
 from stillgraph.tasks import Task
 
@@ -27,7 +29,7 @@ class FittedGraph:
     """What a model of nodes remembers of its graph."""
 
     fingerprint: str
-    ids: list[str] | None
+    ids: Sequence[str] | None
     signatures: np.ndarray
     degree: float  # the mean, weighted
     scores: np.ndarray  # [nodes, outputs], of the predictor's first stage
@@ -39,7 +41,7 @@ class FittedGraph:
     def of(
         cls,
         graph: Graph,
-        ids: list[str] | None,
+        ids: Sequence[str] | None,
         scores: np.ndarray,
         labels: np.ndarray,
         held_out: float,
@@ -50,7 +52,10 @@ class FittedGraph:
 
     def stored(self) -> tuple[Json, Arrays]:
         own = {name: value for name, value in vars(self).items() if name != "profile"}
-        if len(self.ids or ()) > _MOST_LISTED:
+        if isinstance(self.ids, IntegerIds):
+            many = len(self.ids) > _MOST_LISTED
+            own["ids"] = self.ids.numbers if many else list(self.ids)
+        elif len(self.ids or ()) > _MOST_LISTED:
             text = json.dumps(self.ids, separators=(",", ":"))
             own["ids"] = np.frombuffer(text.encode(), np.uint8)
         arrays = {f"graph.{k}": v for k, v in own.items() if isinstance(v, np.ndarray)}
@@ -61,8 +66,8 @@ class FittedGraph:
     def restore(cls, content: Json, arrays: Arrays) -> "FittedGraph":
         own: Json = content | under("graph", arrays)
         profile = under("profile", arrays)
-        if isinstance(own["ids"], np.ndarray):
-            own["ids"] = json.loads(own["ids"].tobytes())
+        if isinstance(ids := own["ids"], np.ndarray):
+            own["ids"] = json.loads(ids.tobytes()) if ids.dtype == np.uint8 else IntegerIds(ids)
         return cls(**own, profile=Profile.restore(profile) if profile else None)
 
 
@@ -70,7 +75,7 @@ class FittedGraph:
 class Changes:
     fitted: FittedGraph
     graph: Graph
-    ids: list[str] | None
+    ids: Sequence[str] | None
 
     @property
     def by_ids(self) -> bool:

@@ -1,7 +1,7 @@
 """Scores for any graph, never from a readout that no longer fits the states."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,7 +55,7 @@ class Guard:
     names: np.ndarray  # of the outputs
     carries_over: bool
 
-    def predict(self, graph: Graph, ids: list[str] | None) -> Guarded:
+    def predict(self, graph: Graph, ids: Sequence[str] | None) -> Guarded:
         changes = Changes(self.fitted, graph, ids)
         placed = self.predictor.placed(changes.rows, graph.nodes)
         if changes.unchanged:  # computing the scores again could round otherwise

@@ -1,5 +1,7 @@
 """Find the nodes of a fitted graph in another one, by their ids or else by what they look like."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stillgraph.graph.adjacency import adjacency
@@ -26,15 +28,13 @@ def signatures(graph: Graph) -> np.ndarray:
     def widened(hashes: np.ndarray) -> np.ndarray:
         return mix(mix(hashes + mix(links @ mix(hashes))) + links.T @ mix(hashes))
 
-    features = np.concatenate(
-        [row_hashes(graph.x[i : i + 4096]) for i in range(0, graph.nodes, 4096)]
-    )
+    features = row_hashes(graph.x)
     near = widened(features)
     shape = widened(widened(np.zeros_like(features)))
     return np.array([features, shape, near, widened(widened(near))])
 
 
-def match_ids(fitted: list[str], ids: list[str]) -> np.ndarray:
+def match_ids(fitted: Sequence[str], ids: Sequence[str]) -> np.ndarray:
     """For each fitted node, its row in the other graph, or -1."""
     if fitted == ids:
         return np.arange(len(ids))

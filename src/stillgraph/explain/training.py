@@ -1,6 +1,6 @@
 """The training rows that resemble a row, and how far each of them moves its scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +33,7 @@ class FittedGraphs:
         graphs: list[Graph],
         labels: np.ndarray,
         train: np.ndarray,
-        ids: list[str] | None,
+        ids: Sequence[str] | None,
     ) -> "FittedGraphs":
         rows = predictor.landmark_rows
         x, names = stacked_features([graphs[row] for row in train]), ids or range(len(graphs))

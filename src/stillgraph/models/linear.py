@@ -89,7 +89,7 @@ class Encoded(Model):
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:
         watch, trains = Stopwatch(), [split.train for split in splits]
-        weights = [task.sample_weight(targets[train]) for train in trains]
+        weights = [task.sample_weight(targets, train) for train in trains]
         paths = self.readout.fit(self.features, targets, trains, weights)
         scorers: list[Callable[[np.ndarray], np.ndarray]]
         scorers = [partial(path.scores, self.features) for path in paths]

@@ -10,6 +10,8 @@ from stillgraph.errors import StillgraphError
 
 Penalties = float | Sequence[float] | np.ndarray
 
+_BLOCK_ROWS = 2**17
+
 
 @dataclass(frozen=True)
 class Part:
@@ -21,6 +23,16 @@ class Part:
 
     def of(self, targets: np.ndarray) -> np.ndarray:
         return targets[np.ix_(self.rows, self.outputs)]
+
+    def mean(self, targets: np.ndarray) -> np.ndarray:
+        """Of each output, weighted. It is summed in blocks, so that the targets are not copied."""
+        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
+        total = np.zeros(len(self.outputs))
+        for start in range(0, len(self.rows), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            values = targets[np.ix_(self.rows[block], self.outputs)]
+            total += (values * weights[block, None]).sum(axis=0)
+        return total / weights.sum()
 
 
 def parts_by_gaps(targets: np.ndarray, train: np.ndarray, weights: np.ndarray | None) -> list[Part]:

@@ -107,11 +107,8 @@ class Ridge:
         def streamed(part: Part) -> bool:
             return len(part.rows) > width
 
-        def prior_of(part: Part) -> np.ndarray:
-            return np.average(part.of(targets), axis=0, weights=part.weights)
-
         def in_memory(part: Part) -> _Solution:
-            centred = part.of(targets) - prior_of(part)
+            centred = part.of(targets) - part.mean(targets)
             return self._in_memory(features[part.rows], centred, part.weights)
 
         most_rows = max((len(part.rows) for part in every), default=0)
@@ -127,7 +124,7 @@ class Ridge:
             weights = np.zeros((width, len(self.penalties), targets.shape[1]))
             intercept, condition = np.zeros(weights.shape[1:]), None
             for part in split:
-                prior = prior_of(part)
+                prior = part.mean(targets)
                 if streamed(part):
                     solved = self._streamed(features, targets, part, next(shared))
                 else:

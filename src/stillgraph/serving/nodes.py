@@ -22,7 +22,7 @@ class NodeAnswers(GraphAnswers):
     def __init__(self, model: NodeModel) -> None:
         super().__init__(model)
         fitted = model.graph
-        self._ids = fitted.ids or list(map(str, range(len(fitted.scores))))
+        self._ids = list(fitted.ids or map(str, range(len(fitted.scores))))
         self._index = Index(self._ids, range(len(self._ids)))
 
     def to_request(self, request: Request) -> pd.DataFrame:

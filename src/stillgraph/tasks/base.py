@@ -81,7 +81,9 @@ class Task(ABC):
         """What to divide each output by, to make the outputs of such scores comparable."""
         return 1.0
 
-    def sample_weight(self, targets: np.ndarray) -> np.ndarray | None:
+    def sample_weight(
+        self, targets: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray | None:
         """A weight for each of these training rows, or None if all weigh the same."""
         return None
 
@@ -118,7 +120,8 @@ class Task(ABC):
         # Dealing the rows out works for strata of any size, unlike `StratifiedKFold`.
         dealt = self.shuffled(labels, rows, np.random.default_rng(seed))
         count = min(_FOLDS, len(rows))
-        return [(np.setdiff1d(rows, dealt[i::count]), dealt[i::count]) for i in range(count)]
+        held = [slice(start, None, count) for start in range(count)]
+        return [(np.sort(np.delete(dealt, places)), dealt[places]) for places in held]
 
     def _defined(
         self, metric: Metric, labels: np.ndarray, scores: np.ndarray

@@ -76,10 +76,12 @@ class Classification(Task):
     def disagree(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return self.decode(before) != self.decode(after)
 
-    def sample_weight(self, targets: np.ndarray) -> np.ndarray | None:
+    def sample_weight(
+        self, targets: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray | None:
         if self.class_weight is None:
             return None
-        codes = self.decode(targets)
+        codes = self.decode(targets[rows])
         if isinstance(self.class_weight, str):
             counts = np.bincount(codes)
             return len(codes) / (np.count_nonzero(counts) * counts[codes])

@@ -1,5 +1,6 @@
 """The last step of every path to a model: fit it, and keep all that its use will need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -38,7 +39,7 @@ class Origin:
     """Where the rows came from."""
 
     data: DataLike  # as the user gave it
-    ids: list[str] | None = None
+    ids: Sequence[str] | None = None
     encoding: Encoding | None = None
     history: History | None = None  # which described the rows, if they are a database's
 
@@ -74,10 +75,11 @@ def fit_model(
     if origin.history is not None:
         database = cast(Described, data.inputs).database
         return TableModel(**fields, sensitivity=0.0, history=origin.history, database=database)
-    scores, skill = winner.first_scores(predictor), task.chance
+    skill = task.chance
     trained = visible_labels(data.labels, [Split(train)], task)
     if isinstance(data.inputs, Graph) and predictor.first_stage.refits:
         skill = held_out_score(winner.model, Labelled(data.inputs, trained, task))
+    scores = winner.first_scores(predictor)
     del winner  # on a large graph its features take gigabytes
     fields["sensitivity"] = sensitivity_of(predictor, data.inputs, scores, train, task)
     if not isinstance(data.inputs, Graph):

@@ -14,7 +14,7 @@ from stillgraph.encoders.gcn import RandomGCN
 from stillgraph.encoders.hop_means import HopMeans
 from stillgraph.encoders.mixture import Mixture
 from stillgraph.files import Json
-from stillgraph.graph.adjacency import adjacency, is_symmetric
+from stillgraph.graph.adjacency import adjacency, compact_adjacency, is_symmetric
 from stillgraph.readout.base import parts_by_gaps
 
 # For nodes they are per sample, and for graphs they are scikit-learn's `alpha`.
@@ -120,8 +120,7 @@ def plan_hops(dataset: Dataset, train: int, budget: float, seed: int) -> HopMean
     graph = dataset.whole
     if dataset.starts is not None or graph.nodes < HOPS_FROM:
         return None
-    links = adjacency(graph, "out")
-    directed = adjacency(graph, "undirected").nnz > links.nnz
+    directed = compact_adjacency(graph, "undirected").nnz > compact_adjacency(graph, "out").nnz
     encoder = HopMeans(directed=directed, random_state=seed)
     means = encoder.hops + 2 * directed
     columns, solves = (1 + means) * min(graph.features, encoder.width), _solves(dataset)

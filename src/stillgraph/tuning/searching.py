@@ -42,6 +42,7 @@ log = logging.getLogger(__name__)
 _ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
 _ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
 _MOST_HELD = 50_000  # rows that validate hop means
+_ENOUGH_TRIED = 1_000_000  # training rows, to compare the settings of hop means on
 _SCORE_BYTES = 32  # for each node and output: its target, two scores and a working copy
 _STREAMED_PENALTIES = check_penalties(10.0 ** np.arange(-7, 3))
 
@@ -120,7 +121,7 @@ class _Searcher:
         self.outputs = outputs.seeking(options.positive, options.threshold, labels)
         self.data = Labelled(self.dataset.inputs, self.dataset.labels, self.outputs.task)
         self.metric = self.outputs.task.metric(options.metric)
-        self.whole = np.union1d(split.train, split.val)
+        self.whole = split.train_and_val
         self.started, self.trials = monotonic(), 0
 
     def auto(self) -> Found:
@@ -223,6 +224,10 @@ class _Searcher:
             dealt = task.shuffled(data.labels, split.train, rng)
             held = np.arange(len(dealt)) % max(5, -(-len(dealt) // _MOST_HELD)) == 1
             split = Split(np.sort(dealt[~held]), np.sort(dealt[held]))
+        also_on: np.ndarray | None = self.whole
+        if (step := len(split.train) // _ENOUGH_TRIED) > 1:  # only the winner is fitted on all
+            tried = np.sort(task.shuffled(data.labels, split.train, rng)[::step])
+            split, also_on = Split(tried, split.val), None
         if encoder.hops:
             log.info("Taking the means of the features over %d hops", encoder.hops)
         parts = encoder.rows(data.inputs, fit=True).parts
@@ -237,7 +242,7 @@ class _Searcher:
                 yield Encoded(own, features, ridge_for(own, _STREAMED_PENALTIES, per_sample=True))
 
         self.trials += 1
-        return select(candidates(), data, split, self.metric, also_on=self.whole)
+        return select(candidates(), data, split, self.metric, also_on=also_on)
 
     def _mixture(self, budget: float) -> Found:
         options, split, edgeless = self.options, self.split, self._edgeless()
