@@ -32,6 +32,7 @@ class Target:
 
 EVENTS, MANY_EVENTS = "a million events", "ten million events"
 RATINGS, MANY_RATINGS = "a million ratings", "ten million ratings"
+ADDED = "row", "event", "rating"  # by a request
 
 
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
@@ -75,6 +76,13 @@ def _from_parquet(nodes: int, features: int, classes: int, budget: int) -> Case:
 def _ratings(work: str, ratings: int) -> Case:
     on = {"ratings": ratings, "items": 20_000}
     return Case("ratings", work, COMMANDS, "ratings.top_ten", on, once=True)
+
+
+def _requests(kind: str, events: int) -> Case:
+    on = {"kind": kind, "events": events}
+    return Case(
+        "requests", f"a new {kind}", f"{events:,} events", "requests.answers", on, once=True
+    )
 
 
 def _with_released(case: Case) -> list[Case]:
@@ -126,6 +134,7 @@ _CASES = [
     Case("events", MANY_EVENTS, "`fit`", "events.fit", {"events": 10**7}, once=True),
     _ratings(RATINGS, 10**6),
     _ratings(MANY_RATINGS, 10**7),
+    *(_requests(kind, events) for kind in ADDED for events in (20_000, 10**6)),
 ]
 _AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block")}
 CASES = [each for case in _CASES for each in _with_released(case)]
@@ -179,6 +188,11 @@ TARGETS = [
     ),
     _alone("time", "minutes", 10, MANY_RATINGS, COMMANDS),
     _memory(MANY_RATINGS, COMMANDS, 8),
+    *(
+        _alone(f"median and 90th percentile, {size}", "handler", 50, f"a new {kind}", size)
+        for kind in ADDED
+        for size in ("20,000 events", "1,000,000 events")
+    ),
     _versus("`uniform` against graphesn", "speed-up", 4, CHAMELEON, "uniform", "graphesn"),
     _versus("embedding over its products", "embedding", 1.2, CHAMELEON, "uniform", "bare products"),
     *(

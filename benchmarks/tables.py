@@ -22,6 +22,9 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
     if target.kind == "minutes":
         minutes = median(run["seconds"] for run in ours) / 60
         return f"{minutes:.1f} min", f"at most {bound} min", minutes <= bound
+    if target.kind == "handler":
+        middle, slow = (median(run[name] for run in ours) for name in ("median_ms", "p90_ms"))
+        return f"{middle:.0f} and {slow:.0f} ms", f"at most {bound} ms", slow <= bound
     if target.kind == "true top":
         share = mean(run["true_top"] for run in ours)
         return f"{share:.1%}", f"at least {bound:.0%}", share >= bound

@@ -24,6 +24,7 @@ from stillgraph.data.own.schema import with_schema
 from stillgraph.data.own.schema_file import schema_files
 from stillgraph.encoders.history.computing import compute
 from stillgraph.encoders.history.features import Events, Summary
+from stillgraph.encoders.history.plan import Plan
 from stillgraph.encoders.history.sight import Sight
 from stillgraph.persistence.row_forms import row_ids
 from stillgraph.tuning.job import read_job
@@ -193,11 +194,11 @@ def test_further_rows_give_what_longer_tables_do():
     first = schema(**{name: FRAMES[name][:count] for name, count in counts.items()})
     rest = {name: from_frame(FRAMES[name][count:], name) for name, count in counts.items()}
     earlier = read_graph(schema=first, like=stored(whole))
-    database, expected = extended(earlier, rest, whole.encoding), whole.data.inputs()
+    database, expected = extended(earlier, rest, whole.encoding).joined(), whole.data.inputs()
     assert database.fingerprint == expected.fingerprint
     np.testing.assert_array_equal(database.labels, expected.labels)
     turned = replace(earlier, label_names=("yes", "no"), labels=earlier.labels[:, ::-1])
-    turned = extended(turned, rest, whole.encoding)
+    turned = extended(turned, rest, whole.encoding).joined()
     np.testing.assert_array_equal(turned.labels, expected.labels[:, ::-1])
     again = from_frame(FRAMES["people"][1:].assign(person=["10", "9.0"]), "people")
     with pytest.raises(StillgraphError, match=r"people, row 2: the key '9\.0' is known"):
@@ -236,7 +237,8 @@ def test_a_row_with_only_a_day_stands_at_its_start(caplog, delay, seen):
     given = schema(forms, calls=calls, **changed("churn", id=ROWS))
     database = job_of(given, delay=delay).data.inputs()
     count = Summary((), Events("calls", ("case",)), "count")
-    assert compute(Sight(database), [count], ROWS)[:, 0].tolist() == (seen * ROWS % 2).tolist()
+    plan = Plan(Sight(database), [count])
+    assert compute(Sight(database), plan, ROWS)[:, 0].tolist() == (seen * ROWS % 2).tolist()
     assert caplog.text.count("15 row(s) of 'calls'") == (not seen)
 
 
@@ -276,7 +278,7 @@ def test_new_values_of_such_ids_are_new_rows():
     tables = {"payments": {"file": pd.concat([PAYMENTS, new], ignore_index=True), "time": "day"}}
     later = read_graph(schema={"tables": tables}, like=stored(job))
     served = extended(job.data.inputs(), {"payments": from_frame(new, "new")}, job.encoding)
-    for database in (later, served):
+    for database in (later, served.joined()):
         assert named(database, "payments", "card_id") == [*map(str, ROWS % 4), "-5", "2"]
         assert database.tables["card_id"].count == 5
 

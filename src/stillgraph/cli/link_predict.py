@@ -32,13 +32,15 @@ def predict_links(given: argparse.Namespace, model: LinkModel) -> None:
     _check_flags(given, model)
     reading = read_links(given.edges, given.nodes, Options(), model.encoding)
     if given.pairs:
-        table = pair_table(model, reading.inputs(), reading.ids, *read_pairs(reading, given.pairs))
+        pairs = read_pairs(reading, given.pairs)
+        table = pair_table(model, model.scorer(reading.inputs()), reading.ids, *pairs)
         write_table(table, given.out)
         print(f"{len(table):,} scored pairs -> {given.out}")
         _note_closed_pairs(table, model.predictor.repeats)
     else:
         rows = None if given.sources is None else read_sources(reading, given.sources)
-        table = top_table(model, reading.inputs(), reading.ids, given.top or TOP, rows)
+        scorer = model.scorer(reading.inputs())
+        table = top_table(model, scorer, reading.ids, given.top or TOP, rows)
         write_table(table, given.out)
         print(f"{len(table):,} links for {table['source'].nunique():,} nodes -> {given.out}")
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from stillgraph.data.dataset import Dataset
@@ -15,7 +14,7 @@ from stillgraph.data.link_negatives import random_negatives
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.interactions import Interactions
-from stillgraph.graph.links import Links, PairGraph, is_symmetric
+from stillgraph.graph.links import Links, PairGraph, is_symmetric, row_seeds
 from stillgraph.graph.sides import ATTRIBUTE, check_sides, declared_sides, found_sides
 from stillgraph.graph.structure import Graph
 from stillgraph.graph.validation import GraphLike, as_graph, node_ids
@@ -71,8 +70,7 @@ class LinkInput:
                 f"the model is for bipartite graphs, but some node {cause}; correct the edges, or "
                 "fit with bipartite=False"
             )
-        rows = np.arange(graph.nodes).astype(str).astype(object)  # so no spelling of ids matters
-        links = Links.of(graph, directed, sides, pd.util.hash_array(rows))
+        links = Links.of(graph, directed, sides, row_seeds(np.arange(graph.nodes)))
         return links if self.interactions is None else links.with_rows(self.interactions)
 
 

@@ -69,7 +69,7 @@ def _with_other_items(
 
 def _historical(links: Links, events: Pairs, rng: np.random.Generator) -> Pairs:
     """As in DyGLib: pairs that met before an event's batch, and do not meet during it."""
-    times, first = links.rows.times, Meetings(links).first
+    times, first = links.rows.times, links.first_times
     assert times is not None
     assert events.times is not None
     by_time, by_first = times.argsort(kind="stable"), first.argsort(kind="stable")
@@ -97,12 +97,12 @@ def _plausible_events(whole: Links, known: Links, events: Pairs, rng: np.random.
     """An event's source with another node, which is an earlier partner if the event's is one."""
     ends, times, meetings = events.ends.copy(), events.times, Meetings(whole)
     assert times is not None
-    repeated, wrong = meetings.before(ends, times), np.ones(len(events), bool)
+    repeated, wrong = whole.met_before(ends, times), np.ones(len(events), bool)
     for draw in range(_DRAWS):
         new, again = wrong & ~repeated, wrong & repeated
         ends[1, new] = _near_or_popular(known, ends[0, new], draw, rng)
         ends[1, again] = _step(known, ends[0, again], rng)
-        unlike = meetings.before(ends, times) != repeated
+        unlike = whole.met_before(ends, times) != repeated
         wrong = ~whole.allows(ends) | meetings.at(ends, times) | unlike
     return Pairs(ends, times).only(~wrong)
 

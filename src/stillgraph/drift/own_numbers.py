@@ -9,6 +9,7 @@ import pandas as pd
 from stillgraph.drift.profile import Scale
 from stillgraph.graph.database import Database, Entities
 from stillgraph.graph.hashing import row_hashes
+from stillgraph.graph.links import places
 
 _MOST_TREND = 0.5  # a column's rank correlation with the time
 _MOST_ROWS = 20_000  # on which that is measured
@@ -32,22 +33,24 @@ class OwnNumbers:
         }
         if not fills:
             return None
-        x = _numbers(table, fills)
-        return cls(fills, Scale.of(x), np.unique(_hashes(x, table)))
+        rows = np.arange(table.count)
+        x = _numbers(table, rows, fills)
+        return cls(fills, Scale.of(x), np.unique(_hashes(x, table, rows)))
 
     def off_scale(self, database: Database) -> np.ndarray:
-        """A mask of the predicted rows. The new ones are judged together, as a graph's are."""
-        table = database.tables[database.target]
-        x = _numbers(table, self.fills)
-        found = ~np.isin(_hashes(x, table), self.hashes)
+        """A mask of the predicted table's `own_rows`. The new ones are judged together, as a
+        graph's are."""
+        table, rows = database.tables[database.target], database.own_rows(database.target)
+        x = _numbers(table, rows, self.fills)
+        found = places(self.hashes, _hashes(x, table, rows)) < 0
         if found.any():
             found[found] = self.scale.outside(x[found])
         return found
 
 
-def _hashes(x: np.ndarray, table: Entities) -> np.ndarray:
+def _hashes(x: np.ndarray, table: Entities, rows: np.ndarray) -> np.ndarray:
     """With each row's time or number. By their values alone, only the rare rows would seem new."""
-    marks = np.arange(len(x)) if table.times is None else np.nan_to_num(table.times)
+    marks = rows if table.times is None else np.nan_to_num(table.times[rows])
     return row_hashes(np.column_stack([x, marks.astype(np.float32)]))
 
 
@@ -63,6 +66,6 @@ def _is_steady(values: np.ndarray, table: Entities) -> bool:
     return not abs(trend) > _MOST_TREND
 
 
-def _numbers(table: Entities, fills: dict[str, float]) -> np.ndarray:
-    columns = [np.nan_to_num(table.field(name).values, nan=fill) for name, fill in fills.items()]
+def _numbers(table: Entities, rows: np.ndarray, fills: dict[str, float]) -> np.ndarray:
+    columns = [np.nan_to_num(table.field(name).values[rows], nan=fills[name]) for name in fills]
     return np.column_stack(columns).astype(np.float32)

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.appended import appended
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.structure import Graph, Matrix, digest
 
@@ -25,6 +26,8 @@ class Links:
     seeds: np.ndarray  # a uint64 for each node, from which its random numbers are made
     non_links: np.ndarray | None = None  # [2, pairs] that are known to have none, and are not open
     interactions: Interactions | None = None  # that the links came from, if those tell more
+    # The graph that this one adds to. It then has the nodes of both, but lists only what is new.
+    earlier: "Links | None" = None
 
     @classmethod
     def of(
@@ -63,6 +66,21 @@ class Links:
                 "the table, and read it again"
             )
         return self
+
+    def followed_by(self, x: np.ndarray, sides: np.ndarray | None, rows: Interactions) -> "Links":
+        """With further nodes and interactions, at a cost that no earlier interaction adds to.
+        `x` holds the new nodes' features, and `sides` is for all nodes."""
+        met = rows.pairs[:, ~rows.denied]
+        links = Links(
+            appended(self.x, x if isinstance(self.x, np.ndarray) else sp.csr_array(x)),
+            np.unique(met if self.directed else np.sort(met, axis=0), axis=1),
+            None,
+            self.directed,
+            sides,
+            np.r_[self.seeds, row_seeds(self.nodes + np.arange(len(x)))],
+            rows.pairs[:, rows.denied],
+        )
+        return replace(links.with_rows(rows), earlier=self)
 
     @property
     def nodes(self) -> int:
@@ -167,11 +185,35 @@ class Links:
         return np.zeros(len(nodes), int) if self.sides is None else np.maximum(self.sides[nodes], 0)
 
     def contains(self, pairs: np.ndarray) -> np.ndarray:
-        return places(self._codes, self.codes(pairs)) >= 0
+        found = places(self._codes, self.codes(pairs)) >= 0
+        return found if self.earlier is None else found | self.earlier.contains(pairs)
+
+    def met_before(self, pairs: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Whether each pair had met before its time."""
+        numbers = self.numbers(pairs)
+        found = numbers >= 0
+        found[found] = self.first_times[numbers[found]] < times[found]
+        return found if self.earlier is None else found | self.earlier.met_before(pairs, times)
+
+    @cached_property
+    def first_times(self) -> np.ndarray:
+        """When each link first met."""
+        assert self.rows.times is not None
+        found = np.full(len(self) + 1, np.inf)  # the last entry takes the rows that deny a link
+        np.minimum.at(found, self.link_of_row, self.rows.times)
+        return found[:-1]
+
+    @cached_property
+    def latest(self) -> float:
+        """The time of the last interaction, or minus infinity."""
+        assert self.rows.times is not None
+        return float(
+            self.rows.times.max(initial=-np.inf if self.earlier is None else self.earlier.latest)
+        )
 
     def numbers(self, pairs: np.ndarray) -> np.ndarray:
         """The number of each pair's link, or -1."""
-        return np.r_[self._order, -1][places(self._codes, self.codes(pairs))]
+        return self._order[places(self._codes, self.codes(pairs))]
 
     def rules_out(self, pairs: np.ndarray) -> np.ndarray:
         """Whether each pair is a loop, or is known to be at odds with the sides."""
@@ -186,9 +228,10 @@ class Links:
         return self.allows(pairs) & ~self.contains(pairs) & ~self.denies(pairs)
 
     def denies(self, pairs: np.ndarray) -> np.ndarray:
-        if self.non_links is None:
-            return np.zeros(pairs.shape[1], bool)
-        return places(self._codes_of_non_links, self.codes(pairs)) >= 0
+        found = np.zeros(pairs.shape[1], bool)
+        if self.non_links is not None:
+            found = places(self._codes_of_non_links, self.codes(pairs)) >= 0
+        return found if self.earlier is None else found | self.earlier.denies(pairs)
 
     def allows(self, pairs: np.ndarray) -> np.ndarray:
         """Whether each pair could be linked, and ends at one of the `targets`."""
@@ -208,7 +251,7 @@ class Links:
     def codes(self, pairs: np.ndarray) -> np.ndarray:
         """A number for each pair, which ignores its order unless the graph is directed."""
         start, end = pairs if self.directed else (np.minimum(*pairs), np.maximum(*pairs))
-        return start.astype(np.int64) * self.nodes + end
+        return (start.astype(np.int64) << 32) + end
 
     @cached_property
     def _codes(self) -> np.ndarray:
@@ -216,7 +259,8 @@ class Links:
 
     @cached_property
     def _order(self) -> np.ndarray:
-        return self.codes(self.pairs).argsort(kind="stable")
+        """Its last entry answers for the place -1."""
+        return np.r_[self.codes(self.pairs).argsort(kind="stable"), -1]
 
     @cached_property
     def _codes_of_non_links(self) -> np.ndarray:
@@ -243,6 +287,11 @@ class PairGraph(Graph):
     @cached_property
     def fingerprint(self) -> str:
         return digest(np.array(self.links.fingerprint.encode()), self.pairs)
+
+
+def row_seeds(rows: np.ndarray) -> np.ndarray:
+    """The seeds of the nodes in these rows, so that no spelling of ids matters."""
+    return pd.util.hash_array(rows.astype(str).astype(object))
 
 
 def places(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -12,13 +12,6 @@ class Meetings:
         times, numbers = rows.times[numbers >= 0], numbers[numbers >= 0]
         self.links, self._times = links, np.unique(times)
         self._events = np.sort(numbers * len(self._times) + self._times.searchsorted(times))
-        self.first = np.full(len(links), np.inf)  # each link's first time
-        np.minimum.at(self.first, numbers, times)
-
-    def before(self, pairs: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """Whether each pair had met before its time."""
-        numbers = self.links.numbers(pairs)
-        return (numbers >= 0) & (self.first[numbers] < times)
 
     def at(self, pairs: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Whether each pair met at its very time."""

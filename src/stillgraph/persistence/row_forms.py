@@ -1,5 +1,7 @@
 """A database's rows as a user sees them: in an answer, and in the example of a request."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
@@ -48,8 +50,11 @@ def row_columns(
         return None
     columns = {}
     for own in table.references:
-        keys = pd.array(np.asarray(database.tables[own.table].keys, object), "string")
-        columns[own.column] = keys.take(own.rows[rows], allow_fill=True)
+        referred, keys = own.rows[rows], np.full(len(rows), None)
+        places, distinct = pd.factorize(referred[referred >= 0])
+        named = cast(np.ndarray, database.tables[own.table].keys)[distinct].astype(object)
+        keys[referred >= 0] = named[places]
+        columns[own.column] = pd.array(keys, "string")
     name = layout_of(encoding).table(database.target).time
     if name is not None and table.times is not None:
         blocks = np.array_split(table.times[rows], 1 + len(rows) // _BLOCK_ROWS)
@@ -70,9 +75,7 @@ def shown_times(times: np.ndarray, dates: bool) -> np.ndarray:
 
 
 def latest_time(database: Database) -> str | None:
-    times = [table.times for table in database.tables.values() if table.times is not None]
-    latest = np.fmax.reduce(np.concatenate([[np.nan], *times]))
-    return shown_times(np.array([latest]), database.dates)[0]
+    return shown_times(np.array([database.latest]), database.dates)[0]
 
 
 def row_request(database: Database, encoding: Encoding | None, kept: bool) -> Json:

@@ -1,59 +1,54 @@
 """From tables and their layout to the entities of a database."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-import numpy as np
-
-from stillgraph.data.own.database.fields import followed_by, read_field
+from stillgraph.data.own.database.fields import read_field
 from stillgraph.data.own.database.implied import implied_keys
-from stillgraph.data.own.database.keys import read_keys, referred_rows
+from stillgraph.data.own.database.keys import KeyIndex, read_keys, referred_rows
 from stillgraph.data.own.database.timing import own_times, with_inherited_times
 from stillgraph.data.own.database_layout import DatabaseLayout
 from stillgraph.data.own.table import Table
-from stillgraph.graph.database import Entities, Reference
+from stillgraph.graph.database import Database, Entities, Reference
 
 
 def read_entities(
-    tables: Mapping[str, Table], layout: DatabaseLayout, earlier: Mapping[str, Entities]
+    tables: Mapping[str, Table], layout: DatabaseLayout, earlier: Database | None = None
 ) -> dict[str, Entities]:
-    """The rows of the tables come after any `earlier` ones, to which they may refer."""
+    """Only the rows of these tables. They may refer to those of an `earlier` database, after which
+    they are counted."""
     given = [own for own in layout.tables if own.name in tables]
-    keys = {name: table.keys for name, table in earlier.items() if table.keys is not None}
-    for own in given:
-        if own.key is not None:
-            keys[own.name] = read_keys(tables[own.name], own.key, keys.get(own.name))
-    found = dict(earlier)
+    known = {} if earlier is None else _indexes(earlier)
+    keys = {
+        own.name: read_keys(tables[own.name], own.key, known.get(own.name))
+        for own in given
+        if own.key is not None
+    }
+    found = {}
     for name in layout.implied:
         columns = [(tables[own.name], c) for own in given for c, to in own.refers if to == name]
-        keys[name] = implied_keys(columns, keys.get(name))
+        keys[name] = implied_keys(columns, known.get(name))
         found[name] = Entities(len(keys[name]), keys=keys[name])
+    indexes = known | {name: KeyIndex(own, known.get(name)) for name, own in keys.items()}
     for own in given:
         table = tables[own.name]
         references = (
-            Reference(column, other, referred_rows(table, column, other, keys[other]))
+            Reference(column, other, referred_rows(table, column, other, indexes[other]))
             for column, other in own.refers
         )
-        new = Entities(
+        found[own.name] = Entities(
             len(table),
             tuple(read_field(table, field) for field in own.fields),
             tuple(references),
             keys.get(own.name),
             None if own.time is None else own_times(table, own, layout),
         )
-        found[own.name] = _appended(earlier[own.name], new) if earlier else new
-    return with_inherited_times(found, layout, tables)
+    return with_inherited_times(found, layout, {} if earlier is None else earlier.tables)
 
 
-def _appended(old: Entities, new: Entities) -> Entities:
-    """`new` already has the keys of both."""
-    references = (
-        replace(own, rows=np.r_[old.reference(own.column).rows, own.rows]) for own in new.references
-    )
-    return Entities(
-        old.count + new.count,
-        tuple(followed_by(old.field(own.name), own) for own in new.fields),
-        tuple(references),
-        new.keys,
-        None if new.times is None else np.r_[old.times, new.times],
-    )
+def _indexes(database: Database) -> dict[str, KeyIndex]:
+    """Of the tables that have keys. The database keeps them for the next rows that are added."""
+    return {
+        name: database.memo.setdefault(("keys", name), KeyIndex(table.keys))
+        for name, table in database.tables.items()
+        if table.keys is not None
+    }

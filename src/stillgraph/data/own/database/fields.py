@@ -61,20 +61,6 @@ def read_field(table: Table, layout: FieldLayout) -> Field:
     return replace(field, outcome=layout.outcome)
 
 
-def followed_by(first: Field, more: Field) -> Field:
-    """The rows of both. Names that are new come after those of the first."""
-    if isinstance(first.values, np.ndarray):
-        return replace(first, values=np.r_[first.values, more.values])
-    names = list(dict.fromkeys([*first.names, *more.names]))
-    places = pd.Index(names, object).get_indexer(pd.Index(more.names, object))
-    old, new = first.values, sp.csr_array(more.values)
-    parts = [
-        sp.csr_array((part.data, columns, part.indptr), (part.shape[0], len(names)))
-        for part, columns in ((old, old.indices), (new, places[new.indices].astype(np.int32)))
-    ]
-    return replace(first, values=sp.vstack(parts, format="csr").sorted_indices(), names=names)
-
-
 def _numbers(table: Table, column: int, role: str) -> np.ndarray:
     if role == "date":
         return days(table, column)

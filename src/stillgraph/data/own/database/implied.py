@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from stillgraph.data.own.database.keys import KeyIndex
 from stillgraph.data.own.database.opening import DatabaseSchema
 from stillgraph.data.own.database_layout import DatabaseLayout
 from stillgraph.data.own.kinds import column_role
@@ -54,11 +55,11 @@ def implying_columns(
     return [pair for pair in ids if pair in repeating or key(pair[1]) in shared]
 
 
-def implied_keys(columns: Iterable[tuple[Table, str]], earlier: np.ndarray | None) -> np.ndarray:
-    """The distinct values of these columns, after any `earlier` ones."""
+def implied_keys(columns: Iterable[tuple[Table, str]], earlier: KeyIndex | None) -> np.ndarray:
+    """The distinct values of these columns, but for any `earlier` ones."""
     values = (text for table, name in columns for text in _values(table, table.require(name)))
     found = np.array(sorted(set(map(meaning, values))), object)
-    return found if earlier is None else pd.unique(np.r_[earlier, found])
+    return found if earlier is None else found[earlier.rows(found) < 0]
 
 
 def _holds_ids(table: Table, name: str) -> bool:

@@ -1,6 +1,7 @@
 """A table's keys, and the rows that references to them mean."""
 
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,45 @@ import pyarrow.compute as pc
 
 from stillgraph.data.own.numbers import MISSING
 from stillgraph.data.own.resolving import filled, unique_index
-from stillgraph.data.own.spelling import respelt
+from stillgraph.data.own.spelling import meaning
 from stillgraph.data.own.table import Cells, Table, is_integers
 
 
-def read_keys(table: Table, name: str, earlier: np.ndarray | None = None) -> np.ndarray:
-    """As text, after any `earlier` ones. None is blank, and none repeats."""
+class KeyIndex:
+    """The rows of a table by their keys. Those of any `earlier` index come first."""
+
+    def __init__(self, keys: np.ndarray, earlier: "KeyIndex | None" = None) -> None:
+        self.keys, self._earlier = keys, earlier
+
+    def rows(self, values: np.ndarray) -> np.ndarray:
+        """With -1 for a value that is no key, however a number is spelt."""
+        rows = self._spelt_so(values)
+        if (absent := (rows < 0) & (values != "")).any():
+            respelt = [self._spelling(meaning(value)) for value in values[absent]]
+            rows[absent] = self._spelt_so(np.array(respelt, object))
+        return rows
+
+    def _spelt_so(self, values: np.ndarray) -> np.ndarray:
+        rows = self._index.get_indexer(pd.Index(values, object))
+        if self._earlier is None:
+            return rows
+        return np.where(rows < 0, self._earlier._spelt_so(values), len(self._earlier.keys) + rows)
+
+    def _spelling(self, usual: str) -> str:
+        return self._unusual.get(usual, self._earlier._spelling(usual) if self._earlier else usual)
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.keys, object)
+
+    @cached_property
+    def _unusual(self) -> dict[str, str]:
+        """The keys that are not in their usual spelling, under that one."""
+        return dict(sorted((meaning(key), key) for key in self._index if meaning(key) != key))
+
+
+def read_keys(table: Table, name: str, earlier: KeyIndex | None) -> np.ndarray:
+    """As text. None is blank, and none repeats another or an `earlier` one."""
     column = table.require(name)
     whole = _integers(table.columns[column])
     if whole is not None and len(whole) and pd.Index(whole).is_unique:
@@ -25,25 +59,22 @@ def read_keys(table: Table, name: str, earlier: np.ndarray | None = None) -> np.
         unique_index(table, found, found)
     if earlier is None:
         return found
-    found, earlier = found.astype(object), earlier.astype(object)
-    if (repeated := pd.Index(respelt(found, earlier), object).isin(earlier)).any():
+    found = found.astype(object)
+    if (repeated := earlier.rows(found) >= 0).any():
         cause = f"the key {found[repeated.argmax()]!r} is known already; give a new row a new key"
         raise table.error(repeated.argmax(), cause)
-    return np.r_[earlier, found]
+    return found
 
 
-def referred_rows(table: Table, name: str, other: str, keys: np.ndarray) -> np.ndarray:
-    """For each row, the place among the `other` table's keys that it names, or -1 for a blank.
+def referred_rows(table: Table, name: str, other: str, keys: KeyIndex) -> np.ndarray:
+    """For each row, the row of the `other` table that it names, or -1 for a blank.
 
     A word such as NULL is a blank too, unless it is a key.
     """
     values, codes = table.distinct(table.require(name))
-    index = pd.Index(keys, object)
-    places = index.get_indexer(pd.Index(values, object))
-    if (absent := (places < 0) & (values != "")).any():
-        places[absent] = index.get_indexer(pd.Index(respelt(values[absent], index), object))
-        absent &= places < 0
-        absent[absent] = [value.lower() not in MISSING for value in values[absent]]
+    places = keys.rows(values)
+    absent = (places < 0) & (values != "")
+    absent[absent] = [value.lower() not in MISSING for value in values[absent]]
     if (unknown := absent[codes]).any():
         row = unknown.argmax()
         raise table.error(

@@ -69,7 +69,7 @@ def read_database(
         options = options.ignoring(dividing_columns(table, table.names[table.require(by.column)]))
 
     layout, roles = _learn_layout(schema, tables, options, by.time_column, columns)
-    entities = read_entities(tables, layout, {})
+    entities = read_entities(tables, layout)
     check_backdated(schema, tables, layout, entities)
     layout = with_resolution(layout, entities)
     names, labels = read_outputs(table, columns, options, None, to_fit)
@@ -100,7 +100,7 @@ def read_database_like(schema: DatabaseSchema, like: Encoding) -> DatabaseReadin
     tables = spread_like(schema.open_like(layout, like.options), layout, like.options)
     table = tables[layout.target]
     labels = labels_like(table, like, like.classes or like.names)
-    entities = read_entities(tables, layout, {})
+    entities = read_entities(tables, layout)
     return DatabaseReading(_labelled(entities, labels, like, layout), like, table, SplitBy())
 
 

@@ -1,8 +1,10 @@
 """The times of all tables in one unit, be they a table's own or those of what it refers to."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from stillgraph.data.own.numbers import days
 from stillgraph.data.own.table import Table, listing
 from stillgraph.data.own.times import Times, ranges_meet
 from stillgraph.errors import StillgraphError
+from stillgraph.graph.appended import appended
 from stillgraph.graph.database import Database, Entities
 
 log = logging.getLogger(__name__)
@@ -60,10 +63,11 @@ def own_times(table: Table, own: TableLayout, layout: DatabaseLayout) -> np.ndar
 
 
 def with_inherited_times(
-    tables: Mapping[str, Entities], layout: DatabaseLayout, changed: Collection[str]
+    tables: Mapping[str, Entities], layout: DatabaseLayout, earlier: Mapping[str, Entities]
 ) -> dict[str, Entities]:
-    """The `changed` tables that have no times of their own take those that they refer to."""
-    heirs = [own for own in layout.tables if own.inherits and own.name in changed]
+    """The tables that have no times of their own take those that they refer to. Their rows follow
+    those of any `earlier` tables."""
+    heirs = [own for own in layout.tables if own.inherits and own.name in tables]
     found = dict(tables)
     for own in heirs:
         found[own.name] = replace(found[own.name], times=np.full(found[own.name].count, ALWAYS))
@@ -71,22 +75,24 @@ def with_inherited_times(
     while not settled:  # references may form chains and circles, and times only ever rise
         settled = True
         for own in heirs:
-            times, before = _latest(found, own, layout.target), found[own.name].times
+            times, before = _latest(found, earlier, own, layout.target), found[own.name].times
             settled &= before is not None and np.array_equal(times, before, equal_nan=True)
             found[own.name] = replace(found[own.name], times=times)
     return found
 
 
-def _latest(tables: Mapping[str, Entities], own: TableLayout, target: str) -> np.ndarray:
+def _latest(
+    tables: Mapping[str, Entities], earlier: Mapping[str, Entities], own: TableLayout, target: str
+) -> np.ndarray:
     latest = np.full(tables[own.name].count, ALWAYS)
     for reference in map(tables[own.name].reference, own.inherits):
-        parents = np.r_[tables[reference.table].times, np.nan if own.time_from else ALWAYS]
+        name, given = reference.table, reference.rows >= 0
+        parts = [cast(np.ndarray, part[name].times) for part in (earlier, tables) if name in part]
+        parents = np.full(len(latest), np.nan if own.time_from else ALWAYS)
+        parents[given] = reduce(appended, parts)[reference.rows[given]]
         # Among the predicted rows, one with no time is no event, as a shop among payments is not.
-        skips_blanks = reference.table == target and not own.time_from
-        latest = np.maximum(
-            latest,
-            (np.nan_to_num(parents, nan=ALWAYS) if skips_blanks else parents)[reference.rows],
-        )
+        skips_blanks = name == target and not own.time_from
+        latest = np.maximum(latest, np.nan_to_num(parents, nan=ALWAYS) if skips_blanks else parents)
     return latest
 
 
