@@ -98,6 +98,7 @@ TINY, NCI1, MEMORY = "a tiny `stillgraph run`", "nci1, 500 units", "memory"
 TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
+NEW_NODE, SERVER = "a new node of pubmed", "`mlflow models serve`"
 SHARED = "a study on chameleon"
 LINKED, TOP_TEN = ("cora", "pubmed", "100,000 nodes"), "top ten links"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
@@ -121,6 +122,9 @@ _CASES = [
         for name in LINKED[:-1]
     ),
     Case("links", LINKED[-1], TOP_TEN, "links.top_ten", {"nodes": 10**5}, once=True),
+    Case(
+        "serving", NEW_NODE, SERVER, "serving.new_nodes", {"dataset": "pubmed", "held": 500}, True
+    ),
     Case("startup", TINY, "stillgraph", "startup.tiny_run", {}),
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
@@ -210,6 +214,8 @@ TARGETS = [
         for work, bound in (("enzymes, 1000 units", 8), ("nci1, 500 units", 4))
     ),
     *(_alone("share of the true top ten", "true top", 0.95, work, TOP_TEN) for work in LINKED),
+    _alone("median and 90th percentile", "handler", 50, NEW_NODE, SERVER),
+    _alone("accuracy less the whole graph's", "whole graph", -0.5, NEW_NODE, SERVER),
     _memory("enzymes, 10000 units", "U-GCN", 6),
     _memory("dd, 5000 units", "U-GCN", 6),
     _memory(LARGE, "block", 8),

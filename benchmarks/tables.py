@@ -25,6 +25,9 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
     if target.kind == "handler":
         middle, slow = (median(run[name] for run in ours) for name in ("median_ms", "p90_ms"))
         return f"{middle:.0f} and {slow:.0f} ms", f"at most {bound} ms", slow <= bound
+    if target.kind == "whole graph":
+        gap = 100 * mean(run["test"] - run["whole_graph"] for run in ours)
+        return f"{gap:+.2f} points", f"at least {bound}", gap >= bound
     if target.kind == "true top":
         share = mean(run["true_top"] for run in ours)
         return f"{share:.1%}", f"at least {bound:.0%}", share >= bound

@@ -15,6 +15,7 @@ from stillgraph.errors import StillgraphError
 
 DEVICES = ("cpu", "cuda", "auto")
 GIB = 2**30
+_ALWAYS_FREE = 2**19  # bytes; work that needs fewer takes less time than the check would
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -59,8 +60,7 @@ def _limit_files() -> Iterator[Path]:
 
 def require_memory(needed: int, work: str, remedy: str, device: torch.device | None = None) -> None:
     """Refuse work that cannot fit, so that it ends in a message and not in the kernel's kill."""
-    free = free_memory(device)
-    if needed > free:
+    if needed > _ALWAYS_FREE and needed > (free := free_memory(device)):
         raise StillgraphError(
             f"{work} needs about {needed / GIB:,.1f} GiB of memory, "
             f"but {free / GIB:,.1f} GiB is free; {remedy}"

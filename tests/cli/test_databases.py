@@ -158,6 +158,7 @@ def test_a_server_adds_new_rows_to_the_fitted_tables(cli, folder):
     check_same(served.ask(new_rows=new), expected[KNOWN:])
     check_same(served.ask(new_rows=new, ids=[299, 3]), expected.loc[[299, 3]])
     check_same(served.ask(ids=[3]), expected.loc[[3]])
+    assert all(served.ask({"explain": True}, ids=[3, 5]).reasons.map(len))
     assert "probability_sour" in served.raw((folder / "serving_input_example.json").read_text())
     assert "asks for nothing" in served.refusal({"new_rows": {"customers": new["customers"]}})
     assert "no table 'sales'" in served.refusal({"new_rows": {"sales": new["purchases"]}})

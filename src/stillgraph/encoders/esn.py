@@ -16,7 +16,7 @@ from stillgraph.encoders.arrays import check_finite
 from stillgraph.encoders.layers import Layer, Recurrent, Stack
 from stillgraph.encoders.network import Network
 from stillgraph.encoders.products import operand, tanh_
-from stillgraph.encoders.scaling import Scaler, dense
+from stillgraph.encoders.scaling import dense
 from stillgraph.graph.adjacency import DIRECTIONS, NORMALISATIONS, adjacency, normalised
 from stillgraph.graph.spectrum import spectral_radius
 from stillgraph.graph.structure import Graph, Inputs
@@ -24,14 +24,6 @@ from stillgraph.resources import pick_device, require_values
 from stillgraph.user_functions import NameOrFunction
 
 _REMEDY = "scale the features down, or lower input_scale or radius"
-
-
-@dataclass(frozen=True)
-class PlainReservoir:
-    scaler: Scaler
-    layer: Layer
-    direction: str
-    iterations: int
 
 
 @dataclass(eq=False, repr=False)
@@ -147,13 +139,9 @@ class GraphESN(Recurrent[Graph]):
         return self.reservoir != "none" or self.hops > 0
 
     @property
-    def plain_reservoir(self) -> PlainReservoir | None:
-        """The fitted encoder as one block reservoir, if it is nothing more."""
-        plain = self.layers == self.ensemble == 1 and not self.hops and not self.own_features
-        plain = plain and self.normalize == "none" and self.direction != "both"
-        if not plain or self.reservoir not in ("block", "none") or type(self) is not GraphESN:
-            return None
-        return PlainReservoir(self._scaler, self._stack.layers[0], self.direction, self.iterations)
+    def follows_flow(self) -> bool:
+        """Whether it reads other nodes only through the graph's `flow`."""
+        return type(self) is GraphESN and self.normalize != "symmetric"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(migrations.pickled_reservoir(state, Stack, Layer))
@@ -181,7 +169,7 @@ class GraphESN(Recurrent[Graph]):
                     if mix is None:
                         tanh_(drive)
                     else:
-                        drive = recurrence.iterate(drive, links, mix, self.iterations)
+                        drive = recurrence.states(drive, links, mix, self.iterations, graph.flow)
                     torch.from_numpy(states)[:, units] = drive
                 x, start = states, start + len(layer.bias)
         for features in self._beside(graph):
@@ -196,7 +184,7 @@ class GraphESN(Recurrent[Graph]):
         for direction in self._directions() if self.hops else ():
             mean, features = normalised(adjacency(graph, direction), "mean"), dense(graph.x)
             for _ in range(self.hops):
-                yield (features := mean @ features)
+                yield (features := mean @ graph.flow.sent(features))
 
     def _trace(self, graph: Graph) -> Iterator[tuple[str, Tensor]]:
         """In the first direction."""

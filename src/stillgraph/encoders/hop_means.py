@@ -67,6 +67,11 @@ class HopMeans(BuiltinEncoder):
     def reads_edges(self) -> bool:
         return self.hops > 0
 
+    @property
+    def follows_flow(self) -> bool:
+        """Whether it reads other nodes only through the graph's `flow`."""
+        return type(self) is HopMeans
+
     def fit(self, data: DataLike, y: object = None) -> Self:
         self.rows(self._inputs(data), fit=True)
         return self
@@ -118,7 +123,8 @@ class HopMeans(BuiltinEncoder):
         degrees, unit = {}, self._arrays.get("weight", 1)
         for number, way in enumerate(ways, 1):
             links = compact_adjacency(graph, way)
-            sums = _means(links, parts[number - 1 if way == "undirected" else 0], parts[number])
+            sent = graph.flow.sent(parts[number - 1 if way == "undirected" else 0])
+            sums = _means(links, sent, parts[number])
             sums /= unit
             degrees[way] = np.log1p(sums, out=sums).astype(np.float32)[:, None]
             del links, sums  # before the next ones are made

@@ -203,6 +203,10 @@ class Mixture(BuiltinEncoder):
                 scores[rows] += weights[term] * (kernel @ duals)
         return scores
 
+    def scores_of_rows(self, grams: Grams, rows: np.ndarray, duals: np.ndarray) -> np.ndarray:
+        """A few rows' kernel with the landmarks, times [landmarks, outputs] duals."""
+        return self._kernel(grams, rows) @ duals
+
     def _transform(self, inputs: Inputs) -> np.ndarray:
         return self.features(Grams(self.context(inputs, fitted=True)))
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from stillgraph.encoders.products import CsrMatrix, Operand, tanh_, tensor
 from stillgraph.encoders.reservoirs import BLOCK_UNITS
+from stillgraph.graph.flow import WHOLE_GRAPH, Flow
 
 # A strip of a block's rows stays in cache from its neighbour sum to its tanh.
 STRIP_ROWS = 8192
@@ -35,6 +36,10 @@ class Adjacency:
         self._matrix, self._device, self._read = matrix, device, iterated_nodes(matrix)
         self.iterated = None if self._read is None else tensor(self._read, device)
         self.large = device.type == "cpu" and matrix.shape[0] >= FUSED_FROM
+
+    @cached_property
+    def single(self) -> sp.csr_array:
+        return self._matrix.astype(np.float32)
 
     @cached_property
     def strips(self) -> tuple[Strips, Strips]:
@@ -67,6 +72,23 @@ def ring_mix(gain: float) -> Mix:
         torch.add(drive[:, :1], summed[:, -1:], alpha=gain, out=out[:, :1])
 
     return shift
+
+
+def states(drive: Tensor, links: Adjacency, mix: Mix, iterations: int, flow: Flow) -> Tensor:
+    """`iterate`, on a graph with any flow."""
+    if flow is WHOLE_GRAPH:
+        return iterate(drive, links, mix, iterations)
+
+    def step(_: int, summed: np.ndarray) -> np.ndarray:
+        out = torch.empty_like(drive)
+        mix(drive, tensor(summed, drive.device), out)
+        return tanh_(out).cpu().numpy()
+
+    def ahead(count: int) -> np.ndarray:
+        return iterate(drive, links, mix, count + 1).cpu().numpy().copy()
+
+    start = tanh_(drive.clone()).cpu().numpy()
+    return torch.from_numpy(flow.iterated(links.single, start, step, iterations - 1, ahead))
 
 
 def iterate(drive: Tensor, links: Adjacency, mix: Mix, iterations: int) -> Tensor:

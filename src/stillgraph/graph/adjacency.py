@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.checks import check_choice
+from stillgraph.graph.flow import WHOLE_GRAPH, Flow
 from stillgraph.graph.structure import Graph
 
 DIRECTIONS = ("out", "in", "undirected")
@@ -15,7 +16,8 @@ NORMALISATIONS = ("none", "mean", "symmetric")
 def adjacency(graph: Graph, direction: str) -> sp.csr_array:
     """For an edge v -> u, `out` lets v read from u, `in` lets u read from v, `undirected` both.
 
-    A repeated edge counts once, unless the graph is weighted: then its weights add.
+    A repeated edge counts once, unless the graph is weighted: then its weights add. The nodes of a
+    patch's border have columns, but no rows.
     """
     key = ("adjacency", direction)
     if key not in graph.memo:
@@ -29,14 +31,18 @@ def compact_adjacency(graph: Graph, direction: str) -> sp.csr_array:
     Only the undirected one is kept, since the others are quick to make again.
     """
     check_choice("direction", direction, DIRECTIONS)
+    size, key = graph.nodes + graph.flow.border, ("compact adjacency", direction)
     if direction != "undirected":
         edges = graph.edges[::-1] if direction == "in" else graph.edges
-        return _matrix(edges, graph.weights, graph.nodes)
-    key = ("compact adjacency", direction)
+        return _own_rows(_matrix(edges, graph.weights, size), graph)
     if key not in graph.memo:
-        matrix = _matrix(graph.edges, graph.weights, graph.nodes)
-        graph.memo[key] = matrix.maximum(matrix.T)
+        matrix = _matrix(graph.edges, graph.weights, size)
+        graph.memo[key] = _own_rows(matrix.maximum(matrix.T), graph)
     return graph.memo[key]
+
+
+def _own_rows(matrix: sp.csr_array, graph: Graph) -> sp.csr_array:
+    return matrix[: graph.nodes] if graph.flow.border else matrix
 
 
 def is_symmetric(matrix: sp.csr_array) -> bool:
@@ -44,7 +50,7 @@ def is_symmetric(matrix: sp.csr_array) -> bool:
 
 
 def without_loops(matrix: sp.csr_array) -> sp.csr_array:
-    return sp.csr_array(matrix - sp.diags_array(matrix.diagonal()))
+    return sp.csr_array(matrix - sp.diags_array(matrix.diagonal(), shape=matrix.shape))
 
 
 def normalised(matrix: sp.csr_array, kind: str) -> sp.csr_array:
@@ -60,11 +66,19 @@ def normalised(matrix: sp.csr_array, kind: str) -> sp.csr_array:
     return sp.csr_array(scaled).sorted_indices()
 
 
-def gcn_normalised(matrix: sp.csr_array) -> sp.csr_array:
+def gcn_normalised(matrix: sp.csr_array, flow: Flow = WHOLE_GRAPH) -> sp.csr_array:
     """D^(-1/2) (A + I) D^(-1/2). As in PyG's `GCNConv`, a node with a loop gets no second one."""
-    matrix = matrix + sp.diags_array((matrix.diagonal() == 0).astype(np.float64))
-    scale = sp.diags_array(matrix.sum(axis=1) ** -0.5)
-    return sp.csr_array(scale @ matrix @ scale).sorted_indices()
+    loops = sp.diags_array((matrix.diagonal() == 0).astype(np.float64), shape=matrix.shape)
+    return symmetrically_scaled(matrix + loops, flow)
+
+
+def symmetrically_scaled(matrix: sp.csr_array, flow: Flow) -> sp.csr_array:
+    """D^(-1/2) A D^(-1/2), for the adjacency of an undirected graph."""
+    matrix, sums = matrix.sorted_indices(), matrix.sum(axis=1)
+    scale = flow.sent(np.where(sums > 0, sums, 1) ** -0.5)
+    of_rows = scale[: len(sums)].repeat(np.diff(matrix.indptr))
+    matrix.data = of_rows * matrix.data * scale[matrix.indices]
+    return matrix
 
 
 def joint_adjacency(graphs: Sequence[Graph]) -> sp.csr_array:

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from stillgraph.graph.flow import WHOLE_GRAPH, Flow
+
 # Below this share of non-zero features, a sparse product beats a dense one.
 _SPARSE_BELOW = 0.12
 
@@ -23,6 +25,7 @@ class Graph:
     edges: np.ndarray  # [2, edges] int64, source then target
     weights: np.ndarray | None = None  # [edges] float64
     types: np.ndarray | None = None  # [edges] int64; only subtree colours read them
+    flow: Flow = field(default=WHOLE_GRAPH, kw_only=True, repr=False)
     memo: dict[tuple[str, str], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -35,7 +38,7 @@ class Graph:
 
     def with_features(self, x: Matrix) -> "Graph":
         """It shares the memo, which holds only what follows from the edges."""
-        other = Graph(x, self.edges, self.weights, self.types)
+        other = Graph(x, self.edges, self.weights, self.types, flow=self.flow)
         object.__setattr__(other, "memo", self.memo)
         return other
 

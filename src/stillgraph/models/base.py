@@ -11,7 +11,6 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.data.splits import Split
 from stillgraph.encoders.arrays import Arrays
-from stillgraph.encoders.esn import PlainReservoir
 from stillgraph.encoders.outside import features_of
 from stillgraph.encoders.views.view import View
 from stillgraph.files import Json
@@ -115,10 +114,20 @@ class Predictor(ABC):
         """A model that fits the first stage again, on a changed graph that has these features."""
         raise NotImplementedError
 
+    # Newcomers
+
     @property
-    def plain_reservoir(self) -> PlainReservoir | None:
-        """If it is one reservoir and a readout, whose states can be updated locally."""
-        return None
+    def follows_flow(self) -> bool:
+        """Whether it reads other nodes only through the graph's `flow`, as a patch needs."""
+        return getattr(self.encoder, "follows_flow", False)
+
+    def first_scores(self, graph: Graph, rows: np.ndarray) -> np.ndarray:
+        """The first stage's scores of a few rows."""
+        return self.read(self.features(graph)[rows])
+
+    def only(self, rows: np.ndarray) -> "Predictor":
+        """For the graph of just these fitted nodes, at a cost that ignores all others."""
+        return self
 
     # Reasons
 

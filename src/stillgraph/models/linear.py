@@ -11,7 +11,6 @@ from sklearn.base import TransformerMixin
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Network
 from stillgraph.encoders.arrays import Arrays
-from stillgraph.encoders.esn import PlainReservoir
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.base import Fit, Fitted, Model, Predictor, Stopwatch
@@ -53,10 +52,6 @@ class Linear(Predictor):
 
     def refitter(self, graph: Graph, features: np.ndarray, train: np.ndarray) -> Model:
         return Encoded(self.encoder, features, self.readout)
-
-    @property
-    def plain_reservoir(self) -> PlainReservoir | None:
-        return getattr(self.encoder, "plain_reservoir", None)
 
     @property
     def ridge(self) -> tuple[Ridge, RidgePath]:

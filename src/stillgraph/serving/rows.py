@@ -16,7 +16,7 @@ from stillgraph.serving.dated_graph import graph_additions
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.nodes import NodeAnswers
 from stillgraph.serving.request import Request
-from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
+from stillgraph.serving.table import Lines, check_coverage_of
 
 
 class RowAnswers(GraphAnswers):
@@ -25,7 +25,8 @@ class RowAnswers(GraphAnswers):
     def __init__(self, model: TableModel) -> None:
         super().__init__(model)
         self._of_edge_files = layout_of(model.encoding).of_edge_files
-        self.keys = NodeAnswers.keys if self._of_edge_files else ("new_rows", "ids", "coverage")
+        of_database = ("new_rows", "ids", "coverage", "explain")
+        self.keys = NodeAnswers.keys if self._of_edge_files else of_database
 
     def to_request(self, request: Request) -> pd.DataFrame:
         asked, coverage = request.ids("ids"), request.get("coverage")
@@ -39,8 +40,8 @@ class RowAnswers(GraphAnswers):
             rows = Index(row_ids(database, rows), rows.tolist(), known).require(asked, "row")
         elif not len(rows):
             rows = self._without_new_rows(database)
-        lines = Lines.of(self.model.predict(database, rows))
-        return prediction_table(self.model.outputs, lines, coverage)
+        prediction = self.model.predict(database, rows)
+        return self._table(request, prediction, Lines.of(prediction))
 
     def _extended(self, request: Request) -> Database:
         if self._of_edge_files:

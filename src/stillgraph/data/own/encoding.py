@@ -13,7 +13,15 @@ from stillgraph.data.own.link_layout import LinkLayout
 from stillgraph.data.own.numbers import days, numbers
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.spelling import as_categories, one_spelling
-from stillgraph.data.own.table import Table, check_cells, key, listing, natural, note_lookalikes
+from stillgraph.data.own.table import (
+    Table,
+    check_cells,
+    is_numbers,
+    key,
+    listing,
+    natural,
+    note_lookalikes,
+)
 from stillgraph.data.own.tags import tag_flags, tag_sets
 from stillgraph.data.own.words import tf_idf, vocabulary
 from stillgraph.files import Json
@@ -23,6 +31,7 @@ from stillgraph.resources import require_memory
 log = logging.getLogger(__name__)
 
 MOST_CATEGORIES = 1000
+_FEW_ROWS = 100
 _REMEDY = "correct it, or name the column under `categorical` (--categorical) or `ignore`"
 _SPARSE = ("words", "tags")  # the kinds of column that come last
 _ROLES = {"words": "text", "tags": "tags", "dates": "date", "boolean": "boolean"}  # by the kind
@@ -218,7 +227,11 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     check_cells(f"{table.source}, once its categories are expanded,", len(table) * total)
     require_memory(8 * len(table) * total, f"encoding {table.source}", "use fewer columns")
     features, filled = np.zeros((total, len(table)), np.float32), {}
-    for column, start in zip(columns, np.cumsum([0, *widths]), strict=False):
+    starts = np.cumsum([0, *widths]).tolist()
+    done = _encode_complete_numbers(table, columns, starts, features)
+    for place, (column, start) in enumerate(zip(columns, starts, strict=False)):
+        if place in done:
+            continue
         number = table.require(column.name)
         if column.kind == "words":
             found = tf_idf(
@@ -242,6 +255,30 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
         table, filled, "a number takes its column's mean, and a category or text counts as none"
     )
     return np.ascontiguousarray(features.T) if columns else np.ones((len(table), 1), np.float32)
+
+
+def _encode_complete_numbers(
+    table: Table, columns: tuple[Column, ...], starts: list[int], features: np.ndarray
+) -> set[int]:
+    """A request has few rows, and may have thousands of columns. Those of plain numbers with no
+    gap are scaled in one step. Returns their places."""
+    if len(table) > _FEW_ROWS:
+        return set()
+    cells = {
+        place: table.columns[table.require(column.name)]
+        for place, column in enumerate(columns)
+        if column.kind == "rounded" and not column.categories
+    }
+    places = np.array([place for place, own in cells.items() if is_numbers(own)], int)
+    parsed = np.array([cells[place] for place in places], np.float64)
+    with np.errstate(over="ignore"):
+        values = parsed.astype(np.float32).reshape(len(places), len(table))
+    complete = np.isfinite(values).all(axis=1)
+    places = places[complete]
+    shifts = np.array([column.shift for column in columns])[places, None]
+    scales = np.array([column.scale for column in columns])[places, None]
+    features[np.take(starts, places)] = (values[complete] - shifts) / scales
+    return set(places.tolist())
 
 
 def note_missing(table: Table, counts: dict[str, int], effect: str) -> None:

@@ -35,6 +35,7 @@ Cells: TypeAlias = "np.ndarray | pa.ChunkedArray"
 Result = TypeVar("Result")
 
 
+@lru_cache(maxsize=2**14)
 def key(name: str) -> str:
     """Headers match whatever their letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]+", "", name).casefold()

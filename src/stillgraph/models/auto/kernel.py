@@ -48,6 +48,14 @@ class Kernel(Linear):
         """The stored landmarks describe the former graph, so this one's training rows take over."""
         return OnLandmarks.of(copy.copy(self.encoder), self.grams(graph), train, self.readout)
 
+    @property
+    def follows_flow(self) -> bool:
+        return all(view.follows_flow or not view.uses_edges for view in self.views)
+
+    def first_scores(self, graph: Graph, rows: np.ndarray) -> np.ndarray:
+        scores = self.encoder.scores_of_rows(self.grams(graph), rows, self._duals)
+        return scores + self.path.intercept[0]
+
     def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
         return self.breakdown_of(self.grams(inputs), without)
 
