@@ -99,7 +99,7 @@ def main(arguments: argparse.Namespace) -> None:
     if given.explain:
         with _warnings_as_notes():
             table = prediction.reasons()
-        table = table[table["id"].isin(lines.ids) & ~table["id"].isin(blank)]
+        table = table[~table["id"].isin(blank)]
         write_table(table, given.explain, digits=4)
         print(f"{len(table):,} reasons -> {given.explain}")
 
@@ -108,22 +108,35 @@ def _predict(
     model: LabelModel, dataset: Dataset, reading: Reading | None, ids: list[str] | None
 ) -> tuple[Prediction, Lines, np.ndarray]:
     """Also the lines of the `ids` or of all rows, and each one's row of the input, or -1."""
-    asked = None
-    if ids is not None:
-        every = (reading.listed or reading.ids) if reading else range(len(dataset.labels))
-        if isinstance(dataset.whole, Database):
-            every = row_ids(dataset.whole, np.arange(dataset.whole.nodes))
-        index = Index(list(map(str, every)), range(len(every)))
-        asked = pd.unique(index.require(np.array(ids, object), model.level))
     data = reading.inputs() if reading else dataset.inputs
-    if isinstance(model, TableModel):  # it computes no other rows
-        rows = np.arange(len(dataset.labels)) if asked is None else asked
+    if ids is None:
+        prediction, rows = model.predict(data), np.arange(len(dataset.labels))
+    else:
+        rows, reading = _asked(ids, dataset, reading, model.level)
         prediction = model.predict(data, rows)
-        return prediction, Lines.of(prediction), rows
-    prediction = model.predict(data)
     lines = Lines.of(prediction, reading)
-    lines = lines if asked is None else lines.only(asked)
-    return prediction, lines, pd.Index(prediction.ids).get_indexer(lines.ids)
+    if reading and reading.unread:
+        rows = pd.Index(reading.ids).get_indexer(lines.ids)
+    return prediction, lines, rows
+
+
+def _asked(
+    ids: list[str], dataset: Dataset, reading: Reading | None, level: str
+) -> tuple[np.ndarray, Reading | None]:
+    """The rows of those ids that could be read, and a reading that lists only the ids."""
+    every = (reading.listed or reading.ids) if reading else range(len(dataset.labels))
+    if isinstance(dataset.whole, Database):
+        every = row_ids(dataset.whole, np.arange(dataset.whole.nodes))
+    index = Index(list(map(str, every)), range(len(every)))
+    places = pd.unique(index.require(np.array(ids, object), level))
+    if not reading or not reading.unread:
+        return places, reading
+    listed = [reading.listed[place] for place in places]
+    rows = pd.Index(reading.ids).get_indexer(listed)
+    if (rows < 0).all():
+        cause = reading.unread[listed[0]]
+        raise StillgraphError(f"the {level} {listed[0]!r} could not be read: {cause}")
+    return rows[rows >= 0], replace(reading, listed=listed)
 
 
 def _features_of(model: LabelModel, dataset: Dataset) -> Callable[[np.ndarray], pd.DataFrame]:

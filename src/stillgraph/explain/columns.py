@@ -10,12 +10,13 @@ import scipy.sparse as sp
 
 from stillgraph.data.own.encoding import Column, Encoding
 from stillgraph.encoders.views.rescaling import measure_scales, rescaled
-from stillgraph.explain.scoring import Scorer
 from stillgraph.graph.structure import Graph, Inputs, Matrix, feature_count, stacked_features
+from stillgraph.models.base import Predictor
 from stillgraph.resources import require_memory
 
 _SAMPLE = 20_000  # nodes, for the medians
 _BYTES = 60  # for each value, while some are drawn to be replaced
+_CHUNK_CELLS = 2**22
 _DAY = 86_400  # seconds
 
 
@@ -110,19 +111,25 @@ class Columns:
     Those are measured on this input, unless the `centres` of another are given.
     """
 
-    def __init__(self, scorer: Scorer, encoding: Encoding | None, given: np.ndarray | None) -> None:
-        self.inputs = inputs = scorer.inputs
-        self._ranked = scorer.reads_ranks
-        read = scorer.predictor.reads_features
+    def __init__(
+        self,
+        predictor: Predictor,
+        inputs: Inputs,
+        encoding: Encoding | None,
+        given: np.ndarray | None,
+    ) -> None:
+        self.inputs = inputs
+        self._ranked = getattr(predictor.encoder, "reads_ranks", False)
+        read = predictor.reads_features
         self.sources = list(_sources(encoding, feature_count(inputs))) if read else []
         self.x = inputs.x if isinstance(inputs, Graph) else stacked_features(inputs)
         medians, means = centres(self.x) if given is None else given
-        self._typical = medians.copy()
+        self.typical = medians.copy()
         for source in self.sources:
             if source.column.categories and not source.summaries:
-                self._typical[source.features] = 0
+                self.typical[source.features] = 0
             if source.is_categorical:
-                self._typical[source.features[means[source.features].argmax()]] = 1
+                self.typical[source.features[means[source.features].argmax()]] = 1
 
     @cached_property
     def values(self) -> int:
@@ -135,14 +142,14 @@ class Columns:
         require_memory(
             _BYTES * self.values, f"reasons from {self.values:,} values", "use fewer columns"
         )
-        return sp.csr_array(self.x - self._typical if self._typical.any() else self.x)
+        return sp.csr_array(self.x - self.typical if self.typical.any() else self.x)
 
     @cached_property
     def as_read(self) -> sp.csr_array:
         """The deviations on the model's scale, where its response to them is nearer to linear."""
         if not self._ranked or not isinstance(self.x, np.ndarray):
             return self.deviations
-        both = [Graph(x, np.empty((2, 0), np.int64)) for x in (self.x, self._typical[None])]
+        both = [Graph(x, np.empty((2, 0), np.int64)) for x in (self.x, self.typical[None])]
         if not (scales := measure_scales(both[0])):
             return self.deviations
         x, typical = (cast(Graph, rescaled(graph, scales)).x for graph in both)
@@ -155,6 +162,11 @@ class Columns:
         owners = np.repeat(range(len(self.sources)), [len(s.features) for s in self.sources])
         shape = (self.x.shape[1], len(self.sources))
         return sp.csr_array((np.ones(len(owners), np.float32), (features, owners)), shape)
+
+    def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Of so few rows that a table of them by features is small."""
+        step = max(1, _CHUNK_CELLS // self.x.shape[1])
+        return (rows[start : start + step] for start in range(0, len(rows), step))
 
     def less(self, change: sp.csr_array) -> Inputs:
         """The input with this [nodes, features] matrix taken off its features."""

@@ -1,14 +1,11 @@
 """How far each column, word and neighbour moves each row's scores."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import scipy.sparse as sp
 
 from stillgraph.explain.response import Response
+from stillgraph.explain.scoring import Scorer
 from stillgraph.graph.structure import Graph
-
-_CHUNK_CELLS = 2**22
 
 
 class Effects:
@@ -18,8 +15,8 @@ class Effects:
     in for the others. For an erratic model it stands in for all.
     """
 
-    def __init__(self, response: Response, most_measured: int) -> None:
-        scorer, columns = response.scorer, response.columns
+    def __init__(self, scorer: Scorer, response: Response, most_measured: int) -> None:
+        columns = response.columns
         self.columns, self.response = columns, response
         self._of_nodes, self._deviations = isinstance(columns.inputs, Graph), columns.as_read
         self._pooled = self.response.pooling @ self._deviations
@@ -38,11 +35,6 @@ class Effects:
         self._shares = dict(zip(plain, self.slopes.own_shares, strict=True))
         changed = (abs(self._deviations) @ columns.membership).tocsc()
         self._atypical = {i: changed[:, [i]].toarray()[:, 0] > 0 for i in plain}
-
-    def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """Of so few rows that their tables of `of_columns` are small."""
-        step = max(1, _CHUNK_CELLS // self._deviations.shape[1])
-        return (rows[start : start + step] for start in range(0, len(rows), step))
 
     def of_columns(self, rows: np.ndarray, output: int) -> tuple[np.ndarray, np.ndarray]:
         """[rows, columns]: the effects of the row's own values, and of the other nodes' values.
@@ -89,7 +81,7 @@ class Effects:
 
     def _importance(self, scores: np.ndarray) -> np.ndarray:
         """Of each column, by the response alone."""
-        rows = next(self.chunks(np.random.default_rng(0).permutation(len(scores))))
+        rows = next(self.columns.chunks(np.random.default_rng(0).permutation(len(scores))))
         sizes = [
             np.abs(np.add(*self.of_columns(rows, output))).mean(axis=0) / (spread or 1)
             for output, spread in enumerate(scores.std(axis=0))

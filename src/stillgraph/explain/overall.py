@@ -44,7 +44,7 @@ def overall_reasons(
         rows = rows[:_MOST_GRAPHS]
         inputs, scores, rows = [inputs[row] for row in rows], scores[rows], np.arange(len(rows))
     scorer = Scorer(predictor, inputs, scores)
-    columns = Columns(scorer, encoding, None)
+    columns = Columns(predictor, inputs, encoding, None)
     units = dataset.task.units(scores[rows])
     scorer.tame(carries_over, units)
     found = {"columns": [], "erratic": scorer.erratic, **by_part(scorer, rows, units)}
@@ -57,20 +57,20 @@ def overall_reasons(
 
 def _effects(scorer: Scorer, columns: Columns, deadline: float) -> Effects:
     """One run of the model at least, and then as many as there is time for."""
-    response, started = Response(scorer, columns), monotonic()
-    response.extend(1)
+    response, started = Response(scorer.predictor, scorer.scores, columns), monotonic()
+    response.extend(scorer, 1)
     now = monotonic()
     left = max(0, int((deadline - now) / max(now - started, 1e-6)))
     spare = left if scorer.erratic else left - len(columns.sources)
     more = min(spare if spare >= 0 else left // 3, _MOST_RUNS - 1)
-    response.extend(more)
-    return Effects(response, min(left - more, _MOST_MEASURED))
+    response.extend(scorer, more)
+    return Effects(scorer, response, min(left - more, _MOST_MEASURED))
 
 
 def _by_column(effects: Effects, rows: np.ndarray, units: np.ndarray | float) -> list[Json]:
     """The mean absolute deviation of each column's effects, over that of the scores."""
-    rows, sources = next(effects.chunks(rows)), effects.columns.sources
-    scores = effects.response.scorer.scores[rows]
+    rows, sources = next(effects.columns.chunks(rows)), effects.columns.sources
+    scores = effects.response.scores[rows]
     sums, of_features = np.zeros((3, len(sources))), np.zeros(effects.columns.x.shape[1])
     for output, unit in enumerate(np.broadcast_to(units, scores.shape[1])):
         own, others = (each - each.mean(axis=0) for each in effects.of_columns(rows, output))

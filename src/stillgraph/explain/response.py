@@ -21,9 +21,11 @@ from stillgraph.explain.scoring import Scorer
 from stillgraph.graph.adjacency import adjacency, is_symmetric, normalised, without_loops
 from stillgraph.graph.hashing import mix
 from stillgraph.graph.structure import Graph
+from stillgraph.models.base import Predictor
 
 _TURNS = 4  # within so many runs, each value is replaced once
 _MOST_VALUES = 4_000_000  # in the regression's matrix, for each kind of term
+_GUESSED_VALUES = 600_000
 _PENALTY = 1.0  # where a feature's deviations have size 1
 
 
@@ -32,6 +34,7 @@ class Run:
     replaced: sp.csr_array  # [nodes, features], the deviations that were taken off, as read
     hidden: np.ndarray  # [nodes], whether the node's label was hidden
     effect: np.ndarray  # [rows, outputs]
+    telling: np.ndarray  # [nodes], whether the node's effect counts
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,23 @@ class Slopes:
 
 
 class Response:
-    def __init__(self, scorer: Scorer, columns: Columns) -> None:
-        self.scorer, self.columns, self.runs = scorer, columns, list[Run]()
+    def __init__(self, predictor: Predictor, scores: np.ndarray, columns: Columns) -> None:
+        self.predictor, self.scores, self.columns = predictor, scores, columns
+        self.runs, self._most_values = list[Run](), _MOST_VALUES
 
-    def extend(self, count: int) -> Self:
+    def extend(self, scorer: Scorer, count: int) -> Self:
         """Run the model this many more times."""
-        self.runs += [self._run(len(self.runs) + i) for i in range(count)]
+        self.runs += [self._run(scorer, len(self.runs) + i) for i in range(count)]
+        return self
+
+    def guessed(self) -> Self:
+        """With no run, since nodes that were all typical would all score about the same.
+
+        Correlated features then share the credit, so this only says what is worth measuring.
+        """
+        every = np.ones(self.columns.x.shape[0], bool)
+        self.runs = [Run(self.columns.as_read, every, self.scores, every)]
+        self._most_values = _GUESSED_VALUES
         return self
 
     @cached_property
@@ -65,7 +79,7 @@ class Response:
     def means(self) -> list[sp.csr_array]:
         """Over each node's neighbours: along the edges, and if they are directed, against them."""
         graph = self.columns.inputs
-        if not isinstance(graph, Graph) or not self.scorer.predictor.reads_edges:
+        if not isinstance(graph, Graph) or not self.predictor.reads_edges:
             return []
         links = without_loops(adjacency(graph, "out")).astype(np.float32)
         ways = [links] if is_symmetric(links) else [links, sp.csr_array(links.T)]
@@ -74,8 +88,8 @@ class Response:
     @cached_property
     def labels(self) -> np.ndarray:
         """[nodes, outputs]: the centred labels that the predictor reads, and elsewhere 0."""
-        labels = self.scorer.predictor.label_inputs(nodes := self.columns.x.shape[0])
-        return np.zeros((nodes, self.scorer.scores.shape[1])) if labels is None else labels
+        labels = self.predictor.label_inputs(nodes := self.columns.x.shape[0])
+        return np.zeros((nodes, self.scores.shape[1])) if labels is None else labels
 
     def slopes(self, measured: dict[int, np.ndarray]) -> Slopes:
         """`measured` holds some columns' whole effects, [rows, outputs], by their numbers.
@@ -84,16 +98,15 @@ class Response:
         1 for a column that acts on the node itself, even if it does so in no linear way. A third
         term holds for every node, and takes up what the replaced neighbours did.
         """
-        deviations, outputs = self.columns.deviations, self.scorer.scores.shape[1]
-        features, rows, sizes = deviations.shape[1], self._sample(), self._sizes()
+        features, outputs = self.columns.x.shape[1], self.scores.shape[1]
+        rows, sizes = self._sample(), self._sizes()
         shared = sp.vstack([self._terms(run, rows, sizes) for run in self.runs], format="csr")
         numbers = list(measured)
         changed = [(abs(run.replaced[rows]) @ self.columns.membership) for run in self.runs]
         changed_own = np.vstack([each[:, numbers].toarray() > 0 for each in changed])
-        # A node that loses its own label leaves its fold, which says nothing about its features.
-        kept = ~np.concatenate([run.hidden[rows] for run in self.runs])
+        kept = np.concatenate([run.telling[rows] for run in self.runs])
         effects = np.vstack([run.effect[rows] for run in self.runs])
-        units = np.where((spread := self.scorer.scores.std(axis=0)) > 0, spread, 1)
+        units = np.where((spread := self.scores.std(axis=0)) > 0, spread, 1)
         found = np.zeros((shared.shape[1] + 3 * len(numbers), outputs))
         for output, unit in enumerate(units):
             wholes = np.array([measured[number][rows, output] for number in numbers]).T
@@ -110,7 +123,7 @@ class Response:
         labels = found[start : start + ways * outputs].reshape(-1, outputs, outputs) * units
         return Slopes(own / sizes[:, None], [n / sizes[:, None] for n in near], [*labels], shares)
 
-    def _run(self, number: int) -> Run:
+    def _run(self, scorer: Scorer, number: int) -> Run:
         """The features of a column are replaced together, except for the words of a text."""
         cells, units = self.columns.deviations.tocoo(), np.arange(1, self.columns.x.shape[1] + 1)
         for source in self.columns.sources:
@@ -125,9 +138,10 @@ class Response:
         places = cells.row[chosen], cells.col[chosen]
         replaced = sp.csr_array((cells.data[chosen], places), cells.shape)
         hidden = drawn(np.arange(cells.shape[0]), np.zeros(1)) & self.labels.any(axis=1)
-        effect = self.scorer.effect(self.columns.less(replaced), hidden if hidden.any() else None)
+        effect = scorer.effect(self.columns.less(replaced), hidden if hidden.any() else None)
         as_read = sp.csr_array(self.columns.as_read * (replaced != 0))
-        return Run(as_read, hidden, effect - effect.mean(axis=0))
+        # A node that loses its own label leaves its fold, which says nothing about its features.
+        return Run(as_read, hidden, effect - effect.mean(axis=0), ~hidden)
 
     def _sizes(self) -> np.ndarray:
         """For each feature, the root mean square of its column's deviations that are not 0."""
@@ -139,10 +153,10 @@ class Response:
 
     def _sample(self) -> np.ndarray:
         """The rows to fit on."""
-        (rows, nodes), deviations = self.pooling.shape, self.columns.deviations
+        (rows, nodes), replaced = self.pooling.shape, self.runs[0].replaced
         reach = max([nodes / rows, *(mean.nnz / nodes for mean in self.means)])
-        values = min(deviations.shape[1], reach * deviations.nnz / nodes / _TURNS) + 1
-        most = max(200, int(_MOST_VALUES / values / len(self.runs)))
+        values = min(replaced.shape[1], reach * replaced.nnz / nodes) + 1
+        most = max(200, int(self._most_values / values / len(self.runs)))
         return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
     def _terms(self, run: Run, rows: np.ndarray, sizes: np.ndarray) -> sp.csr_array:

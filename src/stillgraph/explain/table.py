@@ -1,7 +1,7 @@
 """The table of reasons for each prediction, which `predict --explain` writes."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,23 +12,29 @@ from stillgraph.calibration.outputs import Outputs
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.encoders.scaling import dense
 from stillgraph.errors import StillgraphError
+from stillgraph.explain.ball_effects import BallEffects
+from stillgraph.explain.balls import Balls
 from stillgraph.explain.columns import Columns
 from stillgraph.explain.effects import Effects
 from stillgraph.explain.response import Response
 from stillgraph.explain.scoring import Scorer
+from stillgraph.explain.similar import similar_rows, similar_to_centres
 from stillgraph.explain.subject import Subject
-from stillgraph.explain.training import similar_rows
+from stillgraph.explain.training import Similar
 from stillgraph.graph.structure import Graph, level_of
+from stillgraph.models.base import Predictor
 
 _COLUMNS, _WORDS, _NEIGHBOURS, _SIMILAR = 5, 5, 3, 3  # the most reasons for one prediction
 _RUNS, _ERRATIC_RUNS = 8, 16  # of the model, for its linear response
+_OBSERVATIONS, _MOST_RUNS = 512, 64  # few rows get more runs, if effects must be estimated
 _MEASURED, _MEASURED_CELLS = 24, 50_000  # columns; more are measured while columns × nodes are few
 _FEW_NODES = 50
-_MOST_PAIRS = 10**9  # of a row and a training row, in the search for similar ones
 _LEAST_EFFECT = 0.02  # of the scores' deviation
 _HEADER = ["id", "output", "kind", "name", "value", "effect"]
 
 Line = tuple[int, int, str, object, str, float]  # as the header, with the numbers of the first two
+Reason = tuple[int, str, object, str, float]  # a line of one output
+AnyEffects = Effects | BallEffects
 
 
 def reasons_table(
@@ -37,21 +43,37 @@ def reasons_table(
     outputs: Outputs,
     encoding: Encoding | None,
     carries_over: bool,
+    rows: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """`scores` are those that were predicted for the subject's rows."""
-    scorer, task = subject.scorer, outputs.task
-    columns = Columns(scorer, encoding, subject.centres)
-    scorer.tame(carries_over, task.units(scores))
-    explained = explained_outputs(outputs, scores)
-    writer = _Writer(outputs, subject, explained, _LEAST_EFFECT * scores.std(axis=0))
+    """For these distinct rows in their order, or for all. `scores` were predicted for all."""
+    rows = np.arange(len(scores)) if rows is None else rows
+    predictor, units = subject.predictor, outputs.task.units(scores)
+    columns = Columns(predictor, subject.inputs, encoding, subject.centres)
+    explained = explained_outputs(outputs, scores[rows])
+    writer = _Writer(outputs, subject, rows, explained, _LEAST_EFFECT * scores.std(axis=0))
     lines: list[Line] = []
-    _check_what_can_be_given(subject, columns)
-    if _has_inputs(scorer, columns):
-        runs = _ERRATIC_RUNS if scorer.erratic else _RUNS
-        most = max(_MEASURED, _MEASURED_CELLS // max(250, columns.x.shape[0]))
-        lines += writer.of_inputs(Effects(Response(scorer, columns).extend(runs), most))
-    lines += writer.of_training_rows()
-    return table_of(lines, subject.ids, outputs)
+    if balls := Balls.around(subject, rows, carries_over, units):
+        _check_what_can_be_given(subject, columns, balls.held, erratic=False)
+        guess = Response(predictor, scores, columns).guessed()
+        lines += writer.of_inputs(BallEffects(balls, guess, explained))
+        lines += writer.of_training_rows(similar_to_centres(subject, balls, outputs.task))
+    else:
+        scorer = Scorer(predictor, subject.inputs)
+        scorer.tame(carries_over, units)
+        _check_what_can_be_given(subject, columns, scorer.held, scorer.erratic)
+        if _has_inputs(predictor, columns):
+            lines += writer.of_inputs(_effects(scorer, columns))
+        lines += writer.of_training_rows(similar_rows(subject, rows, outputs.task))
+    return table_of(lines, subject.ids[rows], outputs)
+
+
+def _effects(scorer: Scorer, columns: Columns) -> Effects:
+    most = max(_MEASURED, _MEASURED_CELLS // max(250, columns.x.shape[0]))
+    runs = _ERRATIC_RUNS if scorer.erratic else _RUNS
+    if len(columns.sources) > most or any(source.is_text for source in columns.sources):
+        runs = max(runs, min(_MOST_RUNS, _OBSERVATIONS // len(scorer.scores)))
+    response = Response(scorer.predictor, scorer.scores, columns).extend(scorer, runs)
+    return Effects(scorer, response, most)
 
 
 def table_of(lines: list[Line], ids: np.ndarray, outputs: Outputs) -> pd.DataFrame:
@@ -62,41 +84,43 @@ def table_of(lines: list[Line], ids: np.ndarray, outputs: Outputs) -> pd.DataFra
     return table.assign(id=ids[table.id], output=outputs.names[table.output]).infer_objects()
 
 
-def _has_inputs(scorer: Scorer, columns: Columns) -> bool:
+def _has_inputs(predictor: Predictor, columns: Columns) -> bool:
     """Whether there are columns to replace, or neighbours' labels to hide."""
-    return bool(columns.sources or scorer.predictor.reads_labels)
+    return bool(columns.sources or predictor.reads_labels)
 
 
-def _check_what_can_be_given(subject: Subject, columns: Columns) -> None:
-    scorer, notes = subject.scorer, []
-    if not _has_inputs(scorer, columns) and subject.training is None:
+def _check_what_can_be_given(
+    subject: Subject, columns: Columns, held: set[str], erratic: bool
+) -> None:
+    notes = []
+    if not _has_inputs(subject.predictor, columns) and subject.training is None:
         raise StillgraphError(
             "the model reads no column, and has no training rows here to point to, so it can give "
             "no reasons; "
             + (
                 "give the graph that it was fitted on"
-                if isinstance(scorer.inputs, Graph)
+                if isinstance(subject.inputs, Graph)
                 else "fit again with --model auto, which keeps its training graphs"
             )
         )
-    if not _has_inputs(scorer, columns):
+    if not _has_inputs(subject.predictor, columns):
         notes.append("the model reads no column, so its only reasons are similar training rows")
-    elif scorer.erratic:
+    elif erratic:
         notes.append(
             "any change of the input upsets this model, so the effects of columns, words and "
             "neighbours are rough linear estimates; a model fitted with --inductive is steadier"
         )
-    elif scorer.held:
+    elif held:
         notes.append(
-            f"any change of the input upsets the view(s) {', '.join(sorted(scorer.held))}, so the "
+            f"any change of the input upsets the view(s) {', '.join(sorted(held))}, so the "
             "effects of columns, words and neighbours leave that small part of the model out"
         )
-    if isinstance(scorer.inputs, Graph) and scorer.inputs.nodes < _FEW_NODES:
+    if isinstance(subject.inputs, Graph) and subject.inputs.nodes < _FEW_NODES:
         notes.append(
             f"the reasons compare each node with the others in this graph, which has only "
-            f"{scorer.inputs.nodes}, so they are rough or missing"
+            f"{subject.inputs.nodes}, so they are rough or missing"
         )
-    if isinstance(scorer.inputs, list) and subject.centres is None:
+    if isinstance(subject.inputs, list) and subject.centres is None:
         notes.append(
             "an earlier version fitted this model, so typical values are taken from these graphs, "
             "and no similar training graphs are named; fit it again to get those"
@@ -119,40 +143,33 @@ def explained_outputs(outputs: Outputs, scores: np.ndarray) -> np.ndarray:
 class _Writer:
     outputs: Outputs
     subject: Subject
-    explained: np.ndarray
+    rows: np.ndarray  # that are asked for; a line names a row by its place among them
+    explained: np.ndarray  # [rows, outputs]
     least: np.ndarray  # for each output, the effect that is worth a line
 
-    def of_inputs(self, effects: Effects) -> Iterator[Line]:
+    def of_inputs(self, effects: AnyEffects) -> Iterator[Line]:
         for output, wanted in enumerate(self.explained.T):
-            for rows in effects.chunks(np.flatnonzero(wanted)):
-                yield from self._of_columns(effects, rows, output)
-                yield from self._of_words(effects, rows, output)
-                yield from self._of_neighbours(effects, rows, output)
+            for places in effects.columns.chunks(np.flatnonzero(wanted)):
+                for lines_of in (self._of_columns, self._of_words, self._of_neighbours):
+                    for i, kind, name, value, effect in lines_of(
+                        effects, self.rows[places], output
+                    ):
+                        yield places[i], output, kind, name, value, effect
 
-    def of_training_rows(self) -> Iterator[Line]:
-        ridge = self.subject.scorer.predictor.ridge
-        features, training = self.subject.features, self.subject.training
-        if training is None or features is None or ridge is None:
+    def of_training_rows(self, chunks: Iterable[Similar]) -> Iterator[Line]:
+        if (training := self.subject.training) is None:
             return
-        if len(features) * len(training.ids) > _MOST_PAIRS:
-            warnings.warn(
-                f"comparing {len(features):,} rows with {len(training.ids):,} training rows would "
-                "take too long, so no similar rows are named",
-                stacklevel=4,
-            )
-            return
-        kind = f"similar {level_of(self.subject.scorer.inputs)}"
-        shown, start = self._shown(training.labels), 0
-        for nearest, terms in similar_rows(features, training, *ridge, self.outputs.task):
-            for row, output in np.argwhere(self.explained[start : start + len(nearest)]):
-                own = terms[row, :, output]
+        kind, start = f"similar {level_of(self.subject.inputs)}", 0
+        for similar in chunks:
+            for row, output in np.argwhere(self.explained[start : start + len(similar.nearest)]):
+                own = similar.effects[row, :, output]
                 for place in largest(own, _SIMILAR, -1):
-                    other = nearest[row, place]
-                    name, value = training.ids[other], shown[other][output]
-                    yield start + row, output, kind, name, value, own[place]
-            start += len(nearest)
+                    other = similar.nearest[row, place]
+                    value = self._shown(training.labels[other], output)
+                    yield start + row, output, kind, training.ids[other], value, own[place]
+            start += len(similar.nearest)
 
-    def _of_columns(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[Line]:
+    def _of_columns(self, effects: AnyEffects, rows: np.ndarray, output: int) -> Iterator[Reason]:
         sources, of_nodes = effects.columns.sources, isinstance(effects.columns.inputs, Graph)
         values = dense(effects.columns.x[rows]) if of_nodes else None
         weights = effects.of_features(rows, output).toarray()
@@ -163,9 +180,9 @@ class _Writer:
                 if own and values is not None:
                     value = source.shown(values[i, source.features], weights[i, source.features])
                 kind = source.kind if own else f"neighbours' {source.kind}"
-                yield rows[i], output, kind, source.column.name, value, both[place]
+                yield i, kind, source.column.name, value, both[place]
 
-    def _of_words(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[Line]:
+    def _of_words(self, effects: AnyEffects, rows: np.ndarray, output: int) -> Iterator[Reason]:
         texts = [source for source in effects.columns.sources if source.is_text]
         if not texts:
             return
@@ -173,20 +190,21 @@ class _Writer:
         features = np.concatenate([text.features for text in texts])
         table = effects.of_features(rows, output)[:, features]
         for i, place, effect in _largest_cells(table, _WORDS, self.least[output]):
-            yield rows[i], output, "word", *words[place], effect
+            yield i, "word", *words[place], effect
 
-    def _of_neighbours(self, effects: Effects, rows: np.ndarray, output: int) -> Iterator[Line]:
+    def _of_neighbours(
+        self, effects: AnyEffects, rows: np.ndarray, output: int
+    ) -> Iterator[Reason]:
         table, labels = effects.of_neighbours(rows, output), self.subject.labels
         for i, node, effect in _largest_cells(table, _NEIGHBOURS, self.least[output]):
-            value = "" if labels is None else self._shown(labels[[node]])[0][output]
-            yield rows[i], output, "neighbour", self.subject.ids[node], value, effect
+            value = "" if labels is None else self._shown(labels[node], output)
+            yield i, "neighbour", self.subject.ids[node], value, effect
 
-    def _shown(self, labels: np.ndarray) -> list[list[str]]:
-        """Each row's label as text, for each output. It is blank where there is none."""
-        if labels.ndim == 1:
-            names = [*map(str, self.outputs.names), ""]
-            return [[names[code]] * (len(names) - 1) for code in labels]
-        return [["" if np.isnan(value) else f"{value:.15g}" for value in row] for row in labels]
+    def _shown(self, label: np.ndarray, output: int) -> str:
+        """One row's label as text. It is blank where there is none."""
+        if not label.ndim:
+            return "" if label < 0 else str(self.outputs.names[label])
+        return "" if np.isnan(label[output]) else f"{label[output]:.15g}"
 
 
 def largest(effects: np.ndarray, count: int, least: float) -> np.ndarray:

@@ -1,0 +1,28 @@
+"""`stillgraph predict` with reasons for a few nodes, beside a plain one, as real processes."""
+
+import tempfile
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.large import command
+from benchmarks.serving import Tables
+
+_NODES, _PAIRS = 20, 3
+
+
+def few_nodes(seed: int, dataset: str) -> dict[str, Any]:
+    """With the default model. The two commands take turns, so that a drift falls on both."""
+    tables = Tables(dataset, Path("data"), held=0)
+    ids = np.random.default_rng(seed).choice(tables.nodes["id"], _NODES, replace=False)
+    asked = f"--explain reasons.csv --ids {' '.join(map(str, ids))}"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        files = f"{tables.write(folder)} --undirected"
+        command(folder, f"fit {files} --seed {seed}")
+        lines = [f"predict model {files}", f"predict model {files} {asked}"]
+        runs = np.array([[command(folder, line) for line in lines] for _ in range(_PAIRS)])
+    plain, explained = (median(seconds) for seconds in runs[..., 0].T)
+    return {"laps": {"explain": explained}, "plain": plain, "peak_gib": runs[:, 1, 1].max()}
