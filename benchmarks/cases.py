@@ -31,6 +31,7 @@ class Target:
 
 
 EVENTS, MANY_EVENTS = "a million events", "ten million events"
+EXPLAINED = "reasons for 20 nodes of pubmed"
 RATINGS, MANY_RATINGS = "a million ratings", "ten million ratings"
 ADDED = "row", "event", "rating"  # by a request
 
@@ -136,6 +137,7 @@ _CASES = [
     _from_parquet(10**7, 16, 10, budget=900),
     Case("events", EVENTS, "`fit`", "events.fit", {"events": 10**6}, once=True),
     Case("events", MANY_EVENTS, "`fit`", "events.fit", {"events": 10**7}, once=True),
+    Case("reasons", EXPLAINED, "`predict`", "reasons.few_nodes", {"dataset": "pubmed"}, once=True),
     _ratings(RATINGS, 10**6),
     _ratings(MANY_RATINGS, 10**7),
     *(_requests(kind, events) for kind in ADDED for events in (20_000, 10**6)),
@@ -190,6 +192,7 @@ TARGETS = [
         f"{MANY_EVENTS} / `fit`",
         f"{EVENTS} / `fit`",
     ),
+    _alone("time over a plain `predict`", "over plain", 1.5, EXPLAINED, "`predict`"),
     _alone("time", "minutes", 10, MANY_RATINGS, COMMANDS),
     _memory(MANY_RATINGS, COMMANDS, 8),
     *(

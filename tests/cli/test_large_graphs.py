@@ -128,7 +128,7 @@ def test_a_column_with_heavy_tails_gets_its_credit_without_being_measured(cli, r
 
 
 def test_too_many_rows_to_compare_get_a_note_and_their_other_reasons(cli, ridge, monkeypatch):
-    monkeypatch.setattr("stillgraph.explain.table._MOST_PAIRS", 10**6)
+    monkeypatch.setattr("stillgraph.explain.similar._MOST_PAIRS", 10**6)
     cli(FIT)
     assert "no similar rows are named" in cli(f"predict model {FILES} --explain why.csv")
     assert set(pd.read_csv("why.csv").kind) == {"column", "neighbour", "neighbours' column"}

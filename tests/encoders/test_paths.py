@@ -236,7 +236,7 @@ def test_auto_learns_from_a_path_and_with_trees_and_scores_other_rows_after_load
 
     found = loaded.breakdown(others)
     assert any(name.startswith("papers > venues") for name in found.parts)
-    whole = found.finish(sum(found.parts.values()) + found.intercept)
+    whole = found.finish(sum(found.parts.values()) + found.intercept, slice(None))
     np.testing.assert_allclose(whole, scores, atol=1e-3)
 
     grams = Grams(encoder.context(others))

@@ -98,7 +98,7 @@ class Changes:
         """Those of this graph that are no fitted node."""
         return np.setdiff1d(np.arange(self.graph.nodes), self.rows)
 
-    @property
+    @cached_property
     def unchanged(self) -> bool:
         """Whether this is the fitted graph, in any order."""
         if not self.known.all() or len(self.rows) != self.graph.nodes:

@@ -174,20 +174,34 @@ class Mixture(BuiltinEncoder):
         self.n_features_in_ = feature_count(grams.context.inputs)
         return self
 
-    def features(self, grams: Grams) -> np.ndarray:
-        """`transform`, from views that are at hand."""
-        count, factor = row_count(grams.context.inputs), np.asfortranarray(self._factor)
+    def features(self, grams: Grams, rows: np.ndarray | None = None) -> np.ndarray:
+        """`transform` of these rows or of all, from views that are at hand."""
+        count = row_count(grams.context.inputs) if rows is None else len(rows)
+        factor = np.asfortranarray(self._factor)
         work = f"{count:,} rows of {len(factor):,} kernel features"
         require_memory(4 * (count + 3 * _CHUNK_ROWS) * len(factor), work, "lower landmarks")
         features = np.empty((count, len(factor)), np.float32)
         for start in range(0, count, _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            features[rows] = strsm(1, factor, self._kernel(grams, rows).T, lower=1, overwrite_b=1).T
+            chunk = slice(start, start + _CHUNK_ROWS)
+            kernel = self._kernel(grams, chunk if rows is None else rows[chunk])
+            features[chunk] = strsm(1, factor, kernel.T, lower=1, overwrite_b=1).T
         return features
 
-    def scores_of_view(self, grams: Grams, view: View, duals: np.ndarray) -> np.ndarray:
+    def distances(self, grams: Grams, rows: np.ndarray) -> np.ndarray:
+        """From these rows to all: the weighted sum of the squared distances in the views."""
+        total = np.zeros((len(rows), row_count(grams.context.inputs)), np.float32)
+        for term, weight in self.weighted_terms().items():
+            points = grams.points(term.view)
+            own = points.take(rows)
+            squares = own.squares[:, None] + points.squares - 2 * own.products(points)
+            total += weight / (grams.spread(term)[0] or np.inf) * squares
+        return total
+
+    def scores_of_view(
+        self, grams: Grams, view: View, duals: np.ndarray, rows: np.ndarray | slice
+    ) -> np.ndarray:
         """One view's share of the kernel with the landmarks, times [landmarks, outputs] duals."""
-        points, landmarks = grams.points(view), self._landmarks[view.name]
+        points, landmarks = grams.points(view).take(rows), self._landmarks[view.name]
         weights = self.weighted_terms()
         terms = by_view(weights)[view]
         if [term.kernel for term in terms] == ["linear"] and isinstance(points.values, np.ndarray):
@@ -195,12 +209,12 @@ class Mixture(BuiltinEncoder):
             return points.values @ (landmarks.values.T @ duals) * weights[terms[0]] / variance
         scores = np.zeros((len(points), duals.shape[1]))
         for start in range(0, len(points), _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            chunk = points.take(rows)
+            strip = slice(start, start + _CHUNK_ROWS)
+            chunk = points.take(strip)
             operands = chunk.products(landmarks), chunk.squares, landmarks.squares
             for term in terms:
                 kernel = apply(term.kernel, *operands, grams.spread(term))
-                scores[rows] += weights[term] * (kernel @ duals)
+                scores[strip] += weights[term] * (kernel @ duals)
         return scores
 
     def scores_of_rows(self, grams: Grams, rows: np.ndarray, duals: np.ndarray) -> np.ndarray:

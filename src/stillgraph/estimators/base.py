@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,12 +17,14 @@ from stillgraph.checks import check_choice
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Mixture, Network
+from stillgraph.encoders.history.encoder import as_database
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.labels import Labels
+from stillgraph.estimators.subsets import asked_rows
 from stillgraph.evaluation.selecting import Labelled
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
-from stillgraph.graph.validation import DataLike
+from stillgraph.graph.validation import DataLike, as_graph, listed
 from stillgraph.models.catalog import model_for
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.label_models import LabelModel, restore_label_model
@@ -72,8 +75,11 @@ class LabelEstimator(Estimator, ABC):
     penalties: Penalties
     metric: str
 
-    def explain(self, data: DataLike) -> pd.DataFrame:
+    def explain(self, data: DataLike, rows: ArrayLike | None = None) -> pd.DataFrame:
         """Give the reasons for the prediction of each node of a graph, or each graph of a sequence.
+
+        `rows` is a mask, or holds the numbers of the nodes, graphs or rows to explain, in the order
+        that the table should have. A few take far less time than all.
 
         Returns
         -------
@@ -90,7 +96,8 @@ class LabelEstimator(Estimator, ABC):
         >>> model.explain(data).query("kind == 'column'").name.mode().tolist()
         ['x20']
         """
-        return self._fitted.predict(data).reasons()
+        asked = None if rows is None else asked_rows(rows, self._row_count(data))
+        return self._fitted.predict(data, asked).reasons()
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. A key such as `encoder__units` also reaches the default encoder."""
@@ -131,6 +138,11 @@ class LabelEstimator(Estimator, ABC):
     @property
     def carries_over_(self) -> bool:
         return self._fitted.carries_over
+
+    def _row_count(self, data: DataLike) -> int:
+        if self._fitted.level == "row":
+            return as_database(data).nodes
+        return as_graph(data).nodes if self.level == "node" else len(listed(data))
 
     @abstractmethod
     def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:

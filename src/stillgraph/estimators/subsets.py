@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from stillgraph.data.splits import PARTS, Split
@@ -28,6 +29,15 @@ def node_split(train: np.ndarray, val: np.ndarray, labelled: np.ndarray, blanks:
 
 
 def node_numbers(nodes: ArrayLike, count: int, name: str) -> np.ndarray:
+    return np.unique(_numbers(nodes, count, name))
+
+
+def asked_rows(rows: ArrayLike, count: int) -> np.ndarray:
+    """Each once, in the given order."""
+    return pd.unique(_numbers(rows, count, "rows"))
+
+
+def _numbers(nodes: ArrayLike, count: int, name: str) -> np.ndarray:
     chosen = as_array(nodes)
     if chosen.ndim != 1:
         raise StillgraphError(
@@ -44,7 +54,7 @@ def node_numbers(nodes: ArrayLike, count: int, name: str) -> np.ndarray:
         raise StillgraphError(
             f"{name} must be a mask of 0 and 1, or node numbers from 0 to {count - 1}"
         )
-    return np.unique(chosen)
+    return chosen
 
 
 def masked_nodes(data: GraphLike, part: str, count: int) -> np.ndarray | None:

@@ -20,15 +20,23 @@ from stillgraph.tasks import Task
 from stillgraph.tasks.details import Details
 
 WHOLE = "whole"  # the one part of a predictor that is no mixture of views
+Rows = np.ndarray | slice
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
 class Breakdown:
-    """A predictor's scores on one input are `finish` of the sum of the parts and the intercept."""
+    """A predictor's scores on one input are `finish` of the sum of the parts and the intercept.
+
+    `finish` takes that sum for all rows, and the rows to score. A predictor with a `ridge` also
+    gives any rows' `features`, and their rough squared `distances` to all rows.
+    """
 
     parts: dict[str, np.ndarray]  # each [rows, outputs]
     intercept: np.ndarray | float = 0.0
-    finish: Callable[[np.ndarray], np.ndarray] = np.asarray
+    finish: Callable[[np.ndarray, Rows], np.ndarray] = lambda first, rows: first[rows]
+    features: Callable[[np.ndarray], np.ndarray] | None = None
+    distances: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 class Predictor(ABC):
@@ -131,9 +139,11 @@ class Predictor(ABC):
 
     # Reasons
 
-    def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
-        """There is a part for each of the `views`, or else one for the whole."""
-        return Breakdown({WHOLE: self.scores(inputs)})
+    def breakdown(
+        self, inputs: Inputs, without: Collection[str] = (), rows: Rows = ALL
+    ) -> Breakdown:
+        """These rows have a part for each of the `views`, or else one for the whole."""
+        return Breakdown({WHOLE: self.scores(inputs)[rows]})
 
     @property
     def views(self) -> Sequence[View]:

@@ -1,19 +1,31 @@
 """A ridge readout on fixed features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import StandardScaler
 
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Network
 from stillgraph.encoders.arrays import Arrays
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
-from stillgraph.models.base import Fit, Fitted, Model, Predictor, Stopwatch
+from stillgraph.models.base import (
+    ALL,
+    WHOLE,
+    Breakdown,
+    Fit,
+    Fitted,
+    Model,
+    Predictor,
+    Rows,
+    Stopwatch,
+)
 from stillgraph.readout.ridge import Ridge, RidgePath, scores_of
 from stillgraph.tasks import Task
 
@@ -52,6 +64,18 @@ class Linear(Predictor):
 
     def refitter(self, graph: Graph, features: np.ndarray, train: np.ndarray) -> Model:
         return Encoded(self.encoder, features, self.readout)
+
+    def breakdown(
+        self, inputs: Inputs, without: Collection[str] = (), rows: Rows = ALL
+    ) -> Breakdown:
+        features = self.features(inputs)
+        scaled = cache(lambda: StandardScaler().fit_transform(features[:]))
+
+        def distances(rows: np.ndarray) -> np.ndarray:
+            return euclidean_distances(scaled()[rows], scaled(), squared=True)
+
+        scores = self.path.scores(features, np.arange(len(features))[rows])[:, 0]
+        return Breakdown({WHOLE: scores}, features=features.__getitem__, distances=distances)
 
     @property
     def ridge(self) -> tuple[Ridge, RidgePath]:

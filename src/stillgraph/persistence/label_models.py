@@ -81,7 +81,8 @@ class LabelModel(FittedModel):
         }
 
     @abstractmethod
-    def predict(self, data: DataLike) -> Prediction: ...
+    def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
+        """For these distinct rows in their order, or else for all."""
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         return self.predict(inputs).scores
@@ -108,10 +109,14 @@ class LabelModel(FittedModel):
         return content, arrays | prefixed("encoder", state_of(encoder))
 
     def _reasons(
-        self, subject: Callable[[np.ndarray], Subject], ids: Sequence[object], scores: np.ndarray
+        self,
+        subject: Callable[[np.ndarray], Subject],
+        ids: Sequence[object],
+        scores: np.ndarray,
+        rows: np.ndarray | None = None,
     ) -> pd.DataFrame:
         about = (self.outputs, self.encoding, self.carries_over)
-        return reasons_table(subject(np.array(ids, object)), scores, *about)
+        return reasons_table(subject(np.array(ids, object)), scores, *about, rows)
 
     def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
         """The graph, once it is clear that its tables were read as the fitted ones were."""
@@ -132,7 +137,7 @@ class NodeModel(LabelModel):
     graph: FittedGraph
     stored_graph: StoredGraph | None  # for requests that send only what is new
 
-    def predict(self, data: DataLike) -> Prediction:
+    def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
         graph = self._as_fitted(data, as_graph(data))
         ids = node_ids(data, graph.nodes)
         changes, names = Changes(self.graph, graph, ids), ids or range(graph.nodes)
@@ -142,8 +147,11 @@ class NodeModel(LabelModel):
         def subject(ids: np.ndarray) -> Subject:
             return of_nodes(guarded().predictor, changes, self.task, ids)
 
-        reasons = partial(self._reasons, subject, names, found.scores)
-        return Prediction(names, found.scores, reasons, found.causes)
+        reasons = partial(self._reasons, subject, names, found.scores, rows)
+        if rows is None:
+            return Prediction(names, found.scores, reasons, found.causes)
+        causes = {i: found.causes[row] for i, row in enumerate(rows) if row in found.causes}
+        return Prediction([names[row] for row in rows], found.scores[rows], reasons, causes)
 
     @cached_property
     def fitted_scores(self) -> np.ndarray:
@@ -191,10 +199,12 @@ class GraphModel(LabelModel):
     level = "graph"
     trained_on: FittedGraphs | None  # the earliest models have none
 
-    def predict(self, data: DataLike) -> Prediction:
-        given = listed(data)
+    def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
+        every = listed(data)
+        numbers = range(len(every)) if rows is None else rows.tolist()
+        given = [every[row] for row in numbers]
         graphs = list(map(self._as_fitted, given, as_graphs(given)))
-        ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(given)]
+        ids = [getattr(graph, "graph_id", row) for row, graph in zip(numbers, given, strict=True)]
         subject = partial(of_graphs, self.predictor, graphs, self.trained_on)
         scores = self.predictor.scores(graphs)
         return Prediction(ids, scores, partial(self._reasons, subject, ids, scores))

@@ -67,8 +67,9 @@ class NodeAnswers(GraphAnswers):
         return prediction_table(self.model.outputs, lines, request.get("coverage"))
 
     def _of_data(self, request: Request, data: GraphLike, rows: np.ndarray) -> pd.DataFrame:
-        prediction = self.model.predict(data)
-        return self._table(request, prediction, Lines.of(prediction).only(rows))
+        places, distinct = pd.factorize(rows)
+        prediction = self.model.predict(data, distinct)
+        return self._table(request, prediction, Lines.of(prediction).only(places))
 
     def _stored_lines(self, rows: np.ndarray) -> Lines:
         return Lines.trusted([self._ids[row] for row in rows], self.model.fitted_scores[rows])

@@ -95,12 +95,13 @@ class Context:
         return not self.counts and "words" in self.state
 
     def words(self) -> np.ndarray:
-        return unit_rows(dense(self.graph.x[:, np.flatnonzero(self._words())]))
+        return unit_rows(dense(self.graph.x).compress(self._words(), axis=1))
 
     def beside_words(self) -> np.ndarray:
         """The other features, standardised."""
-        scaled = self._scaler().features(self.graph.x)
-        return dense(scaled[:, np.flatnonzero(~self._words())])
+        others = ~self._words()
+        arrays = {name: values[others] for name, values in self._scaler().arrays.items()}
+        return Scaler("standard", arrays).features(dense(self.graph.x).compress(others, axis=1))
 
     @cached_property
     def scaled_graphs(self) -> list[Graph]:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from stillgraph.encoders.views.view import View, by_view
 from stillgraph.files import Json
 from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.models.auto.reuse import digest_of
-from stillgraph.models.base import Breakdown, Fit, Fitted, Model
+from stillgraph.models.base import ALL, Breakdown, Fit, Fitted, Model, Rows
 from stillgraph.models.linear import Encoded, Linear
 from stillgraph.readout.kernel import KernelRidge
 from stillgraph.readout.ridge import Ridge, RidgePath
@@ -56,13 +56,20 @@ class Kernel(Linear):
         scores = self.encoder.scores_of_rows(self.grams(graph), rows, self._duals)
         return scores + self.path.intercept[0]
 
-    def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
-        return self.breakdown_of(self.grams(inputs), without)
+    def breakdown(
+        self, inputs: Inputs, without: Collection[str] = (), rows: Rows = ALL
+    ) -> Breakdown:
+        return self.breakdown_of(self.grams(inputs), without, rows)
 
-    def breakdown_of(self, grams: Grams, without: Collection[str]) -> Breakdown:
+    def breakdown_of(self, grams: Grams, without: Collection[str], rows: Rows) -> Breakdown:
         views = [view for view in self.views if view.name not in without]
-        parts = {view.name: self.encoder.scores_of_view(grams, view, self._duals) for view in views}
-        return Breakdown(parts, self.path.intercept[0])
+        mixture = self.encoder
+        return Breakdown(
+            {view.name: mixture.scores_of_view(grams, view, self._duals, rows) for view in views},
+            self.path.intercept[0],
+            features=partial(mixture.features, grams),
+            distances=partial(mixture.distances, grams),
+        )
 
     @property
     def views(self) -> Sequence[View]:

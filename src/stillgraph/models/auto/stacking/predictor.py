@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -14,7 +13,7 @@ from stillgraph.graph.database import Described
 from stillgraph.graph.structure import Inputs
 from stillgraph.models.auto.kernel import Kernel
 from stillgraph.models.auto.stacking.stack import Stack
-from stillgraph.models.base import Breakdown, Predictor
+from stillgraph.models.base import ALL, Breakdown, Predictor, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +63,15 @@ class TwoStages(Kernel):
     def only(self, rows: np.ndarray) -> Predictor:
         return self.of(self, self.stack.only(rows))
 
-    def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
+    def breakdown(
+        self, inputs: Inputs, without: Collection[str] = (), rows: Rows = ALL
+    ) -> Breakdown:
         grams = self.grams(inputs)
-        finish = partial(self.stack.scores, grams, rows=self._places_in(inputs))
-        return replace(self.breakdown_of(grams, without), finish=finish)
+
+        def finish(first: np.ndarray, wanted: Rows) -> np.ndarray:
+            return self.stack.scores(grams, first, self._places_in(inputs), wanted)
+
+        return replace(self.breakdown_of(grams, without, rows), finish=finish)
 
     @property
     def blend(self) -> Mapping[str, float]:

@@ -1,7 +1,7 @@
 """A fitted second stage: its scores on any graph, and its arrays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from stillgraph.encoders.views.view import views_of
 from stillgraph.files import Json
 from stillgraph.models.auto.stacking.aggregates import aggregates, own_columns, table_columns
 from stillgraph.models.auto.stacking.evidence import Evidence
+from stillgraph.models.base import ALL, Rows
 from stillgraph.models.boosted import Boosted
 
 
@@ -64,6 +65,7 @@ class Stage:
     versions: Versions
     first: np.ndarray  # [nodes, outputs], the kernel model's scores
     own: Sequence[Boosted] = ()  # for each fold, the trees on a node's own columns, if they serve
+    wanted: Rows = field(default_factory=lambda: ALL)  # the trees give all other nodes 0
 
     @property
     def folds(self) -> range:
@@ -98,8 +100,7 @@ class Stage:
         return self.grams.context.shared(aggregates if self.design.edges else own_columns)
 
     def trees(self, boosted: Boosted, label_columns: np.ndarray) -> np.ndarray:
-        scores = boosted.predict(np.hstack([self.plain_columns, label_columns]))
-        return scores - self.offset
+        return self._predicted(boosted, self.plain_columns, label_columns)
 
     @property
     def offset(self) -> np.ndarray:
@@ -115,7 +116,12 @@ class Stage:
     @cached_property
     def _own_scores(self) -> list[np.ndarray]:
         x = self.grams.context.shared(table_columns)
-        return [boosted.predict(x) - self.offset for boosted in self.own]
+        return [self._predicted(boosted, x) for boosted in self.own]
+
+    def _predicted(self, boosted: Boosted, *tables: np.ndarray) -> np.ndarray:
+        x, scores = np.hstack([table[self.wanted] for table in tables]), np.zeros(self.first.shape)
+        scores[self.wanted] = boosted.predict(x) - self.offset
+        return scores
 
     @cached_property
     def _for_trees(self) -> list[Evidence]:
@@ -152,18 +158,23 @@ class Stack:
         """With the labels of just these fitted nodes."""
         return replace(self, versions=self.versions.only(rows), rest=self.rest[rows])
 
-    def scores(self, grams: Grams, first: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """On another graph, from the kernel model's scores. Fitted node i is its `rows[i]`."""
+    def scores(
+        self, grams: Grams, first: np.ndarray, rows: np.ndarray, wanted: Rows = ALL
+    ) -> np.ndarray:
+        """Of the `wanted` nodes of another graph, from the kernel model's scores of all. Fitted
+        node i is its `rows[i]`."""
         grams.context.state |= self.state
         standard = (first - self.design.means) / self.design.units
         stage = Stage(grams, self.design, self.versions.moved(rows, len(first)), standard, self.own)
+        if len(self.rounds) <= 1:  # a further round would read the neighbours' scores
+            stage = replace(stage, wanted=wanted)
         tables = [stage.kernel(fold) for fold in stage.folds]
         for models in self.rounds:
             tables = [
                 stage.trees(models[fold], stage.label_columns(fold, tables[fold]))
                 for fold in stage.folds
             ]
-        return self.on(stage, stage.versions.merged(tables)).fitted(first)
+        return self.on(stage, stage.versions.merged(tables)).fitted(first)[wanted]
 
     def on(self, stage: Stage, trees: np.ndarray) -> "Stack":
         """With the `rest` of this stage's graph, where the last round's scores are `trees`."""
