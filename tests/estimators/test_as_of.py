@@ -1,6 +1,7 @@
 """From tables to scores, no row reads its future."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,11 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import stillgraph
-from stillgraph import read_graph
-from stillgraph.tuning import steps
+from stillgraph import StillgraphError, read_graph
+from stillgraph.data.benchmarks.catalog import find_spec
+from stillgraph.data.benchmarks.own_files import read_own_files
+from stillgraph.report.fitted import describe_fit
+from stillgraph.tuning.rows import TableRows
 
 DAYS, HORIZON = 40, 2
 
@@ -39,13 +43,13 @@ def known_on(day, edges, nodes):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_reported_score_is_that_of_a_walk_forward_loop(seed, monkeypatch):
-    tested, assess = {}, steps._tested
+    tested, score = {}, TableRows.tested
 
-    def noting(found, seen, holdout, searched, history, *others):
-        tested.update(predictor=found.predictor, history=history)
-        return assess(found, seen, holdout, searched, history, *others)
+    def noting(rows, found, *others):
+        tested.update(predictor=found.predictor, history=rows.history)
+        return score(rows, found, *others)
 
-    monkeypatch.setattr(steps, "_tested", noting)
+    monkeypatch.setattr(TableRows, "tested", noting)
     edges, nodes = accounts(seed)
     model = fit(edges, nodes, label="fraud", outcomes=["loss"], horizon=HORIZON)
     before_its_refit, margins = replace(model.model_, **tested), []
@@ -96,3 +100,48 @@ def test_an_undated_edge_does_not_bring_the_next_row():
     edges = pd.DataFrame({"source": range(1, 400), "target": range(399)})
     model = fit(edges, nodes, label="y", problem="regression", undirected=True)
     assert model.evaluation_["test"]["model"]["rmse"] > 0.85
+
+
+def visits(weeks, window, count=40):
+    """Each week's label tells whether luck is good over the next `window` weeks."""
+    luck = np.random.default_rng(0).normal(size=(weeks + window, count))
+    sums = np.lib.stride_tricks.sliding_window_view(luck, window, axis=0).sum(axis=2)[:weeks]
+    rows = {"patient": np.tile(range(count), weeks), "week": np.arange(weeks).repeat(count)}
+    pd.DataFrame(rows | {"ill": (sums > 0).ravel()}).to_csv("visits.csv", index=False)
+    pd.DataFrame({"id": range(count), "age": range(count)}).to_csv("people.csv", index=False)
+    Path("schema.yaml").write_text(
+        "tables: {people: {file: people.csv, key: id}, "
+        "visits: {file: visits.csv, refers: {patient: people}, time: week}}"
+    )
+    return {"schema": "schema.yaml", "label": "ill"}
+
+
+def test_labels_whose_windows_overlap_do_not_flatter_without_a_horizon():
+    given = visits(weeks=80, window=6)
+    safe, told = (stillgraph.fit(**given, budget=1, horizon=h) for h in (None, 0))
+    assert abs(safe.evaluation_["test"]["model"]["roc_auc"] - 0.5) < 0.1
+    assert told.evaluation_["test"]["model"]["roc_auc"] > 0.8
+    assert "--horizon 0" in describe_fit(safe.model_)
+
+    reading, (split,) = read_own_files(find_spec("files", **given))  # as a study does
+    weeks = reading.dataset.whole.times
+    assert reading.dataset.whole.horizon is None
+    assert weeks[split.train].max() + 6 <= weeks[split.val].min()
+    assert weeks[split.val].max() + 6 <= weeks[split.test].min()
+
+
+def test_parts_stay_apart_only_if_windows_overlap_and_too_short_a_period_is_refused():
+    _, (split,) = read_own_files(find_spec("files", **visits(weeks=10, window=1)))
+    assert sum(map(len, split.parts.values())) == 400
+    with pytest.raises(StillgraphError, match=r"windows overlapped.*--horizon"):
+        stillgraph.fit(**visits(weeks=10, window=13, count=200))
+
+
+def test_without_a_horizon_no_label_or_outcome_of_a_neighbour_is_read():
+    edges, nodes = accounts(2)
+    model = fit(edges, nodes, label="fraud", outcomes=["loss"])
+    blank = nodes.assign(fraud=None, loss=None)
+    told, untold = (
+        model.predict_proba(read_graph(edges, own, like=model)) for own in (nodes, blank)
+    )
+    np.testing.assert_array_equal(told, untold)

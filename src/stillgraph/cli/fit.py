@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from stillgraph.checks import check_integer, check_number
 from stillgraph.cli.inputs import add_columns, add_files, add_split, fit_options, parsed
@@ -12,16 +12,17 @@ from stillgraph.errors import StillgraphError
 from stillgraph.experiments.failures import explained_store_errors
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.reporting import log_fit
+from stillgraph.files import Json
 from stillgraph.persistence import saving
 from stillgraph.report.fit_page import evaluation_page
-from stillgraph.report.fitted import describe_fit, describe_reading
+from stillgraph.report.fitted import describe_fit, describe_reading, describe_untested
 from stillgraph.report.forecast_page import describe_forecast_fit, describe_series, forecast_page
 from stillgraph.report.link_page import describe_link_fit, describe_links, link_page
 from stillgraph.resources import limited_threads, threads_per_job
 from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import all_metrics
-from stillgraph.tuning.job import read_job
+from stillgraph.tuning.job import Job, read_job
 from stillgraph.tuning.searching import MODELS, SearchOptions
 
 # What describes the data, what describes the tested model, and what writes its page.
@@ -40,23 +41,36 @@ def main(arguments: list[str]) -> None:
         parser.error("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
-    saving.check_target(given.out)
-    if foreign := saving.foreign_evaluation(given.out):
-        raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
-    earlier = saving.read_index(given.out)
-    describe, summary, page = _OF_OTHERS.get(given.problem, _OF_LABELS)
+    index = check_out(given.out)
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
     job = read_job(**paths, options=fit_options(given, SearchOptions))
+    run_and_save(job, given, index, paths)
+
+
+def check_out(folder: Path) -> bytes:
+    """Returns the index of any model that is there now."""
+    saving.check_target(folder)
+    if foreign := saving.foreign_evaluation(folder):
+        raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
+    return saving.read_index(folder)
+
+
+def run_and_save(job: Job, given: argparse.Namespace, index: bytes, paths: Json) -> None:
+    """`index` is from `check_out`. MLflow records the `paths` with the job's settings."""
+    describe, summary, page = _OF_OTHERS.get(job.settings["problem"], _OF_LABELS)
     print(describe(job.data))
     # The store is opened first, so that a fault in it costs no search.
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
             model = job.run()
-        overlapped = saving.read_index(given.out) != earlier
-        with saved(model, given.out, page(model)) as files:
-            print(f"\n{summary(model)}")
+        overlapped = saving.read_index(given.out) != index
+        found = cast(Json, model.evaluation)
+        tested = "test" in found
+        with saved(model, given.out, page(model) if tested else "") as files:
+            print(f"\n{summary(model) if tested else describe_untested(found)}")
             print(f"The model, refitted on every {model.learns_from} -> {given.out}")
-            print(f"Its evaluation -> {given.out / saving.PAGE}")
+            if tested:
+                print(f"Its evaluation -> {given.out / saving.PAGE}")
             if overlapped:
                 print("Note: it replaces a model that another process saved there during this fit")
             sent = for_mlflow(files, given.upload_model)

@@ -14,6 +14,7 @@ from stillgraph import migrations
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.checks import check_choice
 from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.sources import Source
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Mixture, Network
 from stillgraph.errors import StillgraphError
@@ -27,6 +28,7 @@ from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.label_models import LabelModel, restore_label_model
 from stillgraph.readout.base import Penalties, check_penalties
 from stillgraph.tuning.final import Origin, fit_model
+from stillgraph.tuning.refresh_job import read_refresh_job
 
 AUTO_LANDMARKS = 4096
 
@@ -47,6 +49,41 @@ class Estimator(BaseEstimator):
     def save(self, path: str | Path) -> None:
         """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
         self._fitted.save(Path(path))
+
+    def refresh(
+        self,
+        edges: Source = None,
+        nodes: Source = None,
+        *,
+        graphs: Source = None,
+        schema: str | Path | Mapping[str, object] | None = None,
+        encoding: str | None = None,
+    ) -> Self:
+        """Fit the chosen settings again on later files, with no search, as `stillgraph refresh`.
+
+        Parameters
+        ----------
+        edges, nodes, graphs, schema, encoding
+            As for `read_graph`. They hold all the rows and labels, the earlier ones too.
+
+        Returns
+        -------
+        estimator
+            A new one, and this one stays as it is. Its `evaluation_` has `test` scores only if
+            enough labels are new.
+
+        Examples
+        --------
+        >>> from stillgraph import fit
+        >>> nodes = {"id": range(60), "size": range(60), "kind": ["small"] * 30 + ["large"] * 30}
+        >>> edges = {"source": range(59), "target": range(1, 60)}
+        >>> model = fit(edges, nodes, label="kind", model="gesn", budget=1)
+        >>> nodes["kind"][50:] = ["huge"] * 10
+        >>> model.refresh(edges, nodes).classes_.tolist()
+        ['huge', 'large', 'small']
+        """
+        files = {"edges": edges, "nodes": nodes, "graphs": graphs, "schema": schema}
+        return self.of(read_refresh_job(self._fitted, files | {"encoding": encoding}).run())
 
     @property
     def encoding_(self) -> Encoding | None:

@@ -181,7 +181,7 @@ def _flattered(found: Json) -> list[str]:
 
 
 def _few_groups(found: Json) -> list[str]:
-    few = found["split"]["by"] == "group" and found["edges"]["interval"] is None
+    few = found["split"]["by"] == "group" and not found["intervals"]["model"][found["metric"]]
     return ["The test rows come from too few groups to give their scores an interval."] * few
 
 
@@ -215,6 +215,8 @@ def headline(found: Json) -> str:
 
 def edges_verdict(found: Json, context: str) -> str:
     """`context` names what the baseline does not read, such as the edges."""
+    if "edges" not in found:  # a refresh fits no such baseline
+        return ""
     metric, edges = find_metric(found["metric"], found["problem"]), found["edges"]
     verdict = {
         "helped": f"The {context} helped",
@@ -276,10 +278,16 @@ def describe_split(found: Json, level: str) -> str:
     val = f", {rows['val']:,} to validate" * bool(rows["val"])
     text = f"The labelled {level}s were split {how}: {rows['train']:,} to train{val} and "
     text += f"{rows['test']:,} to test."
+    if "new_labels" in found:
+        text += (
+            f" The test has only some of the {found['new_labels']:,} newly labelled {level}s, "
+            "since the other labels helped to choose the settings."
+        )
     if "cut_off" in split:
         text += f" The tested model learnt from labels up to {split['cut_off']}."
     if late := split.get("left_out"):
-        text += f" It left out {late:,} row(s) whose labels came after the next part began."
+        came = "may have come" if "gap" in split else "came"
+        text += f" It left out {late:,} row(s) whose labels {came} after the next part began."
     if split.get("copies"):
         text += (
             f" {split['copies']:,} later row(s) are copies of earlier ones, and were not scored."
@@ -294,12 +302,13 @@ def describe_fit(model: LabelModel) -> str:
         task.outputs > 1
     )
     in_percent = find_metric(found["metric"], task.problem).percent
+    verb = "Refreshed" if found.get("refreshed") else "Chose"
     heading = "In percent," if in_percent else "Scores"
     summary = [headline(found), edges_verdict(found, context_of(model))]
     summary += [tell(found) for tell in (describe_threshold, describe_confidence, describe_reasons)]
     return "\n\n".join(
         [
-            f"Chose {chosen(model)} in {found['seconds']:.0f} s.",
+            f"{verb} {chosen(model)} in {found['seconds']:.0f} s.",
             *map(terminal, filter(None, [parts_table(model)])),
             describe_split(found, kind),
             f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
@@ -308,6 +317,18 @@ def describe_fit(model: LabelModel) -> str:
             *cautions(found),
             _reach(model),
         ]
+    )
+
+
+def describe_untested(found: Json) -> str:
+    """Of a refresh."""
+    text = f"Refreshed the model with its earlier settings in {found['seconds']:.0f} s. "
+    text += "It has no test score, and the earlier model's does not hold for it. "
+    if "new_labels" not in found:
+        return text + "For a score, fit a new model."
+    return text + (
+        f"Only labels that are known to be new can test it, and too few of those "
+        f"({found['new_labels']:,} in all) are among the held-out rows."
     )
 
 

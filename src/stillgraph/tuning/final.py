@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
+from sklearn.base import clone
 
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.data.dataset import Dataset
@@ -21,9 +22,11 @@ from stillgraph.evaluation.trial import visible_labels
 from stillgraph.explain.training import FittedGraphs
 from stillgraph.files import Json
 from stillgraph.graph.database import Described
-from stillgraph.graph.structure import Graph
+from stillgraph.graph.structure import Graph, Inputs
 from stillgraph.graph.validation import DataLike
-from stillgraph.models.base import Model
+from stillgraph.models.base import Model, Predictor
+from stillgraph.models.catalog import model_for
+from stillgraph.models.history.blend import Blend, Blended
 from stillgraph.persistence.label_models import GraphModel, LabelModel, NodeModel
 from stillgraph.persistence.signature import request_form
 from stillgraph.persistence.stored_graph import StoredGraph
@@ -73,7 +76,8 @@ def fit_model(
     }
     if origin.history is not None:
         database = cast(Described, data.inputs).database
-        return TableModel(**fields, sensitivity=0.0, history=origin.history, database=database)
+        fields["sensitivity"] = sensitivity_of(predictor, data.inputs, np.empty(0), train, task)
+        return TableModel(**fields, history=origin.history, database=database)
     scores, skill = winner.first_scores(predictor), task.chance
     trained = visible_labels(data.labels, [Split(train)], task)
     if isinstance(data.inputs, Graph) and predictor.first_stage.refits:
@@ -82,6 +86,7 @@ def fit_model(
     fields["sensitivity"] = sensitivity_of(predictor, data.inputs, scores, train, task)
     if not isinstance(data.inputs, Graph):
         trained_on = FittedGraphs.of(predictor, data.inputs, data.labels, train, origin.ids)
+        fields["labelled_ids"] = origin.ids and [origin.ids[row] for row in train]
         return GraphModel(**fields, trained_on=trained_on, request=request_form(data.inputs))
     graph, ids = data.inputs, origin.ids
     stored = StoredGraph.of(graph, origin.data) if graph.nodes <= _MOST_STORED else None
@@ -91,6 +96,21 @@ def fit_model(
         stored_graph=stored,
         request=request_form([graph], (ids[0] if ids else "0") if stored else None),
     )
+
+
+def model_like(
+    predictor: Predictor, inputs: Inputs, budget: float, metric: str, seed: int
+) -> Model:
+    """The model that fits a predictor's settings again, and chooses nothing."""
+    encoder = clone(predictor.encoder)
+    if isinstance(encoder, Blended):
+        return Blend(budget, metric, seed, settings=encoder)
+    return model_for(encoder, (predictor.penalty,), metric, per_sample=isinstance(inputs, Graph))
+
+
+def has_cheap_folds(predictor: Predictor) -> bool:
+    """Each fold costs trees, and a streamed readout, as much as their fit."""
+    return not predictor.streams and not isinstance(predictor.encoder, Blended)
 
 
 def calibrated(outputs: Outputs, winner: Winner, settings: Json) -> Outputs:

@@ -6,6 +6,7 @@ from time import monotonic
 from typing import cast
 
 import numpy as np
+from sklearn.base import clone
 
 from stillgraph.calibration.bands import Bands
 from stillgraph.data.own.encoding import Encoding
@@ -16,14 +17,17 @@ from stillgraph.data.splits import Split
 from stillgraph.encoders.series.dyngesn import DynGESN
 from stillgraph.encoders.series.seasons import find_seasons
 from stillgraph.encoders.series.surroundings import Surroundings
+from stillgraph.errors import StillgraphError
 from stillgraph.evaluation.backtest import Backtest
 from stillgraph.evaluation.selecting import Labelled, Winner, select
 from stillgraph.files import Json
 from stillgraph.graph.series import Series
 from stillgraph.models.base import Model
+from stillgraph.models.catalog import forecasting_with
 from stillgraph.models.forecasts.auto import AutoForecasting
-from stillgraph.models.forecasts.baselines import baselines
-from stillgraph.models.forecasts.linear import LinearForecasting, training_part
+from stillgraph.models.forecasts.baselines import Repeating, baselines
+from stillgraph.models.forecasts.linear import PENALTIES, LinearForecasting, training_part
+from stillgraph.models.forecasts.predictors import Repeat
 from stillgraph.persistence.forecast_model import ForecastModel
 from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tuning.searching import SearchOptions
@@ -34,18 +38,28 @@ _SEARCH_SHARE = 0.5  # of the budget; the test and the refit take the rest
 _GRID = list(product((64, 256), (0.5, 0.9, 0.1), (0.1, 0.5), (0.6, 0.9, 0.3)))
 
 
-def fit_and_backtest(holdout: SeriesHoldout, options: SearchOptions) -> ForecastModel:
-    """The test period chooses nothing, and no model is refitted during it."""
+def fit_and_backtest(
+    holdout: SeriesHoldout, options: SearchOptions, earlier: ForecastModel | None = None
+) -> ForecastModel:
+    """The test period chooses nothing, and no model is refitted during it.
+
+    An `earlier` model's settings are the only candidate.
+    """
     started, dataset, split = monotonic(), holdout.dataset, holdout.split
     series, data = holdout.reading.series, Labelled(dataset.inputs, dataset.labels, dataset.task)
     seen, metric = Split(split.train, split.val), dataset.task.metric(options.metric)
     seasons = find_seasons(training_part(series, seen))
-    winners = {"model": select(_candidates(series, options, started), data, seen, metric)}
+    candidates = [_like(earlier, holdout)] if earlier else _candidates(series, options, started)
+    winners = {"model": select(candidates, data, seen, metric)}
     for name, model in baselines(seasons[0] if seasons else None).items():
         winners[name] = select([model], data, seen, metric)
     errors = {name: cast(float, own.on_folds.score) for name, own in winners.items()}
     best = min(errors, key=lambda name: errors[name] * (_CLEARLY if name == "model" else 1))
-    winners["model"] = winners[best]
+    chosen = options.model if best == "model" else best
+    if earlier is None:
+        winners["model"] = winners[best]
+    else:
+        chosen = (earlier.evaluation or {}).get("chosen", options.model)
 
     def backtest(train: np.ndarray, rows: np.ndarray) -> Backtest:
         forecasts = {name: own.fit_on(train).scores(rows)[:, 0] for name, own in winners.items()}
@@ -59,7 +73,7 @@ def fit_and_backtest(holdout: SeriesHoldout, options: SearchOptions) -> Forecast
         "horizon": series.horizon,
         "step": str(series.clock),
         "seasons": seasons,
-        "chosen": options.model if best == "model" else best,
+        "chosen": chosen,
         "split": holdout.description,
         "rows": {part: len(rows) for part, rows in split.parts.items()},
         "origins": len(np.unique(split.test // series.nodes)),
@@ -94,6 +108,19 @@ def forecast_model(winner: Winner, encoding: Encoding, layout: SeriesLayout) -> 
 
 def _bands(found: Backtest) -> Bands:
     return Bands.of(found.series, found.rows, found.labels, found.forecasts["model"])
+
+
+def _like(earlier: ForecastModel, holdout: SeriesHoldout) -> Model:
+    """Its readout's penalty and its number of trees follow the new validation period."""
+    start = holdout.description["first_test"]
+    if earlier.evaluation and start < (before := earlier.evaluation["split"]["first_test"]):
+        raise StillgraphError(
+            f"these steps would be tested from {start}, but those up to {before} chose the model; "
+            "give a series that ends later, or fit a new model"
+        )
+    if isinstance(predictor := earlier.predictor, Repeat):
+        return Repeating(predictor.season)
+    return forecasting_with(clone(predictor.encoder), PENALTIES, per_sample=True)
 
 
 def _candidates(series: Series, options: SearchOptions, started: float) -> Iterator[Model]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from typing import cast
 
@@ -17,16 +17,25 @@ from stillgraph.data.own.sources import Source
 from stillgraph.errors import StillgraphError
 from stillgraph.files import Json
 from stillgraph.persistence.fitted import FittedModel
+from stillgraph.persistence.forecast_model import ForecastModel
+from stillgraph.persistence.label_models import LabelModel
+from stillgraph.persistence.link_model import LinkModel
 from stillgraph.tasks.forecast import FORECAST
 from stillgraph.tasks.links import LINKS
 from stillgraph.tasks.metric import metrics_for
 from stillgraph.tuning.forecasts import fit_and_backtest
 from stillgraph.tuning.links import LinkTest
+from stillgraph.tuning.refreshing import refresh_labels
 from stillgraph.tuning.searching import SearchOptions
 from stillgraph.tuning.steps import fit_and_test
 
 log = logging.getLogger(__name__)
 
+# The options that a model keeps nowhere else.
+_FOR_A_REFRESH = (
+    *(option.name for option in fields(SplitBy)),
+    *("split_per_source", "model", "budget", "inductive", "seed"),
+)
 # The options that do not apply to links, each with the reason.
 _NOT_FOR_LINKS = {
     "unlabelled": "every row of the edge table is a link or a non-link",
@@ -51,21 +60,33 @@ class Job:
     sides: dict[str, str]  # where the ends of links have ids of their own, the file of each
 
 
-def read_job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
+def read_job(
+    edges: Source, nodes: Source, graphs: Source, options: Json, earlier: FittedModel | None = None
+) -> Job:
     """`options` are the fields of `Options`, `SplitBy` and `SearchOptions`, `bipartite`,
-    `split_per_source`, and any `schema` that they came from."""
+    `split_per_source`, and any `schema` that they came from. An `earlier` model's settings take
+    the place of a search."""
     options = dict(options)
     schema = options.pop("schema", None)
     if schema is not None and options.get("problem") == FORECAST:
         raise StillgraphError(NO_SCHEMA)
-    job = _job(edges, nodes, graphs, options)
+    job = _job(edges, nodes, graphs, options, earlier)
     if schema is not None:
         schema.check(job.encoding)
         schema.check_split(job.split)
-    return job
+    return replace(job, run=partial(_run_noting_flags, job, refreshed=earlier is not None))
 
 
-def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
+def _run_noting_flags(job: Job, refreshed: bool) -> FittedModel:
+    model = job.run()
+    flags = {name: job.settings[name] for name in _FOR_A_REFRESH if name in job.settings}
+    noted = {"flags": flags, "refreshed": refreshed}
+    return replace(model, evaluation=cast(Json, model.evaluation) | noted)
+
+
+def _job(
+    edges: Source, nodes: Source, graphs: Source, options: Json, earlier: FittedModel | None
+) -> Job:
     rest = dict(options)
 
     def taken(kind: type) -> Json:
@@ -73,7 +94,8 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
 
     if options.get("problem") == FORECAST:
         search = SearchOptions.of(FORECAST, **taken(SearchOptions))
-        return _forecast_job(read_series_holdout(edges, nodes, rest | {"graphs": graphs}), search)
+        series = read_series_holdout(edges, nodes, rest | {"graphs": graphs})
+        return _forecast_job(series, search, cast(ForecastModel | None, earlier))
     columns, given, bipartite = taken(SplitBy), taken(SearchOptions), rest.pop("bipartite", None)
     per_source = bool(rest.pop("split_per_source", False))
     reading = Options.of(rest)
@@ -88,7 +110,8 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
         settings |= {"problem": LINKS, "seed": seed, "metric": test.metric}
         split = _described(test.description, by, grouped=False)
         about = (encoding, split, files)
-        return Job(test, test.links.fingerprint, settings, test.fit_and_test, *about)
+        run = partial(test.refresh, cast(LinkModel, earlier)) if earlier else test.fit_and_test
+        return Job(test, test.links.fingerprint, settings, run, *about)
     search, by = SearchOptions.of(reading.problem, **given), SplitBy(**columns)
     if bipartite is not None:
         raise StillgraphError("--bipartite and --no-bipartite go with --problem links")
@@ -98,13 +121,17 @@ def _job(edges: Source, nodes: Source, graphs: Source, options: Json) -> Job:
     whole = holdout.whole
     settings = asdict(whole.encoding.options) | asdict(by) | asdict(search)
     run = partial(fit_and_test, holdout, search)
+    if earlier is not None:
+        run = partial(refresh_labels, holdout, search, cast(LabelModel, earlier))
     split = _described(holdout.description, by, grouped=holdout.groups is not None)
     return Job(whole, whole.dataset.fingerprint, settings, run, whole.encoding, split, {})
 
 
-def _forecast_job(holdout: SeriesHoldout, search: SearchOptions) -> Job:
+def _forecast_job(
+    holdout: SeriesHoldout, search: SearchOptions, earlier: ForecastModel | None
+) -> Job:
     check_choice("metric for `fit` of a forecast", search.metric, metrics_for(FORECAST))
-    encoding, run = holdout.reading.encoding, partial(fit_and_backtest, holdout, search)
+    encoding, run = holdout.reading.encoding, partial(fit_and_backtest, holdout, search, earlier)
     settings = asdict(encoding.options) | asdict(search) | holdout.settings
     split = holdout.description | {"default": False}
     return Job(holdout, holdout.dataset.fingerprint, settings, run, encoding, split, {})

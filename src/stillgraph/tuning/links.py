@@ -14,7 +14,7 @@ from stillgraph.files import Json
 from stillgraph.graph.interactions import Interactions
 from stillgraph.graph.links import Links, PairGraph
 from stillgraph.models.links.base import PairRanker
-from stillgraph.models.links.choosing import Choice
+from stillgraph.models.links.choosing import RANKERS, Choice
 from stillgraph.models.links.model import LinkBoosting
 from stillgraph.models.links.ranker import LEAST_LINKS, check_learnable
 from stillgraph.models.links.trial import LinkTrial
@@ -68,6 +68,19 @@ class LinkTest:
         choice, evaluation = self._tested(LinkTrial(self.graph, self.split, recipe))
         refitted = _link_model(self.model, self.given, self.links, recipe.fit(self.links), choice)
         return replace(refitted, evaluation=evaluation | {"seconds": monotonic() - started})
+
+    def refresh(self, earlier: LinkModel) -> LinkModel:
+        """One fit, with its settings and its system, and no test."""
+        started, model = monotonic(), LinkBoosting(**earlier.settings)
+        links = self.given.links(model.directed, model.bipartite)
+        recipe = model.recipe(kind_of(links))
+        if earlier.system not in RANKERS[recipe.kind].systems:
+            raise StillgraphError(
+                f"the model ranks by {earlier.system}, which does not suit these links; fit a new "
+                "model"
+            )
+        refitted = _link_model(model, self.given, links, recipe.fit(links), Choice(earlier.system))
+        return replace(refitted, evaluation={"problem": LINKS, "seconds": monotonic() - started})
 
     def _counts(self) -> dict[str, int]:
         division, split = self.split.division, self.split

@@ -1,7 +1,7 @@
 """Any model of nodes as a model of a database's rows, for studies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import cast
 
@@ -76,12 +76,9 @@ class OnDatabase(Model):
 def description_of(
     database: Database, targets: np.ndarray, split: Split, task: Task, memo: Memo
 ) -> Description:
-    """Of the training and validation rows. Its graph's database has only their labels."""
+    """It is kept in the memo, for a study's later trials."""
     rows = np.r_[split.train, split.val]
     key = f"description {digest(split.train, split.val, targets[rows])}"
     if key not in memo:
-        known = np.full_like(targets, np.nan)
-        known[rows] = targets[rows]
-        untested = replace(split, test=split.test[:0])
-        memo[key] = Description.of(database.with_labels(known), known, untested, task, _BUDGET)
+        memo[key] = Description.of(database, targets, split, task, _BUDGET)
     return memo[key]
