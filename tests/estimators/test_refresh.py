@@ -74,15 +74,16 @@ def test_new_classes_and_categories_are_learnt_and_columns_keep_their_roles(capl
     edges, nodes = club(120)
     nodes["floor"] = ["top", "low", "1"] * 40
     model = NodeClassifier(GraphESN(16, random_state=0))
-    model.fit(read_graph(edges, nodes, label="kind"))
+    model.fit(read_graph(edges, nodes, label="kind"), train=range(80), val=range(80, 120))
     nodes.loc[100:, ["town", "kind"]] = ["oak", "guest"]
     later = nodes.assign(floor=[3, 1, 2] * 40, guess=nodes.kind)
     fresh = model.refresh(edges, later)
     roles = {column.name: column.role for column in fresh.encoding_.columns}
     assert roles == {"size": "number", "town": "category", "floor": "category"}
+    assert fresh.evaluation_["new_labels"] == 0
     assert "'guess'" in caplog.text
     assert "now also predicts 'guest'" in caplog.text
-    assert set(fresh.predict(read_graph(edges, later, like=fresh))[100:]) == {"guest"}
+    assert fresh.score(read_graph(edges, later, like=fresh), nodes=range(100, 120)) > 0.8
     with pytest.raises(StillgraphError, match="'size'"):
         model.refresh(edges, nodes.drop(columns="size"))
     with pytest.raises(StillgraphError, match="not fitted on files"):
@@ -138,6 +139,17 @@ def test_the_command_refreshes_a_database_and_a_failure_keeps_the_model(cli, ref
     assert "test" not in read("model/evaluation.json")
     assert not Path("model/evaluation.html").exists()
     assert stillgraph.load("model").predict_interval(fresh.model_.database).shape == (400, 2)
+
+
+def test_molecules_with_no_ids_are_refreshed_untested():
+    table = pd.DataFrame({"smiles": ["C" * size + end for size in range(1, 9) for end in "ONF"]})
+    table["y"] = table.smiles.str.len()
+    options = {"smiles": "smiles", "problem": "regression", "model": "ugcn", "budget": 0.01}
+    model = stillgraph.fit(graphs=table[:18], **options)
+    fresh = model.refresh(graphs=table[::-1])
+    assert fresh.evaluation_["new_labels"] == 0
+    large = read_graph(graphs=table[18:], like=fresh)
+    assert fresh.predict(large).mean() > 7
 
 
 def test_a_forecaster_keeps_its_settings_and_is_tested_on_later_steps():

@@ -112,7 +112,12 @@ def _bands(found: Backtest) -> Bands:
 
 def _like(earlier: ForecastModel, holdout: SeriesHoldout) -> Model:
     """Its readout's penalty and its number of trees follow the new validation period."""
-    start = holdout.description["first_test"]
+    start, step = holdout.description["first_test"], str(holdout.reading.layout.clock)
+    if step != str(earlier.layout.clock):
+        raise StillgraphError(
+            f"the model's step is {earlier.layout.clock}, but that of this series is {step}; give "
+            "a series like the fitted one, or fit a new model"
+        )
     if earlier.evaluation and start < (before := earlier.evaluation["split"]["first_test"]):
         raise StillgraphError(
             f"these steps would be tested from {start}, but those up to {before} chose the model; "

@@ -110,8 +110,8 @@ def _job(
         settings |= {"problem": LINKS, "seed": seed, "metric": test.metric}
         split = _described(test.description, by, grouped=False)
         about = (encoding, split, files)
-        run = partial(test.refresh, cast(LinkModel, earlier)) if earlier else test.fit_and_test
-        return Job(test, test.links.fingerprint, settings, run, *about)
+        work = partial(test.refresh, cast(LinkModel, earlier)) if earlier else test.fit_and_test
+        return Job(test, test.links.fingerprint, settings, work, *about)
     search, by = SearchOptions.of(reading.problem, **given), SplitBy(**columns)
     if bipartite is not None:
         raise StillgraphError("--bipartite and --no-bipartite go with --problem links")

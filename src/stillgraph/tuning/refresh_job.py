@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict, fields
 
 from stillgraph import migrations
+from stillgraph.data.own.database.hetero import is_hetero
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.options import DECLARING, Options
 from stillgraph.data.own.rereading import without_notes
@@ -46,7 +47,8 @@ def read_refresh_job(earlier: FittedModel, files: Json) -> Job:
         raise StillgraphError(
             "give the files to learn from, of the kind that the model was fitted on"
         )
-    if then.database and not then.database.of_edge_files and given["schema"] is None:
+    of_tables = given["schema"] is not None or is_hetero(edges)
+    if then.database and not then.database.of_edge_files and not of_tables:
         raise StillgraphError("the model was fitted on a database; give its tables with --schema")
     options = _options(earlier, then) | {"encoding": given["encoding"] or Options.encoding}
     job = read_job(edges, nodes, graphs, options, earlier)
@@ -64,6 +66,8 @@ def _options(earlier: FittedModel, encoding: Encoding) -> Json:
     options |= {"problem": earlier.problem, "metric": found.get("metric")}
     if encoding.database and encoding.database.of_edge_files:
         options["table"] = None
+    if encoding.options.smiles:  # it names the atoms, which the reader numbers
+        options["id"] = None
     if isinstance(earlier, ForecastModel):
         return options | {"horizon": earlier.layout.horizon}
     if isinstance(earlier, LinkModel):

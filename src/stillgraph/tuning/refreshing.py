@@ -30,7 +30,7 @@ def refresh_labels(holdout: Holdout, options: SearchOptions, earlier: LabelModel
     predictor, whole = earlier.predictor, holdout.whole
     if predictor.first_stage.ridge is None and not isinstance(predictor.encoder, Blended):
         raise StillgraphError(
-            "this model is a study's baseline, which `fit` cannot refresh; run that study again"
+            "this model is a study's baseline, which cannot be refreshed; run that study again"
         )
     names = output_names(whole.dataset, whole.encoding).tolist()
     _note_outputs(earlier, names)
@@ -67,6 +67,8 @@ def _testing_only(holdout: Holdout, new: np.ndarray) -> Holdout:
 def _newly_labelled(earlier: LabelModel, reading: Reading) -> np.ndarray:
     """The rows whose labels the model surely lacked. There are none if it cannot tell."""
     whole, labelled = reading.dataset.whole, reading.dataset.labelled
+    if earlier.evaluation is None:  # not from `fit`, so it keeps no labels of validation rows
+        return labelled[:0]
     if isinstance(earlier, TableModel) and isinstance(whole, Database):
         return _new_in_table(earlier.database, whole, labelled)
     if (known := _labelled_ids(earlier)) is None or _has_only_line_numbers(reading):
