@@ -1,7 +1,7 @@
 """`stillgraph fit`"""
 
 import argparse
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, cast
 
 from stillgraph.checks import check_integer, check_number
@@ -39,29 +39,27 @@ def main(arguments: argparse.Namespace) -> None:
         raise UsageError("give --edges or --data, or for molecules --graphs and --smiles")
     check_number("--budget", given.budget, allow_zero=False)
     check_integer("--seed", given.seed, least=0)
-    index = check_out(given.out)
     paths = {name: getattr(given, name) for name in ("edges", "nodes", "graphs")}
-    job = read_job(**paths, options=fit_options(given, SearchOptions))
-    run_and_save(job, given, index, paths)
+    options = fit_options(given, SearchOptions)
+    run_and_save(lambda: read_job(**paths, options=options), given, paths)
 
 
-def check_out(folder: Path) -> bytes:
-    """Returns the index of any model that is there now."""
-    saving.check_target(folder)
-    if foreign := saving.foreign_evaluation(folder):
+def run_and_save(read: Callable[[], Job], given: argparse.Namespace, paths: Json) -> None:
+    """MLflow records the `paths` with the job's settings."""
+    saving.check_target(given.out)
+    if foreign := saving.foreign_evaluation(given.out):
         raise StillgraphError(f"{foreign} is another program's; move it, or choose another folder")
-    return saving.read_index(folder)
-
-
-def run_and_save(job: Job, given: argparse.Namespace, index: bytes, paths: Json) -> None:
-    """`index` is from `check_out`. MLflow records the `paths` with the job's settings."""
+    earlier = saving.read_index(given.out)
+    job = read()
     describe, summary, page = _OF_OTHERS.get(job.settings["problem"], _OF_LABELS)
     print(describe(job.data))
     # The store is opened first, so that a fault in it costs no search.
     with explained_store_errors("--experiment"), Outbox(given.experiment) as outbox:
         with limited_threads(threads_per_job(None, 1)):
             model = job.run()
-        overlapped = saving.read_index(given.out) != index
+        settings, fingerprint = paths | job.settings, job.fingerprint
+        del job  # saving a large model needs the memory that its graph takes
+        overlapped = saving.read_index(given.out) != earlier
         found = cast(Json, model.evaluation)
         tested = "test" in found
         with saved(model, given.out, page(model) if tested else "") as files:
@@ -72,5 +70,5 @@ def run_and_save(job: Job, given: argparse.Namespace, index: bytes, paths: Json)
             if overlapped:
                 print("Note: it replaces a model that another process saved there during this fit")
             sent = for_mlflow(files, given.upload_model)
-            run = log_fit(outbox, model, paths | job.settings, job.fingerprint, given.out, sent)
+            run = log_fit(outbox, model, settings, fingerprint, given.out, sent)
         print_uri(run, sent)

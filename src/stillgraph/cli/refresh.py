@@ -2,7 +2,7 @@
 
 import argparse
 
-from stillgraph.cli.fit import check_out, run_and_save
+from stillgraph.cli.fit import run_and_save
 from stillgraph.data.own.schema import FILES
 from stillgraph.persistence.loading import load_model
 from stillgraph.seeding import seeded
@@ -11,10 +11,9 @@ from stillgraph.user_code import find
 
 
 def main(given: argparse.Namespace) -> None:
-    index = check_out(given.out)
     for path in given.imports:
         with seeded(0):  # its module may draw
             find(path, "--import")
     files = {name: getattr(given, name) for name in (*FILES, "schema", "encoding")}
-    job = read_refresh_job(load_model(given.model), files)
-    run_and_save(job, given, index, files | {"refreshed": given.model})
+    paths = files | {"refreshed": given.model}
+    run_and_save(lambda: read_refresh_job(load_model(given.model), files), given, paths)

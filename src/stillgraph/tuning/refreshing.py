@@ -61,7 +61,7 @@ def _testing_only(holdout: Holdout, new: np.ndarray) -> Holdout:
         dataset.task.can_score(metric, dataset.labels[test]) for metric in metrics
     ):
         return replace(holdout, split=replace(split, test=test))
-    return replace(holdout, split=Split(np.union1d(split.train, split.val), split.test))
+    return replace(holdout, split=Split(split.train_and_val, split.test))
 
 
 def _newly_labelled(earlier: LabelModel, reading: Reading) -> np.ndarray:
@@ -73,12 +73,12 @@ def _newly_labelled(earlier: LabelModel, reading: Reading) -> np.ndarray:
         return _new_in_table(earlier.database, whole, labelled)
     if (known := _labelled_ids(earlier)) is None or _has_only_line_numbers(reading):
         return labelled[:0]
-    return labelled[~pd.Index(reading.ids, object)[labelled].isin(known)]
+    return labelled[~pd.Index(list(reading.ids), object)[labelled].isin(known)]
 
 
 def _labelled_ids(model: LabelModel) -> np.ndarray | list[str] | None:
     if isinstance(model, NodeModel) and model.graph.ids is not None:
-        return np.array(model.graph.ids, object)[model.task.known(model.graph.labels)]
+        return np.array(list(model.graph.ids), object)[model.task.known(model.graph.labels)]
     return model.labelled_ids if isinstance(model, GraphModel) else None
 
 
