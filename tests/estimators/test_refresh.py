@@ -149,7 +149,10 @@ def test_molecules_with_no_ids_are_refreshed_untested():
     fresh = model.refresh(graphs=table[::-1])
     assert fresh.evaluation_["new_labels"] == 0
     large = read_graph(graphs=table[18:], like=fresh)
-    assert fresh.predict(large).mean() > model.predict(read_graph(graphs=table[18:], like=model)).mean()
+    assert (
+        fresh.predict(large).mean()
+        > model.predict(read_graph(graphs=table[18:], like=model)).mean()
+    )
 
 
 def test_a_forecaster_keeps_its_settings_and_is_tested_on_later_steps():
