@@ -137,6 +137,14 @@ def saved_model(content: Json, arrays: Json) -> tuple[Json, Json]:
     return content, arrays
 
 
+def fit_flags(evaluation: Json, time_column: str | None) -> Json:
+    """The flags for the split of a model that does not list them, from how it was split."""
+    split, flags = evaluation.get("split", {}), {"time_column": time_column}
+    if "column" in split:
+        return flags | {f"{split['by']}_column": split["column"]}
+    return flags
+
+
 def _predictor_of(encoder: str, content: Json) -> Json:
     kind = {"auto": "kernel", "trained": "direct"}.get(encoder, "linear")
     kind = "two_stages" if "stack" in content else kind

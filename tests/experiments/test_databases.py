@@ -46,7 +46,9 @@ def write_shop(timed=True):
         "orders": {"file": "orders.csv", "refers": {"customer": "customers"}},
     }
     tables["orders"] |= {"time": "day"} if timed else {}
-    Path("schema.yaml").write_text(json.dumps({"tables": tables}))
+    Path("schema.yaml").write_text(
+        json.dumps({"tables": tables} | ({"horizon": 0} if timed else {}))
+    )
     return orders
 
 

@@ -23,7 +23,7 @@ from stillgraph.models.auto.kernel import OnLandmarks
 from stillgraph.models.auto.model import Auto
 from stillgraph.readout.ridge import Ridge
 from stillgraph.tasks import Classification
-from stillgraph.tuning import searching, steps
+from stillgraph.tuning import rows, searching
 from stillgraph.tuning.steps import fit_and_test
 
 TASK, ROWS = Classification(2), np.arange(300)
@@ -141,7 +141,7 @@ def test_fit_computes_each_view_of_its_graph_once(monkeypatch, graph, targets):
         return points(grams, view)
 
     monkeypatch.setattr(Grams, "points", counted)
-    monkeypatch.setattr(steps, "overall_reasons", lambda *_: {})  # they alter the graph
+    monkeypatch.setattr(rows, "overall_reasons", lambda *_: {})  # they alter the graph
     model = estimator_of(fit_and_test(holdout, searching.SearchOptions(budget=5)))
     counts = Counter(name for name, features in computed if features == computed[0][1])
     assert len(counts) > 8

@@ -64,14 +64,14 @@ def assess(
 def assess_in_full(
     outputs: Outputs,
     scores: np.ndarray,
-    blind_scores: np.ndarray,
+    blind_scores: np.ndarray | None,
     holdout: Holdout,
     chosen: NameOrFunction,
     seed: int,
 ) -> Json:
     """`assess` by every metric, with intervals and details. The result is `evaluation.json`.
 
-    The scores are of the test rows: the model's, and those of one that ignores the edges.
+    The scores are of the test rows: the model's, and any of one that ignores the edges.
     """
     dataset, split = holdout.whole.dataset, holdout.split
     task, truth = outputs.task, dataset.labels[split.test]
@@ -112,7 +112,7 @@ def assess_in_full(
         "test": values,
         "intervals": intervals,
         **({} if reference is None else {"resampled_by": reference}),
-        "edges": _gain_from_edges(metric, values, draws),
+        **({} if blind_scores is None else {"edges": _gain_from_edges(metric, values, draws)}),
         "by_degree": _by_degree(task, metric, truth, systems, _degrees(holdout)),
         **details,
         **_details(task, truth, systems["model"], list(dataset.names)),
@@ -123,11 +123,11 @@ def _constant(dataset: Dataset, split: Split) -> System:
     return System.of(dataset.task.constant_scores(dataset.labels[split.train], len(split.test)))
 
 
-def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray) -> dict[str, System]:
-    if not outputs.by_probability:
-        return {"model": System.of(scores), "graph_agnostic": System.of(blind)}
+def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray | None) -> dict[str, System]:
+    decided = outputs.task.targets(outputs.decided(scores)) if outputs.by_probability else scores
+    if blind is None:
+        return {"model": System(scores, decided)}
     # The baseline flags as many rows, so that a threshold is not mistaken for help from edges.
-    decided = outputs.task.targets(outputs.decided(scores))
     blind_decided, beyond = blind.copy(), np.abs(blind).max() + 1
     for code in outputs.by_probability:
         own = blind[:, code] if outputs.positive is None else blind[:, code] - blind[:, 1 - code]

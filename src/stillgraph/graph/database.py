@@ -139,7 +139,8 @@ class Database(Graph):
     label_names: tuple[str, ...] = ()  # for each output, such as "fraud = 1" or "price"
     dates: bool = False  # whether the times count days since 1970
     delay: float = 0.0  # a row is scored this long after its time
-    horizon: float = 0.0  # and its label and outcomes are known this long after that
+    # Its label and outcomes are known this long after that. With None, no other row sees them.
+    horizon: float | None = 0.0
     # The database that this one adds a few rows to. Its columns are then `appended` ones.
     earlier: "Database | None" = None
 
@@ -203,7 +204,7 @@ class Database(Graph):
 
     @cached_property
     def fingerprint(self) -> str:
-        parts = [np.array(self.target.encode()), np.array([self.delay, self.horizon])]
+        parts = [np.array(self.target.encode()), np.array([self.delay, self.horizon], float)]
         for name, table in sorted(self.tables.items()):
             parts += [np.array(name.encode()), *(ref.rows for ref in table.references)]
             parts += [] if table.times is None else [table.times]

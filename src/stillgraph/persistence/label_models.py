@@ -198,6 +198,7 @@ class NodeModel(LabelModel):
 class GraphModel(LabelModel):
     level = "graph"
     trained_on: FittedGraphs | None  # the earliest models have none
+    labelled_ids: list[str] | None = None  # of all the graphs that it learnt from
 
     def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
         every = listed(data)
@@ -211,6 +212,7 @@ class GraphModel(LabelModel):
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()
+        content["labelled_ids"] = self.labelled_ids
         if kept := self.trained_on:
             content["trained_on"] = kept.ids
             arrays |= prefixed("trained_on", {"centres": kept.centres, "labels": kept.labels})
@@ -244,7 +246,7 @@ def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin
         return NodeModel(
             **fields, graph=graph, stored_graph=StoredGraph.restore(under("kept", arrays))
         )
-    kept = under("trained_on", arrays)
+    kept, fields["labelled_ids"] = under("trained_on", arrays), content.get("labelled_ids")
     return GraphModel(
         **fields, trained_on=FittedGraphs(**kept, ids=content["trained_on"]) if kept else None
     )

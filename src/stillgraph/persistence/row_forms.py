@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stillgraph.data.own.database_layout import DatabaseLayout, TableLayout
-from stillgraph.data.own.durations import duration
+from stillgraph.data.own.durations import duration, horizon_of
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.files import Json
 from stillgraph.graph.database import BAGS, Database, Field
@@ -20,7 +20,7 @@ def is_read_like(database: Database, encoding: Encoding) -> bool:
     """Whether its columns have the fitted roles, and things become known as late as they did."""
     layout, options = layout_of(encoding), encoding.options
     per_day = 1 if layout.dates else None
-    lengths = duration("", options.delay, per_day), duration("", options.horizon, per_day)
+    lengths = duration("", options.delay, per_day), horizon_of(options.horizon, per_day)
     timing = (database.target, database.dates, database.delay, database.horizon)
     return (
         timing == (layout.target, layout.dates, *lengths)

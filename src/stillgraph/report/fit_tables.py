@@ -30,9 +30,14 @@ def describe_sight(split: Json, level: str) -> str:
     text = f"Each row saw only what was known at its time in {split['time']!r}{delay}"
     if split.get("horizon"):
         return f"{text}, and an earlier row's label only {split['horizon']} after it was scored."
+    if "gap" in split:
+        text += (
+            f". The labels change gradually, as if their windows overlapped by {split['gap']}, so "
+            "the parts were kept that far apart"
+        )
     return (
-        f"{text}. An earlier row's label counted as known at once; if labels take time to "
-        "arrive, say how long with --horizon."
+        f"{text}. Earlier rows' labels were no inputs. To use them, say how long a label takes to "
+        "become known, as in --horizon 30d, or give --horizon 0 if it is known at once."
     )
 
 

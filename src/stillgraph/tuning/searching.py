@@ -35,7 +35,7 @@ from stillgraph.tasks import TASKS
 from stillgraph.tasks.forecast import check_forecasting
 from stillgraph.tasks.metric import find_metric
 from stillgraph.tuning import planning
-from stillgraph.tuning.final import calibrated, output_names
+from stillgraph.tuning.final import calibrated, has_cheap_folds, model_like, output_names
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +97,7 @@ class Found:
     blind_scores: np.ndarray  # of the best model that ignores the edges, fitted likewise
     trials: int
     views: Grams | None = None  # those that a mixture chose, which its refit may use
-    again: Model | None = None  # with the chosen settings, if its encoder does not tell them
-    blind: Predictor | None = None  # which gave `blind_scores`, if it can score further rows
+    blind: Predictor | None = None  # that model, if it must score further rows
 
 
 def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
@@ -109,6 +108,22 @@ def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
     """
     searcher = _Searcher(reading, options, split)
     return searcher.auto() if options.model == "auto" else searcher.networks()
+
+
+def search_like(
+    chosen: Predictor,
+    reading: Reading,
+    options: SearchOptions,
+    split: Split,
+    *,
+    to_calibrate: bool,
+    to_test: bool,
+) -> Found:
+    """`search` with one candidate, which has a predictor's settings, and with no blind model.
+
+    Unless it is `to_test`, the predictor stays the given one.
+    """
+    return _Searcher(reading, options, split).like(chosen, to_calibrate, to_test)
 
 
 class _Searcher:
@@ -178,6 +193,28 @@ class _Searcher:
             best = blind
         return self._found_beside(best, blind)
 
+    def like(self, chosen: Predictor, to_calibrate: bool, to_test: bool) -> Found:
+        """It gives no validation score, since these rows may have chosen the settings."""
+        options, split, inputs = self.options, self.split, self.data.inputs
+        found = Found(chosen, np.empty(0), self.outputs, Validation(), np.empty(0), trials=1)
+        if not to_calibrate and not to_test:
+            return found
+        model = model_like(chosen, inputs, options.budget, options.metric, options.seed)
+        if isinstance(model, Auto):
+            model = replace(model, views=Grams(model.encoder.context(inputs)))
+            found = replace(found, views=model.views)
+        if not len(split.val) and not has_cheap_folds(chosen):
+            split = self.data.folds(split.train, options.seed, split.groups)[0]
+        winner = select([model], self.data, split, self.metric)
+        found = replace(found, outputs=self._calibrated(winner))
+        if not to_test:
+            return found
+        if len(split.val):
+            del winner
+            winner = select([model], self.data, Split(self.whole, groups=split.groups), self.metric)
+        scores = winner.first_scores(winner.predictor)
+        return replace(found, predictor=winner.predictor, first_scores=scores)
+
     def _of_database(self, rows: Described) -> Found:
         """Rows with no times also try a mixture, whose views follow the references."""
         options, split = self.options, self.split
@@ -191,9 +228,8 @@ class _Searcher:
         if rows.times is None and len(self.whole) < planning.HOPS_FROM:
             mixed = self._mixture(options.budget)
             if self._merit(mixed) >= best.merit:
-                return mixed
-        found = self._found_beside(best, blind)
-        return replace(found, again=replace(cast(Blend, best.model), train=None))
+                return replace(mixed, blind=blind.fit_on(self.whole).predictor(0))
+        return self._found_beside(best, blind)
 
     def _in_time(self, encoders: Sequence[TransformerMixin], until: float) -> Iterator[Model]:
         """The first in any case, and the others up to this share of the budget."""

@@ -12,6 +12,7 @@ _COMMANDS = {
     "inspect": ("print the schema that fit would use for your own files", own_data.inspect),
     "fit": ("choose, test and save a model for your own files", own_data.fit),
     "predict": ("predict for your own files with a saved model", own_data.predict),
+    "refresh": ("fit a saved model's settings again on new labels and rows", own_data.refresh),
     "init": ("start a project with a DVC pipeline, for your own paper", project.init),
     "run": ("score one configuration on all splits; -m sweeps over several", jobs.run),
     "search": ("select models with Optuna, then score them on test", jobs.search),

@@ -1,4 +1,4 @@
-"""The arguments of `inspect`, `fit` and `predict`."""
+"""The arguments of `inspect`, `fit`, `refresh` and `predict`."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -90,6 +90,16 @@ def _add_search(parser: ArgumentParser) -> None:
         default=0,
         help="the seed of the split and the weights (default: %(default)s)",
     )
+
+
+def refresh(parser: ArgumentParser) -> None:
+    parser.description = "Fit a saved model's settings again on all your rows, with no search."
+    parser.add_argument("model", type=Path, help="the folder that `fit` or `refresh` wrote")
+    add_files(parser)
+    add_out_folder(parser, "the new model", "model")
+    add_experiment(parser, "that records the fit")
+    add_upload_flag(parser)
+    add_import_flag(parser)
 
 
 def predict(parser: ArgumentParser) -> None:

@@ -11,6 +11,11 @@ _SECONDS = {
 _DURATION = re.compile(rf"(\d{{1,20}}(?:\.\d*)?|\.\d+) *({'|'.join(_SECONDS)})?")
 
 
+def horizon_of(text: str | None, per_day: int | None) -> float | None:
+    """None if it is not given, since the data do not tell when a label became known."""
+    return None if text is None else duration("--horizon", text, per_day)
+
+
 def duration(flag: str, text: str | None, per_day: int | None) -> float:
     """In the times' unit, of which `per_day` make a day. Plain numbers have no such unit."""
     if text is None:

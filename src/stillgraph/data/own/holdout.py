@@ -14,6 +14,7 @@ from stillgraph.data.own.durations import duration
 from stillgraph.data.own.links import EdgeColumns
 from stillgraph.data.own.molecules import Molecules, skeletons
 from stillgraph.data.own.options import GRAPH_IDS, LABELS, Options
+from stillgraph.data.own.overlap import label_overlap
 from stillgraph.data.own.parts import SplitBy
 from stillgraph.data.own.reading import (
     Reading,
@@ -78,7 +79,8 @@ def read_holdout(
             rows = _of_graphs(open_tables(edges, nodes, graphs, kept, None), options, by)
         holdout = _divided(rows, by, seed)
     if rows.timeline is not None:
-        split, about = rows.timeline.in_order(holdout.split, holdout.description["by"])
+        timeline = _with_gap(rows.timeline, holdout)
+        split, about = timeline.in_order(holdout.split, holdout.description["by"])
         lengths = {"horizon": options.horizon, "delay": options.delay}
         holdout = replace(holdout, split=split, description=holdout.description | about | lengths)
     elif by.edge_time_column is not None:
@@ -90,6 +92,14 @@ def read_holdout(
     return holdout
 
 
+def _with_gap(timeline: Timeline, holdout: Holdout) -> Timeline:
+    """With no horizon, the parts stay as far apart as the labels before the test overlap."""
+    whole, split = holdout.whole.dataset.whole, holdout.split
+    if not isinstance(whole, Database) or whole.horizon is not None:
+        return timeline
+    return replace(timeline, gap=label_overlap(whole, np.r_[split.train, split.val]))
+
+
 def _of_database(found: DatabaseReading) -> _Rows:
     database, layout = found.dataset.whole, found.encoding.database
     assert isinstance(database, Database)
@@ -99,7 +109,8 @@ def _of_database(found: DatabaseReading) -> _Rows:
         return rows
     own, times = layout.table(layout.target), Times(database.times, database.dates)
     of_edges = layout.table("edges").time if layout.of_edge_files else None
-    timeline = Timeline(found.table, own.time or own.inherits[0], times, database.horizon, of_edges)
+    column = own.time or own.inherits[0]
+    timeline = Timeline(found.table, column, times, database.horizon or 0.0, of_edges)
     return replace(rows, timeline=timeline)
 
 

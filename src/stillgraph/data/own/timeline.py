@@ -18,6 +18,7 @@ class Timeline:
     times: Times
     horizon: float  # in the times' unit
     edge_column: str | None = None  # of the times of a graph's edges
+    gap: float = 0.0  # for how long the labels overlap, if no horizon was given
 
     def require(self, rows: np.ndarray) -> None:
         if (blank := np.isnan(self.times.values[rows])).any():
@@ -56,6 +57,12 @@ class Timeline:
         val = self._known_before(given.val, given.test)
         if not len(train) or (len(given.val) and not len(val)):
             part = "validation" if len(train) else "training"
+            if self.gap:
+                raise StillgraphError(
+                    "the labels change gradually, as if their windows overlapped by "
+                    f"{self._shown_gap} or more, so the later rows cannot test a model fairly; say "
+                    "with --horizon how long a label takes to become known, or 0 if no time"
+                )
             raise StillgraphError(
                 f"the horizon is so long that no {part} row's label is known when the next part "
                 "starts; give rows from a longer period, or a shorter --horizon"
@@ -64,9 +71,16 @@ class Timeline:
         about["cut_off"] = self.times.shown(times[earlier].max())
         about["end"] = self.times.shown(times[given.test].max())
         about["left_out"] = len(given.train) + len(given.val) - len(earlier)
+        if self.gap:
+            about["gap"] = self._shown_gap
         if not (self._precede(train, val) and self._precede(earlier, given.test)):
             about["overlaps"] = True
         return replace(given, train=train, val=val), about
+
+    @property
+    def _shown_gap(self) -> str:
+        per_day = self.times.per_day
+        return f"{self.gap / per_day:.4g}d" if per_day else f"{self.gap:g}"
 
     def _with_validation(self, split: Split) -> Split:
         """The latest fifth of the training rows, unless they all have one time."""
@@ -86,4 +100,4 @@ class Timeline:
         if not self._precede(rows, later):
             return rows
         times = self.times.values
-        return rows[times[rows] + self.horizon <= times[later].min(initial=np.inf)]
+        return rows[times[rows] + self.horizon + self.gap <= times[later].min(initial=np.inf)]

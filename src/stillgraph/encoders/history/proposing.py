@@ -95,6 +95,7 @@ class Proposer:
         another = name == self.database.target and (event or bool(path))
         # The outcomes of what a row refers to may well be its own.
         late = self.timed and table.times is not None and (another or (event and not path))
+        late = late and not (another and self.database.horizon is None)
         if late and another:
             outputs = self.database.label_names
             binary = len(outputs) == 2 and np.nanmax(abs(self._labels().sum(axis=1) - 1)) == 0

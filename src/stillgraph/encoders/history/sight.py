@@ -92,6 +92,8 @@ class Sight:
             return np.full(len(place.rows), np.inf)
         own = place.take(times, np.nan)
         if place.table == database.target:
+            if database.horizon is None:
+                return np.full(len(place.rows), np.inf)
             own = own + database.delay + database.horizon
         return np.nextafter(np.nan_to_num(own, nan=np.inf), np.inf)
 

@@ -38,7 +38,6 @@ def log_fit(
     known = {name: float(value) for name, value in metrics.items() if value is not None}
     label = settings["label"] or model.problem
     name = f"fit {label if isinstance(label, str) else ' '.join(label)}"
-    entry = finished_entry(
-        outbox, "fit", name, params, mean_scores([parts]) | known, data_fingerprint
-    )
+    scores = mean_scores([parts]) if parts else {}  # a refresh may have none
+    entry = finished_entry(outbox, "fit", name, params, scores | known, data_fingerprint)
     return outbox.post(entry, {f"model/{file}": folder / file for file in files}, new=True)

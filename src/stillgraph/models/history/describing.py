@@ -1,6 +1,6 @@
 """From a database and a split to a graph of described rows, on which any model can be fitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _MOST_VAL = 50_000
 @dataclass(frozen=True)
 class Description:
     history: History
-    graph: Described  # the training rows, then the validation rows, and then the test rows
+    graph: Described  # the training rows, and then the validation rows
     split: Split  # of that graph's nodes
 
     @classmethod
@@ -33,7 +33,7 @@ class Description:
         budget: float,
         history: History | None = None,
     ) -> "Description":
-        """Only test rows have earlier test labels in their history, as new rows will have.
+        """Of the training and validation rows. Its graph's database has only their labels.
 
         If there are too many training rows for the budget, the latest ones are used, with the
         features that a pilot fit found useful. A given `history` spares that work.
@@ -47,11 +47,8 @@ class Description:
             most = max(_LEAST_FEATURES, cells // len(train))
             history = _piloted(seen, targets, _spaced(train, _PILOT_ROWS), task, most)
         val = _spaced(split.val, _MOST_VAL)
-        fitted, tested = history.described(seen, np.r_[train, val]), split.test
-        graph = replace(fitted, database=database, rows=np.r_[fitted.rows, tested])
-        if len(tested):
-            graph = replace(graph, x=np.vstack([fitted.x, history.described(database, tested).x]))
-        parts = np.split(np.arange(graph.nodes), np.cumsum([len(train), len(val)]))
+        graph = history.described(seen, np.r_[train, val])
+        parts = np.split(np.arange(graph.nodes), [len(train)])
         groups = None if split.groups is None else split.groups[graph.rows]
         return cls(history, graph, Split(*parts, groups=groups))
 

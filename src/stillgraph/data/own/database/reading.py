@@ -22,7 +22,7 @@ from stillgraph.data.own.database.timing import (
     with_units,
 )
 from stillgraph.data.own.database_layout import ROW, DatabaseLayout
-from stillgraph.data.own.durations import duration
+from stillgraph.data.own.durations import duration, horizon_of
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.kinds import Role
 from stillgraph.data.own.options import LABELS, Options
@@ -183,6 +183,6 @@ def _labelled(
         label_names=names,
         dates=layout.dates,
         delay=duration("--delay", options.delay, per_day),
-        horizon=duration("--horizon", options.horizon, per_day),
+        horizon=horizon_of(options.horizon, per_day),
     )
     return Dataset(database, labels, None, options.problem, names)
