@@ -13,7 +13,7 @@ SHORT = "dataset=digits_knn dataset.n_splits=3 n_seeds=1 measures=[] hydra.sweep
 
 @pytest.mark.slow
 def test_the_page(cli, user_module):
-    page = (REPO / "docs/your-paper.md").read_text().partition("## A whole model")[2]
+    page = (REPO / "docs/pipeline/your-paper.md").read_text().partition("## A whole model")[2]
     files = dict(re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL))
     assert len(files["mine.py"].splitlines()) < 20
     Path("conf/model").mkdir(parents=True)
