@@ -44,7 +44,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# docs/cluster.md lists the programs that it needs.
+# docs/pipeline/cluster.md lists the programs that it needs.
 cluster-check: install
 	$(BIN)/pytest tests/cluster
 

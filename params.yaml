@@ -17,7 +17,7 @@ series:
   datasets: []
   models: [auto, dyngesn]
 
-# docs/your-paper.md describes these.
+# docs/pipeline/your-paper.md describes these.
 designs: []
 design_sweeps: []
 poolings: []

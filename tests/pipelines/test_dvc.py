@@ -79,7 +79,7 @@ def stages_run(output):
 
 
 def test_the_manual_leads_from_an_empty_folder_to_a_paper(tmp_path):
-    page = (REPO / "docs/your-paper.md").read_text().partition("## A whole model")[0]
+    page = (REPO / "docs/pipeline/your-paper.md").read_text().partition("## A whole model")[0]
     start, run = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
     added = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", page, re.DOTALL))
     project = Path(shell(["sh", "-ec", f"{start}pwd"]).splitlines()[-1])
