@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import io
 import logging
 import math
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _SECONDS_TO_STOP = 10
+# With Python's 700, collecting garbage during the imports takes a quarter of a short command.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Terminated(KeyboardInterrupt):
@@ -29,7 +32,10 @@ class _Terminated(KeyboardInterrupt):
 
 
 def main(argv: list[str] | None = None) -> None:
+    """Without `argv`, this is the program, and the process is its own."""
+    is_program = argv is None
     if argv is None:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         argv = sys.argv[1:]
         sys.stdout, sys.stderr = (
             _outliving_its_reader(sys.stdout),
@@ -40,7 +46,8 @@ def main(argv: list[str] | None = None) -> None:
     logging.raiseExceptions = False  # a log on a full disk would bury the message in tracebacks
     try:
         with _interrupted_by_sigterm():
-            _dispatch(*find_command(argv, metadata.version("stillgraph")))
+            command, arguments = find_command(argv, metadata.version("stillgraph"))
+            _dispatch(command, arguments, is_program)
     except (StillgraphError, OSError) as error:
         print(f"stillgraph: error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
@@ -49,7 +56,7 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(143 if isinstance(interrupt, _Terminated) else 130)
 
 
-def _dispatch(command: str, arguments: list[str]) -> None:
+def _dispatch(command: str, arguments: list[str], is_program: bool) -> None:
     """The command's module takes seconds to import, so the arguments are parsed first."""
     given: argparse.Namespace | list[str] = arguments
     if command not in PARSED_BY_HYDRA:  # Hydra also sets up its own logging
@@ -60,8 +67,11 @@ def _dispatch(command: str, arguments: list[str]) -> None:
     elif "--help" in arguments or "-h" in arguments:
         parser_of(command).print_help()
         sys.exit(0)
+    module = import_module(f"stillgraph.cli.{command.replace(' ', '_')}")
+    if is_program:
+        gc.freeze()  # or each collection, and the exit, would walk the libraries again
     try:
-        import_module(f"stillgraph.cli.{command.replace(' ', '_')}").main(given)
+        module.main(given)
     except UsageError as error:
         parser_of(command).error(str(error))
 
