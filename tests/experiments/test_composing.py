@@ -16,7 +16,7 @@ def dumps():
 @pytest.mark.parametrize(
     ("searched", "reused"),
     [
-        ("model.direction=in,out readout.per_sample=true,false", True),
+        ("++model.direction=in,out readout.per_sample=true,false", True),
         ("readout.penalties=[1.0],[0.1,10.0]", False),
     ],
 )
@@ -30,10 +30,9 @@ def test_trials_get_the_configs_that_hydra_would_compose(cli, monkeypatch, searc
     search += " hydra.sweeper.n_trials=4 hydra.sweeper.storage=null"
     cli(search)
     ours, count = dumps(), len(composed)
-    monkeypatch.setattr(TrialConfigs, "_changes", lambda *_: None)
+    monkeypatch.setattr(TrialConfigs, "_copied", lambda *_: None)
     cli(search)
     assert len(ours) == 12
     assert ours == dumps()
-    # Hydra composes once for the check of all studies and once for the sweep. The rest are copies.
-    assert (count == 2) == reused
-    assert len(composed) - count > 12
+    assert (count == 1) == reused
+    assert len(composed) - count > 4  # one for each trial, and more for the checks

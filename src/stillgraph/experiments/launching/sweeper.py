@@ -68,8 +68,10 @@ class StudySweeper(OptunaSweeperImpl):
                 "leave hydra.sweeper.direction alone"
             )
         of_links = link_keys(settings.values)
-        for point in space.extremes():  # a bad range fails now, and not trial by trial
-            if link_keys(self._settings(configs, space, point).values) != of_links:
+        # A bad range fails now, and not trial by trial.
+        extremes = [self._settings(configs, space, point) for point in space.extremes()]
+        for extreme in extremes:
+            if link_keys(extreme.values) != of_links:
                 raise StillgraphError(
                     "model.directed and model.bipartite change the data, so a study cannot search "
                     "them; run one search for each value"
@@ -83,8 +85,8 @@ class StudySweeper(OptunaSweeperImpl):
         scores = results.files_of(settings.problem) if settings["search"]["evaluate"] else ()
         check_replaceable(folder, [*selection.SEARCH_FILES, *scores], remedy)
         settings.check_data()
-        for point in space.extremes():
-            self._settings(configs, space, point).check_functions()
+        for extreme in extremes:
+            extreme.check_functions()
         sized = space.for_size(settings.benchmark().dataset.counts["nodes"])
         if sized.fixed != space.fixed:
             settings = self._settings(configs, sized, {})

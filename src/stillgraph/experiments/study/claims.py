@@ -27,7 +27,8 @@ BEAT_SECONDS = 3.0
 MISSED_BEATS = 10  # after which a worker counts as dead
 _WORKER = "worker/"
 _PAUSE_SECONDS = (0.1, 0.4)  # drawn at random, so that two who want one task do not meet again
-_SILENT_PAUSES = 20
+_SHORT_PAUSES = 20  # which grow to that length, since most waits are brief
+_SILENT_PAUSES = 30
 
 
 class Claims:
@@ -80,7 +81,8 @@ class Claims:
         self._pauses += 1
         if self._pauses == _SILENT_PAUSES:
             log.info("Waiting for other workers")
-        time.sleep(random.SystemRandom().uniform(*_PAUSE_SECONDS))
+        share = min(1, self._pauses / _SHORT_PAUSES)
+        time.sleep(share * random.SystemRandom().uniform(*_PAUSE_SECONDS))
 
     def beat_until(self, stopped: threading.Event) -> None:
         """Show that this worker lives, and free the tasks of those that have stopped doing so.
@@ -100,9 +102,7 @@ class Claims:
                 for worker in now:
                     if missed[worker] >= MISSED_BEATS:
                         self._dismiss(worker)
-            except (
-                Exception
-            ) as error:  # one that lasts also stops the main thread, which reports it
+            except Exception as error:  # one that lasts also stops the main thread
                 log.debug("A heartbeat failed: %s", type(error).__name__)
 
     def leave(self) -> None:

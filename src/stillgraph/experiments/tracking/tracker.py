@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 CONFIG = "config.yaml"
 
 
-def code_tags() -> dict[str, str]:
+def code_tags(fingerprint: str | None = None) -> dict[str, str]:
+    """By default, the `fingerprint` is that of the code of `fit`."""
     git = provenance.git_state()
     return {
         "format": f"stillgraph-tracking/{FORMATS['tracking']}",
@@ -41,7 +42,7 @@ def code_tags() -> dict[str, str]:
         "git_dirty": git["dirty"],
         "project_commit": git["project_commit"],
         "project_dirty": git["project_dirty"],
-        "code_fingerprint": provenance.estimator_fingerprint(),
+        "code_fingerprint": fingerprint or provenance.estimator_fingerprint(),
         **{f"version.{name}": version for name, version in provenance.versions().items()},
     }
 
@@ -91,8 +92,8 @@ class Tracker:
     def __init__(self, settings: Settings, outbox: "Outbox") -> None:
         self.settings, self.outbox = settings, outbox
         data = settings.benchmark().fingerprint
-        self.tags = code_tags() | {"data_fingerprint": data, "driver": outbox.driver}
-        self.tags["code_fingerprint"] = settings.code_fingerprint
+        self.tags = code_tags(settings.code_fingerprint)
+        self.tags |= {"data_fingerprint": data, "driver": outbox.driver}
 
     def run_entry(self, name: str, kind: str = "run", **tags: str) -> Entry:
         about = {"params": _params(self.settings), "dataset": _dataset(self.settings)}
