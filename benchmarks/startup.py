@@ -1,4 +1,4 @@
-"""A run so small that its time is the time that the command takes to start and to end."""
+"""How long a command takes to start and to end: with a tiny run, or only with its help."""
 
 import os
 import subprocess
@@ -6,6 +6,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from stillgraph.cli.parsers import all_parsers
 
 RUN = "run dataset=wisconsin model.units=64"
 OWN_STORES = ("MLFLOW_TRACKING_URI", "STILLGRAPH_STORAGE")
@@ -24,6 +26,17 @@ def tiny_run(seed: int) -> dict:
             )
             seconds = time.perf_counter() - started
     return {"laps": {"run": seconds}}
+
+
+def slowest_help(seed: int) -> dict:
+    """Of every command's `--help`, each from the start of its process to the exit."""
+    seconds = {}
+    for command in ("", *all_parsers()):
+        line = [sys.executable, "-m", "stillgraph", *command.split(), "--help"]
+        started = time.perf_counter()
+        subprocess.run(line, stdout=subprocess.DEVNULL, check=True)
+        seconds[command] = time.perf_counter() - started
+    return {"laps": {"help": max(seconds.values())}}
 
 
 def own_environment() -> dict[str, str]:
