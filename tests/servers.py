@@ -1,4 +1,4 @@
-"""Real servers on loopback, for the tests to start and stop."""
+"""Real servers on loopback and other processes, for the tests to start and stop."""
 
 import os
 import shutil
@@ -17,6 +17,26 @@ import pytest
 import requests
 
 PASSWORD = "s3cret-w0rd"
+# An encoder that never returns once the path `after` exists. Its process then holds no store's lock
+# and cannot end by itself, so a test may signal it at leisure.
+STALLING = """
+import pathlib, time
+from stillgraph import Encoder
+
+class Stalling(Encoder):
+    def __init__(self, after=".", scale=1.0):
+        self.after, self.scale = after, scale
+
+    def fit(self, data, y=None):
+        return self
+
+    def transform(self, data):
+        while pathlib.Path(self.after).exists():
+            pathlib.Path("stalled").touch()
+            time.sleep(0.1)
+        return self.scale * data.x.numpy()
+"""
+STALLING_MODEL = "dataset=digits_knn dataset.n_splits=2 model=custom model.encoder=stall.Stalling"
 
 
 def free_port():
@@ -39,6 +59,20 @@ def kill_tree(process):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
     process.wait()
+
+
+@contextmanager
+def stalled(command, **options):
+    """Yields the process of a command with STALLING_MODEL, once that has stalled."""
+    Path("stall.py").write_text(STALLING)
+    with subprocess.Popen(command, text=True, **options) as process:
+        try:
+            wait_for(lambda: Path("stalled").exists() or process.poll() is not None)
+            assert process.poll() is None
+            yield process
+        finally:
+            if process.poll() is None:
+                kill_tree(process)
 
 
 def answers(address):

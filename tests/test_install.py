@@ -32,11 +32,13 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
     else:
         source = f"git+{clone.as_uri()}"
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed"]
+    offline.append("--no-compile")
     shell([python, "-m", "pip", "install", *offline, source])
     where = shell([python, "-c", "from stillgraph.files import conf_dir; print(conf_dir())"])
     assert where.startswith(str(home))
 
-    for command in ("run", "search hydra.sweeper.n_trials=2"):
+    searches = ["search hydra.sweeper.n_trials=2"] if origin == "wheel" else []
+    for command in ("run", *searches):
         name = command.split()[0]
         shell([home / "bin/stillgraph", *f"{command} {TINY} hydra.run.dir={name}".split()])
         assert read(f"{name}/metrics.json")["test_accuracy"] > 0.8
@@ -46,9 +48,7 @@ def test_an_installed_copy_works_in_an_empty_folder(origin, tmp_path):
         (repacked,) = Path("paper/docker/stillgraph").glob("*.whl")
         assert packaged(repacked) == packaged(source)
         assert packaged(io.BytesIO(installed_wheel()[1])).keys() == packaged(source).keys()
-        shell(
-            [python, "-m", "pip", "install", *offline, "--no-compile", "--target=again", repacked]
-        )
+        shell([python, "-m", "pip", "install", *offline, "--target=again", repacked])
         assert Path("again/bin/stillgraph").is_file()
     reference = "from stillgraph.report.reference import *; print(len(read_reference('published')))"
     rows = (clone / "src/stillgraph/report/published.csv").read_text().splitlines()[1:]

@@ -4,11 +4,10 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from servers import free_port, kill_tree, wait_for
+from servers import STALLING_MODEL, free_port, stalled
 from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read
 
 from stillgraph.experiments.tracking.outbox import Outbox
@@ -19,19 +18,7 @@ from stillgraph.cli import main
 atexit.register(lambda: pathlib.Path("modules.txt").write_text(" ".join(sys.modules)))
 main()
 """
-ENDLESS = """
-import pathlib, time
-from stillgraph import Encoder
-
-class Endless(Encoder):
-    def fit(self, data, y=None):
-        return self
-
-    def transform(self, data):
-        pathlib.Path("started").touch()
-        while True:
-            time.sleep(0.1)
-"""
+ENDLESS = [*STILLGRAPH, "run", *STALLING_MODEL.split()]
 
 
 def imported_by(line):
@@ -41,25 +28,6 @@ def imported_by(line):
 
 def finished(line):
     return subprocess.run([*STILLGRAPH, *line.split()], capture_output=True, text=True, timeout=300)
-
-
-@contextmanager
-def endless_run():
-    """Yields the command's process, once the model is at work."""
-    Path("mine.py").write_text(ENDLESS)
-    command = [
-        *STILLGRAPH,
-        "run",
-        "dataset=digits_knn",
-        "model=custom",
-        "model.encoder=mine.Endless",
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
-        try:
-            wait_for(Path("started").exists)
-            yield process
-        finally:
-            kill_tree(process)
 
 
 @pytest.mark.slow
@@ -78,6 +46,8 @@ def test_a_run_is_recorded_in_full_without_importing_what_it_does_not_need(mirro
     [
         ("predict", "torch_geometric mlflow optuna matplotlib"),
         ("fit", "torch_geometric optuna"),
+        ("fetch", "torch sklearn mlflow hydra"),
+        ("split", "torch sklearn mlflow hydra"),
         ("compare", "torch mlflow optuna"),
         ("verify", "torch_geometric mlflow optuna matplotlib"),
         ("sync", "torch optuna matplotlib"),
@@ -102,16 +72,16 @@ def test_an_outage_is_noted_in_the_jobs_log_and_the_record_is_kept(cli):
 
 @pytest.mark.slow
 def test_a_killed_run_is_closed_by_sync(cli):
-    with endless_run() as process:
+    with stalled(ENDLESS) as process:
         process.kill()
-        process.wait(30)
+        process.wait()
     cli("sync")
     assert [run.info.status for run in mlflow_runs("run")] == ["KILLED"]
 
 
 @pytest.mark.slow
 def test_ctrl_c_is_recorded():
-    with endless_run() as process:
+    with stalled(ENDLESS, stderr=subprocess.PIPE, process_group=0) as process:
         os.killpg(process.pid, signal.SIGINT)
         assert (process.wait(60), process.stderr.read()) == (130, "stillgraph: interrupted\n")
     assert [run.info.status for run in mlflow_runs("run")] == ["KILLED"]

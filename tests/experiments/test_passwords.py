@@ -115,9 +115,12 @@ def test_no_file_holds_a_password(cli, refusal, monkeypatch, origin):
 
 
 @pytest.mark.slow
-def test_workers_inherit_a_password():
-    line = f"run -m {LOADER} {options()} model.units=8 seed=0,1 hydra/launcher=parallel"
-    assert PASSWORD not in shell([*STILLGRAPH, *line.split(), "hydra.launcher.n_jobs=2"])
+def test_workers_inherit_a_password_and_share_the_threads():
+    line = f"run -m {LOADER} {options()} model.units=8 model.reservoir=ring,orthogonal threads=2"
+    line += " hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out"
+    assert PASSWORD not in shell([*STILLGRAPH, *line.split()])
+    results = [read(f"out/{i}/result.json") for i in range(2)]
+    assert [(r["reservoir"], r["threads"]) for r in results] == [("ring", 1), ("orthogonal", 1)]
     assert len(mlflow_runs("run")) == 2
     assert not leaks()
 

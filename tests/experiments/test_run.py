@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read, shell
+from support import STILLGRAPH, TINY, artifacts, mlflow_runs, read
 
 from stillgraph import GraphESN, NodeClassifier, load_dataset
 from stillgraph.encoders import recurrence
@@ -57,14 +57,6 @@ def test_one_seed_gives_one_result_in_two_processes_that_start_at_once(workspace
     assert [process.wait(300) for process in processes] == [0, 0]
     assert Path("a/predictions.csv").read_text() == Path("b/predictions.csv").read_text()
     assert len(mlflow_runs("run")) == 2
-
-
-@pytest.mark.slow
-def test_parallel_jobs_share_the_threads():
-    sweep = "-m model.reservoir=ring,orthogonal hydra/launcher=joblib hydra.launcher.n_jobs=2"
-    shell([*STILLGRAPH, "run", *f"{TINY} {sweep} threads=2 hydra.sweep.dir=out".split()])
-    results = [read(f"out/{i}/result.json") for i in range(2)]
-    assert [(r["reservoir"], r["threads"]) for r in results] == [("ring", 1), ("orthogonal", 1)]
 
 
 def test_a_sweep_over_units_computes_each_block_once(cli, monkeypatch):

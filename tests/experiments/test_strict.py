@@ -52,6 +52,7 @@ MODELS = {
     "custom": f"{NODES} model=custom model.encoder=mine.Waves +model.scale=interval(0.01,1.0) "
     "hydra.sweeper.n_trials=18",
 }
+IN_MEMORY = "hydra.sweeper.storage=null"
 OWN = f"search {TINY} model.budgets.quick.blind_trials=3 hydra.sweeper.sampler.n_startup_trials=3"
 WIDE = OWN.replace("model.units=32", "model.budgets.quick.space.units=8")
 WIDE += " model.budgets.quick.confirm.units=24 model.budgets.quick.confirm.best=1 n_seeds=1"
@@ -67,7 +68,7 @@ def test_scrambling_a_splits_test_labels_leaves_its_predictions(
     cli, user_module, scramble_test_labels, model
 ):
     def outcome(out):
-        cli(f"search {MODELS[model]} n_seeds=1 measures=[] hydra.sweep.dir={out}")
+        cli(f"search {MODELS[model]} n_seeds=1 measures=[] hydra.sweep.dir={out}", IN_MEMORY)
         trials = pd.read_csv(f"{out}/trials.csv")
         points = trials[trials.split.fillna(0) == 0].filter(like="model.")
         return pd.read_csv(f"{out}/predictions.csv").query("split == 0"), points, trials.val_score

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from joblib import Parallel, delayed
-from servers import wait_for
+from servers import STALLING_MODEL, stalled, wait_for
 from support import STILLGRAPH, TINY, mlflow_runs, read, shell
 
 from stillgraph.experiments.launching import jobs, workers
@@ -22,20 +22,41 @@ from stillgraph.experiments.selection import load_selection
 
 SEARCH = "search dataset=wisconsin model.units=64 hydra.sweeper.n_trials=6 measures=[]"
 SEARCH += " hydra.sweeper.sampler.n_startup_trials=2 n_seeds=2 dataset.n_splits=2"
-ENDLESS = f"run {TINY} n_seeds=1000000"
-KILLED_IN_EVALUATION = """
-import signal
+# Forks a search that gets kill -9 in its fourth trial, and then one that does so in its evaluation.
+KILLED_TWICE = """
+import multiprocessing, signal, sys
+import stillgraph.cli.search, stillgraph.experiments.tracking.outbox
 from stillgraph.cli import main
-from stillgraph.experiments.launching import refits
-refits.evaluate = lambda *_: signal.raise_signal(signal.SIGKILL)
-main()
+from stillgraph.experiments.launching import jobs, refits
+from stillgraph.experiments.study import plots
+
+plots.draw = lambda *_: {}
+
+def search():
+    def fit_or_die(*arguments):
+        return fit(*arguments) if next(left, None) is not None else die()
+
+    fit, left = jobs.fit_trial, iter(range(3))
+    jobs.fit_trial, refits.evaluate = fit_or_die, die
+    main(sys.argv[1:])
+
+def die(*_):
+    signal.raise_signal(signal.SIGKILL)
+
+for _ in range(2):
+    process = multiprocessing.get_context("fork").Process(target=search)
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
 """
 # The imports come before the forks, so they are paid for once, and all four start together.
 FOUR_SEEDS_AT_ONCE = """
 import multiprocessing, sys
-import stillgraph.cli.search, stillgraph.experiments.launching.sweeper
+import stillgraph.cli.search, stillgraph.experiments.tracking.outbox, mlflow.store.db.utils
 from stillgraph.cli import main
+from stillgraph.experiments.study import plots
 
+plots.draw = lambda *_: {}
 fork = multiprocessing.get_context("fork").Process
 processes = [fork(target=main, args=([*sys.argv[1:], f"seed={i}"],)) for i in range(4)]
 for process in processes:
@@ -91,12 +112,10 @@ def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
         started(line, env=os.environ | {"STILLGRAPH_MIRROR": address}),
     ):
         wait_for(lambda: len(asked) > 1 and list(Path("data").rglob("*.part")))
-    with started(line) as process:
-        assert any(text.startswith("[3/6]") for text in process.stdout)
+    printed = shell([sys.executable, "-c", KILLED_TWICE, *line.split()], PYTHONUNBUFFERED="1")
+    assert "3 already done" in printed
     assert statuses("study") == ["RUNNING"]
     assert not list(Path("data").rglob("*.part"))
-    evaluating = subprocess.run([sys.executable, "-c", KILLED_IN_EVALUATION, *line.split()])
-    assert (evaluating.returncode, statuses("study")) == (-signal.SIGKILL, ["RUNNING"])
     assert Path("out/selection.json").exists()
     assert not Path("out/metrics.json").exists()
     assert "6 already done" in cli(line)
@@ -110,8 +129,7 @@ def test_kills_in_fetch_search_and_evaluation_change_nothing(cli, mirror):
 
 @pytest.mark.slow
 def test_a_dead_run_is_closed_and_a_live_one_is_not(cli):
-    with started(ENDLESS) as process:
-        wait_for(lambda: statuses("run"))
+    with stalled([*STILLGRAPH, "run", *STALLING_MODEL.split()]) as process:
         process.send_signal(signal.SIGSTOP)  # silent, but not dead
         cli(f"run {TINY}")
         assert statuses("run") == ["RUNNING", "FINISHED"]
@@ -200,7 +218,7 @@ def small_disk(folder):
 @pytest.mark.parametrize("room", [0, 100_000])
 @pytest.mark.slow
 def test_a_full_disk_is_one_message_and_damages_nothing(cli, workspace, monkeypatch, room):
-    line, disk = f"search {TINY} n_seeds=1 hydra.sweep.dir=out", workspace / "disk"
+    line, disk = f"search {TINY} n_seeds=1 measures=[] hydra.sweep.dir=out", workspace / "disk"
     with small_disk(disk) as mounted:
         shutil.copy("mlflow.db", disk)
         monkeypatch.chdir(disk)

@@ -1,16 +1,16 @@
 import shutil
 import socket
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import mlflow
 import pytest
 from servers import PASSWORD, free_port, kill_tree, mlflow_server
-from support import STILLGRAPH, TINY, artifacts, mlflow_runs, random_graph, read
+from support import TINY, artifacts, mlflow_runs, random_graph, read
 
 from stillgraph import GraphESN, NodeClassifier
 from stillgraph.experiments import provenance
+from stillgraph.experiments.launching import jobs
 from stillgraph.experiments.tracking.delivery import Courier, Entry
 from stillgraph.experiments.tracking.outbox import Outbox
 from stillgraph.experiments.tracking.registry import model_uri, register
@@ -24,11 +24,16 @@ def test_a_server_that_stops_in_mid_study_gets_every_trial(cli, refusal, tmp_pat
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:{PASSWORD}@127.0.0.1:{port}")
     line = f"search {TINY} hydra.sweeper.n_trials=8 hydra.sweep.dir=out"
     with mlflow_server(*server) as process:
-        job = subprocess.Popen([*STILLGRAPH, *line.split()], stdout=subprocess.PIPE, text=True)
-        assert any(text.startswith("[2/8]") for text in job.stdout)
-        kill_tree(process)
-    printed = job.communicate()[0]
-    assert job.returncode == 0
+        fit, started = jobs.fit_trial, []
+
+        def third_loses_the_server(*arguments):
+            started.append(arguments)
+            if len(started) == 3:
+                kill_tree(process)
+            return fit(*arguments)
+
+        monkeypatch.setattr(jobs, "fit_trial", third_loses_the_server)
+        printed = cli(line)
     assert "MLflow is away" in printed
     assert "stillgraph sync" in printed
     printed += cli(f"run {TINY} hydra.run.dir=alone") + refusal("sync")

@@ -4,9 +4,9 @@ import json
 import shutil
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import optuna
@@ -127,17 +127,29 @@ def test_no_two_workers_hold_one_task(storage, monkeypatch):
     assert len(got) == len(set(got))
 
 
+def beat(worker, times, meanwhile=lambda: None):
+    """The test's own loop takes the place of the heartbeat's clock."""
+    stops = iter([False] * times + [True])
+
+    def wait(_):
+        meanwhile()
+        return next(stops)
+
+    worker.beat_until(SimpleNamespace(wait=wait))
+
+
 def test_a_silent_workers_task_is_freed_and_a_slow_ones_is_not(monkeypatch):
-    monkeypatch.setattr(claims, "BEAT_SECONDS", 0.02)
+    monkeypatch.setattr(claims, "BEAT_SECONDS", 3600)
     study = optuna.create_study()
     assert claims.Claims(study, "has no heartbeat").take("left")
-    with claims.claiming(study) as slow, claims.claiming(study) as other:
+    with claims.claiming(study) as slow:
+        other = claims.Claims(study, "other")
         assert slow.take("long")
-        assert not other.take("left")
-        with other.holding("left"):
-            time.sleep(2 * claims.MISSED_BEATS * claims.BEAT_SECONDS)
-        assert not other.take("long")
-    assert not claims.Claims(study, "later").taken()
+        beat(other, claims.MISSED_BEATS, lambda: beat(slow, 1))
+        assert other.taken() == {"left", "long"}
+        beat(other, claims.MISSED_BEATS + 1, lambda: beat(slow, 1))
+        assert other.taken() == {"long"}
+    assert not other.taken()
 
 
 def test_a_trial_that_two_workers_ran_counts_once():

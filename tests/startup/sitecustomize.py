@@ -1,7 +1,8 @@
 """Python runs this first in each process that a test starts.
 
-With its default settings, the garbage collector takes a third of a short command's time: it walks
-all of torch and MLflow again and again while they are imported, and several more times at exit.
+With its default settings, the garbage collector takes a third of a short process's time, since it
+walks the libraries again and again. The `stillgraph` command sees to that itself. This is for DVC,
+MLflow's server, the jobs of launchers and the tests' own scripts.
 """
 
 import atexit
