@@ -52,3 +52,12 @@ def test_the_help_of_a_search_lists_the_users_own_configs_too(cli, capsys):
 
 def test_each_choice_of_problem_names_its_own_task():
     assert [task.problem for task in TASKS.values()] == list(TASKS)
+
+
+@pytest.mark.parametrize("line", ["fit --nodes nodes.csv", "predict model"])
+def test_flags_that_do_not_go_together_get_the_commands_usage(cli, capsys, line):
+    with pytest.raises(SystemExit, match="2"):
+        cli(line)
+    command, printed = line.split()[0], capsys.readouterr().err
+    assert printed.startswith(f"usage: stillgraph {command} ")
+    assert f"stillgraph {command}: error: give --edges or --data" in printed

@@ -67,8 +67,8 @@ def test_a_folder_without_a_ledger_is_written_again_and_loses_nothing(cli, comma
     [
         (f"run {TINY} hydra.run.dir=out", "metrics.json"),
         (
-            "run dataset=digits_knn dataset.n_splits=1 model=links model.rounds=1 "
-            "hydra.run.dir=out",
+            "run dataset=pyg dataset.loader=torch_geometric.datasets.KarateClub "
+            "dataset.n_splits=1 model=links model.rounds=1 hydra.run.dir=out",
             "pairs.csv",
         ),
         (SEARCH, "trials.csv"),
