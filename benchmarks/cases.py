@@ -32,6 +32,7 @@ class Target:
 
 EVENTS, MANY_EVENTS = "a million events", "ten million events"
 RATINGS, MANY_RATINGS = "a million ratings", "ten million ratings"
+ADDED = "row", "event", "rating"  # by a request
 
 
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
@@ -77,6 +78,13 @@ def _ratings(work: str, ratings: int) -> Case:
     return Case("ratings", work, COMMANDS, "ratings.top_ten", on, once=True)
 
 
+def _requests(kind: str, events: int) -> Case:
+    on = {"kind": kind, "events": events}
+    return Case(
+        "requests", f"a new {kind}", f"{events:,} events", "requests.answers", on, once=True
+    )
+
+
 def _with_released(case: Case) -> list[Case]:
     """The case, and its peer if it has one. Both are then also in the group `released`."""
     if case.key not in (f"{work} / {system}" for work, system in _AGAINST_RELEASED):
@@ -90,6 +98,7 @@ TINY, NCI1, MEMORY = "a tiny `stillgraph run`", "nci1, 500 units", "memory"
 TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
+NEW_NODE, SERVER = "a new node of pubmed", "`mlflow models serve`"
 SHARED = "a study on chameleon"
 LINKED, TOP_TEN = ("cora", "pubmed", "100,000 nodes"), "top ten links"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
@@ -113,6 +122,9 @@ _CASES = [
         for name in LINKED[:-1]
     ),
     Case("links", LINKED[-1], TOP_TEN, "links.top_ten", {"nodes": 10**5}, once=True),
+    Case(
+        "serving", NEW_NODE, SERVER, "serving.new_nodes", {"dataset": "pubmed", "held": 500}, True
+    ),
     Case("startup", TINY, "stillgraph", "startup.tiny_run", {}),
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
@@ -126,6 +138,7 @@ _CASES = [
     Case("events", MANY_EVENTS, "`fit`", "events.fit", {"events": 10**7}, once=True),
     _ratings(RATINGS, 10**6),
     _ratings(MANY_RATINGS, 10**7),
+    *(_requests(kind, events) for kind in ADDED for events in (20_000, 10**6)),
 ]
 _AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block")}
 CASES = [each for case in _CASES for each in _with_released(case)]
@@ -179,6 +192,11 @@ TARGETS = [
     ),
     _alone("time", "minutes", 10, MANY_RATINGS, COMMANDS),
     _memory(MANY_RATINGS, COMMANDS, 8),
+    *(
+        _alone(f"median and 90th percentile, {size}", "handler", 50, f"a new {kind}", size)
+        for kind in ADDED
+        for size in ("20,000 events", "1,000,000 events")
+    ),
     _versus("`uniform` against graphesn", "speed-up", 4, CHAMELEON, "uniform", "graphesn"),
     _versus("embedding over its products", "embedding", 1.2, CHAMELEON, "uniform", "bare products"),
     *(
@@ -196,6 +214,8 @@ TARGETS = [
         for work, bound in (("enzymes, 1000 units", 8), ("nci1, 500 units", 4))
     ),
     *(_alone("share of the true top ten", "true top", 0.95, work, TOP_TEN) for work in LINKED),
+    _alone("median and 90th percentile", "handler", 50, NEW_NODE, SERVER),
+    _alone("accuracy less the whole graph's", "whole graph", -0.5, NEW_NODE, SERVER),
     _memory("enzymes, 10000 units", "U-GCN", 6),
     _memory("dd, 5000 units", "U-GCN", 6),
     _memory(LARGE, "block", 8),

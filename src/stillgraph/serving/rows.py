@@ -16,7 +16,7 @@ from stillgraph.serving.dated_graph import graph_additions
 from stillgraph.serving.graphs import GraphAnswers
 from stillgraph.serving.nodes import NodeAnswers
 from stillgraph.serving.request import Request
-from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
+from stillgraph.serving.table import Lines, check_coverage_of
 
 
 class RowAnswers(GraphAnswers):
@@ -25,7 +25,8 @@ class RowAnswers(GraphAnswers):
     def __init__(self, model: TableModel) -> None:
         super().__init__(model)
         self._of_edge_files = layout_of(model.encoding).of_edge_files
-        self.keys = NodeAnswers.keys if self._of_edge_files else ("new_rows", "ids", "coverage")
+        of_database = ("new_rows", "ids", "coverage", "explain")
+        self.keys = NodeAnswers.keys if self._of_edge_files else of_database
 
     def to_request(self, request: Request) -> pd.DataFrame:
         asked, coverage = request.ids("ids"), request.get("coverage")
@@ -39,25 +40,26 @@ class RowAnswers(GraphAnswers):
             rows = Index(row_ids(database, rows), rows.tolist(), known).require(asked, "row")
         elif not len(rows):
             rows = self._without_new_rows(database)
-        lines = Lines.of(self.model.predict(database, rows))
-        return prediction_table(self.model.outputs, lines, coverage)
+        prediction = self.model.predict(database, rows)
+        return self._table(request, prediction, Lines.of(prediction))
 
     def _extended(self, request: Request) -> Database:
         if self._of_edge_files:
             new = graph_additions(request, self._fitted, self.encoding, self._index)
         else:
             new = request.tables("new_rows")
-        return extended(self._fitted, new, self.encoding) if new else self._fitted
+        return extended(self._fitted, new, self.encoding)
 
     def _without_new_rows(self, database: Database) -> np.ndarray:
         """The ends of any new edges."""
         if self._of_edge_files:
-            edges, first = database.tables["edges"], self._fitted.tables["edges"].count
-            ends = np.column_stack([reference.rows[first:] for reference in edges.references])
+            edges = database.tables["edges"]
+            new = np.arange(self._fitted.tables["edges"].count, edges.count)
+            ends = np.column_stack([reference.rows[new] for reference in edges.references])
             if len(ends):
                 return pd.unique(ends.ravel())
-        new = "`new_nodes`" if self._of_edge_files else f"`new_rows` for {database.target!r}"
-        raise StillgraphError(f"the request asks for nothing; send {new}, or `ids`")
+        key = "`new_nodes`" if self._of_edge_files else f"`new_rows` for {database.target!r}"
+        raise StillgraphError(f"the request asks for nothing; send {key}, or `ids`")
 
     @property
     def _fitted(self) -> Database:
