@@ -34,6 +34,7 @@ EVENTS, MANY_EVENTS = "a million events", "ten million events"
 EXPLAINED = "reasons for 20 nodes of pubmed"
 RATINGS, MANY_RATINGS = "a million ratings", "ten million ratings"
 ADDED = "row", "event", "rating"  # by a request
+HELP = "the slowest `--help`"
 
 
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
@@ -127,6 +128,7 @@ _CASES = [
         "serving", NEW_NODE, SERVER, "serving.new_nodes", {"dataset": "pubmed", "held": 500}, True
     ),
     Case("startup", TINY, "stillgraph", "startup.tiny_run", {}),
+    Case("startup", HELP, "stillgraph", "startup.slowest_help", {}),
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
     *(_search(dataset, model) for dataset in SEARCHED for model in ("auto", "gcn")),
@@ -173,6 +175,7 @@ TARGETS = [
     _versus(f"embedding against {RELEASED}", "embedding speed-up", 2, LARGE, "block", RELEASED),
     _versus("fused iteration over a copy", "share", 0.5, MEMORY, "fused iteration", "plain copy"),
     _versus("two workers against one", "speed-up", 1.7, SHARED, "two workers", "one worker"),
+    _alone("time", "seconds", 0.5, HELP, "stillgraph"),
     _alone("time", "minutes", 20, TEN_MILLION, COMMANDS),
     _memory(TEN_MILLION, COMMANDS, 12),
     Target(

@@ -35,6 +35,9 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
         mine, plain = (median(run[key] for run in ours) for key in ("seconds", "plain"))
         measured = f"{mine / plain:.2f}×, {mine:.1f} s over {plain:.1f} s"
         return measured, f"at most {bound}×", mine / plain <= bound
+    if target.kind == "seconds":
+        seconds = median(run["seconds"] for run in ours)
+        return f"{seconds:.2f} s", f"at most {bound} s", seconds <= bound
     if target.kind == "share":
         mine, theirs = (median(run["rate"] for run in runs) / 1e9 for runs in (ours, other))
         measured = f"{mine / theirs:.0%}, {mine:.1f} of {theirs:.1f} GB/s"

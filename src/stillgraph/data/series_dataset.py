@@ -8,7 +8,6 @@ from stillgraph.data.dataset import Dataset
 from stillgraph.data.splits import Split
 from stillgraph.errors import StillgraphError
 from stillgraph.graph.series import Series
-from stillgraph.resources import require_memory
 from stillgraph.tasks.forecast import FORECAST
 
 CHANNEL = "value"  # the name of the one that a wide table has
@@ -21,6 +20,8 @@ def series_dataset(series: Series, channels: Sequence[str]) -> Dataset:
     if 2 * series.horizon >= series.steps:
         raise _too_short(series)
     cells = series.steps * series.nodes * series.horizon * series.channels
+    from stillgraph.resources import require_memory  # it imports torch, which `fetch` is spared
+
     require_memory(24 * cells, f"a backtest of {cells:,} forecasts", "lower --horizon")
     names = [f"{name}_{step + 1}" for step in range(series.horizon) for name in channels]
     return Dataset(series, series.labels(), problem=FORECAST, names=tuple(names))

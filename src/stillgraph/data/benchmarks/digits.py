@@ -12,8 +12,9 @@ def neighbour_graph() -> Dataset:
     pixels, labels = _digits()
     distances = cdist(pixels, pixels, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
-    # Whole-number distances and a stable sort settle ties alike on every machine.
-    nearest = np.argsort(distances, axis=1, kind="stable")[:, :10]
+    # The distances are whole numbers, so the earlier image wins a tie on every machine.
+    ranks = distances * len(pixels) + np.arange(len(pixels))
+    nearest = np.sort(ranks, axis=1)[:, :10].astype(int) % len(pixels)
     edges = np.array([np.repeat(np.arange(len(pixels)), 10), nearest.ravel()])
     return assemble(pixels / 16, edges, labels)
 
