@@ -7,11 +7,27 @@ import pytest
 from support import REPO, fresh_clone, read, shell
 
 import stillgraph
+from docs import generate
+from stillgraph.cli.parsers import all_parsers
 from stillgraph.encoders import Mixture
 
-PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+CONTENTS = REPO / "docs/README.md"
+MANUAL = sorted((REPO / "docs").rglob("*.md"))
+PAGES = [REPO / "README.md", *MANUAL]
+
+
+def name_of(page):
+    return page.relative_to(REPO).as_posix()
+
+
+def links_of(page):
+    """The file and the anchor, which may be empty, of each link within the repository."""
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in links]
+
+
 EXAMPLES = [
-    pytest.param(code, id=f"{page.stem}-{i}")
+    pytest.param(code, id=f"{name_of(page)}-{i}")
     for page in PAGES
     if page.stem not in ("development", "your-paper")  # their examples are files, tested apart
     for i, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
@@ -22,20 +38,37 @@ EXAMPLES = [
 def test_examples_run_and_learn(code):
     names = {}
     exec(code, names)
-    if "smoothing_profile" in code:
-        assert len(names["rows"]) == 5 + 2
-    else:
-        assert names.get("accuracy", names.get("r2")) > 0.8
+    assert names.get("accuracy", names.get("r2")) > 0.8
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
+    for target, anchor in links_of(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_contents_link_to_every_page():
+    linked = {target for target, _ in links_of(CONTENTS)}
+    tables = {page for page in MANUAL if page.parent.name == "results"}  # results.md links to them
+    assert set(MANUAL) - tables - linked - {CONTENTS} == set()
+
+
+def test_the_reference_is_up_to_date():
+    for page, text in generate.pages().items():
+        assert page.read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+def test_the_reference_names_every_flag_and_every_public_name():
+    commands = (REPO / "docs/reference/commands.md").read_text()
+    for command, parser in all_parsers().items():
+        assert f"\n## {command}\n" in commands
+        for flag in re.findall(r"--[\w-]+", parser.format_usage()):
+            assert re.search(rf"{flag}[ ,`]", commands), flag
+    python = (REPO / "docs/reference/python.md").read_text()
+    assert set(stillgraph.__all__) <= set(re.findall(r"^### (\w+)$", python, re.MULTILINE))
 
 
 PUBLIC = [getattr(stillgraph, name) for name in stillgraph.__all__]
@@ -53,7 +86,8 @@ def test_docstrings_name_every_parameter_and_their_examples_hold(public):
 
 @pytest.mark.slow
 def test_a_metric_a_view_and_a_dataset_are_one_file_each(tmp_path):
-    clone, page = fresh_clone(tmp_path / "clone"), (REPO / "docs/development.md").read_text()
+    clone = fresh_clone(tmp_path / "clone")
+    page = (REPO / "docs/reference/development.md").read_text()
     files = re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL)
     assert len(files) == 3
     for path, text in files:
