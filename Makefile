@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: install experiments demo problems papers beyond test test-all lint bench cluster-check
+.PHONY: install experiments demo problems papers beyond test test-all lint docs bench cluster-check
 
 install: .venv/installed
 
@@ -37,6 +37,9 @@ test: install
 
 test-all: install
 	$(PYTEST)
+
+docs: install
+	$(BIN)/python docs/generate.py
 
 lint: install
 	$(BIN)/ruff check

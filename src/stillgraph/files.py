@@ -21,7 +21,7 @@ Record = TypeVar("Record")
 
 PACKAGE = Path(__file__).resolve().parent
 
-# The newest version of each stored format. docs/formats.md describes them.
+# The newest version of each stored format. docs/reference/formats.md describes them.
 FORMATS = {
     "evaluation": 1,
     "files": 1,

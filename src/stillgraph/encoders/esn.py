@@ -46,11 +46,12 @@ class GraphESN(Recurrent[Graph]):
         are Tortorella and Micheli's. `block` is stillgraph's own: orthogonal blocks of 64 units,
         with a cost linear in `units`. `none` is the graph-agnostic tanh(W_in x_v + b).
         A function `design(units, rng)`, or its import path, gives a square matrix of any scale.
+        Its spectral radius must not be 0, and the global random generators are seeded for it.
     radius : float
         W has spectral radius `radius / α`, where α is that of the graph given to `fit`, or 1 if
         that graph has no cycle. Above 1 the states need not settle, and may be chaotic.
     input_scale : float
-        W_in is uniform on ±`input_scale`.
+        W_in is uniform on ±`input_scale`. Search it on a log axis, down to 0.001.
     iterations : int
         The number of steps.
     direction : str
@@ -69,7 +70,8 @@ class GraphESN(Recurrent[Graph]):
     hops : int
         Add the means of x over the neighbours, the means of those, and so on, this often.
     scaling : str
-        Of x: `none`, `unit` rows, or `standard` columns.
+        Of x: `none`, `unit` rows, or `standard` columns, except those of 0 and 1. Sparse features
+        are not centred.
     ensemble : int
         The number of seeds. Their columns lie side by side, and a classifier averages a readout of
         each.

@@ -44,6 +44,9 @@ class PooledESN(Recurrent[list[Graph]], PooledNetwork):
     layer is Gallicchio and Micheli's GraphESN, several are their FDGNN, and `reservoir="ring"`
     gives the graph ring reservoir.
 
+    `convergence(graphs)` reports `.converged`, the most `.iterations`, the last `.residual` and
+    the `.stability`, which is below 1 if every graph keeps the reservoir stable.
+
     Parameters
     ----------
     radius : float
@@ -54,10 +57,9 @@ class PooledESN(Recurrent[list[Graph]], PooledNetwork):
     iterations : int
         The most steps of a layer. `transform` warns if they do not suffice, and if a graph's own
         spectral radius makes the reservoir unstable.
-    units, reservoir, input_scale, bias, layers, layer_scale, scaling, ensemble, random_state,
-    device
+    units, reservoir, input_scale, bias, layers, layer_scale, scaling, ensemble
         As for `GraphESN`.
-    pooling, batch_nodes
+    pooling, batch_nodes, random_state, device
         As for `RandomGCN`.
 
     Attributes

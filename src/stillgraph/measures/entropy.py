@@ -25,10 +25,12 @@ def renyi_entropy(
 
     Parameters
     ----------
-    covariance : With `diagonal`, C holds the columns' sample variances, and H ignores each column's
-        shift and scale. With `full`, C is the sample covariance, D is its rank, and H ignores any
+    covariance : str
+        With `diagonal`, C holds the columns' sample variances, and H ignores each column's shift
+        and scale. With `full`, C is the sample covariance, D is its rank, and H ignores any
         invertible affine map.
-    normalized : Scale G to a density, which adds log det(2 pi S) / 2. H then depends on scale.
+    normalized : bool
+        Scale G to a density, which adds log det(2 pi S) / 2. H then depends on scale.
     """
     check_choice("covariance", covariance, ("diagonal", "full"))
     points, _, lengths = standardised(finite_matrix(states))

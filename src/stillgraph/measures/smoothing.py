@@ -33,12 +33,32 @@ def smoothing_profile(
 
     Parameters
     ----------
-    model : A fitted encoder, with the data as the one input. Or a `torch.nn.Module`, with the
-        inputs of its `forward`: it runs once, in evaluation mode, and is left as it was. Or any
-        sequence of [nodes, units] matrices, with no inputs.
-    layers : For a module, the names of the submodules whose outputs to measure. The default is its
+    model
+        A fitted encoder, with the data as the one input. Or a `torch.nn.Module`, with the inputs
+        of its `forward`: it runs once, in evaluation mode, and is left as it was. Or any sequence
+        of [nodes, units] matrices, with no inputs.
+    layers
+        For a module, the names of the submodules whose outputs to measure. The default is its
         children, with lists opened. A submodule that is called twice gives two steps.
-    most_rows : More nodes than this are sampled, the same ones at each step.
+    most_rows : int
+        More nodes than this are sampled, the same ones at each step.
+
+    Returns
+    -------
+    list of Step
+        Each has a `name`, an `entropy` and `uncoupled_features`.
+
+    Examples
+    --------
+    >>> from torch_geometric.nn import GCN
+    >>> from stillgraph import GraphESN, load_dataset, smoothing_profile
+    >>> data = load_dataset("digits_knn")
+    >>> len(smoothing_profile(GraphESN(64, iterations=5, random_state=0).fit(data), data))
+    5
+    >>> layers = ["convs.0", "convs.3"]
+    >>> steps = smoothing_profile(GCN(64, 32, 4), data.x, data.edge_index, layers=layers)
+    >>> [step.name for step in steps]
+    ['convs.0', 'convs.3']
     """
     check_integer("most_rows", most_rows)
 

@@ -25,7 +25,7 @@ def uncoupled_features(states: MatrixLike, q: float = 0.9) -> int:
 
 
 def gram_condition(features: MatrixLike) -> GramCondition:
-    """The condition number and rank of H H', for the features H as they are given.
+    """The condition number (`.value`) and `.rank` of H H', for the features H as they are given.
 
     Eigenvalues up to min(rows, columns) × 2.2e-16 × the largest are rounding noise, and count as
     zero. So a singular matrix has a finite value, and shows in the rank.

@@ -148,6 +148,9 @@ def stored_metric(name: str, config: Mapping[str, Any]) -> Metric | None:
 def metric(*, greater_is_better: bool = True, ranking: bool = False) -> Callable[[Marked], Marked]:
     """Mark your own metric as an error, or as one that takes scores. Others need no mark.
 
+    A metric must be finite on a constant prediction, and must prefer right predictions to random
+    ones. Links, and `fit` of a forecast, take only the built-in metrics.
+
     Parameters
     ----------
     greater_is_better : bool
