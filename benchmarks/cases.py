@@ -166,7 +166,7 @@ TARGETS = [
         _versus(claim, kind, bound, f"{dataset}, one split", "auto", "gcn")
         for dataset in SEARCHED
         for claim, kind, bound in (
-            ("`auto` against a GCN's search", "speed-up", 30),
+            ("`auto` against a GCN's search", "speed-up", 60),
             ("`auto`'s score less the GCN's", "lead", -0.5),
         )
     ),
@@ -176,8 +176,8 @@ TARGETS = [
     _versus("fused iteration over a copy", "share", 0.5, MEMORY, "fused iteration", "plain copy"),
     _versus("two workers against one", "speed-up", 1.7, SHARED, "two workers", "one worker"),
     _alone("time", "seconds", 0.5, HELP, "stillgraph"),
-    _alone("time", "minutes", 20, TEN_MILLION, COMMANDS),
-    _memory(TEN_MILLION, COMMANDS, 12),
+    _alone("time", "minutes", 6.4, TEN_MILLION, COMMANDS),
+    _memory(TEN_MILLION, COMMANDS, 8),
     Target(
         f"{TEN_MILLION}: time over a tenth's",
         "slowdown",
