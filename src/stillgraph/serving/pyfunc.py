@@ -67,7 +67,7 @@ class ServedModel:
         model_input: "DataLike | Mapping[str, object]",
         params: Mapping[str, object] | None = None,
     ) -> pd.DataFrame:
-        """From a request as docs/serving.md describes it, or from what the estimator takes."""
+        """From a request (see docs/own-data/serving.md), or from what the estimator takes."""
         try:
             with _ONE_AT_A_TIME:
                 return self._answer(model_input, params or {})
