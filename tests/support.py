@@ -67,7 +67,8 @@ def shell(command, cwd=None, **environment):
 
 def follow(cli, tutorial):
     """Run a tutorial's scripts and commands in this process."""
-    blocks = re.findall(r"```sh\n(.*?)```", (REPO / "docs" / tutorial).read_text(), re.DOTALL)
+    page = (REPO / "docs/getting-started" / tutorial).read_text()
+    blocks = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
     steps = r"python - <<'END'\n(.*?)\nEND\n|stillgraph ([^\n]*)\n"
     assert not re.sub(steps, "", "".join(blocks), flags=re.DOTALL)
     for script, command in re.findall(steps, "".join(blocks), re.DOTALL):

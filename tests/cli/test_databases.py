@@ -292,7 +292,7 @@ def test_ids_choose_among_a_graphs_nodes(cli, refusal):
 
 @pytest.mark.slow
 def test_the_tutorial_on_a_database(cli):
-    truth, found = follow(cli, "tutorial-database.md"), pd.read_csv("returns.csv")
+    truth, found = follow(cli, "database.md"), pd.read_csv("returns.csv")
     chances = found.probability_1[800:].groupby(truth.returned[800:]).mean()
     assert chances[1] > chances[0] + 0.2
     assert read("returns/evaluation.json")["edges"]["verdict"] == "helped"

@@ -193,7 +193,7 @@ def test_a_threshold_that_cannot_apply_and_a_foreign_evaluation_are_refused(refu
 
 @pytest.mark.slow
 def test_the_tutorial_on_risky_accounts(cli):
-    truth, queue = follow(cli, "tutorial-accounts.md"), pd.read_csv("queue.csv")
+    truth, queue = follow(cli, "accounts.md"), pd.read_csv("queue.csv")
     assert queue.id.min() >= 1300
     assert truth.fraud[queue.id].mean() > 0.5
     why = pd.read_csv("why.csv")
@@ -205,7 +205,7 @@ def test_the_tutorial_on_risky_accounts(cli):
 
 def test_the_tutorial_on_predicting_a_number(cli):
     rent, table = (
-        follow(cli, "tutorial-numbers.md").rent[480:],
+        follow(cli, "numbers.md").rent[480:],
         pd.read_csv("predictions.csv")[480:],
     )
     assert metrics.r2_score(rent, table.prediction) > 0.8

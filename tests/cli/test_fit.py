@@ -134,7 +134,8 @@ def test_the_same_files_are_a_hydra_dataset(cli, refusal, blanks):
 
 @pytest.mark.slow
 def test_the_tutorial_runs():
-    page = (REPO / "docs/tutorial.md").read_text()
+    page = (REPO / "docs/getting-started/first-model.md").read_text()
+    page = page.partition("## 2. Get the files")[2]  # the first step installs
     script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
     assert "this model" in shell(["sh", "-ec", script])
     nodes, table = pd.read_csv("nodes.csv"), pd.read_csv("predictions.csv")

@@ -16,7 +16,7 @@ def series():
 
 
 def test_the_tutorial_on_forecasting(cli, refusal):
-    truth = follow(cli, "tutorial-forecast.md").rename(columns={"stop": "id", "date": "time"})
+    truth = follow(cli, "forecast.md").rename(columns={"stop": "id", "date": "time"})
     lines = pd.read_csv("next_week.csv").merge(truth, on=["id", "time"])
     assert len(lines) == 6 * 7
     assert (lines.prediction / lines.riders - 1).abs().mean() < 0.1

@@ -318,7 +318,7 @@ def test_python_fits_and_tests_as_the_command_does(cli, edges):
 
 
 def test_the_tutorial_on_recommending_links(cli, refusal):
-    favourite, top = follow(cli, "tutorial-links.md").favourite, pd.read_csv("suggestions.csv")
+    favourite, top = follow(cli, "links.md").favourite, pd.read_csv("suggestions.csv")
     assert top.source.value_counts().to_dict() == dict.fromkeys(range(150), 10)
     assert np.mean(top.target % 10 == favourite[top.source].to_numpy()) > 0.8
     rated = pd.read_csv("ratings.csv")
