@@ -117,28 +117,28 @@ def test_the_command_refreshes_a_database_and_a_failure_keeps_the_model(cli, ref
     orders[:330].to_csv("orders.csv", index=False)
     Path("schema.yaml").write_text("tables: {orders: {file: orders.csv, time: day}}")
     options = {"label": "sold", "problem": "regression", "horizon": 2, "budget": 1}
-    (model := stillgraph.fit(schema="schema.yaml", **options)).save("model")
+    (model := stillgraph.fit(schema="schema.yaml", **options)).save("sales")
     forbid_searches(monkeypatch)
-    command, before = "refresh model --schema schema.yaml --out model", read("model/model.json")
+    command, before = "refresh sales --schema schema.yaml", read("sales/model.json")
 
     orders.drop(columns="shop_id").to_csv("orders.csv", index=False)
     assert "shop_id" in refusal(command)
-    assert "give the files" in refusal("refresh model --out model")
-    assert read("model/model.json") == before
+    assert "give the files" in refusal("refresh sales")
+    assert read("sales/model.json") == before
 
     orders.to_csv("orders.csv", index=False)
     assert "70 newly labelled rows" in cli(command)
-    fresh = stillgraph.load("model")
+    fresh = stillgraph.load("sales")
     assert fresh.encoder_.get_params() == model.encoder_.get_params()
     assert fresh.evaluation_["rows"]["test"] == 70
     assert fresh.evaluation_["test"]["model"]["r2"] > 0.8
     assert fresh.model_.database.horizon == 2
-    assert Path("model/evaluation.html").exists()
+    assert Path("sales/evaluation.html").exists()
 
     assert "no test score" in cli(command)
-    assert "test" not in read("model/evaluation.json")
-    assert not Path("model/evaluation.html").exists()
-    assert stillgraph.load("model").predict_interval(fresh.model_.database).shape == (400, 2)
+    assert "test" not in read("sales/evaluation.json")
+    assert not Path("sales/evaluation.html").exists()
+    assert stillgraph.load("sales").predict_interval(fresh.model_.database).shape == (400, 2)
 
 
 def test_molecules_with_no_ids_are_refreshed_untested():

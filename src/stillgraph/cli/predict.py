@@ -75,7 +75,7 @@ def main(arguments: argparse.Namespace) -> None:
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
-            "`stillgraph fit` on these files"
+            "`stillgraph refresh` or `stillgraph fit` on these files"
         )
     digits = 15 if model.task.problem == "regression" else 7  # a target may have a large offset
     empty_sets = []

@@ -14,6 +14,7 @@ def main(given: argparse.Namespace) -> None:
     for path in given.imports:
         with seeded(0):  # its module may draw
             find(path, "--import")
+    given.out = given.out or given.model
     files = {name: getattr(given, name) for name in (*FILES, "schema", "encoding")}
     paths = files | {"refreshed": given.model}
     run_and_save(lambda: read_refresh_job(load_model(given.model), files), given, paths)

@@ -96,7 +96,12 @@ def refresh(parser: ArgumentParser) -> None:
     parser.description = "Fit a saved model's settings again on all your rows, with no search."
     parser.add_argument("model", type=Path, help="the folder that `fit` or `refresh` wrote")
     add_files(parser)
-    add_out_folder(parser, "the new model", "model")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FOLDER",
+        help="where to write the new model (default: in place of the old one)",
+    )
     add_experiment(parser, "that records the fit")
     add_upload_flag(parser)
     add_import_flag(parser)
