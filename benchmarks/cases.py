@@ -31,7 +31,10 @@ class Target:
 
 
 EVENTS, MANY_EVENTS = "a million events", "ten million events"
+EXPLAINED = "reasons for 20 nodes of pubmed"
 RATINGS, MANY_RATINGS = "a million ratings", "ten million ratings"
+ADDED = "row", "event", "rating"  # by a request
+HELP = "the slowest `--help`"
 
 
 def _node_cases(dataset: str, designs: tuple[str, ...]) -> list[Case]:
@@ -77,6 +80,13 @@ def _ratings(work: str, ratings: int) -> Case:
     return Case("ratings", work, COMMANDS, "ratings.top_ten", on, once=True)
 
 
+def _requests(kind: str, events: int) -> Case:
+    on = {"kind": kind, "events": events}
+    return Case(
+        "requests", f"a new {kind}", f"{events:,} events", "requests.answers", on, once=True
+    )
+
+
 def _with_released(case: Case) -> list[Case]:
     """The case, and its peer if it has one. Both are then also in the group `released`."""
     if case.key not in (f"{work} / {system}" for work, system in _AGAINST_RELEASED):
@@ -90,6 +100,7 @@ TINY, NCI1, MEMORY = "a tiny `stillgraph run`", "nci1, 500 units", "memory"
 TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
 PUBMED = "pubmed, 4096 units"
+NEW_NODE, SERVER = "a new node of pubmed", "`mlflow models serve`"
 SHARED = "a study on chameleon"
 LINKED, TOP_TEN = ("cora", "pubmed", "100,000 nodes"), "top ten links"
 SMALL, LARGE = "100,000 nodes, 1024 units", "1,000,000 nodes, 1024 units"
@@ -113,7 +124,11 @@ _CASES = [
         for name in LINKED[:-1]
     ),
     Case("links", LINKED[-1], TOP_TEN, "links.top_ten", {"nodes": 10**5}, once=True),
+    Case(
+        "serving", NEW_NODE, SERVER, "serving.new_nodes", {"dataset": "pubmed", "held": 500}, True
+    ),
     Case("startup", TINY, "stillgraph", "startup.tiny_run", {}),
+    Case("startup", HELP, "stillgraph", "startup.slowest_help", {}),
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
     *(_search(dataset, model) for dataset in SEARCHED for model in ("auto", "gcn")),
@@ -124,8 +139,10 @@ _CASES = [
     _from_parquet(10**7, 16, 10, budget=900),
     Case("events", EVENTS, "`fit`", "events.fit", {"events": 10**6}, once=True),
     Case("events", MANY_EVENTS, "`fit`", "events.fit", {"events": 10**7}, once=True),
+    Case("reasons", EXPLAINED, "`predict`", "reasons.few_nodes", {"dataset": "pubmed"}, once=True),
     _ratings(RATINGS, 10**6),
     _ratings(MANY_RATINGS, 10**7),
+    *(_requests(kind, events) for kind in ADDED for events in (20_000, 10**6)),
 ]
 _AGAINST_RELEASED = {(SQUIRREL, "block"), (NCI1, "U-GCN"), (LARGE, "block")}
 CASES = [each for case in _CASES for each in _with_released(case)]
@@ -149,7 +166,7 @@ TARGETS = [
         _versus(claim, kind, bound, f"{dataset}, one split", "auto", "gcn")
         for dataset in SEARCHED
         for claim, kind, bound in (
-            ("`auto` against a GCN's search", "speed-up", 30),
+            ("`auto` against a GCN's search", "speed-up", 60),
             ("`auto`'s score less the GCN's", "lead", -0.5),
         )
     ),
@@ -158,8 +175,9 @@ TARGETS = [
     _versus(f"embedding against {RELEASED}", "embedding speed-up", 2, LARGE, "block", RELEASED),
     _versus("fused iteration over a copy", "share", 0.5, MEMORY, "fused iteration", "plain copy"),
     _versus("two workers against one", "speed-up", 1.7, SHARED, "two workers", "one worker"),
-    _alone("time", "minutes", 20, TEN_MILLION, COMMANDS),
-    _memory(TEN_MILLION, COMMANDS, 12),
+    _alone("time", "seconds", 0.5, HELP, "stillgraph"),
+    _alone("time", "minutes", 6.4, TEN_MILLION, COMMANDS),
+    _memory(TEN_MILLION, COMMANDS, 8),
     Target(
         f"{TEN_MILLION}: time over a tenth's",
         "slowdown",
@@ -177,8 +195,14 @@ TARGETS = [
         f"{MANY_EVENTS} / `fit`",
         f"{EVENTS} / `fit`",
     ),
+    _alone("time over a plain `predict`", "over plain", 1.5, EXPLAINED, "`predict`"),
     _alone("time", "minutes", 10, MANY_RATINGS, COMMANDS),
     _memory(MANY_RATINGS, COMMANDS, 8),
+    *(
+        _alone(f"median and 90th percentile, {size}", "handler", 50, f"a new {kind}", size)
+        for kind in ADDED
+        for size in ("20,000 events", "1,000,000 events")
+    ),
     _versus("`uniform` against graphesn", "speed-up", 4, CHAMELEON, "uniform", "graphesn"),
     _versus("embedding over its products", "embedding", 1.2, CHAMELEON, "uniform", "bare products"),
     *(
@@ -196,6 +220,8 @@ TARGETS = [
         for work, bound in (("enzymes, 1000 units", 8), ("nci1, 500 units", 4))
     ),
     *(_alone("share of the true top ten", "true top", 0.95, work, TOP_TEN) for work in LINKED),
+    _alone("median and 90th percentile", "handler", 50, NEW_NODE, SERVER),
+    _alone("accuracy less the whole graph's", "whole graph", -0.5, NEW_NODE, SERVER),
     _memory("enzymes, 10000 units", "U-GCN", 6),
     _memory("dd, 5000 units", "U-GCN", 6),
     _memory(LARGE, "block", 8),

@@ -22,9 +22,22 @@ def judge(target: Target, ours: Runs, other: Runs) -> tuple[str, str, bool]:
     if target.kind == "minutes":
         minutes = median(run["seconds"] for run in ours) / 60
         return f"{minutes:.1f} min", f"at most {bound} min", minutes <= bound
+    if target.kind == "handler":
+        middle, slow = (median(run[name] for run in ours) for name in ("median_ms", "p90_ms"))
+        return f"{middle:.0f} and {slow:.0f} ms", f"at most {bound} ms", slow <= bound
+    if target.kind == "whole graph":
+        gap = 100 * mean(run["test"] - run["whole_graph"] for run in ours)
+        return f"{gap:+.2f} points", f"at least {bound}", gap >= bound
     if target.kind == "true top":
         share = mean(run["true_top"] for run in ours)
         return f"{share:.1%}", f"at least {bound:.0%}", share >= bound
+    if target.kind == "over plain":
+        mine, plain = (median(run[key] for run in ours) for key in ("seconds", "plain"))
+        measured = f"{mine / plain:.2f}×, {mine:.1f} s over {plain:.1f} s"
+        return measured, f"at most {bound}×", mine / plain <= bound
+    if target.kind == "seconds":
+        seconds = median(run["seconds"] for run in ours)
+        return f"{seconds:.2f} s", f"at most {bound} s", seconds <= bound
     if target.kind == "share":
         mine, theirs = (median(run["rate"] for run in runs) / 1e9 for runs in (ours, other))
         measured = f"{mine / theirs:.0%}, {mine:.1f} of {theirs:.1f} GB/s"

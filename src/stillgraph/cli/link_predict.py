@@ -1,42 +1,22 @@
 """`stillgraph predict`, for a model of links."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from stillgraph.checks import check_integer
+from stillgraph.choices import TOP
 from stillgraph.data.own.link_queries import read_pairs, read_sources
 from stillgraph.data.own.link_reading import read_links
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.writing import write_table
 from stillgraph.errors import StillgraphError
 from stillgraph.persistence.link_model import LinkModel
-from stillgraph.serving.link_tables import TOP, pair_table, top_table
+from stillgraph.serving.link_tables import pair_table, top_table
 
 _FLAGS = ("top", "sources", "pairs")
 _OF_OTHER_MODELS = ("graphs", "dataset", "coverage", "embeddings", "explain", "ids")
-
-
-def add_link_flags(parser: argparse.ArgumentParser) -> None:
-    links = parser.add_argument_group("for a model of links")
-    links.add_argument(
-        "--top", type=int, metavar="K", help=f"new links for each node (default: {TOP})"
-    )
-    links.add_argument(
-        "--sources",
-        nargs="+",
-        action="extend",
-        metavar="ID",
-        help="recommend links for these nodes only",
-    )
-    links.add_argument(
-        "--pairs",
-        type=Path,
-        metavar="PATH",
-        help="score this table's sources and targets instead, each as of any time that it has",
-    )
 
 
 def refuse_link_flags(given: argparse.Namespace, level: str) -> None:
@@ -52,13 +32,15 @@ def predict_links(given: argparse.Namespace, model: LinkModel) -> None:
     _check_flags(given, model)
     reading = read_links(given.edges, given.nodes, Options(), model.encoding)
     if given.pairs:
-        table = pair_table(model, reading.inputs(), reading.ids, *read_pairs(reading, given.pairs))
+        pairs = read_pairs(reading, given.pairs)
+        table = pair_table(model, model.scorer(reading.inputs()), reading.ids, *pairs)
         write_table(table, given.out)
         print(f"{len(table):,} scored pairs -> {given.out}")
         _note_closed_pairs(table, model.predictor.repeats)
     else:
         rows = None if given.sources is None else read_sources(reading, given.sources)
-        table = top_table(model, reading.inputs(), reading.ids, given.top or TOP, rows)
+        scorer = model.scorer(reading.inputs())
+        table = top_table(model, scorer, reading.ids, given.top or TOP, rows)
         write_table(table, given.out)
         print(f"{len(table):,} links for {table['source'].nunique():,} nodes -> {given.out}")
 

@@ -13,12 +13,12 @@ import pandas as pd
 
 from stillgraph import user_code
 from stillgraph.cli.forecast_predict import predict_forecast
-from stillgraph.cli.imports import add_import_flag
-from stillgraph.cli.inputs import add_files, for_model, input_paths, parsed
-from stillgraph.cli.link_predict import add_link_flags, predict_links, refuse_link_flags
+from stillgraph.cli.inputs import completed, for_model, input_paths
+from stillgraph.cli.link_predict import predict_links, refuse_link_flags
 from stillgraph.cli.unused_labels import unused_labels
-from stillgraph.data.benchmarks.catalog import dataset_names, find_spec
+from stillgraph.data.benchmarks.catalog import find_spec
 from stillgraph.data.benchmarks.store import fetch
+from stillgraph.data.conf_folder import dataset_names
 from stillgraph.data.dataset import Dataset
 from stillgraph.data.own.options import Options
 from stillgraph.data.own.reading import Reading, read
@@ -26,7 +26,7 @@ from stillgraph.data.own.rereading import holds_arrays, read_unscaled
 from stillgraph.data.own.table import listing
 from stillgraph.data.own.writing import write_blocks, write_table
 from stillgraph.encoders.history.encoder import as_database
-from stillgraph.errors import StillgraphError
+from stillgraph.errors import StillgraphError, UsageError
 from stillgraph.graph.database import Database
 from stillgraph.graph.structure import level_of
 from stillgraph.models.custom import blamed_on
@@ -44,8 +44,8 @@ from stillgraph.serving.table import Lines, check_coverage_of, prediction_table
 _BLOCK_VALUES = 2**22  # of the scores or embeddings that are written at a time
 
 
-def main(arguments: list[str]) -> None:
-    given = _arguments(arguments)
+def main(arguments: argparse.Namespace) -> None:
+    given = _completed(arguments)
     _check_outputs(given)
     for path in given.imports:
         with seeded(0):  # as a loader is imported, since its module may draw
@@ -75,7 +75,7 @@ def main(arguments: list[str]) -> None:
     if reading and (unused := unused_labels(model, reading)):
         print(
             f"Note: predict does not learn from labels, so it ignored {unused}; to use them, run "
-            "`stillgraph fit` on these files"
+            "`stillgraph refresh` or `stillgraph fit` on these files"
         )
     digits = 15 if model.task.problem == "regression" else 7  # a target may have a large offset
     empty_sets = []
@@ -99,7 +99,7 @@ def main(arguments: list[str]) -> None:
     if given.explain:
         with _warnings_as_notes():
             table = prediction.reasons()
-        table = table[table["id"].isin(lines.ids) & ~table["id"].isin(blank)]
+        table = table[~table["id"].isin(blank)]
         write_table(table, given.explain, digits=4)
         print(f"{len(table):,} reasons -> {given.explain}")
 
@@ -108,22 +108,35 @@ def _predict(
     model: LabelModel, dataset: Dataset, reading: Reading | None, ids: list[str] | None
 ) -> tuple[Prediction, Lines, np.ndarray]:
     """Also the lines of the `ids` or of all rows, and each one's row of the input, or -1."""
-    asked = None
-    if ids is not None:
-        every = (reading.listed or reading.ids) if reading else range(len(dataset.labels))
-        if isinstance(dataset.whole, Database):
-            every = row_ids(dataset.whole, np.arange(dataset.whole.nodes))
-        index = Index(list(map(str, every)), range(len(every)))
-        asked = pd.unique(index.require(np.array(ids, object), model.level))
     data = reading.inputs() if reading else dataset.inputs
-    if isinstance(model, TableModel):  # it computes no other rows
-        rows = np.arange(len(dataset.labels)) if asked is None else asked
+    if ids is None:
+        prediction, rows = model.predict(data), np.arange(len(dataset.labels))
+    else:
+        rows, reading = _asked(ids, dataset, reading, model.level)
         prediction = model.predict(data, rows)
-        return prediction, Lines.of(prediction), rows
-    prediction = model.predict(data)
     lines = Lines.of(prediction, reading)
-    lines = lines if asked is None else lines.only(asked)
-    return prediction, lines, pd.Index(prediction.ids).get_indexer(lines.ids)
+    if reading and reading.unread:
+        rows = pd.Index(reading.ids).get_indexer(lines.ids)
+    return prediction, lines, rows
+
+
+def _asked(
+    ids: list[str], dataset: Dataset, reading: Reading | None, level: str
+) -> tuple[np.ndarray, Reading | None]:
+    """The rows of those ids that could be read, and a reading that lists only the ids."""
+    every = (reading.listed or reading.ids) if reading else range(len(dataset.labels))
+    if isinstance(dataset.whole, Database):
+        every = row_ids(dataset.whole, np.arange(dataset.whole.nodes))
+    index = Index(list(map(str, every)), range(len(every)))
+    places = pd.unique(index.require(np.array(ids, object), level))
+    if not reading or not reading.unread:
+        return places, reading
+    listed = [reading.listed[place] for place in places]
+    rows = pd.Index(reading.ids).get_indexer(listed)
+    if (rows < 0).all():
+        cause = reading.unread[listed[0]]
+        raise StillgraphError(f"the {level} {listed[0]!r} could not be read: {cause}")
+    return rows[rows >= 0], replace(reading, listed=listed)
 
 
 def _features_of(model: LabelModel, dataset: Dataset) -> Callable[[np.ndarray], pd.DataFrame]:
@@ -175,62 +188,14 @@ def _warnings_as_notes() -> Iterator[None]:
         print(f"Note: {warning.message}")
 
 
-def _arguments(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        "stillgraph predict",
-        description="Predict for every node, graph or row, or recommend links, with a saved model.",
-    )
-    parser.add_argument("model", type=Path, help="the folder that `fit` or `export` wrote")
-    add_files(parser)
-    parser.add_argument(
-        "--dataset",
-        metavar="NAME",
-        help="for a model that knows no columns: a dataset, or a study's folder for its dataset",
-    )
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("predictions.csv"),
-        help="a .csv, .tsv or .parquet file (default: predictions.csv)",
-    )
-    parser.add_argument(
-        "--ids",
-        nargs="+",
-        action="extend",
-        metavar="ID",
-        help="only these nodes, graphs or rows, also in the reasons and the embeddings",
-    )
-    parser.add_argument(
-        "--coverage",
-        type=float,
-        metavar="SHARE",
-        help="add sets of classes, or intervals, that hold the truth for this share, such as 0.9",
-    )
-    parser.add_argument(
-        "--explain",
-        type=Path,
-        metavar="PATH",
-        help="also write the columns, neighbours and training rows that moved each prediction most",
-    )
-    parser.add_argument("--embeddings", type=Path, metavar="PATH", help="also write the embeddings")
-    add_import_flag(parser)
-    parser.add_argument(
-        "--allow-edited-source",
-        action="store_true",
-        help="predict although the source of your encoder or network has changed since the fit",
-    )
-    parser.add_argument("--data-dir", type=Path, help="where datasets are kept (default: data)")
-    parser.add_argument(
-        "--undirected", action="store_true", help="every edge of an NPZ file runs both ways"
-    )
-    add_link_flags(parser)
-    given = parsed(parser, arguments)
+def _completed(arguments: argparse.Namespace) -> argparse.Namespace:
+    given = completed(arguments)
     if not (given.dataset or given.edges or given.graphs or given.nodes):
-        parser.error("give --edges or --data, --schema, --dataset, or for molecules --graphs")
+        raise UsageError("give --edges or --data, --schema, --dataset, or for molecules --graphs")
     if given.dataset and (given.edges or given.nodes or given.graphs or given.undirected):
-        parser.error("--edges, --nodes, --graphs and --undirected do not go with --dataset")
+        raise UsageError("--edges, --nodes, --graphs and --undirected do not go with --dataset")
     if given.data_dir and not given.dataset:
-        parser.error("--data-dir goes with --dataset")
+        raise UsageError("--data-dir goes with --dataset")
     return given
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,19 +15,23 @@ from stillgraph import migrations
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.checks import check_choice
 from stillgraph.data.own.encoding import Encoding
+from stillgraph.data.own.sources import Source
 from stillgraph.data.splits import Split
 from stillgraph.encoders import Encoder, Mixture, Network
+from stillgraph.encoders.history.encoder import as_database
 from stillgraph.errors import StillgraphError
 from stillgraph.estimators.labels import Labels
+from stillgraph.estimators.subsets import asked_rows
 from stillgraph.evaluation.selecting import Labelled
 from stillgraph.files import Json
 from stillgraph.graph.structure import Inputs
-from stillgraph.graph.validation import DataLike
+from stillgraph.graph.validation import DataLike, as_graph, listed
 from stillgraph.models.catalog import model_for
 from stillgraph.persistence.fitted import FittedModel
 from stillgraph.persistence.label_models import LabelModel, restore_label_model
 from stillgraph.readout.base import Penalties, check_penalties
 from stillgraph.tuning.final import Origin, fit_model
+from stillgraph.tuning.refresh_job import read_refresh_job
 
 AUTO_LANDMARKS = 4096
 
@@ -47,6 +52,41 @@ class Estimator(BaseEstimator):
     def save(self, path: str | Path) -> None:
         """Write the fitted model to a folder, for `stillgraph.load` or `mlflow.pyfunc`."""
         self._fitted.save(Path(path))
+
+    def refresh(
+        self,
+        edges: Source = None,
+        nodes: Source = None,
+        *,
+        graphs: Source = None,
+        schema: str | Path | Mapping[str, object] | None = None,
+        encoding: str | None = None,
+    ) -> Self:
+        """Fit the chosen settings again on later files, with no search, as `stillgraph refresh`.
+
+        Parameters
+        ----------
+        edges, nodes, graphs, schema, encoding
+            As for `read_graph`. They hold all the rows and labels, the earlier ones too.
+
+        Returns
+        -------
+        estimator
+            A new one, and this one stays as it is. Its `evaluation_` has `test` scores only if
+            enough labels are new.
+
+        Examples
+        --------
+        >>> from stillgraph import fit
+        >>> nodes = {"id": range(60), "size": range(60), "kind": ["small"] * 30 + ["large"] * 30}
+        >>> edges = {"source": range(59), "target": range(1, 60)}
+        >>> model = fit(edges, nodes, label="kind", model="gesn", budget=1)
+        >>> nodes["kind"][50:] = ["huge"] * 10
+        >>> model.refresh(edges, nodes).classes_.tolist()
+        ['huge', 'large', 'small']
+        """
+        files = {"edges": edges, "nodes": nodes, "graphs": graphs, "schema": schema}
+        return self.of(read_refresh_job(self._fitted, files | {"encoding": encoding}).run())
 
     @property
     def encoding_(self) -> Encoding | None:
@@ -72,8 +112,11 @@ class LabelEstimator(Estimator, ABC):
     penalties: Penalties
     metric: str
 
-    def explain(self, data: DataLike) -> pd.DataFrame:
+    def explain(self, data: DataLike, rows: ArrayLike | None = None) -> pd.DataFrame:
         """Give the reasons for the prediction of each node of a graph, or each graph of a sequence.
+
+        `rows` is a mask, or holds the numbers of the nodes, graphs or rows to explain, in the order
+        that the table should have. A few take far less time than all.
 
         Returns
         -------
@@ -90,7 +133,8 @@ class LabelEstimator(Estimator, ABC):
         >>> model.explain(data).query("kind == 'column'").name.mode().tolist()
         ['x20']
         """
-        return self._fitted.predict(data).reasons()
+        asked = None if rows is None else asked_rows(rows, self._row_count(data))
+        return self._fitted.predict(data, asked).reasons()
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. A key such as `encoder__units` also reaches the default encoder."""
@@ -131,6 +175,11 @@ class LabelEstimator(Estimator, ABC):
     @property
     def carries_over_(self) -> bool:
         return self._fitted.carries_over
+
+    def _row_count(self, data: DataLike) -> int:
+        if self._fitted.level == "row":
+            return as_database(data).nodes
+        return as_graph(data).nodes if self.level == "node" else len(listed(data))
 
     @abstractmethod
     def _label_rows(self, given: Labels) -> tuple[np.ndarray, np.ndarray]:

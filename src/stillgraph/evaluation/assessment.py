@@ -17,7 +17,7 @@ from stillgraph.evaluation import diagnostics
 from stillgraph.evaluation.bootstrap import interval, resampled, resamples
 from stillgraph.evaluation.units import LEAST_UNITS, resampled_units, sample_of
 from stillgraph.files import Json
-from stillgraph.graph.adjacency import adjacency
+from stillgraph.graph.adjacency import compact_adjacency
 from stillgraph.tasks import Classification, Multilabel, Task
 from stillgraph.tasks.metric import Metric, metrics_for
 from stillgraph.user_functions import NameOrFunction
@@ -64,18 +64,18 @@ def assess(
 def assess_in_full(
     outputs: Outputs,
     scores: np.ndarray,
-    blind_scores: np.ndarray,
+    blind_scores: np.ndarray | None,
     holdout: Holdout,
     chosen: NameOrFunction,
     seed: int,
 ) -> Json:
     """`assess` by every metric, with intervals and details. The result is `evaluation.json`.
 
-    The scores are of the test rows: the model's, and those of one that ignores the edges.
+    The scores are of the test rows: the model's, and any of one that ignores the edges.
     """
     dataset, split = holdout.whole.dataset, holdout.split
     task, truth = outputs.task, dataset.labels[split.test]
-    fitted = Split(np.union1d(split.train, split.val), test=split.test)
+    fitted = Split(split.train_and_val, test=split.test)
     systems, metric = _systems(outputs, scores, blind_scores), task.metric(chosen)
     metrics = metrics_for(task.problem, chosen)
     values = assess(dataset, fitted, systems, metrics.values(), task)
@@ -112,7 +112,7 @@ def assess_in_full(
         "test": values,
         "intervals": intervals,
         **({} if reference is None else {"resampled_by": reference}),
-        "edges": _gain_from_edges(metric, values, draws),
+        **({} if blind_scores is None else {"edges": _gain_from_edges(metric, values, draws)}),
         "by_degree": _by_degree(task, metric, truth, systems, _degrees(holdout)),
         **details,
         **_details(task, truth, systems["model"], list(dataset.names)),
@@ -123,11 +123,11 @@ def _constant(dataset: Dataset, split: Split) -> System:
     return System.of(dataset.task.constant_scores(dataset.labels[split.train], len(split.test)))
 
 
-def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray) -> dict[str, System]:
-    if not outputs.by_probability:
-        return {"model": System.of(scores), "graph_agnostic": System.of(blind)}
+def _systems(outputs: Outputs, scores: np.ndarray, blind: np.ndarray | None) -> dict[str, System]:
+    decided = outputs.task.targets(outputs.decided(scores)) if outputs.by_probability else scores
+    if blind is None:
+        return {"model": System(scores, decided)}
     # The baseline flags as many rows, so that a threshold is not mistaken for help from edges.
-    decided = outputs.task.targets(outputs.decided(scores))
     blind_decided, beyond = blind.copy(), np.abs(blind).max() + 1
     for code in outputs.by_probability:
         own = blind[:, code] if outputs.positive is None else blind[:, code] - blind[:, 1 - code]
@@ -233,7 +233,7 @@ def _degrees(holdout: Holdout) -> np.ndarray:
     dataset = holdout.whole.dataset
     if dataset.starts is not None:
         return np.diff(dataset.starts)[holdout.split.test]
-    return np.diff(adjacency(dataset.whole, "undirected").indptr)[holdout.split.test]
+    return np.diff(compact_adjacency(dataset.whole, "undirected").indptr)[holdout.split.test]
 
 
 def _by_degree(

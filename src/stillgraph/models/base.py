@@ -11,7 +11,6 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.data.splits import Split
 from stillgraph.encoders.arrays import Arrays
-from stillgraph.encoders.esn import PlainReservoir
 from stillgraph.encoders.outside import features_of
 from stillgraph.encoders.views.view import View
 from stillgraph.files import Json
@@ -21,15 +20,23 @@ from stillgraph.tasks import Task
 from stillgraph.tasks.details import Details
 
 WHOLE = "whole"  # the one part of a predictor that is no mixture of views
+Rows = np.ndarray | slice
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
 class Breakdown:
-    """A predictor's scores on one input are `finish` of the sum of the parts and the intercept."""
+    """A predictor's scores on one input are `finish` of the sum of the parts and the intercept.
+
+    `finish` takes that sum for all rows, and the rows to score. A predictor with a `ridge` also
+    gives any rows' `features`, and their rough squared `distances` to all rows.
+    """
 
     parts: dict[str, np.ndarray]  # each [rows, outputs]
     intercept: np.ndarray | float = 0.0
-    finish: Callable[[np.ndarray], np.ndarray] = np.asarray
+    finish: Callable[[np.ndarray, Rows], np.ndarray] = lambda first, rows: first[rows]
+    features: Callable[[np.ndarray], np.ndarray] | None = None
+    distances: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 class Predictor(ABC):
@@ -115,16 +122,28 @@ class Predictor(ABC):
         """A model that fits the first stage again, on a changed graph that has these features."""
         raise NotImplementedError
 
+    # Newcomers
+
     @property
-    def plain_reservoir(self) -> PlainReservoir | None:
-        """If it is one reservoir and a readout, whose states can be updated locally."""
-        return None
+    def follows_flow(self) -> bool:
+        """Whether it reads other nodes only through the graph's `flow`, as a patch needs."""
+        return getattr(self.encoder, "follows_flow", False)
+
+    def first_scores(self, graph: Graph, rows: np.ndarray) -> np.ndarray:
+        """The first stage's scores of a few rows."""
+        return self.read(self.features(graph)[rows])
+
+    def only(self, rows: np.ndarray) -> "Predictor":
+        """For the graph of just these fitted nodes, at a cost that ignores all others."""
+        return self
 
     # Reasons
 
-    def breakdown(self, inputs: Inputs, without: Collection[str] = ()) -> Breakdown:
-        """There is a part for each of the `views`, or else one for the whole."""
-        return Breakdown({WHOLE: self.scores(inputs)})
+    def breakdown(
+        self, inputs: Inputs, without: Collection[str] = (), rows: Rows = ALL
+    ) -> Breakdown:
+        """These rows have a part for each of the `views`, or else one for the whole."""
+        return Breakdown({WHOLE: self.scores(inputs)[rows]})
 
     @property
     def views(self) -> Sequence[View]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from sklearn.base import TransformerMixin
 
 from stillgraph.calibration.fitting import Calibration
 from stillgraph.calibration.outputs import Outputs
-from stillgraph.drift.changes import FittedGraph
+from stillgraph.drift.changes import Changes, FittedGraph
 from stillgraph.drift.guard import Guard
+from stillgraph.drift.held_graph import HeldGraph, Scored
+from stillgraph.drift.newcomers import Newcomers, has_few_newcomers
 from stillgraph.drift.sensitivity import carries_over
 from stillgraph.encoders.arrays import Arrays, prefixed, under
 from stillgraph.errors import StillgraphError
@@ -29,6 +31,8 @@ from stillgraph.persistence.saved_encoders import describe_encoder, state_of
 from stillgraph.persistence.stored_graph import StoredGraph
 from stillgraph.tasks import Classification, Task
 from stillgraph.user_functions import StoredPath, path_of
+
+HELD_FROM = 500  # nodes; a smaller graph is quick to compute again, which is exact
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ class LabelModel(FittedModel):
         }
 
     @abstractmethod
-    def predict(self, data: DataLike) -> Prediction: ...
+    def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
+        """For these distinct rows in their order, or else for all."""
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         return self.predict(inputs).scores
@@ -104,10 +109,14 @@ class LabelModel(FittedModel):
         return content, arrays | prefixed("encoder", state_of(encoder))
 
     def _reasons(
-        self, subject: Callable[[np.ndarray], Subject], ids: Sequence[object], scores: np.ndarray
+        self,
+        subject: Callable[[np.ndarray], Subject],
+        ids: Sequence[object],
+        scores: np.ndarray,
+        rows: np.ndarray | None = None,
     ) -> pd.DataFrame:
         about = (self.outputs, self.encoding, self.carries_over)
-        return reasons_table(subject(np.array(ids, object)), scores, *about)
+        return reasons_table(subject(np.array(ids, object)), scores, *about, rows)
 
     def _as_fitted(self, data: GraphLike, graph: Graph) -> Graph:
         """The graph, once it is clear that its tables were read as the fitted ones were."""
@@ -128,15 +137,55 @@ class NodeModel(LabelModel):
     graph: FittedGraph
     stored_graph: StoredGraph | None  # for requests that send only what is new
 
-    def predict(self, data: DataLike) -> Prediction:
+    def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
         graph = self._as_fitted(data, as_graph(data))
         ids = node_ids(data, graph.nodes)
-        guard = Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
-        found = guard.predict(graph, ids)
-        subject = partial(of_nodes, found.predictor, found.changes, self.task)
-        names = ids or range(graph.nodes)
-        reasons = partial(self._reasons, subject, names, found.scores)
-        return Prediction(names, found.scores, reasons, found.causes)
+        changes, names = Changes(self.graph, graph, ids), ids or range(graph.nodes)
+        guarded = cache(partial(self.guard.predict, changes))
+        found = self._with_newcomers(changes) or guarded()
+
+        def subject(ids: np.ndarray) -> Subject:
+            return of_nodes(guarded().predictor, changes, self.task, ids)
+
+        reasons = partial(self._reasons, subject, names, found.scores, rows)
+        if rows is None:
+            return Prediction(names, found.scores, reasons, found.causes)
+        causes = {i: found.causes[row] for i, row in enumerate(rows) if row in found.causes}
+        return Prediction([names[row] for row in rows], found.scores[rows], reasons, causes)
+
+    @cached_property
+    def fitted_scores(self) -> np.ndarray:
+        return self.predictor.finish_fitted(self.graph.scores)
+
+    @cached_property
+    def held_graph(self) -> HeldGraph | None:
+        """None unless the model scores newcomers from their surroundings."""
+        kept, small = self.stored_graph, len(self.graph.scores) < HELD_FROM
+        if kept is None or small or not self.predictor.follows_flow:
+            return None
+        return HeldGraph(self.guard, kept.rows.merged(kept.features()))
+
+    @property
+    def guard(self) -> Guard:
+        return Guard(self.graph, self.predictor, self.task, self.outputs.names, self.carries_over)
+
+    def _with_newcomers(self, changes: Changes) -> Scored | None:
+        """For all nodes, if they are the fitted ones and a few newcomers."""
+        if not has_few_newcomers(changes) or (held := self.held_graph) is None:
+            return None
+        summaries = len(self.encoding.summaries) if self.encoding else 0
+        newcomers = Newcomers.among(changes, held.graph, summaries)
+        if newcomers is None or (scored := held.scored(newcomers)) is None:
+            return None
+        rows = np.r_[changes.new_rows, changes.rows[newcomers.neighbours]]
+        scores = np.empty((changes.graph.nodes, self.task.outputs), scored.scores.dtype)
+        scores[changes.rows] = self.fitted_scores
+        scores[rows] = scored.scores
+        return Scored(scores, {int(rows[place]): cause for place, cause in scored.causes.items()})
+
+    def __getstate__(self) -> Json:
+        """Without what is cached, which may be far larger."""
+        return vars(replace(self))
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()
@@ -149,17 +198,21 @@ class NodeModel(LabelModel):
 class GraphModel(LabelModel):
     level = "graph"
     trained_on: FittedGraphs | None  # the earliest models have none
+    labelled_ids: list[str] | None = None  # of all the graphs that it learnt from
 
-    def predict(self, data: DataLike) -> Prediction:
-        given = listed(data)
+    def predict(self, data: DataLike, rows: np.ndarray | None = None) -> Prediction:
+        every = listed(data)
+        numbers = range(len(every)) if rows is None else rows.tolist()
+        given = [every[row] for row in numbers]
         graphs = list(map(self._as_fitted, given, as_graphs(given)))
-        ids = [getattr(graph, "graph_id", row) for row, graph in enumerate(given)]
+        ids = [getattr(graph, "graph_id", row) for row, graph in zip(numbers, given, strict=True)]
         subject = partial(of_graphs, self.predictor, graphs, self.trained_on)
         scores = self.predictor.scores(graphs)
         return Prediction(ids, scores, partial(self._reasons, subject, ids, scores))
 
     def stored(self) -> tuple[Json, Arrays]:
         content, arrays = super().stored()
+        content["labelled_ids"] = self.labelled_ids
         if kept := self.trained_on:
             content["trained_on"] = kept.ids
             arrays |= prefixed("trained_on", {"centres": kept.centres, "labels": kept.labels})
@@ -193,7 +246,7 @@ def restore_label_model(content: Json, arrays: Arrays, encoder: TransformerMixin
         return NodeModel(
             **fields, graph=graph, stored_graph=StoredGraph.restore(under("kept", arrays))
         )
-    kept = under("trained_on", arrays)
+    kept, fields["labelled_ids"] = under("trained_on", arrays), content.get("labelled_ids")
     return GraphModel(
         **fields, trained_on=FittedGraphs(**kept, ids=content["trained_on"]) if kept else None
     )

@@ -12,6 +12,7 @@ from sklearn.base import TransformerMixin, clone
 from stillgraph.calibration.outputs import Outputs
 from stillgraph.calibration.thresholds import parse_threshold
 from stillgraph.checks import check_choice, check_integer, check_number
+from stillgraph.choices import BUDGET, MODELS
 from stillgraph.data.own.reading import Reading
 from stillgraph.data.splits import Split
 from stillgraph.encoders import HopMeans, Network
@@ -34,26 +35,26 @@ from stillgraph.tasks import TASKS
 from stillgraph.tasks.forecast import check_forecasting
 from stillgraph.tasks.metric import find_metric
 from stillgraph.tuning import planning
-from stillgraph.tuning.final import calibrated, output_names
+from stillgraph.tuning.final import calibrated, has_cheap_folds, model_like, output_names
 
 log = logging.getLogger(__name__)
 
-MODELS = ("auto", "gesn", "ugcn", "dyngesn")
 _ONE_FOLD_ABOVE = 5000  # rows: a fifth of these validates well enough
 _ENOUGH_VAL = 50  # rows, to choose among all of auto's parts with no help from the training rows
 _MOST_HELD = 50_000  # rows that validate hop means
+_ENOUGH_TRIED = 1_000_000  # training rows, to compare the settings of hop means on
 _SCORE_BYTES = 32  # for each node and output: its target, two scores and a working copy
 _STREAMED_PENALTIES = check_penalties(10.0 ** np.arange(-7, 3))
 
 
 @dataclass(frozen=True)
 class SearchOptions:
-    budget: float = 60.0
+    budget: float = BUDGET
     metric: str = "accuracy"
     class_weight: str | None = None
     inductive: bool = False
     seed: int = 0
-    model: str = "auto"
+    model: str = MODELS[0]
     threshold: str | None = None
     positive: str | float | None = None
 
@@ -96,8 +97,7 @@ class Found:
     blind_scores: np.ndarray  # of the best model that ignores the edges, fitted likewise
     trials: int
     views: Grams | None = None  # those that a mixture chose, which its refit may use
-    again: Model | None = None  # with the chosen settings, if its encoder does not tell them
-    blind: Predictor | None = None  # which gave `blind_scores`, if it can score further rows
+    blind: Predictor | None = None  # that model, if it must score further rows
 
 
 def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
@@ -110,6 +110,22 @@ def search(reading: Reading, options: SearchOptions, split: Split) -> Found:
     return searcher.auto() if options.model == "auto" else searcher.networks()
 
 
+def search_like(
+    chosen: Predictor,
+    reading: Reading,
+    options: SearchOptions,
+    split: Split,
+    *,
+    to_calibrate: bool,
+    to_test: bool,
+) -> Found:
+    """`search` with one candidate, which has a predictor's settings, and with no blind model.
+
+    Unless it is `to_test`, the predictor stays the given one.
+    """
+    return _Searcher(reading, options, split).like(chosen, to_calibrate, to_test)
+
+
 class _Searcher:
     def __init__(self, reading: Reading, options: SearchOptions, split: Split) -> None:
         self.reading, self.options, self.split = reading, options, split
@@ -120,7 +136,7 @@ class _Searcher:
         self.outputs = outputs.seeking(options.positive, options.threshold, labels)
         self.data = Labelled(self.dataset.inputs, self.dataset.labels, self.outputs.task)
         self.metric = self.outputs.task.metric(options.metric)
-        self.whole = np.union1d(split.train, split.val)
+        self.whole = split.train_and_val
         self.started, self.trials = monotonic(), 0
 
     def auto(self) -> Found:
@@ -177,6 +193,28 @@ class _Searcher:
             best = blind
         return self._found_beside(best, blind)
 
+    def like(self, chosen: Predictor, to_calibrate: bool, to_test: bool) -> Found:
+        """It gives no validation score, since these rows may have chosen the settings."""
+        options, split, inputs = self.options, self.split, self.data.inputs
+        found = Found(chosen, np.empty(0), self.outputs, Validation(), np.empty(0), trials=1)
+        if not to_calibrate and not to_test:
+            return found
+        model = model_like(chosen, inputs, options.budget, options.metric, options.seed)
+        if isinstance(model, Auto):
+            model = replace(model, views=Grams(model.encoder.context(inputs)))
+            found = replace(found, views=model.views)
+        if not len(split.val) and not has_cheap_folds(chosen):
+            split = self.data.folds(split.train, options.seed, split.groups)[0]
+        winner = select([model], self.data, split, self.metric)
+        found = replace(found, outputs=self._calibrated(winner))
+        if not to_test:
+            return found
+        if len(split.val):
+            del winner
+            winner = select([model], self.data, Split(self.whole, groups=split.groups), self.metric)
+        scores = winner.first_scores(winner.predictor)
+        return replace(found, predictor=winner.predictor, first_scores=scores)
+
     def _of_database(self, rows: Described) -> Found:
         """Rows with no times also try a mixture, whose views follow the references."""
         options, split = self.options, self.split
@@ -190,9 +228,8 @@ class _Searcher:
         if rows.times is None and len(self.whole) < planning.HOPS_FROM:
             mixed = self._mixture(options.budget)
             if self._merit(mixed) >= best.merit:
-                return mixed
-        found = self._found_beside(best, blind)
-        return replace(found, again=replace(cast(Blend, best.model), train=None))
+                return replace(mixed, blind=blind.fit_on(self.whole).predictor(0))
+        return self._found_beside(best, blind)
 
     def _in_time(self, encoders: Sequence[TransformerMixin], until: float) -> Iterator[Model]:
         """The first in any case, and the others up to this share of the budget."""
@@ -223,6 +260,10 @@ class _Searcher:
             dealt = task.shuffled(data.labels, split.train, rng)
             held = np.arange(len(dealt)) % max(5, -(-len(dealt) // _MOST_HELD)) == 1
             split = Split(np.sort(dealt[~held]), np.sort(dealt[held]))
+        also_on: np.ndarray | None = self.whole
+        if (step := len(split.train) // _ENOUGH_TRIED) > 1:  # only the winner is fitted on all
+            tried = np.sort(task.shuffled(data.labels, split.train, rng)[::step])
+            split, also_on = Split(tried, split.val), None
         if encoder.hops:
             log.info("Taking the means of the features over %d hops", encoder.hops)
         parts = encoder.rows(data.inputs, fit=True).parts
@@ -237,7 +278,7 @@ class _Searcher:
                 yield Encoded(own, features, ridge_for(own, _STREAMED_PENALTIES, per_sample=True))
 
         self.trials += 1
-        return select(candidates(), data, split, self.metric, also_on=self.whole)
+        return select(candidates(), data, split, self.metric, also_on=also_on)
 
     def _mixture(self, budget: float) -> Found:
         options, split, edgeless = self.options, self.split, self._edgeless()

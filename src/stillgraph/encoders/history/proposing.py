@@ -95,6 +95,7 @@ class Proposer:
         another = name == self.database.target and (event or bool(path))
         # The outcomes of what a row refers to may well be its own.
         late = self.timed and table.times is not None and (another or (event and not path))
+        late = late and not (another and self.database.horizon is None)
         if late and another:
             outputs = self.database.label_names
             binary = len(outputs) == 2 and np.nanmax(abs(self._labels().sum(axis=1) - 1)) == 0
@@ -187,7 +188,7 @@ class Proposer:
                 yield Summary(path, events, "mean", value, scale)
 
     def _scales(self, events: Events) -> list[float]:
-        lengths = self.sight.stream(events).time_scales(self.end, -ALWAYS / 100)
+        lengths = self.sight.archive(events).stream.time_scales(self.end, -ALWAYS / 100)
         return sorted({self._rounded(length) for length in lengths})
 
     def _rounded(self, length: float) -> float:

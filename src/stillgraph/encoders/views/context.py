@@ -95,12 +95,13 @@ class Context:
         return not self.counts and "words" in self.state
 
     def words(self) -> np.ndarray:
-        return unit_rows(dense(self.graph.x[:, np.flatnonzero(self._words())]))
+        return unit_rows(dense(self.graph.x).compress(self._words(), axis=1))
 
     def beside_words(self) -> np.ndarray:
         """The other features, standardised."""
-        scaled = self._scaler().features(self.graph.x)
-        return dense(scaled[:, np.flatnonzero(~self._words())])
+        others = ~self._words()
+        arrays = {name: values[others] for name, values in self._scaler().arrays.items()}
+        return Scaler("standard", arrays).features(dense(self.graph.x).compress(others, axis=1))
 
     @cached_property
     def scaled_graphs(self) -> list[Graph]:
@@ -144,14 +145,21 @@ class Context:
 
     def propagated(self, matrix: sp.csr_array, steps: int, *, summed: bool = False) -> np.ndarray:
         """`x` after this many products with the matrix, or its sum over 0 to that many."""
-        cpu = torch.device("cpu")
-        step, values = CsrMatrix(matrix, cpu), tensor(self.x, cpu)
-        total = values.clone() if summed else None
-        for _ in range(steps):
-            values = step @ values
-            if total is not None:
-                total += values
-        result = (values if total is None else total).numpy()
+        matrix, cpu = matrix.astype(np.float32), torch.device("cpu")
+
+        def ahead(count: int) -> np.ndarray:
+            links, values = CsrMatrix(matrix, cpu), tensor(self.x, cpu)
+            total = values.clone() if summed else None
+            for _ in range(count):
+                values = links @ values
+                if total is not None:
+                    total += values
+            return (values if total is None else total).numpy()
+
+        def step(_: int, sums: np.ndarray) -> np.ndarray:
+            return sums + self.x if summed else sums
+
+        result = self.graph.flow.iterated(matrix, self.x, step, steps, ahead)
         return unit_rows(result) if self.counts else result
 
     def hashed(self, x: Matrix) -> np.ndarray:

@@ -22,7 +22,7 @@ from stillgraph.data.own.database.timing import (
     with_units,
 )
 from stillgraph.data.own.database_layout import ROW, DatabaseLayout
-from stillgraph.data.own.durations import duration
+from stillgraph.data.own.durations import duration, horizon_of
 from stillgraph.data.own.encoding import Encoding
 from stillgraph.data.own.kinds import Role
 from stillgraph.data.own.options import LABELS, Options
@@ -69,7 +69,7 @@ def read_database(
         options = options.ignoring(dividing_columns(table, table.names[table.require(by.column)]))
 
     layout, roles = _learn_layout(schema, tables, options, by.time_column, columns)
-    entities = read_entities(tables, layout, {})
+    entities = read_entities(tables, layout)
     check_backdated(schema, tables, layout, entities)
     layout = with_resolution(layout, entities)
     names, labels = read_outputs(table, columns, options, None, to_fit)
@@ -100,7 +100,7 @@ def read_database_like(schema: DatabaseSchema, like: Encoding) -> DatabaseReadin
     tables = spread_like(schema.open_like(layout, like.options), layout, like.options)
     table = tables[layout.target]
     labels = labels_like(table, like, like.classes or like.names)
-    entities = read_entities(tables, layout, {})
+    entities = read_entities(tables, layout)
     return DatabaseReading(_labelled(entities, labels, like, layout), like, table, SplitBy())
 
 
@@ -183,6 +183,6 @@ def _labelled(
         label_names=names,
         dates=layout.dates,
         delay=duration("--delay", options.delay, per_day),
-        horizon=duration("--horizon", options.horizon, per_day),
+        horizon=horizon_of(options.horizon, per_day),
     )
     return Dataset(database, labels, None, options.problem, names)
