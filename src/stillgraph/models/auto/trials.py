@@ -30,7 +30,7 @@ def runners_up(mixed: KernelSum, kernels: dict[str, np.ndarray]) -> list[str]:
 
 
 def worth_buying(mixed: KernelSum, terms: list[Term], grams: Grams, sample: Sample) -> list[Term]:
-    """The terms of those dear views that improve the sum even when they are narrow.
+    """The terms of each family in which a dear view improves the sum even when it is narrow.
 
     Such a view costs in proportion to the edges, so a dense graph asks more of it.
     """
@@ -39,8 +39,8 @@ def worth_buying(mixed: KernelSum, terms: list[Term], grams: Grams, sample: Samp
     price = _VIEW_PRICE * max(0, neighbours - _FREE_NEIGHBOURS) * mixed.error
     kernels = sample.kernels(grams.narrow(), terms, once=True)
     gains = {term: mixed.error - mixed.error_with(kernels[term.name]) for term in terms}
-    bought = {term.view for term, gain in gains.items() if gain > price}
-    return [term for term in terms if term.view in bought]
+    bought = {term.view.family for term, gain in gains.items() if gain > price}
+    return [term for term in terms if term.view.family in bought]
 
 
 def enough_landmarks(mixture: Mixture, grams: Grams, sample: Sample) -> int:
