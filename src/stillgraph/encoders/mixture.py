@@ -70,7 +70,7 @@ class Mixture(BuiltinEncoder):
     search_rows : int
         The most training rows, and validation rows, that choose the weights.
     landmarks : int
-        The most landmarks.
+        The most landmarks. `auto` lowers it where more would not help.
     tree_rows : int
         The most training rows that the trees are fitted on.
     task : str
@@ -232,7 +232,8 @@ class Mixture(BuiltinEncoder):
             for term in terms:
                 spread = grams.spread(term)
                 matrix = apply(term.kernel, products, points.squares, landmarks.squares, spread)
-                total = total + np.float32(weights[term]) * matrix
+                matrix *= np.float32(weights[term])
+                total = np.add(total, matrix, out=matrix)
         return total
 
     def check_params(self) -> None:
