@@ -69,6 +69,11 @@ def _search(dataset: str, model: str) -> Case:
     return Case("search", f"{dataset}, one split", model, "searching.search", on, once=True)
 
 
+def _beside_lightgbm(dataset: str, system: str) -> Case:
+    on = {"dataset": dataset, "system": system}
+    return Case("lightgbm", f"{dataset}, CPU time", system, "aggregates.fit_and_predict", on)
+
+
 def _from_parquet(nodes: int, features: int, classes: int, budget: int) -> Case:
     on = {"nodes": nodes, "features": features, "classes": classes, "budget": budget}
     work = f"Parquet of {nodes:,} nodes"
@@ -96,6 +101,7 @@ def _with_released(case: Case) -> list[Case]:
 
 
 SEARCHED, COMMANDS = ("cora", "squirrel_filtered", "minesweeper"), "`fit`, `predict`"
+AGGREGATED = ("minesweeper", "pubmed", "social")
 TINY, NCI1, MEMORY = "a tiny `stillgraph run`", "nci1, 500 units", "memory"
 TABLE, LONG_TABLE = "CSV of 40,000 nodes", "CSV of 400,000 nodes"
 CHAMELEON, SQUIRREL = "chameleon, 4096 units", "squirrel, 4096 units"
@@ -132,6 +138,7 @@ _CASES = [
     Case("bandwidth", MEMORY, "plain copy", "bandwidth.copy", {}),
     Case("bandwidth", MEMORY, "fused iteration", "bandwidth.iteration", {}),
     *(_search(dataset, model) for dataset in SEARCHED for model in ("auto", "gcn")),
+    *(_beside_lightgbm(name, system) for name in AGGREGATED for system in ("auto", "LightGBM")),
     Case("workers", SHARED, "one worker", "workers.shared_study", {"workers": 1}),
     Case("workers", SHARED, "two workers", "workers.shared_study", {"workers": 2}),
     _from_parquet(169_000, 128, 40, budget=60),
@@ -168,6 +175,14 @@ TARGETS = [
         for claim, kind, bound in (
             ("`auto` against a GCN's search", "speed-up", 60),
             ("`auto`'s score less the GCN's", "lead", -0.5),
+        )
+    ),
+    *(
+        _versus(claim, kind, bound, f"{dataset}, CPU time", "auto", "LightGBM")
+        for dataset in AGGREGATED
+        for claim, kind, bound in (
+            ("`auto` over aggregates into LightGBM", "slowdown", 12),
+            ("`auto`'s score less LightGBM's", "lead", 0),
         )
     ),
     _versus(f"`block` against {RELEASED}", "speed-up", 2, SQUIRREL, "block", RELEASED),

@@ -253,7 +253,7 @@ def test_a_published_study_matches_its_row(cli, mirror):
 
 def test_the_published_reference_has_the_figures_of_the_docs():
     rows = [row for row in read_reference("published") if row["protocol"] == "strict"]
-    page = (REPO / "docs/results.md").read_text().partition("## Other problems")[2]
+    page = (REPO / "docs/pipeline/results.md").read_text().partition("## Other problems")[2]
     for row in (rows := [row for row in rows if row["metric"] != "accuracy"]):
         shown = re.findall(r"([\d.]+) ± ", page)
         digits = 3 if row["metric"] in ("rmse", "r2") else 1

@@ -18,6 +18,7 @@ _MOST_RUNS, _MOST_MEASURED = 8, 100  # for the linear response, and of columns
 _MOST_GRAPHS, _MOST_NODES, _WORDS = 300, 2000, 10
 _MOST_VALUES = 20_000_000  # that are not 0, in all nodes' features
 _MOST_STREAMED = 150_000  # nodes; on more, the reasons would take longer than the hop means
+_MOST_OUTPUTS = 200  # each one costs a regression
 _TOO_LARGE = {"unavailable": "so large a table would slow the fit down"}
 
 
@@ -52,6 +53,8 @@ def overall_reasons(
         return found | {"unavailable": "the model reads no column"}
     if columns.values > _MOST_VALUES:
         return found | _TOO_LARGE
+    if scores.shape[1] > _MOST_OUTPUTS:
+        return found | {"unavailable": "so many outputs would slow the fit down"}
     return found | {"columns": _by_column(_effects(scorer, columns, deadline), rows, units)}
 
 

@@ -9,7 +9,7 @@ from stillgraph.models.auto.prior import components, featureless
 from stillgraph.models.auto.stacking.neighbours import Neighbours, by_direction, either_way
 
 _MOST_AGGREGATED = 48  # with more features, their principal components are aggregated
-_MOST_OWN, _MOST_IN_TABLE = 400, 128
+_MOST_OWN, _MOST_IN_TABLE, _MOST_WORDS = 400, 128, 512
 _MOST_WEDGES = 2e8  # paths of two edges, up to which the triangles are counted
 _BLOCK_ROWS = 1024
 _RANK_STEPS = 20
@@ -44,7 +44,8 @@ def table_columns(context: Context) -> np.ndarray:
     x = context.graph.compact_x
 
     def fullest() -> np.ndarray:
-        return np.sort(np.argsort(-(x != 0).sum(axis=0), kind="stable")[:_MOST_IN_TABLE])
+        most = _MOST_IN_TABLE if is_table(context) else _MOST_WORDS
+        return np.sort(np.argsort(-(x != 0).sum(axis=0), kind="stable")[:most])
 
     return dense(x[:, context.fitted("table_columns", fullest)])
 
