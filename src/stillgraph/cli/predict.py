@@ -97,6 +97,8 @@ def main(arguments: argparse.Namespace) -> None:
     if given.embeddings:
         _write_embeddings(_features_of(model, dataset), input_rows, lines.ids, given.embeddings)
     if given.explain:
+        if given.ids is None:
+            print("Measuring the reasons of every row; --ids is quicker for a few", flush=True)
         with _warnings_as_notes():
             table = prediction.reasons()
         table = table[~table["id"].isin(blank)]

@@ -56,9 +56,8 @@ def _mean_of_defined(values: np.ndarray) -> np.ndarray:
 
 def totals(bins: np.ndarray, size: int, counts: np.ndarray, values: np.ndarray) -> np.ndarray:
     """[size, resamples]: the sum of the drawn rows' values in each bin."""
-    rows = np.flatnonzero(values)
-    places = (bins[rows].astype(np.int64), rows)
-    return sp.csr_array((values[rows].astype(np.float64), places), (size, len(bins))) @ counts
+    one_a_row = values.astype(np.float64), bins.astype(np.int64), np.arange(len(bins) + 1)
+    return sp.csc_array(one_a_row, (size, len(bins))) @ counts
 
 
 def _mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -92,10 +91,11 @@ def _by_level(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> list
     negative rows that have it or more, and those that tie. Then all negative rows, or NaN."""
     positive, levels = truth == 1, np.unique(-scores[truth == 1])
     bins, size = np.searchsorted(levels, -scores), len(levels) + 1
-    above = totals(bins, size, counts, ~positive).cumsum(axis=0)
-    negatives = np.where(above[-1], above[-1], np.nan)
-    tied = totals(bins, size, counts, ~positive & np.isin(-scores, levels))
-    return [totals(bins, size, counts, positive)[:-1], above[:-1], tied[:-1], negatives]
+    kinds = np.where(positive, 2, np.r_[levels, np.nan][bins] == -scores)
+    sums = totals(kinds * size + bins, 3 * size, counts, np.ones(len(bins)))
+    untied, tied, positives = sums.reshape(3, size, -1)
+    above = (untied + tied).cumsum(axis=0)
+    return [positives[:-1], above[:-1], tied[:-1], np.where(above[-1], above[-1], np.nan)]
 
 
 def _roc_auc(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:

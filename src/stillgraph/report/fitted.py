@@ -15,6 +15,7 @@ from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
 
 _NEARLY_PERFECT = 0.995  # ROC AUC or R²
+_MOST_PRINTED = 50  # outputs; the evaluation page lists them all
 _SYSTEMS = {
     "model": "this model",
     "graph_agnostic": "ignoring the edges",
@@ -298,9 +299,9 @@ def describe_split(found: Json, level: str) -> str:
 def describe_fit(model: LabelModel) -> str:
     found, kind, task = model.evaluation, model.level, model.task
     assert found is not None
-    tables = [_systems(found, task.problem, kind)] + [outputs_table(found, model)] * (
-        task.outputs > 1
-    )
+    tables = [_systems(found, task.problem, kind)]
+    if 1 < task.outputs <= _MOST_PRINTED:
+        tables.append(outputs_table(found, model))
     in_percent = find_metric(found["metric"], task.problem).percent
     verb = "Refreshed" if found.get("refreshed") else "Chose"
     heading = "In percent," if in_percent else "Scores"
