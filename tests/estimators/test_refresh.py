@@ -60,6 +60,13 @@ def test_a_refresh_is_a_fit_of_the_chosen_settings_and_tests_only_new_labels(mod
     np.testing.assert_allclose(scores, expected, atol=1e-4)
 
 
+def test_a_refresh_on_the_new_labels_alone_is_refused(model):
+    edges, nodes = club(140)
+    nodes.loc[:99, "kind"] = None
+    with pytest.raises(StillgraphError, match=r"learnt from 100 labels.* only 40"):
+        model.refresh(edges, nodes)
+
+
 def test_few_new_labels_give_no_score_and_the_positive_class_stays(model):
     edges, nodes = club(120)
     nodes.loc[:70, "kind"] = "gold"  # which is then the commoner class

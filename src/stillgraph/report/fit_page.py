@@ -31,7 +31,7 @@ def evaluation_page(model: LabelModel) -> str:
         context=fit_tables.context_of(model),
         tables=database and fit_tables.describe_tables(database),
         split=fitted.describe_split(found, model.level),
-        cautions=fitted.cautions(found),
+        cautions=fitted.cautions(found, model.level),
         chosen=fitted.chosen(model),
         scores=_scores(found, model.level),
         outputs=fitted.outputs_table(found, model) if several else None,

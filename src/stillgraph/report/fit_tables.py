@@ -35,10 +35,17 @@ def describe_sight(split: Json, level: str) -> str:
             f". The labels change gradually, as if their windows overlapped by {split['gap']}, so "
             "the parts were kept that far apart"
         )
-    return (
-        f"{text}. Earlier rows' labels were no inputs. To use them, say how long a label takes to "
-        "become known, as in --horizon 30d, or give --horizon 0 if it is known at once."
-    )
+    return f"{text}."
+
+
+def unused_history(split: Json, level: str) -> list[str]:
+    if level != "row" or "time" not in split or split.get("horizon"):
+        return []
+    return [
+        "Earlier rows' labels and outcomes were no inputs, and they often help most. To use them, "
+        "run `fit` with the time that a label takes to become known, as in --horizon 30d, or with "
+        "--horizon 0 if it is known at once."
+    ]
 
 
 def overlapping(found: Json) -> list[str]:

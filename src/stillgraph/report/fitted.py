@@ -10,7 +10,13 @@ from stillgraph.graph.database import Database
 from stillgraph.models.history.blend import Blended
 from stillgraph.persistence.label_models import LabelModel
 from stillgraph.report.fit_reasons import describe_reasons
-from stillgraph.report.fit_tables import context_of, describe_sight, describe_tables, overlapping
+from stillgraph.report.fit_tables import (
+    context_of,
+    describe_sight,
+    describe_tables,
+    overlapping,
+    unused_history,
+)
 from stillgraph.report.formats import Table, terminal
 from stillgraph.tasks.metric import Metric, find_metric, metrics_for
 
@@ -198,9 +204,10 @@ def _too_good(found: Json) -> list[str]:
     ]
 
 
-def cautions(found: Json) -> list[str]:
+def cautions(found: Json, level: str) -> list[str]:
     checks = (_too_good, _flattered, overlapping, _few_groups, _thinly_tested, _mixed_scales)
-    return [caution for check in checks for caution in check(found)]
+    said = [caution for check in checks for caution in check(found)]
+    return said + unused_history(found["split"], level)
 
 
 def span(metric: Metric, ends: list[float] | None) -> str:
@@ -281,8 +288,8 @@ def describe_split(found: Json, level: str) -> str:
     text += f"{rows['test']:,} to test."
     if "new_labels" in found:
         text += (
-            f" The test has only some of the {found['new_labels']:,} newly labelled {level}s, "
-            "since the other labels helped to choose the settings."
+            f" The test rows are a share of the {found['new_labels']:,} newly labelled {level}s, "
+            "since the old labels helped to choose the settings."
         )
     if "cut_off" in split:
         text += f" The tested model learnt from labels up to {split['cut_off']}."
@@ -315,7 +322,7 @@ def describe_fit(model: LabelModel) -> str:
             f"{heading} on {found['rows']['test']:,} held-out {kind}s:",
             *map(terminal, tables),
             "\n".join(filter(None, summary)),
-            *cautions(found),
+            *cautions(found, kind),
             _reach(model),
         ]
     )
@@ -328,8 +335,8 @@ def describe_untested(found: Json) -> str:
     if "new_labels" not in found:
         return text + "For a score, fit a new model."
     return text + (
-        f"Only labels that are known to be new can test it, and too few of those "
-        f"({found['new_labels']:,} in all) are among the held-out rows."
+        f"Only new labels can test it. There are {found['new_labels']:,}, and a test takes a few "
+        "hundred, since most of them are kept for training."
     )
 
 

@@ -32,6 +32,7 @@ def refresh_labels(holdout: Holdout, options: SearchOptions, earlier: LabelModel
         raise StillgraphError(
             "this model is a study's baseline, which cannot be refreshed; run that study again"
         )
+    _check_enough(earlier, labels := len(whole.dataset.labelled))
     names = output_names(whole.dataset, whole.encoding).tolist()
     _note_outputs(earlier, names)
     if (code := earlier.outputs.positive) is not None and len(names) == 2:
@@ -40,8 +41,20 @@ def refresh_labels(holdout: Holdout, options: SearchOptions, earlier: LabelModel
     new = _newly_labelled(earlier, whole)
     model = fit_and_test(_testing_only(holdout, new), options, predictor)
     assert model.evaluation is not None
-    evaluation = model.evaluation | {"new_labels": len(new)}
+    evaluation = model.evaluation | {"labels": labels, "new_labels": len(new)}
     return replace(model, settings=earlier.settings, evaluation=evaluation)
+
+
+def _check_enough(earlier: LabelModel, labels: int) -> None:
+    """A file of only the new labels would make the model forget all others."""
+    found = earlier.evaluation or {}
+    rows = found.get("rows", {})
+    before = found.get("labels", rows.get("search", 0) + rows.get("test", 0))
+    if 2 * labels < before:
+        raise StillgraphError(
+            f"the model learnt from {before:,} labels, but these files have only {labels:,}; give "
+            "the old and the new labels together, or fit a new model"
+        )
 
 
 def _note_outputs(earlier: LabelModel, names: list[object]) -> None:

@@ -105,7 +105,9 @@ class OnLandmarks(Encoded):
     @classmethod
     def of(cls, mixture: Mixture, grams: Grams, train: np.ndarray, readout: Ridge) -> Self:
         """The mixture becomes fitted."""
-        log.info("Fitting the kernel on %s landmarks", f"{min(len(train), mixture.landmarks):,}")
+        log.info(
+            "Fitting on the likeness to %s training rows", f"{min(len(train), mixture.landmarks):,}"
+        )
         return cls(mixture, mixture.fit_landmarks(grams, train).features(grams), readout)
 
     def fit(self, inputs: Inputs, targets: np.ndarray, splits: Sequence[Split], task: Task) -> Fit:

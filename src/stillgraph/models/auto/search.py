@@ -58,7 +58,9 @@ class _Search:
         """A search on few rows goes first. The full one takes only the terms that it favours."""
         most = self.mixture.search_rows
         trial = self._sample(min(most, _TRIAL_TRAIN), min(most, _TRIAL_VAL))
-        log.info("Trying %d kernels on %s rows", len(cheap + dear), f"{len(trial.rows):,}")
+        log.info(
+            "Trying %d ways to compare nodes, on %s rows", len(cheap + dear), f"{len(trial.rows):,}"
+        )
         kernels = trial.kernels(self.grams, cheap, once=True)
         first = trial.empty_sum(kernels)
         first.grow(_TRIAL_ROUNDS, prior)
@@ -79,7 +81,7 @@ class _Search:
         return Sample.of(self.split, self.targets, self.criterion, most_train, most_val)
 
     def _empty_sum(self, terms: list[Term], sample: Sample) -> KernelSum:
-        log.info("Weighing %d kernels on %s rows", len(terms), f"{len(sample.rows):,}")
+        log.info("Weighing %d ways to compare, on %s rows", len(terms), f"{len(sample.rows):,}")
         return sample.empty_sum(sample.kernels(self.grams, terms))
 
     def _landmarks(self, weights: dict[str, float]) -> int:
