@@ -101,7 +101,8 @@ def test_the_guard_notices_that_a_chaotic_model_now_rounds_otherwise(monkeypatch
     monkeypatch.setattr(recurrence, "FUSED_FROM", 1)
     assert np.abs(model.encoder_.transform(data) - states).max() > 0.5
     np.testing.assert_array_equal(model.predict(data), before)
-    data.x = torch.vstack([data.x, data.x[:1] / 2])  # a node with no edge changes no other state
+    # Nodes with no edge change no other state. So many are not scored from their surroundings.
+    data.x = torch.vstack([data.x, data.x[:150] / 2])
     with pytest.warns(UserWarning, match="refitted|no path") as caught:
         after = model.predict(data)
     assert any("refitted" in str(warning.message) for warning in caught)
