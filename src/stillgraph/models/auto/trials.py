@@ -44,11 +44,13 @@ def worth_buying(mixed: KernelSum, terms: list[Term], grams: Grams, sample: Samp
 
 
 def enough_landmarks(mixture: Mixture, grams: Grams, sample: Sample) -> int:
-    """They are doubled until that hardly helps. If it always does, the mixture keeps its own."""
-    before = np.inf
-    for count in (count for count in _LANDMARKS if count < mixture.landmarks):
+    """They are doubled until that hardly helps. The mixture keeps its own number only if the last
+    gain would pay for the next doubling too, since that one is not tried."""
+    counts, before = [count for count in _LANDMARKS if count < mixture.landmarks], np.inf
+    for count in counts:
         error = _error_on_landmarks(clone(mixture).set_params(landmarks=count), grams, sample)
-        if before - error < _LANDMARK_PRICE * count * error:
+        priced = 2 * count if count == counts[-1] else count
+        if before - error < _LANDMARK_PRICE * priced * error:
             return count
         before = error
     return mixture.landmarks
