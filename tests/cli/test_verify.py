@@ -252,12 +252,14 @@ def test_a_published_study_matches_its_row(cli, mirror):
 
 
 def test_the_published_reference_has_the_figures_of_the_docs():
-    rows = [row for row in read_reference("published") if row["protocol"] == "strict"]
-    page = (REPO / "docs/pipeline/results.md").read_text().partition("## Other problems")[2]
-    for row in (rows := [row for row in rows if row["metric"] != "accuracy"]):
-        shown = re.findall(r"([\d.]+) ± ", page)
-        digits = 3 if row["metric"] in ("rmse", "r2") else 1
-        assert (
-            min(abs(float(row["test_mean"]) - float(text)) for text in shown) <= 0.51 / 10**digits
-        )
-    assert len(rows) >= 8
+    rows, page = read_reference("published"), (REPO / "docs/pipeline/results.md").read_text()
+    shown = [float(text) for text in re.findall(r"\d+\.\d+", page)]
+    spread = [tuple(map(float, pair)) for pair in re.findall(r"([\d.]+) ± (\d+\.\d+)", page)]
+    for row in rows:
+        mean, deviation = float(row["test_mean"]), float(row["test_std"])
+        rounding = 0.00051 if row["metric"] in ("rmse", "mse", "r2") else 0.056
+        if row["splits"] == "1":
+            assert pytest.approx(mean, abs=rounding) in shown, row["command"]
+        else:
+            assert pytest.approx((mean, deviation), abs=rounding) in spread, row["command"]
+    assert len(rows) >= 40
